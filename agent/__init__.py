@@ -1,0 +1,1 @@
+"""The agent: loop, model, conversations and tools. It knows no screen."""

@@ -1,0 +1,1 @@
+"""What the user can call with a slash. Each module that defines `COMMANDS` joins the catalog."""

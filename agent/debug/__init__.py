@@ -1,0 +1,1 @@
+"""Debuggers, over the Debug Adapter Protocol."""

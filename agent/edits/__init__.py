@@ -1,0 +1,1 @@
+"""Change sets: how a write is staged, reviewed and committed."""

@@ -1,0 +1,1 @@
+"""Both sides of the Model Context Protocol."""

@@ -1,0 +1,1 @@
+"""What the model can call. Each module that defines `TOOLS` joins the catalog."""

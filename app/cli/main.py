@@ -1,0 +1,61 @@
+"""Picks the command, and imports that one alone: the terminal must not wait for the others."""
+
+import argparse
+import importlib
+import os
+import sys
+from typing import Any
+
+from app import __version__
+from index.common.errors import WtermError
+
+COMMANDS = {
+    "ask": "Run one turn of the agent, without the UI",
+    "tool": "Run the agent's tools, with no model",
+    "index": "Bring this project's index up to date",
+    "search": "Search this project's code by meaning and by words",
+    "ast": "Find or rewrite code by its shape",
+    "policy": "Say whether a command would be allowed, asked about or denied",
+    "undo": "Revert the files changed by the agent's last turn",
+    "trust": "Trust this project's own settings and programs",
+    "conversations": "List, search, export and delete conversations",
+    "acp": "Serve the agent to an editor, over stdio",
+    "mcp": "Serve search, the code graph and structural search to other agents",
+    "team": "Run a team's index server",
+    "doctor": "Say what works here, and how to mend the rest",
+}
+
+
+def run(words: list[str]) -> int:
+    parser, module = command_parser(words[0] if words and words[0] in COMMANDS else None)
+    arguments = parser.parse_args(words[1:] if words and words[0] in COMMANDS else words)
+    try:
+        status: int = module.run(arguments)
+        sys.stdout.flush()
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # as under `| head`; Python would complain again when it flushes at exit
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (WtermError, OSError) as error:
+        from index.common.text import visible
+
+        print(f"wterm: {visible(str(error))}", file=sys.stderr)
+        return 1
+    return status
+
+
+def command_parser(name: str | None) -> tuple[argparse.ArgumentParser, Any]:
+    """A command's parser and module. With no name, the terminal's."""
+    module = importlib.import_module(f"app.cli.commands.{name or 'terminal'}")
+    parser = argparse.ArgumentParser(prog=f"wterm {name or ''}".strip(), formatter_class=argparse.RawTextHelpFormatter)
+    if name:
+        parser.description = f"{COMMANDS[name]}."
+    else:
+        parser.description = "A terminal with a coding agent in a side panel."
+        listing = "\n".join(f"  {command:15}{summary}" for command, summary in COMMANDS.items())
+        parser.epilog = f"commands (each has its own --help):\n{listing}"
+        parser.add_argument("--version", action="version", version=f"wterm {__version__}")
+    parser.set_defaults(usage_error=parser.error)
+    module.configure(parser)
+    return parser, module

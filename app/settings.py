@@ -1,0 +1,118 @@
+"""All settings, read from flags, then `WTERM_*` variables, then a trusted project's file, then the user's."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from agent.policy.trust import is_trusted
+from agent.settings import AgentSettings
+from app.terminal.settings import KeySettings, TerminalSettings
+from index.common.errors import WtermError
+from index.common.folders import config_dir
+
+Table = dict[str, Any]
+
+_SHORT_VARIABLES = {"WTERM_EMBEDDER": ("index", "embedder")}
+
+
+class Settings(AgentSettings, frozen=True, forbid_unknown_fields=True):
+    version: Annotated[Literal[1], msgspec.Meta(description="The format of this file")] = 1
+    agent: Annotated[str, msgspec.Meta(description="The one of `agents` that the panel hosts in place of ours")] = ""
+    terminal: TerminalSettings = TerminalSettings()
+    keys: KeySettings = KeySettings()
+
+
+class SettingsError(WtermError):
+    pass
+
+
+def user_file() -> Path:
+    return config_dir() / "config.toml"
+
+
+def load_settings(root: Path | None = None, **flags: object) -> Settings:
+    """The settings in force in a project. A flag that is None was not given."""
+    layers = [_read_file(user_file())]
+    if root and is_trusted(root):
+        layers.append(_read_file(root / ".wterm" / "config.toml"))
+    layers += _read_variables()
+    layers.append({name: value for name, value in flags.items() if value is not None})
+    merged: Table = {}
+    for layer in layers:
+        merged = _merge(merged, layer)
+    return _convert(merged)
+
+
+def _convert(table: Table) -> Settings:
+    return msgspec.convert(table, Settings, strict=False)
+
+
+def _merge(under: Table, over: Table, join_lists: bool = False) -> Table:
+    merged = dict(under)
+    for key, value in over.items():
+        if isinstance(value, dict):
+            # A project adds to the user's policy: it cannot take a deny rule away.
+            value = _merge(under.get(key, {}), value, join_lists=key == "policy")
+        elif join_lists and isinstance(value, list):
+            value = under.get(key, []) + value
+        merged[key] = value
+    return merged
+
+
+def _read_file(path: Path) -> Table:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        table = tomllib.loads(text)
+        _convert(table)
+    except (FileNotFoundError, NotADirectoryError):
+        return {}
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text: {error}") from None
+    except msgspec.ValidationError as error:
+        raise SettingsError(f"{path}, line {_line_of(str(error), text)}: {_reworded(error)}") from None
+    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SettingsError(f"{path}: {error}") from None
+    return table
+
+
+def _reworded(error: msgspec.ValidationError) -> str:
+    return str(error).replace("Object contains unknown field", "Unknown setting").replace(" - at `$.", " in `")
+
+
+def _line_of(message: str, text: str) -> int:
+    """Follow the keys that the message names down the file; tomllib keeps no positions."""
+    place = re.search(r"at `\$(.*)`", message)
+    keys = re.findall(r"\w+", re.sub(r"\[\d+\]", "", place[1])) if place else []
+    offset = 0
+    for key in keys + re.findall(r"unknown field `([^`]*)`", message):
+        named = re.compile(rf"""^[^#\n]*?(?<![\w-])["']?{re.escape(key)}["']?\s*[=.\]]""", re.MULTILINE)
+        if found := named.search(text, offset):
+            offset = found.start()
+    return text.count("\n", 0, offset) + 1
+
+
+def _variables(section: msgspec.Struct, prefix: tuple[str, ...] = ()) -> Iterator[tuple[str, tuple[str, ...]]]:
+    for name in section.__struct_fields__:
+        default, keys = getattr(section, name), (*prefix, name)
+        if isinstance(default, msgspec.Struct):
+            yield from _variables(default, keys)
+        elif isinstance(default, str | int | float) and name != "version":
+            yield "_".join(("wterm", *keys)).upper(), keys
+
+
+def _read_variables() -> Iterator[Table]:
+    for variable, keys in (*_variables(Settings()), *_SHORT_VARIABLES.items()):
+        if value := os.environ.get(variable, "").strip():
+            layer: Any = value
+            for key in reversed(keys):
+                layer = {key: layer}
+            try:
+                _convert(layer)
+            except msgspec.ValidationError as error:
+                raise SettingsError(f"{variable}: {_reworded(error)}") from None
+            yield layer

@@ -1,0 +1,1 @@
+"""Plumbing for all three packages. It lives in the lowest, and imports nothing heavy."""

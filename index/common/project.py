@@ -1,0 +1,22 @@
+"""Which project a folder belongs to."""
+
+import hashlib
+import os
+import re
+from pathlib import Path
+
+
+def git_root(folder: Path) -> Path | None:
+    folder = folder.resolve()
+    return next((path for path in (folder, *folder.parents) if os.path.lexists(path / ".git")), None)
+
+
+def project_root(folder: Path) -> Path:
+    """The enclosing git work tree, or the folder itself."""
+    return git_root(folder) or folder.resolve()
+
+
+def project_key(root: Path) -> str:
+    """A short file name that stands for one project."""
+    digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
+    return f"{re.sub(r'[^A-Za-z0-9]+', '-', root.name)[:24].strip('-') or 'root'}-{digest}"

@@ -1,0 +1,17 @@
+"""Text from files, programs and models, made safe to show."""
+
+import re
+
+_HIDDEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def visible(text: str) -> str:
+    """Spell out control and direction characters, and undecodable bytes. Tabs and line feeds stay."""
+    return _HIDDEN.sub(_spelling, text)
+
+
+def _spelling(found: re.Match[str]) -> str:
+    code = ord(found[0])
+    if 0xDC80 <= code <= 0xDCFF:  # a byte that surrogateescape carried
+        code -= 0xDC00
+    return f"\\x{code:02x}" if code < 0x100 else f"\\u{code:04x}"

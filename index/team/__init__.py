@@ -1,0 +1,1 @@
+"""Sharing an index between people."""
