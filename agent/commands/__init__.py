@@ -1,1 +1,1 @@
-"""What the user can call with a slash. Each module that defines `COMMANDS` joins the catalog."""
+"""What the user can call with a slash. Each command defined in a module here joins the catalog."""

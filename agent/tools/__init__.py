@@ -1,1 +1,1 @@
-"""What the model can call. Each module that defines `TOOLS` joins the catalog."""
+"""What the model can call. Each tool defined in a module here joins the catalog, so import heavy libraries late."""

@@ -7,10 +7,10 @@ from agent.terminals import Keys, PaneView, Shell
 from app.settings import Settings
 
 if TYPE_CHECKING:
+    from index.client import IndexClient
     from textual.app import App
 
     from app.terminal.program import Program
-    from index.client import IndexClient
 
 
 class Desk(Protocol):

@@ -1,0 +1,57 @@
+"""What tools and commands work in: one conversation's project, settings, user and services."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+from agent.conversations.conversation import Conversation
+from agent.events import Event
+from agent.host import Host
+from agent.policy.settings import Mode
+from agent.settings import AgentSettings
+
+Service = TypeVar("Service")
+
+# The id of the tool call that this task serves.
+current_call: ContextVar[str] = ContextVar("current_call", default="")
+
+
+@dataclass
+class Context:
+    root: Path
+    cwd: Path  # the user's directory at the start of the turn; relative paths in tools start at `root`
+    settings: AgentSettings
+    host: Host
+    conversation: Conversation
+    emit: Callable[[Event], None]
+    mode: Mode = "ask"
+    planning: bool = False  # nothing may be written, whatever the mode
+    sees_images: bool = False
+    parent: "Context | None" = None  # set for a child agent
+    reminders: list[str] = field(default_factory=list)  # the model reads these before its next step
+    _services: dict[object, Any] = field(default_factory=dict)
+
+    def service(self, kind: Callable[["Context"], Service]) -> Service:
+        """This conversation's one `kind(context)`, made on first use. Its `aclose`, if any, runs at the end."""
+        if kind not in self._services:
+            self._services[kind] = kind(self)
+        return cast(Service, self._services[kind])
+
+    def resolve(self, path: str) -> Path:
+        """The real place of a path that the model named."""
+        return (self.root / Path(path).expanduser()).resolve()
+
+    def label(self, path: Path | str) -> str:
+        """How a path is shown: from the project root, where it lies inside."""
+        return str(Path(path).relative_to(self.root)) if Path(path).is_relative_to(self.root) else str(path)
+
+    async def aclose(self) -> None:
+        closing = [service.aclose() for service in self._services.values() if hasattr(service, "aclose")]
+        self._services.clear()
+        for outcome in await asyncio.gather(*closing, return_exceptions=True):
+            if isinstance(outcome, Exception):
+                logging.getLogger(__name__).error("A service failed to close", exc_info=outcome)

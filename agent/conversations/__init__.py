@@ -1,0 +1,1 @@
+"""Conversations: stored as they happen, and turned into what a model reads."""

@@ -1,0 +1,81 @@
+"""One open conversation."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from filelock import FileLock, Timeout
+
+from agent.conversations import store
+from agent.conversations.entries import Entry, UserEntry
+from index.common.errors import WtermError
+from index.common.folders import runtime_dir
+
+
+class Turn(NamedTuple):
+    id: str
+    prompt: str
+    start: int  # the position of its first entry
+
+
+class Conversation:
+    """It reaches the store with its first entry, so an empty one leaves nothing behind."""
+
+    def __init__(self, root: Path, parent: str = "") -> None:
+        self.id = store.new_id()
+        self.root = root
+        self.parent = parent
+        self.entries: list[Entry] = []
+        self.turns: list[Turn] = []
+        self.turn = Turn(store.new_id(), "", 0)  # the current or last one
+
+    @classmethod
+    def open(cls, conversation_id: str) -> Self:
+        summary = store.find(conversation_id)
+        conversation = cls(Path(summary.root), summary.parent)
+        conversation.id = summary.id
+        conversation._load()
+        return conversation
+
+    @property
+    def folder(self) -> Path:
+        return store.folder_of(self.id)
+
+    @contextmanager
+    def taking_turn(self, prompt: str) -> Iterator[None]:
+        """Hold the conversation against other windows, having read what they added."""
+        lock = FileLock(runtime_dir() / f"conversation-{self.id}.lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout:
+            raise WtermError("This conversation is at work in another window. Wait for it, or fork it.") from None
+        try:
+            if self.entries:
+                self._load()
+            self.turn = Turn(store.new_id(), prompt, len(self.entries))
+            yield
+        finally:
+            lock.release()
+
+    def add(self, entry: Entry) -> None:
+        title = " ".join((self.turns[0] if self.turns else self.turn).prompt.split())[:100]
+        summary = store.Summary(self.id, str(self.root), title, time.time(), self.parent)
+        store.append(summary, len(self.entries), self.turn.id, entry)
+        self._remember(self.turn.id, entry)
+
+    def rewind(self, turn: Turn) -> None:
+        """Go on from just before a turn, in a fork: the whole conversation stays, under its old id."""
+        self.id = store.fork(self.id, before=turn.start)
+        self._load()
+
+    def _load(self) -> None:
+        self.entries, self.turns = [], []
+        for turn_id, entry in store.entries(self.id):
+            self._remember(turn_id, entry)
+
+    def _remember(self, turn_id: str, entry: Entry) -> None:
+        if isinstance(entry, UserEntry) and entry.typed and (not self.turns or self.turns[-1].id != turn_id):
+            self.turns.append(Turn(turn_id, entry.typed, len(self.entries)))
+        self.entries.append(entry)

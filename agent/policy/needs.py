@@ -1,0 +1,34 @@
+"""What a tool call needs leave for."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class ReadPath:
+    path: Path  # with links resolved
+
+
+@dataclass(frozen=True)
+class RunCommand:
+    command: str
+    claimed_read_only: bool | None = None
+    claimed_risky: bool = False
+    rationale: str = ""
+    citations: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Act:
+    """Anything else with effects, outside any sandbox: it asks in every mode but `all`."""
+
+    title: str
+    subject: str
+    rationale: str = ""
+    grant: str = ""  # what "always allow" remembers for the project, such as "fetch example.com"
+    command: str = ""  # a command line that it amounts to, for deny rules
+    changes_things: bool = True  # if so, it is refused while planning
+    always_asks: bool = False  # even in `all`
+
+
+Need = ReadPath | RunCommand | Act

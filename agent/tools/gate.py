@@ -1,0 +1,84 @@
+"""The one gate of every tool call: validate, policy, run, bound the output, mask secrets."""
+
+import difflib
+import json
+import logging
+from dataclasses import replace
+from typing import Any
+
+from pydantic import ValidationError
+
+from agent.context import Context, current_call
+from agent.events import ToolFinished, ToolStarted
+from agent.policy.authorize import authorize
+from agent.policy.masking import mask_secrets
+from agent.tools.base import Result, Tool
+from agent.tools.catalog import all_tools
+from index.common.errors import WtermError
+
+MAX_ARGUMENT_CHARACTERS = 10_000_000
+MAX_OUTPUT_CHARACTERS = 50_000
+
+
+async def call_tool(context: Context, call_id: str, name: str, raw_arguments: str) -> Result:
+    """Run one call, between its two events. Only cancellation escapes; any failure becomes the result."""
+    current_call.set(call_id)
+    context.emit(describe_call(call_id, name, raw_arguments))
+    try:
+        tool, arguments = _validate(name, raw_arguments)
+        if reason := tool.unavailable(context):
+            raise WtermError(f"{name} is unavailable: {reason}")
+        for need in tool.needs(context, arguments):
+            await authorize(context, need)
+        outcome = await tool.run(context, arguments)
+        result = Result(outcome) if isinstance(outcome, str) else outcome
+    except (WtermError, OSError) as error:
+        result = Result(str(error), ok=False)
+    except Exception as error:
+        logging.getLogger(__name__).exception("%s failed", name)
+        result = Result(f"{name} failed: {type(error).__name__}: {error}", ok=False)
+    result = replace(result, text=for_model(result.text) or "(no output)", diff=_sendable(result.diff))
+    context.emit(ToolFinished(call_id, result.ok, result.text, result.diff))
+    return result
+
+
+def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
+    try:
+        tool, arguments = _validate(name, raw_arguments)
+    except WtermError:
+        return ToolStarted(call_id, name, name, "other", {})
+    title = _sendable(tool.title(arguments))
+    return ToolStarted(call_id, name, title, tool.kind, arguments.model_dump(exclude_unset=True))
+
+
+def for_model(text: str, limit: int = MAX_OUTPUT_CHARACTERS) -> str:
+    """Text as a model may get it: head and tail within the limit, secrets masked, and valid UTF-8."""
+    # Masking sees a margin past each cut, so that no cut leaves half a secret to be read.
+    margin, half = 10_000, limit // 2
+    if len(text) <= limit:
+        return _sendable(mask_secrets(text))
+    head, tail = mask_secrets(text[: half + margin])[:half], mask_secrets(text[-half - margin :])[-half:]
+    return _sendable(f"{head}\n[… {len(text) - limit:,} characters left out …]\n{tail}")
+
+
+def _sendable(text: str) -> str:
+    return text.encode(errors="replace").decode()
+
+
+def _validate(name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:
+    tools = all_tools()
+    if name not in tools:
+        near = difflib.get_close_matches(name, tools, n=1)
+        raise WtermError(f"There is no tool named {name!r}." + (f" Did you mean {near[0]}?" if near else ""))
+    if len(raw_arguments) > MAX_ARGUMENT_CHARACTERS:
+        raise WtermError(f"The arguments are over the limit of {MAX_ARGUMENT_CHARACTERS:,} characters.")
+    try:
+        # strict=False admits raw line breaks in strings, which small models often write.
+        return tools[name], tools[name].arguments.model_validate(
+            json.loads(raw_arguments.strip() or "{}", strict=False)
+        )
+    except ValidationError as error:
+        faults = [f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()]
+        raise WtermError(f"Wrong arguments for {name}. " + "; ".join(faults[:10])) from None
+    except (ValueError, RecursionError) as error:
+        raise WtermError(f"The arguments for {name} are not valid JSON ({error}). Send the call again.") from None
