@@ -1,0 +1,71 @@
+"""Which language a file is in, and its tree-sitter parser."""
+
+from functools import cache
+from pathlib import PurePath
+from typing import Any, cast
+
+from tree_sitter import Language, Parser, Tree
+from tree_sitter_language_pack import get_language
+
+from index.common.errors import WtermError
+
+# Each grammar, under the language pack's name for it, with its files' extensions.
+_EXTENSIONS = {
+    "bash": "sh bash zsh ksh",
+    "c": "c",
+    "cpp": "cc cpp cxx c++ h hh hpp hxx ipp inl cu cuh",  # this grammar reads C headers too; the reverse fails
+    "csharp": "cs",
+    "css": "css",
+    "dart": "dart",
+    "elixir": "ex exs",
+    "go": "go",
+    "haskell": "hs",
+    "hcl": "tf hcl",
+    "java": "java",
+    "javascript": "js mjs cjs jsx",
+    "kotlin": "kt kts",
+    "lua": "lua",
+    "markdown": "md markdown mdx",
+    "objc": "m mm",
+    "ocaml": "ml",
+    "php": "php",
+    "proto": "proto",
+    "python": "py pyi pyw",
+    "ruby": "rb rake gemspec",
+    "rust": "rs",
+    "scala": "scala sc",
+    "swift": "swift",
+    "tsx": "tsx",
+    "typescript": "ts mts cts",
+    "zig": "zig",
+}
+LANGUAGES = tuple(_EXTENSIONS)
+
+_BY_EXTENSION = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
+_BY_FILE_NAME = {"gemfile": "ruby", "rakefile": "ruby", ".bashrc": "bash", ".zshrc": "bash", ".profile": "bash"}
+_ALIASES = {"c#": "csharp", "c_sharp": "csharp", "golang": "go", "shell": "bash", "objective-c": "objc"}
+
+
+def language_of(path: str | PurePath) -> str | None:
+    """The grammar for a file, judged by its name."""
+    name = str(path).rpartition("/")[2].lower()
+    _, dot, extension = name.rpartition(".")
+    return _BY_FILE_NAME.get(name) or (_BY_EXTENSION.get(extension) if dot else None)
+
+
+def language_named(word: str) -> str:
+    """The grammar that a person or a model means by a name, an alias or an extension."""
+    key = word.strip().lower().removeprefix(".")
+    if name := key if key in _EXTENSIONS else _ALIASES.get(key) or _BY_EXTENSION.get(key):
+        return name
+    raise WtermError(f"Unknown language {word!r}. Known ones: {', '.join(LANGUAGES)}.")
+
+
+@cache
+def grammar(name: str) -> Language:
+    return get_language(cast(Any, name))
+
+
+def parse(name: str, source: bytes) -> Tree:
+    """Each call has a parser of its own, so that threads may parse at once."""
+    return Parser(grammar(name)).parse(source)
