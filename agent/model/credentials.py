@@ -1,0 +1,76 @@
+"""Provider keys that the user entered: in the system keyring, else in a private file."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from index.common.errors import WtermError
+from index.common.folders import config_dir
+from index.common.saving import save_private
+
+FORMAT_VERSION = 1
+_SERVICE = "wterm"
+
+
+class _Stamp(msgspec.Struct):
+    version: int
+
+
+class _Credentials(_Stamp):
+    keys: dict[str, str] = {}
+    # Asking a keyring can make it prompt for a password, so it is asked only for what it is known to hold.
+    in_keyring: set[str] = set()
+
+
+def credentials_file() -> Path:
+    return config_dir() / "credentials.json"
+
+
+def _read() -> _Credentials:
+    path = credentials_file()
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+        if msgspec.json.decode(text, type=_Stamp).version > FORMAT_VERSION:
+            raise WtermError(f"{path} was written by a newer wterm. Upgrade to use it.")
+        return msgspec.json.decode(text, type=_Credentials)
+    except FileNotFoundError:
+        return _Credentials(FORMAT_VERSION)
+    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
+        raise WtermError(f"Cannot read {path}: {error}. Remove it, and enter your key again.") from None
+
+
+def providers_with_keys() -> set[str]:
+    stored = _read()
+    return stored.in_keyring | stored.keys.keys()
+
+
+def stored_key(provider: str) -> str | None:
+    """The key entered for a provider, by litellm's name for it. A keyring may block: call this in a thread."""
+    stored = _read()
+    if provider not in stored.in_keyring:
+        return stored.keys.get(provider)
+    import keyring
+
+    try:
+        return keyring.get_password(_SERVICE, provider)
+    except keyring.errors.KeyringError as error:
+        raise WtermError(f"The system keyring did not give the key for {provider}: {error}") from None
+
+
+def store_key(provider: str, key: str) -> str:
+    """Keep a key, and say where."""
+    import keyring
+
+    stored = _read()
+    stored.keys[provider] = key
+    stored.in_keyring.discard(provider)
+    with suppress(keyring.errors.KeyringError):
+        keyring.set_password(_SERVICE, provider, key)
+        stored.in_keyring.add(provider)
+        del stored.keys[provider]
+    try:
+        save_private(credentials_file(), msgspec.json.encode(stored))
+    except OSError as error:
+        raise WtermError(f"Cannot save the key: {error}") from None
+    return "the system keyring" if provider in stored.in_keyring else str(credentials_file())

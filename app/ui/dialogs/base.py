@@ -1,0 +1,143 @@
+"""The dialog that every other is built on. It takes no key that was meant for something else."""
+
+import asyncio
+import math
+import time
+from collections.abc import Sequence
+from typing import Any, ClassVar, TypeVar
+
+from textual import events
+from textual.app import App, ComposeResult
+from textual.await_complete import AwaitComplete
+from textual.binding import BindingType
+from textual.containers import Vertical
+from textual.content import Content
+from textual.screen import ModalScreen
+from textual.widget import Widget
+
+from app.ui.dialogs.hints import Hint, KeyHints
+from index.common.text import visible
+
+Answer = TypeVar("Answer")
+
+# About the time that it takes to see a dialog and react to it.
+SETTLE_SECONDS = 0.3
+
+
+class Dialog(ModalScreen[Answer | None]):
+    """A frame with a heading, `body()` and key hints. Answer with `dismiss(value)`; Esc answers None.
+
+    One that the user did not open (`unasked`) is deaf until it has been on screen, with no key pressed, for a
+    moment. Until then it shows no hints, and keys go on to the widget that had the focus.
+    """
+
+    AUTO_FOCUS = ""
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "decline")]
+    DEFAULT_CSS = """
+    Dialog { align: center middle; overflow: hidden; }
+    Dialog > #frame {
+        width: 84; max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
+        background: $surface; border: round $primary; border-title-style: bold; border-title-color: $foreground;
+    }
+    Dialog.-full > #frame { width: 100%; height: 100%; }
+    Dialog > #frame > KeyHints { dock: bottom; margin-top: 1; }
+    Dialog * { scrollbar-size-vertical: 1; }
+    """
+
+    def __init__(self, heading: str, hints: Sequence[Hint] = (), *, unasked: bool = True, full: bool = False) -> None:
+        super().__init__(classes="-full" if full else "")
+        self._heading = heading
+        self._hints = tuple(hints)
+        self._hint_row = KeyHints(() if unasked else hints)
+        self._listening_since = math.inf if unasked else 0.0
+        self._last_stir = 0.0
+        self._interrupted: Widget | None = None
+        self._answered = False
+        self._gone = asyncio.Event()
+        self._answer: Answer | None = None
+
+    def body(self) -> ComposeResult:
+        yield from ()
+
+    @property
+    def listening(self) -> bool:
+        return self._listening_since < math.inf
+
+    def show_hints(self, hints: Sequence[Hint]) -> None:
+        self._hints = tuple(hints)
+        if self.listening:
+            self._hint_row.show(hints)
+
+    def ready(self) -> None:
+        """Called once it takes keys. Move the focus no earlier."""
+        if self.focused is None:
+            self.focus_next()
+
+    async def ask(self, app: App[Any]) -> Answer | None:
+        """Show it, and wait for the answer. Cancelling the wait closes it. Call this from a task or a worker."""
+        self._interrupted = app.focused
+        try:
+            app.push_screen(self)
+            await self._gone.wait()
+        finally:
+            self.dismiss(None)
+        return self._answer
+
+    def dismiss(self, result: Answer | None = None) -> AwaitComplete:
+        """Unlike a plain screen's, this is safe to call twice, or from under another screen."""
+        if not self._answered:
+            self._answered, self._answer = True, result
+        if self.is_attached and self.is_active and self.app.screen is self:
+            super().dismiss(self._answer)
+        return AwaitComplete.nothing()
+
+    def action_decline(self) -> None:
+        self.dismiss(None)
+
+    def compose(self) -> ComposeResult:
+        with Vertical(id="frame") as frame:
+            frame.border_title = Content(visible(self._heading))
+            yield from self.body()
+            yield self._hint_row
+
+    def on_mount(self) -> None:
+        if self.listening:
+            self.ready()
+        else:
+            self.call_after_refresh(self._settle)
+
+    def on_screen_resume(self) -> None:
+        if self._answered:
+            self.dismiss()
+
+    def on_unmount(self) -> None:
+        self._answered = True
+        self._gone.set()
+
+    def _settle(self) -> None:
+        stir = self._last_stir = time.monotonic()
+        self.set_timer(SETTLE_SECONDS, lambda: self._listen_if_quiet_since(stir))
+
+    def _listen_if_quiet_since(self, stir: float) -> None:
+        if stir == self._last_stir and not self.listening:
+            self._listening_since = time.monotonic()
+            self.ready()
+            self._hint_row.show(self._hints)
+
+    async def on_event(self, event: events.Event) -> None:
+        if not isinstance(event, events.Key | events.Paste) or event.time >= self._listening_since:
+            await super().on_event(event)
+            return
+        if self._interrupted:
+            copy = event.copy() if isinstance(event, events.Key) else events.Paste(event.text)
+            self._interrupted.post_message(copy.stop())
+        if not self.listening:
+            self._settle()
+
+    def _forward_event(self, event: events.Event) -> None:
+        if self.listening or not isinstance(event, events.MouseEvent):
+            super()._forward_event(event)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        """Priority bindings run before the screen sees their key."""
+        return self.listening

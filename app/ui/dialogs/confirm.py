@@ -1,0 +1,38 @@
+"""Yes or no, and a line of text."""
+
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.widgets import Input, Static
+
+from app.ui.dialogs.base import Dialog
+from index.common.text import visible
+
+
+class Confirm(Dialog[bool]):
+    BINDINGS: ClassVar[list[BindingType]] = [("y,Y", "dismiss(True)"), ("n,N", "dismiss(False)")]
+
+    def __init__(self, heading: str, text: str, yes: str = "yes", no: str = "no", *, unasked: bool = True) -> None:
+        super().__init__(heading, [("y", yes), ("n", no)], unasked=unasked)
+        self._text = text
+
+    def body(self) -> ComposeResult:
+        yield Static(visible(self._text), markup=False)
+
+
+class AskLine(Dialog[str]):
+    """The user opens this one, so it takes keys at once."""
+
+    def __init__(self, heading: str, text: str = "", value: str = "", *, secret: bool = False) -> None:
+        super().__init__(heading, [("enter", "accept"), ("escape", "cancel")], unasked=False)
+        self._text = text
+        self._field = Input(value, password=secret, compact=True)
+
+    def body(self) -> ComposeResult:
+        if self._text:
+            yield Static(visible(self._text), markup=False)
+        yield self._field
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(event.value.strip())

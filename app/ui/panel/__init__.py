@@ -1,0 +1,1 @@
+"""The agent panel. It draws events and answers requests, and knows no protocol."""
