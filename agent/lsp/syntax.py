@@ -1,0 +1,37 @@
+"""The syntax errors that a change adds, by tree-sitter, for files that no language server answers for."""
+
+from pathlib import Path
+
+from agent.edits.changes import FileChange
+from agent.lsp.ledger import Diagnostic, added
+from index.languages import language_of, parse
+
+MAX_FILE_BYTES = 2_000_000
+_MAX_ERRORS = 2000
+
+
+def new_syntax_errors(change: FileChange) -> list[Diagnostic]:
+    path, language = Path(change.path), language_of(change.path)
+    if language in (None, "markdown") or not change.after or len(change.after) > MAX_FILE_BYTES:
+        return []
+    assert language
+    after = _errors(path, language, change.after)
+    return added(_errors(path, language, change.before or b""), after) if after else []
+
+
+def _errors(path: Path, language: str, source: bytes) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    root = parse(language, source).root_node
+    lines, pending = source.split(b"\n"), [root] if root.has_error else []
+    while pending and len(found) < _MAX_ERRORS:
+        node = pending.pop()
+        # An error node may span a whole function. The innermost is nearest to the fault.
+        if inner := [child for child in node.children if child.has_error]:
+            pending += reversed(inner)
+            continue
+        row, offset = node.start_point
+        column = len(lines[row][:offset].decode(errors="replace")) + 1
+        message = f"syntax error: missing `{node.type}`" if node.is_missing else "syntax error"
+        source_line = lines[row].decode(errors="replace").strip()
+        found.append(Diagnostic(path, row + 1, column, "error", "", message, source_line))
+    return found
