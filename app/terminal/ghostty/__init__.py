@@ -1,0 +1,1 @@
+"""Ghostty's VT core. No other part of wterm touches its C interface."""

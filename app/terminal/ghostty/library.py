@@ -1,0 +1,71 @@
+"""Loads libghostty-vt without importing pyghostty, which spends 230 ms parsing C headers on every start."""
+
+import marshal
+import sys
+from contextlib import suppress
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import _cffi_backend
+
+from index.common.folders import cache_dir
+
+# cffi cannot pass a union by value, so two parameters are declared again as structs of the same layout.
+_TWINS = """
+typedef struct { int tag; int _gap; uint16_t x; uint32_t y; uint64_t _rest; } FlatPoint;
+typedef struct { int tag; intptr_t amount; uint64_t _rest; } FlatScroll;
+"""
+
+
+def _parse_headers() -> dict[str, Any]:
+    """The type tables that cffi would write into a generated module, as plain data."""
+    import ast
+    import io
+    import runpy
+
+    from cffi import FFI, recompiler
+
+    headers = runpy.run_path(str(_PACKAGE / "_cdef.py"))["CDEF"]
+    headers = headers.replace("GhosttyPoint point", "FlatPoint point")
+    headers = headers.replace("GhosttyTerminalScrollViewport behavior", "FlatScroll behavior")
+    parser, source = FFI(), io.StringIO()
+    parser.cdef(headers.replace("/* --- allocator.h --- */", _TWINS))
+    recompiler.make_py_source(parser, "ghostty", source)
+    call = next(node for node in ast.walk(ast.parse(source.getvalue())) if isinstance(node, ast.Call))
+    return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
+
+
+def _load_types() -> Any:
+    stamp = (_PACKAGE / "_cdef.py").stat()
+    cached = cache_dir() / f"ghostty-1-{_cffi_backend.__version__}-{stamp.st_size}-{int(stamp.st_mtime)}.types"
+    with suppress(OSError, EOFError, ValueError, TypeError):
+        return _cffi_backend.FFI("ghostty", **marshal.loads(cached.read_bytes()))
+    from index.common.saving import save_private
+
+    tables = _parse_headers()
+    with suppress(OSError):
+        save_private(cached, marshal.dumps(tables))
+    return _cffi_backend.FFI("ghostty", **tables)
+
+
+_PACKAGE = Path(str(getattr(find_spec("pyghostty"), "origin", ""))).parent
+ffi: Any = _load_types()
+lib: Any = ffi.dlopen(str(_PACKAGE / "_lib" / f"libghostty-vt.{'dylib' if sys.platform == 'darwin' else 'so'}"))
+
+
+def sized(name: str, **fields: object) -> Any:
+    """A new struct of the kind whose first field is its own size."""
+    return ffi.new(f"{name}*", {"size": ffi.sizeof(name), **fields})
+
+
+def handle(name: str, kind: str, *arguments: object) -> Any:
+    """A new `ghostty_NAME` object, freed along with the Python one."""
+    out = ffi.new(f"{kind}*")
+    if getattr(lib, f"ghostty_{name}_new")(ffi.NULL, out, *arguments):
+        raise MemoryError(name)
+    return ffi.gc(out[0], getattr(lib, f"ghostty_{name}_free"))
+
+
+def text_of(string: Any) -> str:
+    return str(ffi.buffer(string.ptr, string.len), "utf-8", "replace") if string.len else ""

@@ -1,0 +1,233 @@
+"""The emulated screen and its scrollback: bytes go in, text and state come out."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from app import __version__
+from app.terminal.ghostty.library import ffi, handle, lib, sized, text_of
+
+Rgb = tuple[int, int, int]
+
+CELL_PIXELS = (8, 16)
+MOST_CLIPBOARD_BYTES = 8 << 20
+_GRAPHEME_CLUSTERS = 2027
+_VERSION = ffi.new("uint8_t[]", f"wterm {__version__}".encode())
+
+
+class Point(NamedTuple):
+    """A cell, with rows counted from the top of the scrollback. Points sort in reading order."""
+
+    row: int
+    column: int
+
+
+class Listener:
+    """What a program asks of its terminal, beyond drawing."""
+
+    def reply(self, data: bytes) -> None: ...
+
+    def bell(self) -> None: ...
+
+    def copy(self, text: str) -> None: ...
+
+    def notify(self, text: str) -> None: ...
+
+
+class Pin:
+    """A cell that is followed through scrolling and reflow."""
+
+    def __init__(self, screen: "Screen", point: Point) -> None:
+        out = ffi.new("GhosttyTrackedGridRef*")
+        lib.ghostty_terminal_grid_ref_track(screen.core, _flat(point), out)
+        self._screen = screen  # keeps the terminal alive
+        self._alternate = screen.alternate
+        self._tracked = ffi.gc(out[0], lib.ghostty_tracked_grid_ref_free) if out[0] else None
+
+    @property
+    def point(self) -> Point | None:
+        """None once its row has left the scrollback, and while the other screen shows."""
+        out = ffi.new("GhosttyPointCoordinate*")
+        if not self._tracked or self._alternate != self._screen.alternate:
+            return None
+        if lib.ghostty_tracked_grid_ref_point(self._tracked, lib.GHOSTTY_POINT_TAG_SCREEN, out):
+            return None
+        return Point(out.y, out.x)
+
+
+def _flat(point: Point) -> dict[str, int]:
+    return {"tag": lib.GHOSTTY_POINT_TAG_SCREEN, "x": point.column, "y": point.row}
+
+
+class Screen:
+    def __init__(self, columns: int, rows: int, scrollback: int = 10_000, listener: Listener | None = None) -> None:
+        self.core = handle("terminal", "GhosttyTerminal", columns, rows)
+        self.listener = listener or Listener()
+        self._scrollback = scrollback
+        self._widest = 80
+        self._dark = True
+        self._callbacks: list[Any] = []
+        self._mode = ffi.new("GhosttyTerminalModeConfig*")
+        self._set("SCROLLBACK_MAX_LINES", ffi.NULL)  # a cap in lines costs nine tenths of the throughput
+        self._set("KITTY_IMAGE_STORAGE_LIMIT", ffi.new("uint64_t*", 0))
+        self._set("CLIPBOARD_WRITE_MAX_BYTES", ffi.new("size_t*", MOST_CLIPBOARD_BYTES))
+        for option in ("MODE_DEFAULT", "MODE"):
+            self._set(option, ffi.new("GhosttyTerminalModeConfig*", (_GRAPHEME_CLUSTERS, True)))
+        self._listen()
+        self.set_colours((229, 229, 229), (0, 0, 0), {})
+        self.resize(columns, rows)
+
+    def feed(self, data: bytes) -> None:
+        lib.ghostty_terminal_vt_write(self.core, data, len(data))
+
+    def resize(self, columns: int, rows: int) -> None:
+        # A row takes about nine bytes a column, and rows are dropped a page at a time.
+        self._widest = max(self._widest, columns)
+        budget = self._scrollback and (self._scrollback + rows) * (self._widest * 9 + 40) + (1 << 20)
+        self._set("SCROLLBACK_MAX_BYTES", ffi.new("size_t*", budget))
+        lib.ghostty_terminal_resize(self.core, columns, rows, *CELL_PIXELS)
+
+    def set_colours(self, foreground: Rgb, background: Rgb, palette: dict[int, Rgb]) -> None:
+        """The colours that programs are told of when they ask."""
+        self._dark = is_dark(background)
+        self._set("COLOR_FOREGROUND", ffi.new("GhosttyColorRgb*", foreground))
+        self._set("COLOR_BACKGROUND", ffi.new("GhosttyColorRgb*", background))
+        table = ffi.new("GhosttyColorRgb[256]")
+        lib.ghostty_color_palette_default(table)
+        for number, colour in palette.items():
+            table[number] = colour
+        self._set("COLOR_PALETTE", table)
+
+    def mode(self, number: int) -> bool:
+        """Whether a DEC private mode is set."""
+        self._mode.mode = number
+        lib.ghostty_terminal_get(self.core, lib.GHOSTTY_TERMINAL_DATA_MODE, self._mode)
+        return bool(self._mode.value)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        return self._get("COLS", "uint16_t"), self._get("ROWS", "uint16_t")
+
+    @property
+    def alternate(self) -> bool:
+        return bool(self._get("ACTIVE_SCREEN", "int"))
+
+    @property
+    def wants_mouse(self) -> bool:
+        return bool(self._get("MOUSE_TRACKING", "bool"))
+
+    @property
+    def kitty_flags(self) -> int:
+        return int(self._get("KITTY_KEYBOARD_FLAGS", "uint8_t"))
+
+    @property
+    def title(self) -> str:
+        return text_of(self._get("TITLE", "GhosttyString"))
+
+    @property
+    def reported_directory(self) -> str:
+        """The URL in the last OSC 7."""
+        return text_of(self._get("PWD", "GhosttyString"))
+
+    @property
+    def history_rows(self) -> int:
+        return int(self._get("SCROLLBACK_ROWS", "size_t"))
+
+    @property
+    def cursor(self) -> Point:
+        return Point(self.history_rows + self._get("CURSOR_Y", "uint16_t"), self._get("CURSOR_X", "uint16_t"))
+
+    @property
+    def end(self) -> Point:
+        columns, rows = self.size
+        return Point(self.history_rows + rows - 1, columns - 1)
+
+    @property
+    def top(self) -> int:
+        """The first row in view."""
+        return int(self._get("SCROLLBAR", "GhosttyTerminalScrollbar").offset)
+
+    @property
+    def scrolled_back(self) -> bool:
+        return not self._get("VIEWPORT_ACTIVE", "bool")
+
+    def scroll_to(self, row: int | None) -> None:
+        """Put a row at the top of the view. With None, follow the output again."""
+        if row is None or row >= self.history_rows:
+            lib.ghostty_terminal_scroll_viewport(self.core, {"tag": lib.GHOSTTY_SCROLL_VIEWPORT_BOTTOM})
+        else:
+            behaviour = {"tag": lib.GHOSTTY_SCROLL_VIEWPORT_ROW, "amount": max(row, 0)}
+            lib.ghostty_terminal_scroll_viewport(self.core, behaviour)
+
+    def clamp(self, point: Point) -> Point:
+        end = self.end
+        return Point(min(max(point.row, 0), end.row), min(max(point.column, 0), end.column))
+
+    def reference(self, point: Point) -> Any:
+        """The core's name for a cell, good until the screen next changes."""
+        out = sized("GhosttyGridRef")
+        lib.ghostty_terminal_grid_ref(self.core, _flat(self.clamp(point)), out)
+        return out
+
+    def point_of(self, reference: Any) -> Point:
+        out = ffi.new("GhosttyPointCoordinate*")
+        lib.ghostty_terminal_point_from_grid_ref(self.core, ffi.addressof(reference), lib.GHOSTTY_POINT_TAG_SCREEN, out)
+        return Point(out.y, out.x)
+
+    def text(self, start: Point | None = None, end: Point | None = None, *, join: bool = True) -> str:
+        """The text from one cell through another; by default all of it. `join` undoes the wrapping of lines."""
+        first, last = self.reference(start or Point(0, 0)), self.reference(end or self.end)
+        selection = sized("GhosttySelection", start=first[0], end=last[0])
+        options = sized("GhosttyTerminalSelectionFormatOptions", unwrap=join, trim=True, selection=selection)
+        data, length = ffi.new("uint8_t**"), ffi.new("size_t*")
+        if lib.ghostty_terminal_selection_format_alloc(self.core, ffi.NULL, options[0], data, length) or not length[0]:
+            return ""
+        text = str(ffi.buffer(data[0], length[0]), "utf-8", "replace")
+        lib.ghostty_free(ffi.NULL, data[0], length[0])
+        return text
+
+    def screen_text(self, *, join: bool = False) -> str:
+        """What the program has on the screen now, without the scrollback."""
+        return self.text(Point(self.history_rows, 0), join=join)
+
+    def _get(self, name: str, kind: str) -> Any:
+        out = ffi.new(kind + "*")
+        lib.ghostty_terminal_get(self.core, getattr(lib, "GHOSTTY_TERMINAL_DATA_" + name), out)
+        return out[0]
+
+    def _set(self, name: str, value: Any) -> None:
+        lib.ghostty_terminal_set(self.core, getattr(lib, "GHOSTTY_TERMINAL_OPT_" + name), value)
+
+    def _listen(self) -> None:
+        def on(option: str, kind: str, function: Callable[..., object]) -> None:
+            callback = ffi.callback(f"GhosttyTerminal{kind}Fn", lambda _core, _data, *rest: function(*rest))
+            self._callbacks.append(callback)
+            self._set(option, callback)
+
+        on("WRITE_PTY", "WritePty", lambda data, length: self.listener.reply(ffi.buffer(data, length)[:]))
+        on("BELL", "Bell", lambda: self.listener.bell())
+        on("XTVERSION", "Xtversion", lambda: (_VERSION, len(_VERSION) - 1))
+        on("SIZE", "Size", self._report_size)
+        on("COLOR_SCHEME", "ColorScheme", self._report_scheme)
+        on("CLIPBOARD_WRITE", "ClipboardWrite", self._write_clipboard)
+        on("DESKTOP_NOTIFICATION", "DesktopNotification", self._notify)
+
+    def _report_size(self, out: Any) -> bool:
+        out.columns, out.rows = self.size
+        out.cell_width, out.cell_height = CELL_PIXELS
+        return True
+
+    def _report_scheme(self, out: Any) -> bool:
+        out[0] = int(self._dark)
+        return True
+
+    def _write_clipboard(self, request: Any) -> None:
+        if request.contents_len:
+            self.listener.copy(text_of(request.contents[0].data))
+        request.reply(request, sized("GhosttyClipboardWriteReply"))
+
+    def _notify(self, notice: Any) -> None:
+        self.listener.notify(": ".join(filter(None, (text_of(notice.title), text_of(notice.body)))))
+
+
+def is_dark(colour: Rgb) -> bool:
+    return 299 * colour[0] + 587 * colour[1] + 114 * colour[2] < 128_000

@@ -1,0 +1,129 @@
+"""A program running in a PTY, with the screen that it draws."""
+
+import asyncio
+import os
+import signal
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+
+from agent.terminals import Keys
+from app.terminal.ghostty.encoding import encode_key, encode_paste
+from app.terminal.ghostty.screen import Listener, Screen
+from app.terminal.pty import Pty
+
+_MOST_UNREAD_REPLIES = 1 << 20  # a program that asks without reading must not fill our memory
+
+
+class Program(Listener):
+    """Starts at once, on the running loop. Raises WtermError if it cannot."""
+
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        columns: int = 120,
+        rows: int = 40,
+        scrollback: int = 10_000,
+    ) -> None:
+        self.revision = 0
+        self.exit_status: int | None = None
+        self.audience = Listener()  # gets the bell, clipboard writes and notifications
+        self._listeners: list[Callable[[], None]] = []
+        self._ended = asyncio.Event()
+        self.screen = Screen(columns, rows, scrollback, self)
+        self.pty = Pty(argv, cwd, env, (columns, rows), self._output, self._exited)
+
+    @property
+    def pid(self) -> int:
+        """Also the id of its session and of its process group."""
+        return self.pty.pid
+
+    @property
+    def fd(self) -> int:
+        """The master side of the PTY; -1 once closed."""
+        return self.pty.fd
+
+    @property
+    def full_screen(self) -> bool:
+        return self.screen.alternate
+
+    def text(self) -> str:
+        """The scrollback and screen with wrapped lines joined; only the screen, for a full-screen program."""
+        return self.screen.text(join=not self.full_screen)
+
+    def listen(self, listener: Callable[[], None]) -> Callable[[], None]:
+        """Call back after each piece of output and at the exit. Returns the function that stops it."""
+        self._listeners.append(listener)
+        return lambda: self._listeners.remove(listener) if listener in self._listeners else None
+
+    def write(self, data: bytes) -> None:
+        """Queue input of any size. It never blocks."""
+        self.pty.write(data)
+
+    def encode(self, keys: Keys) -> bytes:
+        """Raises WtermError for a key that has no such name."""
+        paste = encode_paste(self.screen, keys.paste.encode(errors="replace")) if keys.paste else b""
+        text = keys.text.replace("\r\n", "\r").replace("\n", "\r").encode(errors="replace")
+        return paste + text + b"".join(encode_key(self.screen, key) for key in keys.keys)
+
+    def send(self, keys: Keys) -> None:
+        self.write(self.encode(keys))
+
+    def resize(self, columns: int, rows: int) -> None:
+        size = max(columns, 2), max(rows, 1)
+        if size != self.screen.size:
+            self.screen.resize(*size)
+            self.pty.resize(*size)
+
+    async def wait(self) -> int:
+        """Its exit status, or 128 + N after signal N. Children that it left behind are not waited for."""
+        await self._ended.wait()
+        assert self.exit_status is not None
+        return self.exit_status
+
+    def kill(self, number: int = signal.SIGKILL) -> None:
+        """Signal its process group, and the job in the foreground if that is another."""
+        if self.fd >= 0:
+            for group in {self.pid, self.pty.foreground_group or self.pid}:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(group, number)
+
+    def close(self) -> None:
+        """Kill it and give up the PTY. Its text can still be read."""
+        self.kill()
+        self.pty.close()
+
+    async def aclose(self) -> None:
+        self.close()
+        await self.wait()
+
+    def reply(self, data: bytes) -> None:
+        if self.pty.backlog < _MOST_UNREAD_REPLIES:
+            self.pty.write(data)
+
+    def bell(self) -> None:
+        self.audience.bell()
+
+    def copy(self, text: str) -> None:
+        self.audience.copy(text)
+
+    def notify(self, text: str) -> None:
+        self.audience.notify(text)
+
+    def _feed(self, data: bytes) -> None:
+        self.screen.feed(data)
+
+    def _output(self, data: bytes) -> None:
+        self._feed(data)
+        self.revision += 1
+        self._changed()
+
+    def _exited(self, status: int) -> None:
+        self.exit_status = status
+        self._ended.set()
+        self._changed()
+
+    def _changed(self) -> None:
+        for listener in tuple(self._listeners):
+            listener()

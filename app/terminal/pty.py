@@ -1,0 +1,153 @@
+"""A process in a pseudo-terminal, read and written from the event loop."""
+
+import asyncio
+import os
+import shutil
+import signal
+import termios
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from ptyprocess import PtyProcess
+
+from index.common.errors import WtermError
+
+_READ_SECONDS = 0.002  # the longest that one flood keeps the loop from keys and other panes
+_IUTF8 = 0x4000  # the same on Linux and macOS; termios names it only from Python 3.13
+
+
+class Pty:
+    def __init__(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        size: tuple[int, int],
+        on_output: Callable[[bytes], None],
+        on_exit: Callable[[int], None],
+    ) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._process = _spawn(argv, cwd, env, size)
+        self.pid: int = self._process.pid
+        self.fd: int = self._process.fd
+        self._on_output, self._on_exit = on_output, on_exit
+        self._unsent = bytearray()
+        self._pause: asyncio.TimerHandle | None = None
+        os.set_blocking(self.fd, False)
+        os.set_inheritable(self.fd, False)
+        self._loop.add_reader(self.fd, self._read)
+        threading.Thread(target=self._reap, name=f"wait-{self.pid}", daemon=True).start()
+
+    @property
+    def backlog(self) -> int:
+        """Bytes of input that the program has yet to take."""
+        return len(self._unsent)
+
+    def write(self, data: bytes) -> None:
+        if self.fd < 0 or not data:
+            return
+        waiting = bool(self._unsent)
+        self._unsent += data
+        if not waiting:
+            self._send()
+            if self._unsent:
+                self._loop.add_writer(self.fd, self._send_more)
+
+    def resize(self, columns: int, rows: int) -> None:
+        if self.fd >= 0:
+            with suppress(OSError):
+                self._process.setwinsize(rows, columns)
+
+    def pause(self, seconds: float) -> None:
+        """Leave output unread for a moment."""
+        if self.fd >= 0 and not self._pause:
+            self._loop.remove_reader(self.fd)
+            self._pause = self._loop.call_later(seconds, self._resume)
+
+    @property
+    def foreground_group(self) -> int | None:
+        try:
+            return group if (group := os.tcgetpgrp(self.fd)) > 0 else None
+        except OSError:
+            return None
+
+    def close(self) -> None:
+        """Hang up, as a terminal does when its window closes."""
+        if self.fd >= 0:
+            self._loop.remove_reader(self.fd)
+            self._loop.remove_writer(self.fd)
+            self._process.fileobj.close()
+            self.fd = -1
+
+    def _resume(self) -> None:
+        self._pause = None
+        if self.fd >= 0:
+            self._loop.add_reader(self.fd, self._read)
+
+    def _send(self) -> None:
+        try:
+            del self._unsent[: os.write(self.fd, self._unsent[:65536])]
+        except BlockingIOError:
+            pass
+        except OSError:
+            self._unsent.clear()
+
+    def _send_more(self) -> None:
+        self._send()
+        if not self._unsent:
+            self._loop.remove_writer(self.fd)
+
+    def _read(self, seconds: float = _READ_SECONDS) -> None:
+        chunks, deadline = [], time.monotonic() + seconds
+        try:
+            while chunk := os.read(self.fd, 65536):
+                chunks.append(chunk)
+                if time.monotonic() > deadline:
+                    break
+            else:
+                self._loop.remove_reader(self.fd)
+        except BlockingIOError:
+            pass
+        except OSError:  # Linux says EIO once nobody holds the other end
+            self._loop.remove_reader(self.fd)
+        if chunks:
+            self._on_output(b"".join(chunks))
+
+    def _reap(self) -> None:
+        code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
+        with suppress(RuntimeError):  # the loop has closed
+            self._loop.call_soon_threadsafe(self._exited, code if code >= 0 else 128 - code)
+
+    def _exited(self, status: int) -> None:
+        if self.fd >= 0:
+            self._read(0.25)  # what it wrote last; bounded, since a child may still be writing
+        self._on_exit(status)
+
+
+def _spawn(argv: Sequence[str], cwd: str, env: Mapping[str, str], size: tuple[int, int]) -> PtyProcess:
+    if not Path(cwd).is_dir():
+        raise WtermError(f"{cwd} is not a folder.")
+    name = str(Path(cwd, argv[0]).absolute()) if os.sep in argv[0] else argv[0]
+    if not (path := shutil.which(name, path=env.get("PATH"))):
+        raise WtermError(f"{argv[0]} was not found, or is not executable.")
+    if any("\0" in word for word in (*argv, *env, *env.values())) or any("=" in key or not key for key in env):
+        raise WtermError("A command and its environment cannot hold a NUL character or a malformed name.")
+
+    def prepare() -> None:
+        # Python ignores SIGPIPE, and a program would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        modes = termios.tcgetattr(0)
+        modes[0] |= _IUTF8
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+        os.chdir(cwd)  # ptyprocess's own chdir would, on failure, go on running our code in the child
+
+    try:
+        process = PtyProcess.spawn([path, *argv[1:]], env=dict(env), preexec_fn=prepare, dimensions=size[::-1])
+    except OSError as error:
+        raise WtermError(f"{argv[0]} could not start: {error}") from None
+    process.closed = True  # or its finaliser would sleep, and signal a process that we reap ourselves
+    return process
