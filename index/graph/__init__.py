@@ -1,0 +1,1 @@
+"""The code graph: what is here, and what depends on it."""

@@ -1,0 +1,202 @@
+"""Answers a query from the stored facts."""
+
+import difflib
+import posixpath
+import re
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import apsw
+import msgspec
+
+from index.common.errors import WtermError
+from index.graph import store
+from index.graph.edges import Edge, Edges
+from index.graph.facts import TYPE_KINDS
+from index.graph.modules import Modules
+from index.graph.protocol import GraphAnswer, GraphQuery, Place
+from index.graph.snapshot import Definition, File, Snapshot
+
+MAX_PLACES = 500
+MAX_SUBJECTS = 500
+MAX_LINE_CHARACTERS = 200
+
+_TEST_PATH = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|\w+\.Tests)/|(^|/)tests?[-_.][^/]*$|[-_.](test|spec)s?\.\w+$|[a-z](Test|Spec)s?\.\w+$"
+)
+
+
+def answer(db: apsw.Connection, root: Path, params: dict[str, Any]) -> Any:
+    """A `GraphAnswer` for a `GraphQuery`, both as JSON values."""
+    try:
+        query = msgspec.convert(params, GraphQuery)
+    except msgspec.ValidationError as error:
+        raise WtermError(f"That is no graph query: {error}") from None
+    return msgspec.to_builtins(_Answerer(Snapshot(db, root), query).answer())
+
+
+class _Answerer:
+    def __init__(self, snapshot: Snapshot, query: GraphQuery) -> None:
+        self._snapshot, self._query, self._edges = snapshot, query, Edges(snapshot)
+        self._lines = cache(self._read_lines)
+
+    def answer(self) -> GraphAnswer:
+        query = self._query
+        subjects = list(islice(self._subjects(), MAX_SUBJECTS + 1))
+        outside: dict[str, None] = {}
+        if query.relation == "outline":
+            places = self._outline(subjects)
+        elif query.relation == "callers":
+            places = self._callers(subjects)
+        elif query.relation == "callees":
+            places = self._callees(subjects, outside)
+        elif query.relation == "impact":
+            radius = self._edges.radius([inner for subject in subjects for inner in self._with_members(subject)])
+            places = (self._call(edge, distance) for distance, edge in radius)
+        else:
+            places = iter(())
+        found = tuple(islice(places, MAX_PLACES + 1))
+        imports = self._snapshot.file(query.path).facts.imports if query.relation == "outline" else []
+        return GraphAnswer(
+            tuple(map(self._definition, subjects[:MAX_SUBJECTS])),
+            found[:MAX_PLACES],
+            tuple(dict.fromkeys(filter(None, (entry.module for entry in imports if not query.symbol)))),
+            tuple(outside)[:MAX_PLACES],
+            truncated=len(found) > MAX_PLACES or len(subjects) > MAX_SUBJECTS,
+        )
+
+    def _subjects(self) -> Iterator[Definition]:
+        query = self._query
+        if query.symbol.strip():
+            yield from self._named(query.symbol.strip())
+            return
+        paths = store.paths_under(self._snapshot.db, query.path, MAX_SUBJECTS + 1)
+        if not paths and not query.lines:
+            raise WtermError(
+                f"The graph has no code at {query.path or '.'}: it is missing, ignored or in another language."
+            )
+        for file in map(self._snapshot.file, paths):
+            if query.lines:
+                yield from _touched(file, query.lines)
+            else:
+                whole = query.relation == "callers"
+                yield from (Definition(file, i) for i, one in enumerate(file.symbols) if whole or one.parent < 0)
+
+    def _named(self, text: str) -> list[Definition]:
+        *qualifiers, name = re.split(r"\.|::|->|(?<=\w)[#:]|\\", text.removesuffix("()"))
+        candidates = self._snapshot.defining(text) or [
+            found for found in self._snapshot.defining(name) if _is_qualified_by(found, qualifiers)
+        ]
+        place = self._query.path
+        found = [one for one in candidates if not place or f"{one.file.path}/".startswith(f"{place}/")]
+        if self._query.relation in ("definition", "outline"):
+            found.sort(key=lambda one: (one.symbol.kind in ("impl", "declaration"), _is_test(one.file, one.index)))
+        if found:
+            return found
+        hint = ""
+        if others := self._snapshot.defining(name):
+            hint = " There is " + ", ".join(f"{one.qualified} in {one.file.path}" for one in others[:5]) + "."
+        elif near := difflib.get_close_matches(name, [one.name for one in self._snapshot.file(place).symbols], 3):
+            hint = f" Did you mean {' or '.join(near)}?"
+        raise WtermError(f"No symbol named {text} is defined in {place or 'this project'}.{hint}")
+
+    def _with_members(self, subject: Definition) -> list[Definition]:
+        """A symbol and all that it holds, with the methods that Go and C++ define outside a named type's body."""
+        found = subject.with_nested()
+        if self._query.symbol and subject.symbol.kind in TYPE_KINDS and subject.file.family in ("go", "c"):
+            for file in map(
+                self._snapshot.file, Modules(self._snapshot).in_folder(posixpath.dirname(subject.file.path))
+            ):
+                owned = [
+                    i for i, one in enumerate(file.symbols) if (one.owner, one.kind) == (subject.symbol.name, "method")
+                ]
+                found += [Definition(file, index) for index in owned]
+        return list(dict.fromkeys(found))
+
+    def _outline(self, subjects: list[Definition]) -> Iterator[Place]:
+        shallow = not self._query.symbol and len({subject.file for subject in subjects}) > 1
+        for subject in subjects:
+            outer = len(list(subject.file.around(subject.index)))
+            for inner in [subject] if shallow else self._with_members(subject):
+                yield self._definition(inner, depth=len(list(inner.file.around(inner.index))) - outer)
+
+    def _callers(self, subjects: list[Definition]) -> Iterator[Place]:
+        edges = [edge for subject in subjects for edge in self._edges.into(subject)]
+        edges.sort(key=lambda edge: (not edge.certain, edge.file.path, edge.call.line))
+        seen = set()
+        for edge in edges:
+            if (key := (edge.file, edge.call.line, edge.call.scope, edge.call.name)) not in seen:
+                seen.add(key)
+                yield self._call(edge)
+
+    def _callees(self, subjects: list[Definition], outside: dict[str, None]) -> Iterator[Place]:
+        targets: dict[Definition, bool] = {}
+        for subject in subjects:
+            for edge in self._edges.out_of(subject):
+                if isinstance(edge, str):
+                    outside[edge] = None
+                else:
+                    targets[edge.target] = targets.get(edge.target, False) or edge.certain
+        for target in sorted(targets, key=lambda target: not targets[target]):
+            yield self._definition(target, certain=targets[target])
+
+    def _read_lines(self, path: str) -> list[str]:
+        try:
+            return (self._snapshot.root / path).read_bytes().decode("utf-8-sig", errors="replace").split("\n")
+        except OSError:  # deleted since the flush
+            return []
+
+    def _text(self, file: File, line: int) -> str:
+        return "".join(self._lines(file.path)[line - 1 : line]).strip()[:MAX_LINE_CHARACTERS]
+
+    def _definition(self, found: Definition, depth: int = 0, certain: bool = True) -> Place:
+        file, symbol = found.file, found.symbol
+        text = self._text(file, symbol.line)
+        return Place(
+            *(file.path, symbol.line, found.qualified, symbol.kind, symbol.end_line, text, symbol.doc, depth),
+            certain=certain,
+            is_test=_is_test(file, found.index),
+        )
+
+    def _call(self, edge: Edge, distance: int = 1) -> Place:
+        file, call = edge.file, edge.call
+        return Place(
+            file.path,
+            call.line,
+            file.facts.qualified(call.scope),
+            text=self._text(file, call.line),
+            depth=distance,
+            via=edge.target.qualified,
+            certain=edge.certain,
+            is_test=_is_test(file, call.scope),
+        )
+
+
+def _is_qualified_by(found: Definition, qualifiers: list[str]) -> bool:
+    """Whether the words before a name are, in order, among those of its package, its path and the symbols around it."""
+    words = iter(re.split(r"[./]", f"{found.file.facts.package}/{found.file.path}/{found.qualified}")[:-1])
+    return all(qualifier in words for qualifier in qualifiers if qualifier not in ("", "crate"))
+
+
+def _touched(file: File, ranges: tuple[tuple[int, int], ...]) -> Iterator[Definition]:
+    """The symbols that hold a changed line, but not a class or a module for a change that lies within a member."""
+    for index, symbol in enumerate(file.symbols):
+        for first, last in ranges:
+            first, last = max(first, symbol.start_line), min(last, symbol.end_line)
+            if first > last:
+                continue
+            if symbol.kind in ("function", "method") or not any(
+                inner.parent == index and inner.start_line <= first and last <= inner.end_line for inner in file.symbols
+            ):
+                yield Definition(file, index)
+                break
+
+
+def _is_test(file: File, scope: int) -> bool:
+    return bool(_TEST_PATH.search(file.path)) or any(
+        around.symbol.kind == "test" or (around.symbol.kind == "module" and around.symbol.name in ("test", "tests"))
+        for around in file.around(scope)
+    )

@@ -1,0 +1,77 @@
+"""The stored facts as one query sees them, each file read once and arranged for look-up."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import apsw
+
+from index.graph import store
+from index.graph.facts import FileFacts, Symbol
+from index.graph.imports import Import
+
+_FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
+
+
+class File:
+    def __init__(self, path: str, facts: FileFacts) -> None:
+        self.path, self.facts, self.symbols, self.language = path, facts, facts.symbols, facts.language
+        self.family = _FAMILIES.get(facts.language, facts.language)  # languages that call each other share one
+        self._named: dict[str, list[int]] = defaultdict(list)
+        self.imports: dict[str, list[Import]] = defaultdict(list)
+        self.variables: dict[tuple[int, str], list[str]] = defaultdict(list)
+        for index, symbol in enumerate(facts.symbols):
+            self._named[symbol.name].append(index)
+        for entry in facts.imports:
+            self.imports[entry.local].append(entry)
+        for scope, name, origin in facts.variables:
+            self.variables[scope, name.removeprefix("$")].append(origin)
+
+    def named(self, name: str) -> list["Definition"]:
+        return [Definition(self, index) for index in self._named.get(name, ())]
+
+    def around(self, scope: int) -> Iterator["Definition"]:
+        """The symbol at an index, then each one that holds it."""
+        while scope >= 0:
+            yield Definition(self, scope)
+            scope = self.symbols[scope].parent
+
+
+@dataclass(frozen=True, slots=True)
+class Definition:
+    file: File
+    index: int
+
+    @property
+    def symbol(self) -> Symbol:
+        return self.file.symbols[self.index]
+
+    @property
+    def qualified(self) -> str:
+        return self.file.facts.qualified(self.index)
+
+    def with_nested(self) -> list["Definition"]:
+        """Symbols are stored in the order of the text, so those inside this one follow it directly."""
+        end = self.index + 1
+        while end < len(self.file.symbols) and self.file.symbols[end].parent >= self.index:
+            end += 1
+        return [Definition(self.file, index) for index in range(self.index, end)]
+
+
+class Snapshot:
+    def __init__(self, db: apsw.Connection, root: Path) -> None:
+        self.db, self.root = db, root
+        self.file = cache(self._file)
+        self.defining = cache(self._defining)
+        self.paths_with = cache(lambda role, name: store.paths_with(db, role, name))
+
+    def _file(self, path: str) -> File:
+        return File(path, store.load(self.db, path) or FileFacts())
+
+    def _defining(self, name: str) -> list[Definition]:
+        return [found for path in self.paths_with(store.DEFINES, name) for found in self.file(path).named(name)]
+
+    def using(self, name: str) -> list[File]:
+        return [self.file(path) for path in self.paths_with(store.USES, name)]

@@ -1,0 +1,93 @@
+"""The graph's tables, which live in the index's database and change in its transactions.
+
+A file's facts are one row. Edges are resolved when they are asked for, so that saving a file costs the same however
+many others depend on it. A full-text table finds the files that define or use a name.
+"""
+
+import posixpath
+from zlib import crc32
+
+import apsw
+import msgspec
+
+from index.graph.facts import FileFacts
+
+VERSION = 1
+
+SCHEMA = """
+CREATE TABLE graph_files (
+    id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, symbols BLOB NOT NULL, facts BLOB NOT NULL
+);
+CREATE VIRTUAL TABLE graph_names USING fts5(names, content='', contentless_delete=1, detail=none, tokenize=ascii);
+"""
+
+DEFINES, USES, STEM, FOLDER = "d", "u", "s", "f"
+
+_decode = msgspec.msgpack.Decoder(FileFacts).decode
+
+
+def _raw(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _token(role: str, name: str) -> str:
+    """A word for the full-text table. Two names may share one, so readers check what they find."""
+    return f"{role}{crc32(_raw(name)):x}"
+
+
+def stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]
+
+
+def save(db: apsw.Connection, file_id: int, path: str, facts: FileFacts) -> None:
+    if not facts.language:
+        return
+    used = {call.name for call in (*facts.calls, *facts.bases)} | {entry.name for entry in facts.imports}
+    tokens = [_token(DEFINES, symbol.name) for symbol in facts.symbols] + [_token(USES, name) for name in used]
+    tokens += [_token(STEM, stem(path)), _token(FOLDER, posixpath.basename(posixpath.dirname(path)))]
+    # Every search result asks for its enclosing symbol, so those are kept apart from the much longer list of calls.
+    outline = msgspec.msgpack.encode(FileFacts(symbols=facts.symbols))
+    rest = msgspec.msgpack.encode(msgspec.structs.replace(facts, symbols=[]))
+    db.execute("INSERT OR REPLACE INTO graph_files VALUES (?, ?, ?, ?)", (file_id, _raw(path), outline, rest))
+    db.execute("INSERT INTO graph_names (rowid, names) VALUES (?, ?)", (file_id, " ".join(tokens)))
+
+
+def forget(db: apsw.Connection, file_id: int) -> None:
+    db.execute("DELETE FROM graph_files WHERE id = ?", (file_id,))
+    db.execute("DELETE FROM graph_names WHERE rowid = ?", (file_id,))
+
+
+def load(db: apsw.Connection, path: str) -> FileFacts | None:
+    for outline, rest in db.execute("SELECT symbols, facts FROM graph_files WHERE path = ?", (_raw(path),)).fetchall():
+        return msgspec.structs.replace(_decode(rest), symbols=_decode(outline).symbols)
+    return None
+
+
+def paths_with(db: apsw.Connection, role: str, name: str) -> list[str]:
+    sql = "SELECT path FROM graph_files WHERE id IN (SELECT rowid FROM graph_names(?)) ORDER BY path"
+    return [path.decode(errors="surrogateescape") for (path,) in db.execute(sql, (_token(role, name),))]
+
+
+def has(db: apsw.Connection, path: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM graph_files WHERE path = ?", (_raw(path),)).fetchall())
+
+
+def paths_under(db: apsw.Connection, place: str, limit: int) -> list[str]:
+    """The file at a path, or the files in that folder. The empty path is the whole project."""
+    low, high = (_raw(f"{place}/"), _raw(f"{place}0")) if place else (b"", b"\xff\xff")
+    sql = "SELECT path FROM graph_files WHERE path = ? OR path BETWEEN ? AND ? ORDER BY path LIMIT ?"
+    return [path.decode(errors="surrogateescape") for (path,) in db.execute(sql, (_raw(place), low, high, limit))]
+
+
+def enclosing(db: apsw.Connection, file_id: int, start_line: int, end_line: int) -> str:
+    """The innermost symbol that holds most of these lines, or else the one that holds the most of them."""
+    for (outline,) in db.execute("SELECT symbols FROM graph_files WHERE id = ?", (file_id,)).fetchall():
+        facts, best, most = _decode(outline), -1, 0
+        for index, symbol in enumerate(facts.symbols):
+            if symbol.start_line > end_line:
+                break
+            held = min(end_line, symbol.end_line) - max(start_line, symbol.start_line) + 1
+            if held > most or (held > 0 and 2 * held > end_line - start_line + 1):
+                best, most = index, held
+        return facts.qualified(best)
+    return ""
