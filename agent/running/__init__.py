@@ -1,0 +1,1 @@
+"""Running programs for the agent: its commands, their environment and sandbox, and ripgrep."""

@@ -1,0 +1,69 @@
+import os
+
+import pytest
+
+from agent.host import Verdict
+from tests.support.basics import write_files
+from tests.support.hosts import workbench
+
+
+@pytest.fixture
+def grep(project):
+    async def call(files, answers=(), **arguments):
+        write_files(project, files)
+        async with workbench(project) as bench:
+            bench.host.answers = list(answers)
+            return (await bench.call("grep", **arguments)).text
+
+    return call
+
+
+async def test_matches_come_sorted_with_paths_from_the_root(grep):
+    assert await grep({"b/x.py": "no\nhit\n", "a.py": "hit\n"}, pattern="hit") == "a.py:1:hit\nb/x.py:2:hit"
+
+
+async def test_hidden_files_count_but_ignored_ones_and_git_do_not(grep):
+    files = {".gitignore": "out/\n", "out/a": "hit", ".github/ci.yml": "hit", ".git/note": "hit"}
+    assert await grep(files, pattern="hit") == ".github/ci.yml:1:hit"
+
+
+@pytest.mark.parametrize("more", [{}, {"glob": ".env*"}, {"files_only": True}, {"context": 2}])
+async def test_nothing_shows_that_a_secret_file_matched(grep, more):
+    assert await grep({".env": "A=teal\n", "deploy/site.pem": "teal"}, pattern="teal", **more) == "No matches."
+
+
+async def test_a_secret_file_is_searched_only_once_approved(grep):
+    assert "teal" not in await grep({".env": "A=teal\n"}, [Verdict("no")], pattern="A", path=".env")
+    assert await grep({}, [Verdict("yes")], pattern="A", path=".env") == ".env:1:A=teal"
+
+
+async def test_a_pattern_is_never_an_option(grep):
+    assert await grep({"a": "try --pre=x\n"}, pattern="--pre=x") == "a:1:try --pre=x"
+
+
+async def test_the_end_of_a_line_matches_before_crlf(grep):
+    assert await grep({"a": b"end\r\n"}, pattern="end$") == "a:1:end"
+
+
+async def test_context_lines_are_marked_with_dashes(grep):
+    assert await grep({"a": "1\nhit\n3\n"}, pattern="hit", context=1) == "a-1-1\na:2:hit\na-3-3"
+
+
+async def test_files_only_counts_lines(grep):
+    assert await grep({"a": "HIT\nhit\n"}, pattern="hit", ignore_case=True, files_only=True) == "a (2)"
+
+
+async def test_a_broken_regex_points_to_literal(grep):
+    assert "`literal`" in await grep({"a": "call(x"}, pattern="call(")
+    assert await grep({}, pattern="call(", literal=True) == "a:1:call(x"
+
+
+async def test_a_flood_of_long_matches_is_cut(grep):
+    text = await grep({"a": ("hit" + "x" * 5000 + "\n") * 2000}, pattern="hit")
+    assert len(text) < 45_000
+    assert "Stopped early" in text
+
+
+async def test_a_fifo_is_refused(grep, project):
+    os.mkfifo(project / "pipe")
+    assert await grep({}, pattern="x", path="pipe") == "pipe is no file or folder."
