@@ -1,0 +1,41 @@
+"""What is at a path now."""
+
+import os
+import stat
+from pathlib import Path
+
+from msgspec import Struct
+
+from agent.edits.changes import EditError
+
+MAX_FILE_BYTES = 20_000_000
+
+
+class FileState(Struct, frozen=True, array_like=True):
+    content: bytes  # of a symbolic link, its target
+    mode: int  # as `st_mode`
+
+    @property
+    def is_link(self) -> bool:
+        return stat.S_ISLNK(self.mode)
+
+
+def read_state(path: Path) -> FileState | None:
+    """None where there is nothing. A link is not followed."""
+    try:
+        found = path.lstat()
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+    if stat.S_ISLNK(found.st_mode):
+        return FileState(os.readlink(os.fsencode(path)), found.st_mode)  # noqa: PTH115 (pathlib would tidy the target)
+    if not stat.S_ISREG(found.st_mode):
+        raise EditError(f"{path} is {'a directory' if stat.S_ISDIR(found.st_mode) else 'not a regular file'}.")
+    if found.st_size > MAX_FILE_BYTES:
+        raise EditError(f"{path} is over the limit of {MAX_FILE_BYTES // 1_000_000} MB for a file to change.")
+    return FileState(path.read_bytes(), found.st_mode)
+
+
+def current_bytes(path: Path) -> bytes | None:
+    """The `before` of a FileChange for a resolved path: None if there is no file yet."""
+    state = read_state(path)
+    return state and state.content

@@ -1,0 +1,56 @@
+"""Carries a change over from the quoted text to the place where that was found."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import NamedTuple
+
+from agent.edits.diffs import Run, split_lines
+from agent.edits.indentation import Reindenter
+from agent.edits.matching import Match, Place
+from agent.edits.text_file import Splice, TextFile
+
+
+class Edited(NamedTuple):
+    content: bytes
+    loose_match: str  # empty if every match was exact
+
+
+def describe_match(file: TextFile, match: Match, place: Place) -> str:
+    return "" if match is Match.EXACT else f"matched {match} at line {file.line_at(place.start) + 1}"
+
+
+def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequence[Run]) -> Iterator[Splice]:
+    """Only the runs are written, so a line that was quoted loosely and not changed keeps the file's own text."""
+    real = split_lines(file.text[place.start : place.end])
+    starts = list(accumulate(map(len, real), initial=place.start))
+    twin_of = _pair(old, real)
+    mid_line = place.start != file.starts[file.line_at(place.start)]
+    twins = {at: (old[at], real[twin]) for at, twin in twin_of.items() if old[at].strip() and (at or not mid_line)}
+    reindenter = Reindenter(twins, old + new, file.lines)
+    done = passed = 0
+    for run in runs:
+        done = next((twin_of[at] + 1 for at in range(run.old.start - 1, passed - 1, -1) if at in twin_of), done)
+        replaced = [twin_of[at] for at in run.old if at in twin_of]
+        first, done = (replaced[0], replaced[-1] + 1) if replaced else (done, done)
+        passed = run.old.stop
+        lines = (
+            new[row] if mid_line and not row else reindenter.fitted(new[row], _beside(run, row)) for row in run.new
+        )
+        yield Splice(starts[first], starts[done], "".join(lines))
+
+
+def _beside(run: Run, row: int) -> int:
+    """The quoted line that a new one replaces, or follows."""
+    return min(run.old.start + row - run.new.start, run.old.stop - 1)
+
+
+def _pair(old: list[str], real: list[str]) -> dict[int, int]:
+    """The real line for each quoted one. After a match by similarity, blank lines of either side may have none."""
+    pairs, twin = {}, 0
+    for at, line in enumerate(old):
+        while line.strip() and twin < len(real) - 1 and not real[twin].strip():
+            twin += 1
+        if twin < len(real) and (line.strip() or not real[twin].strip()):
+            pairs[at] = twin
+            twin += 1
+    return pairs

@@ -1,0 +1,57 @@
+"""The one way from a change set to the disk: policy, review, commit, undo record, diagnostics."""
+
+import asyncio
+from pathlib import Path
+
+from agent.context import Context
+from agent.edits.changes import ChangeSet, EditError
+from agent.edits.diffs import unified_diff
+from agent.edits.report import report
+from agent.edits.review import Finding, Review, ReviewVerdict
+from agent.edits.slips import refuse_stand_ins
+from agent.host import NobodyToAsk
+from agent.lsp.checks import after_write, preview
+from agent.policy.authorize import why_write_asks
+from agent.tools.base import Result
+from agent.undo.recording import commit_undoably
+
+
+async def propose(context: Context, changes: ChangeSet, always_review: bool = False) -> Result:
+    """Write what the policy or the user accepts. If this raises, or the result is not ok, nothing was written."""
+    if not changes.files:
+        raise EditError("That changes nothing: the text is already so.")
+    for change in changes.files:
+        refuse_stand_ins(change, context.label(change.path))
+
+    reasons = _reasons_to_ask(context, changes)
+    verdict = await _review(context, changes, reasons) if reasons or always_review else ReviewVerdict(changes)
+    comment = f"\nThe user says: {verdict.comment}" if verdict.comment else ""
+    if not verdict.accepted or not verdict.accepted.files:
+        return Result(f"The user rejected the change, and nothing was written.{comment}", ok=False)
+
+    landed = verdict.accepted
+    _reasons_to_ask(context, landed)  # raises if plan mode was switched on during the review
+    await asyncio.to_thread(commit_undoably, context, landed)
+    diagnostics = await after_write(context, landed)
+    text = f"{report(changes, landed, context.root)}{comment}\n{diagnostics}".rstrip()
+    return Result(text, diff=unified_diff(landed, context.root))
+
+
+def _reasons_to_ask(context: Context, changes: ChangeSet) -> dict[str, str]:
+    paths = dict.fromkeys(path for change in changes.files for path in (change.source, change.path))
+    return {path: reason for path in paths if (reason := why_write_asks(context, Path(path)))}
+
+
+async def _review(context: Context, changes: ChangeSet, reasons: dict[str, str]) -> ReviewVerdict:
+    # Where every edit asks, only a reason beyond that is news.
+    usual = why_write_asks(context, context.root / "file")
+    notes = [
+        Finding("note", path, 0, f"Needs approval: {reason}") for path, reason in reasons.items() if reason != usual
+    ]
+    try:
+        return await context.host.review(Review(str(context.root), changes, (*notes, *await preview(context, changes))))
+    except NobodyToAsk as error:
+        why = "; ".join(f"{context.label(path)}: {reason}" for path, reason in list(reasons.items())[:5])
+        raise EditError(
+            f"Nothing was written: the change needs the user's approval ({why or 'it always does'}). {error}"
+        ) from None

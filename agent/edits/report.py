@@ -1,0 +1,33 @@
+"""Tells the model exactly what landed."""
+
+from pathlib import Path
+
+from agent.edits.changes import ChangeSet, FileChange
+from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, shown_path
+
+
+def report(proposed: ChangeSet, landed: ChangeSet, root: Path) -> str:
+    written = {change.path: change for change in landed.files}
+    said = []
+    for change in proposed.files:
+        outcome = written.get(change.path)
+        if outcome is None:
+            said.append(f"The user rejected the change to {shown_path(change.source, root)}; it was not made.")
+            continue
+        said.append(summary(outcome, root))
+        if outcome.after != change.after and not is_binary(outcome.after):
+            said.append("The user accepted only part of it, or edited it. From your version to the file as it is now:")
+            said.append("".join(diff_lines(lines_of(change.after), lines_of(outcome.after))).rstrip("\n"))
+    return "\n".join(said)
+
+
+def summary(change: FileChange, root: Path) -> str:
+    name = shown_path(change.path, root)
+    if change.after is None:
+        return f"Deleted {name}."
+    if change.moved_from:
+        action = f"Moved {shown_path(change.moved_from, root)} to {name}"
+    else:
+        action = f"{'Created' if change.before is None else 'Updated'} {name}"
+    added, removed = line_counts(change)
+    return f"{action} (+{added} -{removed})" + (f", {change.loose_match}." if change.loose_match else ".")

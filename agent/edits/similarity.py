@@ -1,0 +1,111 @@
+"""The last resort of matching, a block that is nearly the same; and what to tell the model when all fail."""
+
+import re
+from collections.abc import Sequence
+from itertools import islice
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+
+from agent.edits.changes import EditError
+from agent.edits.matching import Place, plain
+from agent.edits.text_file import TextFile
+from agent.policy.masking import holds_mask, mask_secrets
+
+BLOCK_SCORE, LINE_SCORE, LEAD = 90, 70, 5  # out of 100
+_COMPARED_CHARACTERS = 400
+_SHOWN_LINES = 30
+# Strings, numbers, operators and words of logic: where one differs, it is other code and no slip of memory.
+_MEANING = re.compile(
+    r"""  "(?:\\.|[^"\\])*" | (?<!\w{2})'(?:\\.|[^'\\])*' | `[^`]*` | \d+(?:\.?\w)* | [-+*/%<>=!&|^~]
+      | \b(?i:not|and|or|true|false|none|null|nil)\b""",
+    re.VERBOSE,
+)
+_NUMBERED = re.compile(r"\s*\d+\s*[\t|:│→]")
+
+
+class _Candidate(NamedTuple):
+    score: float
+    rows: list[int]  # the file's line for each line of the quotation that is not blank
+
+
+def similar_place(file: TextFile, old: str, new: str, within: range) -> Place | None:
+    """The one block, starting within those lines, that clearly is what `old` misquotes."""
+    wanted = _filled(old)
+    if len(wanted) < 2 or not (candidates := _candidates(file, wanted, within)):
+        return None
+    best, *others = candidates
+    if best.score < BLOCK_SCORE or len(best.rows) < len(wanted) or any(o.score > best.score - LEAD for o in others):
+        return None
+    if not all(_is_slip(quoted, plain(file.lines[row])) for quoted, row in zip(wanted, best.rows, strict=True)):
+        return None
+    # An edit that is sent twice resembles its own result.
+    made = _filled(new)
+    rows = (plain(line) for line in file.lines[best.rows[0] :] if line.strip())
+    if len(made) >= len(wanted) and list(islice(rows, len(made))) == made:
+        return None
+    return Place(file.starts[best.rows[0]], file.starts[best.rows[-1] + 1])
+
+
+def _filled(text: str) -> list[str]:
+    return [plain(line) for line in text.split("\n") if line.strip()]
+
+
+def _is_slip(quoted: str, real: str) -> bool:
+    if quoted == real or max(len(quoted), len(real)) > _COMPARED_CHARACTERS:
+        return quoted == real
+    return fuzz.ratio(quoted, real) >= LINE_SCORE and _MEANING.findall(quoted) == _MEANING.findall(real)
+
+
+def _candidates(file: TextFile, wanted: list[str], within: range) -> list[_Candidate]:
+    """The blocks around the best likenesses of the longest quoted lines, best first. Blank lines do not count."""
+    rows = [row for row, line in enumerate(file.lines) if line.strip()]
+    lines = [plain(file.lines[row])[:_COMPARED_CHARACTERS] for row in rows]
+    wanted = [line[:_COMPARED_CHARACTERS] for line in wanted]
+    firsts = {
+        max(found - at, 0)
+        for at in sorted(range(len(wanted)), key=lambda at: -len(wanted[at]))[:6]
+        for _, _, found in process.extract(wanted[at], lines, scorer=fuzz.ratio, limit=30)
+    }
+    size = sum(map(len, wanted))
+    candidates = []
+    for first in sorted(first for first in firsts if rows[first] in within):
+        pairs = zip(wanted, lines[first : first + len(wanted)], strict=False)
+        score = sum(fuzz.ratio(quoted, real) * len(quoted) for quoted, real in pairs) / size
+        candidates.append(_Candidate(score, rows[first : first + len(wanted)]))
+    return sorted(candidates, key=lambda candidate: -candidate.score)
+
+
+def miss(file: TextFile, what: str, old: str, new: str = "") -> EditError:
+    said = [f"{what} was not found in {file.name}."]
+    wanted = _filled(old)
+    if holds_mask(old):
+        said.append("It holds a mask, where the file has the secret itself: quote only text beside it.")
+    elif wanted and all(_NUMBERED.match(line) for line in old.split("\n") if line.strip()):
+        said.append("Leave out the line numbers: they are not part of the file.")
+    elif len(new.strip()) > 10 and new not in old and new in file.text:
+        said.append(f"The new text is already at line {file.line_at(file.text.index(new)) + 1}.")
+    if not file.text.strip():
+        said.append("The file is empty.")
+    elif candidates := wanted and _candidates(file, wanted, range(len(file.lines))):
+        close = [one for one in candidates if one.score >= max(BLOCK_SCORE, candidates[0].score - LEAD)]
+        said.append("The nearest text is:")
+        shown = (excerpt(file, range(one.rows[0] - 1, one.rows[-1] + 2)) for one in close[:3] or candidates[:1])
+        return EditError(" ".join(said) + "\n" + "\n…\n".join(shown))
+    return EditError(" ".join(said))
+
+
+def ambiguity(file: TextFile, what: str, rows: Sequence[int], remedy: str) -> EditError:
+    distinct = list(dict.fromkeys(rows))
+    numbers = ", ".join(str(row + 1) for row in distinct[:20]) + (", …" if len(distinct) > 20 else "")
+    shown = "\n…\n".join(excerpt(file, range(row - 1, row + 2)) for row in distinct[:4])
+    lines = "lines" if len(distinct) > 1 else "line"
+    return EditError(f"{what} matches {len(rows)} places in {file.name}, at {lines} {numbers}. {remedy}\n{shown}")
+
+
+def excerpt(file: TextFile, rows: range) -> str:
+    """Numbered lines. They are masked before they are cut, since half a secret has no shape to be known by."""
+    rows = range(max(rows.start, 0), min(rows.stop, len(file.lines)))[:_SHOWN_LINES]
+    lines = (mask_secrets(file.lines[row][:10_000]) for row in rows)
+    cut = (line if len(line) <= _COMPARED_CHARACTERS else line[:_COMPARED_CHARACTERS] + "…" for line in lines)
+    return "\n".join(f"{row + 1}\t{line}" for row, line in zip(rows, cut, strict=True))

@@ -1,0 +1,35 @@
+"""Refuses text that a model meant as a stand-in for other text."""
+
+import re
+
+from agent.edits.changes import EditError, FileChange
+from agent.edits.diffs import differences, lines_of
+from agent.policy.masking import holds_mask
+
+_OMISSION = re.compile(
+    r"""\s*(\#|//|/\*|<!--|--|\{/\*|;)?\s*[(\[]?
+    (?=.*(\.\.\.|…|\b(unchanged|the\ same|omitted)\b))(\.\.\.|…)?\s*[(\[]?
+    (the\ )?(rest\ of|remainder\ of|(keep\ )?existing|remaining|unchanged|previous|other)
+    \ (the\ |this\ )?(code|file|class|function|method|implementation|content|import|test)[\w ]*[-.…)\]*/>} ]*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+
+
+def refuse_stand_ins(change: FileChange, name: str) -> None:
+    """A mask would overwrite the secret that it hid, and "... rest of the code ..." the code."""
+    old, new = lines_of(change.before), lines_of(change.after)
+    # A file that has such text already, as a page about masks does, may keep and move it.
+    had_mask = sum(map(holds_mask, old))
+    if sum(map(holds_mask, new)) > had_mask:
+        raise EditError(
+            f"The new text for {name} holds the mask of a secret, which must not be written in its place. "
+            "Use edit on the text around the secret, and leave that as it is."
+        )
+    known = set(old)
+    if suspects := {row for row, line in enumerate(new) if line not in known and _OMISSION.match(line[:200].rstrip())}:
+        for run in differences(old, new):
+            if len(run.old) > 1 and (rows := suspects.intersection(run.new)):
+                raise EditError(
+                    f"The new text for {name} has the placeholder {new[min(rows)].strip()!r} where the file has "
+                    f"lines {run.old.start + 1}-{run.old.stop}, which would be lost. Write them out, or use edit."
+                )

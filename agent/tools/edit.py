@@ -1,0 +1,90 @@
+"""The three tools that write files. They differ only in how they build a change set."""
+
+import asyncio
+import re
+
+from pydantic import Field
+
+from agent.context import Context
+from agent.edits.fitting import Edited
+from agent.edits.patch_format import Section, parse_patch
+from agent.edits.patching import apply_hunks
+from agent.edits.propose import propose
+from agent.edits.replacing import replace_text
+from agent.edits.staging import Stage
+from agent.edits.text_file import TextFile, encode
+from agent.tools.base import Arguments, Result, tool
+
+
+class EditArguments(Arguments):
+    path: str
+    old: str = Field(description="Text to replace, copied from the file without line numbers")
+    new: str
+    replace_all: bool = False
+
+
+@tool(kind="edit", title=lambda arguments: f"Edit {arguments.path}", lean=True)
+async def edit(context: Context, arguments: EditArguments) -> Result:
+    """Replace text in a file that you have read. `old` must match one place, unless replace_all: quote just enough
+    lines to make it unique. The user may accept only part; the result says what landed, and any new errors."""
+    stage = Stage(context)
+    path = await stage.open(arguments.path)
+    name, content = context.label(path), stage.content(path)
+    edited = await asyncio.to_thread(replace_text, name, content, arguments.old, arguments.new, arguments.replace_all)
+    stage.put(path, edited)
+    return await propose(context, stage.changes(f"Edit {name}"))
+
+
+class WriteArguments(Arguments):
+    path: str
+    content: str
+
+
+@tool(kind="edit", title=lambda arguments: f"Write {arguments.path}", lean=True)
+async def write(context: Context, arguments: WriteArguments) -> Result:
+    """Create a file, with its folders, or replace one whole. Give all of its content. To change part, use edit."""
+    stage = Stage(context)
+    path = await stage.open(arguments.path)
+    name = context.label(path)
+    if stage.exists(path):
+        stage.put(path, Edited(TextFile(name, stage.content(path)).rewritten(arguments.content), ""))
+    else:
+        stage.create(path, encode(arguments.content))
+    return await propose(context, stage.changes(f"Write {name}"))
+
+
+class PatchArguments(Arguments):
+    patch: str = Field(
+        description="*** Begin Patch\n*** Update File: a.py\n*** Move to: b.py\n@@ def enclosing():\n context\n-old\n"
+        "+new\n*** Add File: c.py\n+line\n*** Delete File: d.py\n*** End Patch"
+    )
+
+
+def _patch_title(arguments: PatchArguments) -> str:
+    paths = re.findall(r"^\*\*\* \w+ File: *(.*)", arguments.patch, re.MULTILINE)
+    return f"Patch {', '.join(map(str.strip, paths)) if len(paths) < 4 else f'{len(paths)} files'}".strip()
+
+
+@tool(kind="edit", title=_patch_title)
+async def apply_patch(context: Context, arguments: PatchArguments) -> Result:
+    """Change, add, move and delete several files at once, all or nothing, with a V4A patch. Start each hunk with `@@`
+    and give about 3 lines of context; where they repeat, name the enclosing line after the `@@`. `*** End of File`
+    after a hunk pins it to the end. `Move to` is optional."""
+    stage = Stage(context)
+    for section in parse_patch(arguments.patch):
+        await _stage_section(context, stage, section)
+    return await propose(context, stage.changes(_patch_title(arguments)))
+
+
+async def _stage_section(context: Context, stage: Stage, section: Section) -> None:
+    """Hunks change the file that a link points to. Deleting or moving takes the link itself."""
+    if section.action == "add":
+        stage.create(await stage.open(section.path, follow_link=False), encode(section.added_text))
+    elif section.action == "delete":
+        stage.delete(await stage.open(section.path, follow_link=False))
+    elif section.hunks:
+        path = await stage.open(section.path)
+        stage.put(path, await asyncio.to_thread(apply_hunks, context.label(path), stage.content(path), section.hunks))
+    if section.move_to:
+        source = await stage.open(section.path, follow_link=False)
+        stage.move(source, await stage.open(section.move_to, follow_link=False))

@@ -1,0 +1,1 @@
+"""Checkpoints of what the agent did to files, and the way back."""
