@@ -16,6 +16,8 @@ class RunCommand:
     claimed_risky: bool = False
     rationale: str = ""
     citations: tuple[str, ...] = ()
+    may_sandbox: bool = False  # whether the caller can run it in the sandbox
+    blocked_by: str = ""  # the error that it gave there, when it is offered again
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,73 @@
+"""The directory, variables and bash that the agent's commands get."""
+
+import os
+import shutil
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from agent.context import Context
+from agent.settings import AgentSettings
+from agent.terminals import Shell
+from index.common.errors import WtermError
+
+_PROVIDER_KEYS = (
+    *("*_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AZURE_*AD_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
+    *("HF_TOKEN", "HUGGING_FACE_HUB_TOKEN", "REPLICATE_API_TOKEN", "TOGETHER_AI_TOKEN", "WATSONX_*KEY", "OR_KEY"),
+    *("WATSONX_TOKEN", "DATABRICKS_TOKEN", "VERTEX*_CREDENTIALS", "LITELLM_MASTER_KEY", "WTERM_TEAM_*"),
+)
+_AWS_KEYS = ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
+
+# With any of these, bash would run more than the policy read, or read it another way.
+_CHANGE_BASH = (
+    *("BASH_ENV", "ENV", "BASH_FUNC_*", "SHELLOPTS", "BASHOPTS", "BASH_COMPAT"),
+    *("CDPATH", "GLOBIGNORE", "EXECIGNORE", "POSIXLY_CORRECT", "GREP_OPTIONS"),
+)
+
+_PAGERS = ("", "GIT_", "MAN", "GH_", "AWS_", "SYSTEMD_", "BAT_", "PSQL_", "DELTA_", "HG")
+_NEVER_BLOCK = {
+    **{f"{prefix}PAGER": "cat" for prefix in _PAGERS},
+    # git takes the text that it proposed, so a merge or rebase goes on. Other programs learn that there is no editor.
+    **dict.fromkeys(("GIT_EDITOR", "GIT_SEQUENCE_EDITOR"), "true"),
+    **dict.fromkeys(("EDITOR", "VISUAL", "GH_EDITOR", "KUBE_EDITOR", "SUDO_EDITOR", "HGEDITOR"), "false"),
+    "GIT_OPTIONAL_LOCKS": "0",  # or the agent's `git status` could make the user's `git commit` fail
+}
+
+
+async def command_environment(context: Context) -> Shell:
+    """The user's active shell, without provider keys, and with pagers and editors off."""
+    return for_commands(await context.host.terminals.shell(), context.settings)
+
+
+def for_commands(shell: Shell, settings: AgentSettings) -> Shell:
+    keys = _PROVIDER_KEYS + (_AWS_KEYS if settings.model.startswith(("bedrock", "sagemaker")) else ())
+
+    def kept(name: str) -> bool:
+        withheld = _among(name, keys) and not _among(name, settings.policy.pass_env)
+        return not withheld and not _among(name, _CHANGE_BASH)
+
+    env = {name: value for name, value in shell.env.items() if kept(name)}
+    return Shell(shell.cwd, {"PATH": os.defpath} | env | _NEVER_BLOCK | {"PWD": shell.cwd})
+
+
+def _among(name: str, patterns: tuple[str, ...]) -> bool:
+    return any(fnmatchcase(name, pattern) for pattern in patterns)
+
+
+def system_program(name: str, root: Path, path: str) -> str | None:
+    """A program on that PATH or the default one, but never the project's own."""
+    folders = [Path(folder) for folder in f"{path}:{os.defpath}".split(":") if folder.startswith("/")]
+    for folder in folders:
+        if (found := shutil.which(name, path=folder)) and not belongs_to_project(Path(found), root):
+            return found
+    return None
+
+
+def belongs_to_project(program: Path, root: Path) -> bool:
+    places = (Path(os.path.realpath(program.parent)), Path(os.path.realpath(program)))
+    return root != Path(root.anchor) and any(place.is_relative_to(root) for place in places)
+
+
+def bash_argv(command: str, root: Path, shell: Shell) -> list[str]:
+    if not (bash := system_program("bash", root, shell.env["PATH"])):
+        raise WtermError("Commands run in bash, which is not installed.")
+    return [bash, "--noprofile", "--norc", "-c", command]

@@ -1,0 +1,140 @@
+"""Runs the agent's commands, each in a PTY of its own, where there is no user to watch. The panel extends it."""
+
+import asyncio
+import itertools
+import os
+import re
+import termios
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from agent.terminals import Keys, Launch, PaneView, Shell, Snapshot
+from app.terminal.ghostty.screen import Point
+from app.terminal.reaper import Reaper, session_members
+from app.terminal.transcript import TranscribedProgram
+from index.common.errors import WtermError
+
+# The kernel hangs up on the foreground group when a session's leader exits. Run as a job, the command has left the
+# foreground by then, so `server &` lives on for the next command to talk to.
+_AS_A_JOB = ("/bin/sh", "-c", 'set -m; "$@"; exit $?', "wterm")
+
+_POLL_SECONDS = 0.1  # turning echo off makes no output, so it has to be looked for
+_PROMPT_SECONDS = 0.25  # a prompt is followed by silence, where a progress display is not
+_NAMES_A_PASSWORD = re.compile(r"(?i)\b(pass(word|phrase|code)|pin|verification code)\b.*:$")
+
+
+@dataclass
+class _Command:
+    program: TranscribedProgram
+    changed: asyncio.Event = field(default_factory=asyncio.Event)
+    last_output: float = field(default_factory=time.monotonic)
+
+
+class LocalTerminals:
+    def __init__(self, cwd: Path | str) -> None:
+        self._shell = Shell(str(cwd), dict(os.environ))
+        self._commands: dict[str, _Command] = {}
+        self._numbers: Iterator[int] = itertools.count(1)
+        self._reaper = Reaper()
+
+    def program(self, handle: str) -> TranscribedProgram:
+        return self._command(handle).program
+
+    def user_has_keyboard(self, handle: str) -> bool:
+        return False
+
+    async def shell(self) -> Shell:
+        return self._shell
+
+    async def start(self, launch: Launch) -> str:
+        env = {name: value for name, value in launch.env.items() if name not in ("COLUMNS", "LINES")}
+        command = _Command(TranscribedProgram([*_AS_A_JOB, *launch.argv], launch.cwd, env | {"TERM": "xterm-256color"}))
+        self._reaper.watch(command.program.pid)
+        command.program.listen(lambda: self._changed(command))
+        self._commands[handle := f"command-{next(self._numbers)}"] = command
+        return handle
+
+    async def read(self, handle: str, wait_seconds: float = 0, after_revision: int | None = None) -> Snapshot:
+        command = self._command(handle)
+        program, deadline = command.program, time.monotonic() + wait_seconds
+        while program.exit_status is None and (left := deadline - time.monotonic()) > 0:
+            if _wants_password(command) or (after_revision is not None and program.revision > after_revision):
+                break
+            command.changed.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(min(left, _POLL_SECONDS)):
+                    await command.changed.wait()
+        return Snapshot(
+            program.transcript(),
+            program.revision,
+            program.exit_status,
+            program.full_screen,
+            _wants_password(command),
+            self.user_has_keyboard(handle),
+        )
+
+    async def write(self, handle: str, keys: Keys) -> None:
+        program = self.program(handle)
+        if program.exit_status is not None:
+            raise WtermError("The command has ended.")
+        program.send(keys)
+
+    async def kill(self, handle: str) -> None:
+        program = self.program(handle)
+        self._reaper.end(program.pid)
+        await program.aclose()
+
+    async def release(self, handle: str) -> None:
+        await self.kill(handle)
+        self._commands.pop(handle, None)
+
+    async def hand_over(self, handle: str, reason: str) -> None:
+        raise WtermError("There is no user here to take the keyboard.")
+
+    async def read_pane(self, blocks: int) -> PaneView:
+        raise WtermError("There is no terminal pane here: the agent is running outside wterm's window.")
+
+    async def type_in_pane(self, keys: Keys) -> None:
+        raise WtermError("There is no terminal pane here to type into.")
+
+    async def aclose(self) -> None:
+        self._reaper.close()
+        programs = [command.program for command in self._commands.values()]
+        self._commands.clear()
+        await asyncio.gather(*(program.aclose() for program in programs))
+
+    def _command(self, handle: str) -> _Command:
+        if handle not in self._commands:
+            raise WtermError(f"There is no command with the handle {handle!r}.")
+        return self._commands[handle]
+
+    def _changed(self, command: _Command) -> None:
+        command.last_output = time.monotonic()
+        command.changed.set()
+        program = command.program
+        if program.exit_status is not None and program.fd >= 0 and not session_members(program.pid):
+            self._reaper.end(program.pid)
+            program.pty.close()
+
+
+def _wants_password(command: _Command) -> bool:
+    program = command.program
+    if program.exit_status is not None or program.fd < 0 or program.full_screen:
+        return False
+    if time.monotonic() - command.last_output < _PROMPT_SECONDS:
+        return False
+    try:
+        modes = termios.tcgetattr(program.fd)[3]
+    except termios.error:
+        return False
+    if modes & termios.ECHO:
+        return False
+    cursor = program.screen.cursor
+    prompt = program.screen.text(Point(cursor.row - 1, 0), cursor).strip().rpartition("\n")[2]
+    if modes & termios.ICANON:  # as getpass and `read -s` leave it
+        return not prompt or prompt.endswith((":", "?", ">")) or "pass" in prompt.lower()
+    # Line editors turn echo off too. Behind ssh or sudo, only the words can tell.
+    return cursor.column > 0 and _NAMES_A_PASSWORD.search(prompt) is not None
