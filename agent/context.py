@@ -12,7 +12,10 @@ from agent.conversations.conversation import Conversation
 from agent.events import Event
 from agent.host import Host
 from agent.policy.settings import Mode
+from agent.prompts import Prompt
 from agent.settings import AgentSettings
+
+MAX_OUTPUT_CHARACTERS = 50_000
 
 Service = TypeVar("Service")
 
@@ -31,8 +34,11 @@ class Context:
     mode: Mode = "ask"
     planning: bool = False  # nothing may be written, whatever the mode
     sees_images: bool = False
+    output_limit: int = MAX_OUTPUT_CHARACTERS  # of one tool result; less for a model with a small context
     parent: "Context | None" = None  # set for a child agent
     reminders: list[str] = field(default_factory=list)  # the model reads these before its next step
+    inbox: list[Prompt] = field(default_factory=list)  # what the user sent since the last step
+    spent: float = 0.0  # US dollars since it was opened, its children included
     _services: dict[object, Any] = field(default_factory=dict)
 
     def service(self, kind: Callable[["Context"], Service]) -> Service:
@@ -40,6 +46,11 @@ class Context:
         if kind not in self._services:
             self._services[kind] = kind(self)
         return cast(Service, self._services[kind])
+
+    def spend(self, dollars: float) -> None:
+        self.spent += dollars
+        if self.parent:
+            self.parent.spend(dollars)
 
     def resolve(self, path: str) -> Path:
         """The real place of a path that the model named."""

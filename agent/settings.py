@@ -1,8 +1,9 @@
 """The agent's settings. The UI reads them too, so nothing heavy is imported here."""
 
-from typing import Annotated
+from typing import Annotated, Self
 
 from msgspec import Meta, Struct
+from msgspec.structs import replace
 
 from agent.debug.settings import DebugSettings
 from agent.lsp.settings import LspSettings
@@ -33,3 +34,12 @@ class AgentSettings(Struct, frozen=True, forbid_unknown_fields=True):
     mcp: McpSettings = McpSettings()
     index: IndexSettings = IndexSettings()
     team: TeamSettings = TeamSettings()
+
+    def with_model(self, name: str) -> Self:
+        """`api_base` belongs to the provider of `model`, so a model of another provider does not inherit it."""
+        same_provider = not self.model or _provider(name) == _provider(self.model)
+        return replace(self, model=name, api_base=self.api_base if same_provider else "")
+
+
+def _provider(model: str) -> str:
+    return model.partition("/")[0].removesuffix("_chat")

@@ -44,6 +44,8 @@ def load_settings(root: Path | None = None, **flags: object) -> Settings:
     layers.append({name: value for name, value in flags.items() if value is not None})
     merged: Table = {}
     for layer in layers:
+        if "model" in layer and "api_base" not in layer:
+            merged["api_base"] = _convert(merged).with_model(layer["model"]).api_base
         merged = _merge(merged, layer)
     return _convert(merged)
 

@@ -12,6 +12,7 @@ from agent.conversations import store
 from agent.conversations.entries import Entry, UserEntry
 from index.common.errors import WtermError
 from index.common.folders import runtime_dir
+from index.common.text import encodable
 
 
 class Turn(NamedTuple):
@@ -30,6 +31,7 @@ class Conversation:
         self.entries: list[Entry] = []
         self.turns: list[Turn] = []
         self.turn = Turn(store.new_id(), "", 0)  # the current or last one
+        self._last_turn_id, self._last_turn_start = "", 0
 
     @classmethod
     def open(cls, conversation_id: str) -> Self:
@@ -52,9 +54,8 @@ class Conversation:
         except Timeout:
             raise WtermError("This conversation is at work in another window. Wait for it, or fork it.") from None
         try:
-            if self.entries:
-                self._load()
-            self.turn = Turn(store.new_id(), prompt, len(self.entries))
+            self._load()
+            self.turn = Turn(store.new_id(), encodable(prompt), len(self.entries))
             yield
         finally:
             lock.release()
@@ -66,16 +67,19 @@ class Conversation:
         self._remember(self.turn.id, entry)
 
     def rewind(self, turn: Turn) -> None:
-        """Go on from just before a turn, in a fork: the whole conversation stays, under its old id."""
-        self.id = store.fork(self.id, before=turn.start)
+        """Go on from just before a turn. The whole conversation is kept, as a fork."""
+        store.fork(self.id)
+        store.truncate(self.id, turn.start)
         self._load()
 
     def _load(self) -> None:
-        self.entries, self.turns = [], []
+        self.entries, self.turns, self._last_turn_id = [], [], ""
         for turn_id, entry in store.entries(self.id):
             self._remember(turn_id, entry)
 
     def _remember(self, turn_id: str, entry: Entry) -> None:
+        if turn_id != self._last_turn_id:
+            self._last_turn_id, self._last_turn_start = turn_id, len(self.entries)
         if isinstance(entry, UserEntry) and entry.typed and (not self.turns or self.turns[-1].id != turn_id):
-            self.turns.append(Turn(turn_id, entry.typed, len(self.entries)))
+            self.turns.append(Turn(turn_id, entry.typed, self._last_turn_start))
         self.entries.append(entry)

@@ -67,7 +67,7 @@ def append(summary: Summary, position: int, turn: str, entry: Entry) -> None:
     row = (summary.id, position, turn, words.casefold(), msgspec.json.encode(entry).decode())
     with _transaction() as database:
         database.execute(
-            "INSERT INTO conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET updated = excluded.updated",
+            "INSERT INTO conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated",
             msgspec.structs.astuple(summary),
         )
         database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", row)
@@ -104,20 +104,25 @@ def search(root: Path | None, query: str = "") -> list[Summary]:
         return [Summary(*row) for row in rows]
 
 
-def fork(conversation: str, before: int | None = None) -> str:
-    """Copy a conversation, or its entries before a position, and return the copy's id."""
+def fork(conversation: str) -> str:
+    """Copy a conversation, and return the copy's id."""
     original, copy = find(conversation), new_id()
     with _transaction() as database:
         row = (copy, original.root, original.title, time.time(), "")
         database.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", row)
         database.execute(
-            "INSERT INTO entries SELECT ?, position, turn, words, body FROM entries"
-            " WHERE conversation = ? AND position < coalesce(?, position + 1)",
-            (copy, original.id, before),
+            "INSERT INTO entries SELECT ?, position, turn, words, body FROM entries WHERE conversation = ?",
+            (copy, original.id),
         )
     if folder_of(original.id).is_dir():
         shutil.copytree(folder_of(original.id), folder_of(copy))
     return copy
+
+
+def truncate(conversation: str, length: int) -> None:
+    with _transaction() as database:
+        database.execute("DELETE FROM entries WHERE conversation = ? AND position >= ?", (conversation, length))
+        database.execute("UPDATE conversations SET updated = ? WHERE id = ?", (time.time(), conversation))
 
 
 def delete(conversation: str) -> None:

@@ -48,8 +48,8 @@ class Tool(Generic[A]):
 def tool(
     *,
     kind: ToolKind,
-    title: Callable[[A], str],
-    needs: Callable[[Context, A], Iterable[Need]] = lambda context, arguments: (),
+    title: Callable[[Any], str],
+    needs: Callable[[Context, Any], Iterable[Need]] = lambda context, arguments: (),
     unavailable: Callable[[Context], str | None] = lambda context: None,
     concurrent: bool = False,
     lean: bool = False,

@@ -15,15 +15,22 @@ from agent.policy.masking import mask_secrets
 from agent.tools.base import Result, Tool
 from agent.tools.catalog import all_tools
 from index.common.errors import WtermError
+from index.common.text import encodable
 
 MAX_ARGUMENT_CHARACTERS = 10_000_000
-MAX_OUTPUT_CHARACTERS = 50_000
 
 
 async def call_tool(context: Context, call_id: str, name: str, raw_arguments: str) -> Result:
-    """Run one call, between its two events. Only cancellation escapes; any failure becomes the result."""
+    """Run one call, between its two events."""
     current_call.set(call_id)
     context.emit(describe_call(call_id, name, raw_arguments))
+    result = await run_tool(context, name, raw_arguments)
+    context.emit(ToolFinished(call_id, result.ok, result.text, result.diff))
+    return result
+
+
+async def run_tool(context: Context, name: str, raw_arguments: str) -> Result:
+    """Only cancellation escapes; any failure becomes the result."""
     try:
         tool, arguments = _validate(name, raw_arguments)
         if reason := tool.unavailable(context):
@@ -37,9 +44,8 @@ async def call_tool(context: Context, call_id: str, name: str, raw_arguments: st
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", name)
         result = Result(f"{name} failed: {type(error).__name__}: {error}", ok=False)
-    result = replace(result, text=for_model(result.text) or "(no output)", diff=_sendable(result.diff))
-    context.emit(ToolFinished(call_id, result.ok, result.text, result.diff))
-    return result
+    text = for_model(result.text, context.output_limit) or "(no output)"
+    return replace(result, text=text, diff=encodable(result.diff))
 
 
 def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
@@ -47,22 +53,18 @@ def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
         tool, arguments = _validate(name, raw_arguments)
     except WtermError:
         return ToolStarted(call_id, name, name, "other", {})
-    title = _sendable(tool.title(arguments))
+    title = encodable(tool.title(arguments))
     return ToolStarted(call_id, name, title, tool.kind, arguments.model_dump(exclude_unset=True))
 
 
-def for_model(text: str, limit: int = MAX_OUTPUT_CHARACTERS) -> str:
+def for_model(text: str, limit: int) -> str:
     """Text as a model may get it: head and tail within the limit, secrets masked, and valid UTF-8."""
     # Masking sees a margin past each cut, so that no cut leaves half a secret to be read.
     margin, half = 10_000, limit // 2
     if len(text) <= limit:
-        return _sendable(mask_secrets(text))
+        return encodable(mask_secrets(text))
     head, tail = mask_secrets(text[: half + margin])[:half], mask_secrets(text[-half - margin :])[-half:]
-    return _sendable(f"{head}\n[… {len(text) - limit:,} characters left out …]\n{tail}")
-
-
-def _sendable(text: str) -> str:
-    return text.encode(errors="replace").decode()
+    return encodable(f"{head}\n[… {len(text) - limit:,} characters left out …]\n{tail}")
 
 
 def _validate(name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:

@@ -10,6 +10,11 @@ def visible(text: str) -> str:
     return _HIDDEN.sub(_spelling, text)
 
 
+def encodable(text: str) -> str:
+    """Replace what UTF-8 cannot carry, so that the text can be stored and sent."""
+    return text.encode(errors="replace").decode()
+
+
 def _spelling(found: re.Match[str]) -> str:
     code = ord(found[0])
     if 0xDC80 <= code <= 0xDCFF:  # a byte that surrogateescape carried

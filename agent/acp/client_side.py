@@ -1,0 +1,92 @@
+"""What an agent can ask of us, as its ACP client."""
+
+import asyncio
+import json
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+from acp import schema
+
+from agent.acp import extensions
+from agent.acp.extensions import Json, as_request_errors
+from agent.acp.guest import GuestServices
+from agent.acp.incoming import UpdateReader, file_changes
+from agent.edits.changes import ChangeSet
+from agent.edits.review import Review
+from agent.events import Event, State
+from agent.host import Approval, Host, Verdict
+from agent.terminals import Terminals
+
+_OPTION_KINDS = {"yes": "allow_once", "always": "allow_always", "no": "reject_once"}
+
+
+class ClientSide:
+    """The SDK routes to these methods by name. An agent that is lent nothing finds no file or terminal method."""
+
+    def __init__(self, host: Host, on_event: Callable[[Event], None], lends: bool) -> None:
+        self.updates = UpdateReader(State("", ""))
+        self._host = host
+        self._on_event = on_event
+        self._guest = GuestServices(host, self.updates) if lends else None
+        self._waiting: set[asyncio.Task[Any]] = set()
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._guest, name)
+
+    def stop_waiting(self) -> None:
+        """The turn is cancelled, and with it what it had asked the user."""
+        for task in self._waiting:
+            task.cancel()
+
+    async def session_update(self, update: Any, **_: Any) -> None:
+        for event in self.updates.read(update):
+            self._on_event(event)
+
+    async def ext_notification(self, method: str, params: Json) -> None:
+        if method == extensions.EVENT:
+            self._on_event(msgspec.convert(params["event"], Event))
+
+    async def ext_method(self, method: str, params: Json) -> Json:
+        if self._guest and method.removeprefix("wterm/") in extensions.TERMINAL_METHODS:
+            targets = dict.fromkeys(extensions.TERMINAL_METHODS, self._host.terminals)
+            return await extensions.answer(Terminals, targets, method, params)
+        return await extensions.answer(Host, dict.fromkeys(extensions.USER_METHODS, self._host), method, params)
+
+    async def request_permission(
+        self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **meta: Any
+    ) -> schema.RequestPermissionResponse:
+        asking = asyncio.create_task(self._decide(tool_call, options, meta.get("wterm")))
+        self._waiting.add(asking)
+        try:
+            await asyncio.wait([asking])
+        finally:
+            asking.cancel()
+            self._waiting.discard(asking)
+        verdict = None if asking.cancelled() else asking.result()
+        chosen = next((option for option in options if verdict and option.kind == _OPTION_KINDS[verdict.answer]), None)
+        if verdict is None or chosen is None:
+            return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome())
+        outcome = schema.AllowedOutcome(option_id=chosen.option_id)
+        return schema.RequestPermissionResponse(outcome=outcome, field_meta={"wterm": {"comment": verdict.comment}})
+
+    async def _decide(
+        self, update: schema.ToolCallUpdate, options: list[schema.PermissionOption], ours: Any
+    ) -> Verdict:
+        with as_request_errors():
+            if ours:
+                return await self._host.approve(msgspec.convert(ours, Approval))
+            call = self.updates.open_calls.get(update.tool_call_id, {}) | {k: v for k, v in update if v is not None}
+            title = call.get("title", "A tool call")
+            if files := file_changes(call.get("content")):
+                verdict = await self._host.review(Review(self.updates.state.root, ChangeSet(title, files)))
+                # The agent makes this change itself, so a part of it cannot be accepted.
+                whole = verdict.accepted and [file.after for file in verdict.accepted.files] == [
+                    file.after for file in files
+                ]
+                if whole and self._guest:
+                    self._guest.accepted += files
+                return Verdict("yes" if whole else "no", verdict.comment)
+            always = next((option.name for option in options if option.kind == "allow_always"), "")
+            details = json.dumps(call["raw_input"], indent=2, ensure_ascii=False) if call.get("raw_input") else ""
+            return await self._host.approve(Approval("Allow this?", f"{title}\n{details}".strip(), always=always))

@@ -1,0 +1,133 @@
+"""Files and terminals for an ACP agent that is not ours. It could go round these, so they are a courtesy."""
+
+import asyncio
+from pathlib import Path
+from shlex import join
+from typing import Any
+
+import acp
+from acp import schema
+
+from agent.acp.extensions import as_request_errors
+from agent.acp.incoming import UpdateReader
+from agent.edits.changes import ChangeSet, FileChange
+from agent.edits.commit import commit
+from agent.edits.disk import current_bytes
+from agent.edits.review import Review
+from agent.host import Approval, Host
+from agent.policy.masking import holds_mask, mask_secrets
+from agent.terminals import Launch
+from index.common.errors import WtermError
+from index.common.secret_files import is_secret
+
+_LONG_WAIT = 60
+
+
+class GuestServices:
+    """The methods are ACP's, and the SDK routes to them by name."""
+
+    def __init__(self, host: Host, updates: UpdateReader) -> None:
+        self._host = host
+        self._updates = updates
+        self._output_limits: dict[str, int | None] = {}
+        self.accepted: list[FileChange] = []  # diffs that the user allowed, and that need no second review
+
+    @property
+    def _root(self) -> Path:
+        return Path(self._updates.state.root)
+
+    async def read_text_file(
+        self, path: str, line: int | None = None, limit: int | None = None, **_: Any
+    ) -> schema.ReadTextFileResponse:
+        with as_request_errors():
+            place = (self._root / path).resolve()
+            if is_secret(place) or not place.is_relative_to(self._root):
+                verdict = await self._host.approve(
+                    Approval("Read this file?", str(place), "It is secret, or outside the project")
+                )
+                if verdict.answer == "no":
+                    raise WtermError(f"The user refused. {verdict.comment}")
+            if (content := await asyncio.to_thread(current_bytes, place)) is None:
+                raise acp.RequestError.resource_not_found(path)
+            lines = content.splitlines(keepends=True)[max(0, (line or 1) - 1) :][:limit]
+            try:
+                return schema.ReadTextFileResponse(content=b"".join(lines).decode())
+            except UnicodeDecodeError:
+                raise WtermError(f"{path} is not UTF-8 text.") from None
+
+    async def write_text_file(self, path: str, content: str, **_: Any) -> None:
+        with as_request_errors():
+            place = (self._root / path).resolve()
+            change = FileChange(str(place), await asyncio.to_thread(current_bytes, place), content.encode())
+            if holds_mask(content) and not holds_mask((change.before or b"").decode(errors="replace")):
+                raise WtermError("The text holds a masked secret, which is never written.")
+            changes = ChangeSet(f"Write {place.name}", (change,))
+            if change.before == change.after or self._was_accepted(change):
+                await asyncio.to_thread(commit, changes.files)
+                return
+            verdict = await self._host.review(Review(str(self._root), changes))
+            if not verdict.accepted or not verdict.accepted.files:
+                raise WtermError(f"The user rejected the change. {verdict.comment}")
+            await asyncio.to_thread(commit, verdict.accepted.files)
+            if verdict.accepted.files[0].after != change.after:
+                raise WtermError(
+                    f"The user altered the change before it was written. Read the file again. {verdict.comment}"
+                )
+
+    def _was_accepted(self, change: FileChange) -> bool:
+        """An agent's diff holds either the whole file or just the part that it replaces."""
+        for shown in self.accepted:
+            result = (
+                shown.after if not shown.before else (change.before or b"").replace(shown.before, shown.after or b"", 1)
+            )
+            fits = bool(shown.before) or change.before is None
+            if fits and str((self._root / shown.path).resolve()) == change.path and result == change.after:
+                self.accepted.remove(shown)
+                return True
+        return False
+
+    async def create_terminal(
+        self,
+        command: str,
+        args: list[str] | None = None,
+        env: list[schema.EnvVariable] | None = None,
+        cwd: str | None = None,
+        output_byte_limit: int | None = None,
+        **_: Any,
+    ) -> schema.CreateTerminalResponse:
+        with as_request_errors():
+            shell = await self._host.terminals.shell()
+            # With no arguments, agents send a whole command line.
+            argv, title = ([command, *args], join([command, *args])) if args else (["bash", "-c", command], command)
+            variables = shell.env | {"PAGER": "cat", "GIT_PAGER": "cat"} | {one.name: one.value for one in env or ()}
+            call_id = next(reversed(self._updates.open_calls), "")
+            handle = await self._host.terminals.start(Launch(argv, cwd or str(self._root), variables, title, call_id))
+        self._output_limits[handle] = output_byte_limit
+        return schema.CreateTerminalResponse(terminal_id=handle)
+
+    async def terminal_output(self, terminal_id: str, **_: Any) -> schema.TerminalOutputResponse:
+        with as_request_errors():
+            snapshot = await self._host.terminals.read(terminal_id)
+        output, limit = mask_secrets(snapshot.text).encode(errors="replace"), self._output_limits.get(terminal_id)
+        kept = output if limit is None else output[max(0, len(output) - limit) :]
+        status = None if snapshot.exit_status is None else schema.TerminalExitStatus(exit_code=snapshot.exit_status)
+        return schema.TerminalOutputResponse(
+            output=kept.decode(errors="ignore"), truncated=kept != output, exit_status=status
+        )
+
+    async def wait_for_terminal_exit(self, terminal_id: str, **_: Any) -> schema.WaitForTerminalExitResponse:
+        with as_request_errors():
+            while (snapshot := await self._host.terminals.read(terminal_id, _LONG_WAIT)).exit_status is None:
+                if snapshot.wants_password:
+                    await self._host.terminals.hand_over(terminal_id, "The command asks for a password")
+                    await self._host.terminals.read(terminal_id, _LONG_WAIT, snapshot.revision)
+        return schema.WaitForTerminalExitResponse(exit_code=snapshot.exit_status)
+
+    async def kill_terminal(self, terminal_id: str, **_: Any) -> None:
+        with as_request_errors():
+            await self._host.terminals.kill(terminal_id)
+
+    async def release_terminal(self, terminal_id: str, **_: Any) -> None:
+        self._output_limits.pop(terminal_id, None)
+        with as_request_errors():
+            await self._host.terminals.release(terminal_id)

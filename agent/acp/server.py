@@ -1,0 +1,158 @@
+"""The agent's side of ACP."""
+
+import datetime
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
+from pathlib import Path
+from typing import Any, cast
+
+import acp
+from acp import schema
+
+from agent.acp import extensions
+from agent.acp.content import from_blocks
+from agent.acp.extensions import Json, Remote, as_request_errors
+from agent.acp.hosts import EditorHost, WtermHost
+from agent.acp.outbox import Outbox
+from agent.acp.served import LoadSettings, Served
+from agent.acp.updates import PLAN_MODE, mode_state
+from agent.conversations import store
+from agent.conversations.conversation import Conversation
+from agent.conversations.replay import replay
+from agent.link import AgentLink
+from agent.policy.settings import MODES
+from agent.terminals import Terminals
+from index.common.errors import WtermError
+from index.common.project import project_root
+
+OpenTerminals = Callable[[Path], AbstractAsyncContextManager[Terminals]]
+
+_STOP_REASONS: dict[str, Any] = {"cancelled": "cancelled", "limit": "max_turn_requests"}
+
+
+class AgentServer:
+    def __init__(self, version: str, load_settings: LoadSettings, open_terminals: OpenTerminals) -> None:
+        self._version = version
+        self._load_settings = load_settings
+        self._open_terminals = open_terminals  # for a client that lends none
+        self._served: dict[str, tuple[Served, AsyncExitStack]] = {}
+        self._features: Json = {}
+        self._takes_forms = False
+
+    async def serve(self, writer: Any, reader: Any) -> None:
+        """Until the client goes."""
+        try:
+            await acp.run_agent(cast(acp.Agent, self), writer, reader)
+        finally:
+            for session_id in list(self._served):
+                await self.close_session(session_id)
+
+    def on_connect(self, conn: acp.Client) -> None:
+        self._client = conn
+
+    async def initialize(
+        self, protocol_version: int, client_capabilities: schema.ClientCapabilities | None = None, **_: Any
+    ) -> schema.InitializeResponse:
+        theirs = client_capabilities or schema.ClientCapabilities()
+        self._features = extensions.offered(theirs.field_meta)
+        self._takes_forms = theirs.elicitation is not None and theirs.elicitation.form is not None
+        ours = schema.AgentCapabilities(
+            load_session=True,
+            prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
+            mcp_capabilities=schema.McpCapabilities(http=True),
+            session_capabilities=schema.SessionCapabilities(
+                list=schema.SessionListCapabilities(), close=schema.SessionCloseCapabilities()
+            ),
+            field_meta=extensions.offer(),
+        )
+        info = schema.Implementation(name="wterm", version=self._version)
+        return schema.InitializeResponse(
+            protocol_version=acp.PROTOCOL_VERSION, agent_capabilities=ours, agent_info=info
+        )
+
+    async def new_session(self, cwd: str, mcp_servers: list[Any] | None = None, **_: Any) -> schema.NewSessionResponse:
+        with as_request_errors():
+            served = await self._open(Conversation(project_root(_folder(cwd))), cwd, mcp_servers)
+        served.session.show_state()  # sent after the response, which first tells the client the id
+        return schema.NewSessionResponse(
+            session_id=served.outbox.session_id, modes=mode_state(served.session.context.mode)
+        )
+
+    async def load_session(
+        self, cwd: str, session_id: str, mcp_servers: list[Any] | None = None, **_: Any
+    ) -> schema.LoadSessionResponse:
+        with as_request_errors():
+            conversation = Conversation.open(session_id)
+            await self.close_session(session_id)
+            served = await self._open(conversation, cwd, mcp_servers, session_id)
+        for event in replay(conversation.entries):
+            served.outbox.put(event)
+        served.session.show_state()
+        await served.outbox.flush()
+        return schema.LoadSessionResponse(modes=mode_state(served.session.context.mode))
+
+    async def list_sessions(self, cwd: str | None = None, **_: Any) -> schema.ListSessionsResponse:
+        with as_request_errors():
+            found = store.search(project_root(Path(cwd)) if cwd else None)
+        times = [datetime.datetime.fromtimestamp(summary.updated, datetime.UTC).isoformat() for summary in found]
+        return schema.ListSessionsResponse(
+            sessions=[
+                schema.SessionInfo(session_id=summary.id, cwd=summary.root, title=summary.title, updated_at=time)
+                for summary, time in zip(found, times, strict=True)
+            ]
+        )
+
+    async def close_session(self, session_id: str, **_: Any) -> None:
+        if session_id in self._served:
+            await self._served.pop(session_id)[1].aclose()
+
+    async def set_session_mode(self, session_id: str, mode_id: str, **_: Any) -> None:
+        if mode_id not in (*MODES, PLAN_MODE):
+            raise acp.RequestError.invalid_params({"details": f"There is no mode {mode_id!r}."})
+        planning = mode_id == PLAN_MODE
+        await self._find(session_id).configure(mode=None if planning else cast(Any, mode_id), planning=planning)
+
+    async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
+        served = self._find(session_id)
+        with as_request_errors():
+            reason = await served.session.prompt(from_blocks(prompt))
+            await served.outbox.flush()
+            if reason == "error" and not served.outbox.extended:
+                raise WtermError(served.last_error)
+        return schema.PromptResponse(stop_reason=_STOP_REASONS.get(reason, "end_turn"))
+
+    async def cancel(self, session_id: str, **_: Any) -> None:
+        if session_id in self._served:
+            self._find(session_id).session.cancel()
+
+    async def ext_method(self, method: str, params: Json) -> Json:
+        if not method.startswith("wterm/"):
+            raise acp.RequestError.method_not_found(f"_{method}")
+        targets = dict.fromkeys(("steer", "configure", "complete"), self._find(params.get("sessionId", "")))
+        return await extensions.answer(AgentLink, targets, method, params)
+
+    def _find(self, session_id: str) -> Served:
+        if session_id not in self._served:
+            raise acp.RequestError.invalid_params({"details": f"No conversation {session_id!r} is open."})
+        return self._served[session_id][0]
+
+    async def _open(
+        self, conversation: Conversation, cwd: str, mcp_servers: list[Any] | None, session_id: str = ""
+    ) -> Served:
+        outbox = Outbox(self._client, session_id or conversation.id, extended=bool(self._features))
+        async with AsyncExitStack() as stack:
+            if self._features.get("terminals"):
+                terminals = cast(Terminals, Remote(Terminals, outbox.request, outbox.session_id))
+            else:
+                terminals = await stack.enter_async_context(self._open_terminals(_folder(cwd)))
+            host = WtermHost(outbox, terminals) if self._features else EditorHost(outbox, terminals, self._takes_forms)
+            served = Served(conversation, self._load_settings, host, outbox)
+            stack.push_async_callback(served.session.aclose)
+            self._served[outbox.session_id] = served, stack.pop_all()
+        return served
+
+
+def _folder(cwd: str) -> Path:
+    if not Path(cwd).is_dir():
+        raise WtermError(f"{cwd} is not a folder on the agent's machine.")
+    return Path(cwd)

@@ -1,0 +1,39 @@
+"""Every slash command there is, skills included, and which one a prompt calls."""
+
+import re
+from functools import cache
+
+import agent.commands
+from agent.commands.base import Command
+from agent.context import Context
+from agent.discovery import defined_in
+from agent.guidance.briefing import Briefing
+from agent.guidance.skills import Skill
+from agent.prompts import Prompt
+
+_CALL = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+@cache
+def _built_in() -> dict[str, Command]:
+    return {command.name: command for command in defined_in(agent.commands, Command)}
+
+
+def all_commands(context: Context) -> dict[str, Command]:
+    """By lower-case name. A project's skill cannot take the name of a built-in command."""
+    skills = context.service(Briefing).library.skills
+    return _built_in() | {name: _as_command(skill) for name, skill in skills.items() if name not in _built_in()}
+
+
+def command_in(context: Context, text: str) -> tuple[Command, str] | None:
+    """Other text that starts with a slash, such as a path, is an ordinary prompt."""
+    found = _CALL.fullmatch(text)
+    command = all_commands(context).get(found[1].lower()) if found else None
+    return (command, (found[2] or "").strip()) if found and command else None
+
+
+def _as_command(skill: Skill) -> Command:
+    async def run(context: Context, arguments: str) -> Prompt:
+        return Prompt(f"Follow these instructions, from {skill.path}:\n\n{skill.invoked(arguments)}")
+
+    return Command(skill.name, skill.description, run)

@@ -1,0 +1,72 @@
+"""What reaches the model between two steps: the user's messages, what they mention, and our reminders."""
+
+import json
+import re
+from contextlib import suppress
+from pathlib import Path
+
+from agent.context import Context
+from agent.conversations.entries import UserEntry
+from agent.events import Notice
+from agent.guidance.briefing import Briefing, reminder
+from agent.model.model import Model
+from agent.prompts import MAX_IMAGE_BYTES, Attachment, Image, Prompt
+from agent.tools.gate import for_model, run_tool
+from index.common.errors import WtermError
+from index.common.text import encodable
+
+MOST_MENTIONS = 20
+
+_MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|(\S+))""")
+
+
+async def take_in(context: Context) -> None:
+    window = (await context.service(Model).profile()).context_size
+    for note in context.service(Briefing).news():
+        context.conversation.add(UserEntry("", note))
+    while context.reminders:
+        context.conversation.add(UserEntry("", reminder(context.reminders.pop(0), context.output_limit)))
+    while context.inbox:
+        context.conversation.add(await _entry(context, context.inbox.pop(0), window))
+
+
+async def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
+    if len(prompt.text.encode(errors="replace")) > 2 * window:
+        raise WtermError(f"The prompt is too long for this model's context of {window:,} tokens.")
+    if any(len(image.data) > MAX_IMAGE_BYTES for image in prompt.images):
+        raise WtermError(f"An image is over the limit of {MAX_IMAGE_BYTES // 1_000_000} MB.")
+    mentioned, images = await _mentioned(context, prompt.text)
+    attachments, images = [*prompt.attachments, *mentioned], [*prompt.images, *images]
+    if images and not context.sees_images:
+        context.emit(Notice("This model takes no images, so it will not see them.", "warning"))
+    share = window // max(1, len(attachments))
+    parts = [
+        f"<attached name={json.dumps(one.label)}>\n{for_model(one.text, share)}\n</attached>" for one in attachments
+    ]
+    for label in [one.label for one in attachments if len(one.text) > share]:
+        context.emit(Notice(f"{label} is too long for the model, which gets its head and tail.", "warning"))
+    text = encodable(prompt.text) or "(see what is attached)"
+    return UserEntry(encodable(prompt.typed) or text, "\n\n".join([*parts, text]), prompt.labels, tuple(images))
+
+
+async def _mentioned(context: Context, text: str) -> tuple[list[Attachment], list[Image]]:
+    """Each `@path` is read as the model would read it, under the same policy. Other words with an @ are left alone."""
+    attachments: list[Attachment] = []
+    images: list[Image] = []
+    names = dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
+    for name in list(names)[:MOST_MENTIONS]:
+        if call := _call_that_reads(context, name):
+            result = await run_tool(context, call[0], json.dumps(call[1]))
+            attachments.append(Attachment(name, result.text))
+            images += result.images
+    return attachments, images
+
+
+def _call_that_reads(context: Context, name: str) -> tuple[str, object] | None:
+    if name.startswith("doc:"):
+        return "documents", {"action": "read", "name": name.removeprefix("doc:")}
+    with suppress(OSError, RuntimeError):  # too long for a path, or `~nobody`
+        for place in (context.cwd / Path(name).expanduser(), context.root / name):
+            if place.is_file():
+                return "read_files", {"files": [{"path": str(place)}]}
+    return None

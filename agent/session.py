@@ -1,0 +1,131 @@
+"""One conversation at work. Every mode (the panel, an editor, `wterm ask`, a child agent) drives one of these."""
+
+import asyncio
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agent.commands.catalog import all_commands, command_in
+from agent.context import Context
+from agent.conversations.conversation import Conversation
+from agent.edits.commit import recover
+from agent.events import CommandInfo, Event, Notice, State, StopReason, ToolFinished, TurnEnded, UserMessage
+from agent.guidance.briefing import Briefing
+from agent.host import Host
+from agent.loop import run_turn
+from agent.model.model import Model
+from agent.policy.settings import Mode
+from agent.prompts import Prompt
+from agent.settings import AgentSettings
+from index.common.errors import WtermError
+from index.common.text import encodable
+
+
+class Session:
+    def __init__(
+        self,
+        conversation: Conversation,
+        settings: AgentSettings,
+        host: Host,
+        emit: Callable[[Event], None],
+        parent: Context | None = None,
+    ) -> None:
+        recover()  # from a crash in the middle of a write
+        root = conversation.root
+        self.context = Context(root, root, settings, host, conversation, self._emit, settings.approve, parent=parent)
+        self._listener = emit
+        self._turn: asyncio.Task[StopReason] | None = None
+        self._shown_rules: tuple[str, ...] = ()
+
+    @property
+    def busy(self) -> bool:
+        return self._turn is not None
+
+    async def prompt(self, prompt: Prompt) -> StopReason:
+        """Run one turn. Failures are reported as events, and the conversation can always go on."""
+        if self._turn:
+            raise WtermError("A turn is already running in this conversation.")
+        self._emit(UserMessage(encodable(prompt.text), prompt.labels))
+        self._turn = asyncio.create_task(self._take_turn(prompt))
+        reason: StopReason = "cancelled"
+        try:
+            reason = await self._turn
+        except asyncio.CancelledError:
+            if (caller := asyncio.current_task()) and caller.cancelling():
+                raise
+        finally:
+            self._turn = None
+            self.context.inbox.clear()
+            self._emit(TurnEnded(reason))
+        return reason
+
+    def steer(self, prompt: Prompt) -> bool:
+        """Give the running turn a message for its next step. False if there is no such step."""
+        if not self._turn or self._turn.done() or self._turn.cancelling() or command_in(self.context, prompt.text):
+            return False
+        self.context.inbox.append(prompt)
+        self._emit(UserMessage(encodable(prompt.text), prompt.labels))
+        return True
+
+    def cancel(self) -> None:
+        if self._turn and not self._turn.cancelling():  # a second cancel would cut the clean-up short
+            self._turn.cancel()
+
+    def configure(
+        self, *, model: AgentSettings | None = None, mode: Mode | None = None, planning: bool | None = None
+    ) -> None:
+        """`model` holds the name and server of the model to go on with."""
+        context = self.context
+        if model:
+            context.settings = replace(context.settings, model=model.model, api_base=model.api_base)
+            context.service(Model).forget()
+        context.mode = mode or context.mode
+        context.planning = context.planning if planning is None else planning
+        self.show_state()
+
+    def show_state(self) -> None:
+        context = self.context
+        commands = [CommandInfo(command.name, command.description) for command in all_commands(context).values()]
+        self._shown_rules = self._rules()
+        identity = (context.conversation.id, str(context.root), context.settings.model)
+        self._listener(State(*identity, context.mode, context.planning, self._shown_rules, tuple(commands)))
+
+    async def aclose(self) -> None:
+        self.cancel()
+        if self._turn:
+            await asyncio.wait([self._turn])
+        await self.context.aclose()
+
+    async def _take_turn(self, prompt: Prompt) -> StopReason:
+        context = self.context
+        try:
+            with context.conversation.taking_turn(prompt.text):
+                cwd = Path((await context.host.terminals.shell()).cwd).resolve()
+                context.cwd = cwd if cwd.is_relative_to(context.root) else context.root
+                context.service(Briefing).refresh()
+                self.show_state()
+                if called := command_in(context, prompt.text):
+                    outcome = await called[0].run(context, called[1])
+                    if isinstance(outcome, str):
+                        self._emit(Notice(encodable(outcome)))
+                        return "done"
+                    attachments = (*prompt.attachments, *outcome.attachments)
+                    prompt = Prompt(outcome.text, attachments, prompt.images, typed=prompt.text)
+                context.inbox.insert(0, prompt)
+                return await run_turn(context)
+        except (WtermError, OSError) as error:
+            self._emit(Notice(encodable(str(error)), "error"))
+        except Exception as error:
+            logging.getLogger(__name__).exception("The turn failed")
+            self._emit(Notice(encodable(f"The turn failed: {type(error).__name__}: {error}"), "error"))
+        return "error"
+
+    def _rules(self) -> tuple[str, ...]:
+        return tuple(map(self.context.label, self.context.service(Briefing).rules_in_force()))
+
+    def _emit(self, event: Event) -> None:
+        self._listener(event)
+        if isinstance(event, ToolFinished) and self._turn and self._rules() != self._shown_rules:
+            self.show_state()

@@ -1,0 +1,35 @@
+"""A tool's JSON schema, in the small dialect that every provider takes."""
+
+from functools import cache
+from typing import Any
+
+from agent.tools.base import Tool
+
+# Bounds and defaults are left to validation: they cost bytes in every request, and Gemini refuses some.
+_KEPT = ("type", "description", "enum", "required")
+
+
+@cache
+def schema_of(tool: Tool[Any]) -> dict[str, Any]:
+    schema = tool.arguments.model_json_schema()
+    parameters: dict[str, Any] = {"properties": {}} | _plain(schema, schema.get("$defs", {}))
+    parameters.pop("description", None)
+    return {
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": parameters},
+    }
+
+
+def _plain(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    if "$ref" in node:
+        node = definitions[node["$ref"].rpartition("/")[2]] | node
+    plain: dict[str, Any] = {key: node[key] for key in _KEPT if key in node}
+    if "const" in node:
+        plain["enum"] = [node["const"]]
+    if choices := [_plain(choice, definitions) for choice in node.get("anyOf", ()) if choice.get("type") != "null"]:
+        plain = (choices[0] if len(choices) == 1 else {"anyOf": choices}) | plain
+    if items := node.get("items") or next(iter(node.get("prefixItems", ())), None):
+        plain["items"] = _plain(items, definitions)
+    if "properties" in node:
+        plain["properties"] = {name: _plain(value, definitions) for name, value in node["properties"].items()}
+    return plain

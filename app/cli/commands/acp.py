@@ -1,0 +1,47 @@
+"""`wterm acp`: the agent, served on standard input and output."""
+
+import argparse
+import os
+import stat
+import sys
+import threading
+from contextlib import aclosing
+from functools import partial
+
+from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
+from acp.stdio import stdio_streams
+
+from agent.acp.server import AgentServer
+from agent.model.library import load_litellm
+from app import __version__
+from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
+from app.settings import load_settings
+from app.terminal.local import LocalTerminals
+from index.common.errors import WtermError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--model", metavar="M", help="a litellm model name")
+    add_approve_option(parser)
+    parser.epilog = "An editor starts this command, and speaks the Agent Client Protocol to it."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if not all(_is_stream(descriptor) for descriptor in (0, 1)):
+        raise WtermError("`wterm acp` is for an editor to start, with pipes for its input and output.")
+    log_to_file()
+    return run_until_signalled(_serve(arguments))
+
+
+def _is_stream(descriptor: int) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    return stat.S_ISFIFO(mode) or stat.S_ISSOCK(mode)
+
+
+async def _serve(arguments: argparse.Namespace) -> int:
+    reader, writer = await stdio_streams(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
+    sys.stdout = sys.stderr  # a library's stray print must not reach the protocol
+    threading.Thread(target=load_litellm, daemon=True).start()  # while the user types
+    settings = partial(load_settings, model=arguments.model, approve=arguments.approve)
+    await AgentServer(__version__, settings, lambda cwd: aclosing(LocalTerminals(cwd))).serve(writer, reader)
+    return 0

@@ -1,0 +1,51 @@
+"""`wterm tool`: the agent's tools, with no model."""
+
+import argparse
+import sys
+
+from agent.events import Event, ToolFinished, ToolStarted
+from agent.tools.catalog import all_tools
+from agent.tools.gate import call_tool
+from app.cli.reporting import print_progress
+from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
+from index.common.text import visible
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.usage = "%(prog)s [--approve MODE] NAME JSON [NAME JSON]...\n       %(prog)s --list"
+    parser.add_argument("calls", nargs="*", metavar="NAME JSON", help="a tool and its arguments")
+    add_approve_option(parser)
+    parser.add_argument("--list", action="store_true", help="name every tool, and say why one is unavailable")
+    parser.epilog = """The calls share one conversation, and the last sets the exit status:
+  wterm tool grep '{"pattern": "def main"}'"""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.list:
+        return run_until_signalled(_list())
+    if not arguments.calls or len(arguments.calls) % 2:
+        arguments.usage_error("give each tool's NAME, then its arguments as JSON")
+    return run_until_signalled(_call(arguments))
+
+
+async def _list() -> int:
+    async with open_console_session() as session:
+        for name, tool in sorted(all_tools().items()):
+            reason = tool.unavailable(session.context)
+            print(f"{name:22}{f'unavailable: {reason}' if reason else tool.description.partition('. ')[0].rstrip('.')}")
+    return 0
+
+
+async def _call(arguments: argparse.Namespace) -> int:
+    calls = list(zip(arguments.calls[::2], arguments.calls[1::2], strict=True))
+    async with open_console_session(_report, approve=arguments.approve) as session:
+        with session.context.conversation.taking_turn(f"wterm tool {' '.join(arguments.calls[::2])}"):
+            for number, (name, raw_arguments) in enumerate(calls, 1):
+                result = await call_tool(session.context, f"call-{number}", name, raw_arguments)
+                print(visible(result.text) if sys.stdout.isatty() else result.text, flush=True)
+    return 0 if result.ok else 1
+
+
+def _report(event: Event) -> None:
+    if not isinstance(event, ToolStarted | ToolFinished):
+        print_progress(event)

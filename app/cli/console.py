@@ -1,0 +1,105 @@
+"""The host of `wterm ask`, `wterm tool` and `wterm undo`: it asks at the terminal, if a person is there."""
+
+import asyncio
+import os
+import sys
+import termios
+from pathlib import Path
+
+from agent.edits.diffs import unified_diff
+from agent.edits.review import Review, ReviewVerdict
+from agent.host import Approval, NobodyToAsk, Question, Verdict
+from app.terminal.local import LocalTerminals
+from index.common.text import visible
+
+_DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
+
+
+def styled(text: str, code: str) -> str:
+    """Text for stderr, with no escape of its own."""
+    plain = not sys.stderr.isatty() or os.environ.get("NO_COLOR")
+    return visible(text) if plain else f"\x1b[{code}m{visible(text)}\x1b[0m"
+
+
+def _open_keyboard() -> int | None:
+    """Standard input may be a pipe of context, so answers come from the terminal itself."""
+    try:
+        if not sys.stderr.isatty() or os.tcgetpgrp(sys.stderr.fileno()) != os.getpgrp():
+            return None
+        return os.open(os.ttyname(sys.stderr.fileno()), os.O_RDONLY | os.O_NOCTTY)
+    except OSError:
+        return None
+
+
+class ConsoleHost:
+    def __init__(self, cwd: Path, unattended: bool = False) -> None:
+        self.terminals = LocalTerminals(cwd)
+        self._keyboard = None if unattended else _open_keyboard()
+        self._floor = asyncio.Lock()
+
+    async def approve(self, approval: Approval) -> Verdict:
+        details = {
+            "In": approval.cwd,
+            "Asks because": approval.reason,
+            "The model says": approval.rationale,
+            "Based on": ", ".join(approval.citations),
+        }
+        lines = [styled(_from(approval.asker) + approval.title, "1"), styled(approval.subject, "33")]
+        lines += [visible(f"{name}: {text}") for name, text in details.items() if text]
+        always = f", a always allows {visible(approval.always)}" if approval.always else ""
+        answer = await self._read(
+            "\n".join(lines), f"y accepts, n rejects{always}, other words reject with a comment: "
+        )
+        if answer.lower() in ("y", "yes"):
+            return Verdict("yes")
+        return Verdict("always") if always and answer.lower() == "a" else Verdict("no", _comment(answer))
+
+    async def review(self, review: Review) -> ReviewVerdict:
+        diff = unified_diff(review.changes, Path(review.root)).replace("\r\n", "\n").rstrip("\n")
+        lines = [styled(_from(review.asker) + review.changes.title, "1")]
+        lines += [styled(line, _DIFF_COLOURS.get(line[:1], "0")) for line in diff.split("\n")]
+        lines += [
+            styled(f"Loose match in {file.path}: {file.loose_match}", "33")
+            for file in review.changes.files
+            if file.loose_match
+        ]
+        lines += [styled(f"{found.kind}: {found.path}:{found.line}: {found.text}", "33") for found in review.findings]
+        answer = await self._read("\n".join(lines), "y accepts, n rejects, other words reject with a comment: ")
+        return (
+            ReviewVerdict(review.changes) if answer.lower() in ("y", "yes") else ReviewVerdict(None, _comment(answer))
+        )
+
+    async def ask(self, question: Question) -> str | None:
+        choices = {str(number): choice for number, choice in enumerate(question.choices, 1)}
+        lines = [styled(_from(question.asker) + question.text, "1")]
+        lines += [visible(f"  {number}. {choice}") for number, choice in choices.items()]
+        answer = await self._read("\n".join(lines), "A number, or your own words: " if choices else "Your answer: ")
+        return choices.get(answer, answer) or None
+
+    async def aclose(self) -> None:
+        await self.terminals.aclose()
+        if self._keyboard is not None:
+            os.close(self._keyboard)
+
+    async def _read(self, shown: str, prompt: str) -> str:
+        if self._keyboard is None:
+            raise NobodyToAsk("There is nobody to ask in this run.")
+        async with self._floor:
+            print(f"\n{shown}", file=sys.stderr, flush=True)
+            termios.tcflush(self._keyboard, termios.TCIFLUSH)  # what was typed earlier is no answer
+            print(prompt, end="", file=sys.stderr, flush=True)
+            loop, typed = asyncio.get_running_loop(), asyncio.Event()
+            loop.add_reader(self._keyboard, typed.set)
+            try:
+                await typed.wait()
+            finally:
+                loop.remove_reader(self._keyboard)
+            return os.read(self._keyboard, 65_536).decode(errors="replace").strip()
+
+
+def _from(asker: str) -> str:
+    return f"[{asker}] " if asker else ""
+
+
+def _comment(answer: str) -> str:
+    return "" if answer.lower() in ("n", "no") else answer

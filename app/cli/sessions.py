@@ -1,0 +1,80 @@
+"""Wires a conversation to the console."""
+
+import argparse
+import asyncio
+import logging.handlers
+import signal
+from collections.abc import AsyncIterator, Callable, Coroutine
+from contextlib import asynccontextmanager
+from pathlib import Path
+from typing import Any
+
+from agent.conversations.conversation import Conversation
+from agent.events import Event
+from agent.policy.settings import MODES
+from agent.session import Session
+from app.cli.console import ConsoleHost
+from app.cli.reporting import print_progress
+from app.settings import load_settings
+from index.common.errors import WtermError
+from index.common.folders import private, state_dir
+from index.common.project import project_root
+
+
+def add_approve_option(parser: argparse.ArgumentParser) -> None:
+    modes = "\n".join(f"{mode:11}{meaning}" for mode, meaning in MODES.items())
+    parser.add_argument("--approve", metavar="MODE", choices=list(MODES), type=str.lower, help=modes)
+
+
+def log_to_file() -> None:
+    """Tracebacks go to a private log, and never to the user."""
+    path = private(state_dir()) / "agent.log"
+    path.touch(mode=0o600)
+    handler = logging.handlers.RotatingFileHandler(
+        path, maxBytes=2_000_000, backupCount=1, errors="replace", delay=True
+    )
+    logging.basicConfig(handlers=[handler], format="%(asctime)s %(name)s %(message)s")
+    logging.captureWarnings(True)
+    logging.raiseExceptions = False
+
+
+@asynccontextmanager
+async def open_console_session(
+    emit: Callable[[Event], None] = print_progress,
+    *,
+    root: Path | None = None,
+    conversation: str | None = None,
+    unattended: bool = False,
+    **flags: object,
+) -> AsyncIterator[Session]:
+    """A conversation in the project of the working directory. `flags` are settings; `unattended` never asks."""
+    log_to_file()
+    cwd = root or Path.cwd()
+    root = root.resolve() if root else project_root(cwd)
+    opened = Conversation.open(conversation) if conversation else Conversation(root)
+    if opened.root != root:
+        raise WtermError(f"That conversation belongs to the project {opened.root}. Resume it from there.")
+    settings = load_settings(root, **flags)
+    host = ConsoleHost(cwd, unattended)
+    session = Session(opened, settings, host, emit)
+    session.context.cwd = cwd.resolve()
+    try:
+        yield session
+    finally:
+        await session.aclose()
+        await host.aclose()
+
+
+def run_until_signalled(work: Coroutine[Any, Any, int]) -> int:
+    """Run on an event loop, and clean up after SIGTERM and SIGHUP as after ctrl+c."""
+
+    async def main() -> int:
+        task = asyncio.ensure_future(work)
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            asyncio.get_running_loop().add_signal_handler(number, task.cancel)
+        return await task
+
+    try:
+        return asyncio.run(main())
+    except asyncio.CancelledError:
+        return 1
