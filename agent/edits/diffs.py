@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import AnyStr, NamedTuple
+from typing import AnyStr, NamedTuple, cast
 
 from rapidfuzz.distance import Indel
 
@@ -25,7 +25,7 @@ class Run(NamedTuple):
 
 def split_lines(text: AnyStr) -> list[AnyStr]:
     """Lines with their endings. Unlike `splitlines`, this leaves form feeds and the like inside their line."""
-    feed = "\n" if isinstance(text, str) else b"\n"
+    feed = cast(AnyStr, "\n" if isinstance(text, str) else b"\n")
     *whole, rest = text.split(feed)
     return [line + feed for line in whole] + ([rest] if rest else [])
 

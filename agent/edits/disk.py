@@ -38,4 +38,4 @@ def read_state(path: Path) -> FileState | None:
 def current_bytes(path: Path) -> bytes | None:
     """The `before` of a FileChange for a resolved path: None if there is no file yet."""
     state = read_state(path)
-    return state and state.content
+    return state.content if state else None

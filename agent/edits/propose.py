@@ -8,6 +8,7 @@ from agent.edits.changes import ChangeSet, EditError
 from agent.edits.diffs import unified_diff
 from agent.edits.report import report
 from agent.edits.review import Finding, Review, ReviewVerdict
+from agent.edits.seen import keeping_up
 from agent.edits.slips import refuse_stand_ins
 from agent.host import NobodyToAsk
 from agent.lsp.checks import after_write, preview
@@ -31,7 +32,8 @@ async def propose(context: Context, changes: ChangeSet, always_review: bool = Fa
 
     landed = verdict.accepted
     _reasons_to_ask(context, landed)  # raises if plan mode was switched on during the review
-    await asyncio.to_thread(commit_undoably, context, landed)
+    with keeping_up(context, landed):
+        await asyncio.to_thread(commit_undoably, context, landed)
     diagnostics = await after_write(context, landed)
     text = f"{report(changes, landed, context.root)}{comment}\n{diagnostics}".rstrip()
     return Result(text, diff=unified_diff(landed, context.root))

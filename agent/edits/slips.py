@@ -13,6 +13,7 @@ _OMISSION = re.compile(
     \ (the\ |this\ )?(code|file|class|function|method|implementation|content|import|test)[\w ]*[-.…)\]*/>} ]*$""",
     re.IGNORECASE | re.VERBOSE,
 )
+_CUT = re.compile(r"\[… [\d,]+ (more bytes on this line\]\s*$|characters left out …\]\s*$)")
 
 
 def refuse_stand_ins(change: FileChange, name: str) -> None:
@@ -26,6 +27,8 @@ def refuse_stand_ins(change: FileChange, name: str) -> None:
             "Use edit on the text around the secret, and leave that as it is."
         )
     known = set(old)
+    if any(_CUT.search(line) for line in new if "[… " in line and line not in known):
+        raise EditError(f"The new text for {name} holds the marker of output that was cut short. Use edit instead.")
     if suspects := {row for row, line in enumerate(new) if line not in known and _OMISSION.match(line[:200].rstrip())}:
         for run in differences(old, new):
             if len(run.old) > 1 and (rows := suspects.intersection(run.new)):

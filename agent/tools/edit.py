@@ -11,6 +11,7 @@ from agent.edits.patch_format import Section, parse_patch
 from agent.edits.patching import apply_hunks
 from agent.edits.propose import propose
 from agent.edits.replacing import replace_text
+from agent.edits.seen import refuse_if_stale
 from agent.edits.staging import Stage
 from agent.edits.text_file import TextFile, encode
 from agent.tools.base import Arguments, Result, tool
@@ -47,6 +48,7 @@ async def write(context: Context, arguments: WriteArguments) -> Result:
     path = await stage.open(arguments.path)
     name = context.label(path)
     if stage.exists(path):
+        refuse_if_stale(context, path)
         stage.put(path, Edited(TextFile(name, stage.content(path)).rewritten(arguments.content), ""))
     else:
         stage.create(path, encode(arguments.content))

@@ -1,0 +1,170 @@
+"""A scrolling diff of many files, with a cursor. Only the rows in sight are ever painted."""
+
+import time
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from app.ui.review.layout import Layout, Row
+from app.ui.review.painting import Painter, tints_for
+from app.ui.review.sheet import Sheet
+
+_LEXING_SECONDS = 0.008  # of one frame
+_CURSOR = Strip([Segment("▌", Style(color="blue"))], 1)
+
+
+class DiffView(ScrollView, can_focus=True):
+    ALLOW_SELECT = False
+    DEFAULT_CSS = (
+        "DiffView { overflow-x: hidden; overflow-y: auto; scrollbar-gutter: stable; background: transparent; }"
+    )
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("down,j", "move(1)"),
+        Binding("up,k", "move(-1)"),
+        Binding("pagedown,ctrl+d", "page(1)"),
+        Binding("pageup,ctrl+u", "page(-1)"),
+        Binding("home,g", "end(0)"),
+        Binding("end,G", "end(1)"),
+        Binding("tab", "next_hunk(1)"),
+        Binding("shift+tab", "next_hunk(-1)"),
+        Binding("right,right_square_bracket", "next_file(1)"),
+        Binding("left,left_square_bracket", "next_file(-1)"),
+        Binding("s", "toggle_split"),
+    ]
+
+    class Moved(Message):
+        """The cursor moved, or the rows changed."""
+
+    def __init__(self, sheets: list[Sheet], ticks: bool) -> None:
+        super().__init__()
+        self.sheets = sheets
+        self.split = False
+        self.cursor = 0
+        self._ticks = ticks
+        self._arranged = Layout([], 0, False)
+        self._strips: dict[int, Strip] = {}
+
+    @property
+    def rows(self) -> list[Row]:
+        return self._arranged.rows
+
+    @property
+    def current(self) -> Row | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    def on_resize(self) -> None:
+        if self._text_width != self._arranged.width:
+            self.arrange_rows()
+
+    @property
+    def _text_width(self) -> int:
+        return self.scrollable_content_region.width - 1
+
+    def arrange_rows(self) -> None:
+        """Lay the sheets out again, with the cursor on the same line."""
+        was, on_screen = self.current, self.cursor - self.scroll_offset.y
+        self._arranged = Layout(self.sheets, self._text_width, self.split)
+        tints = tints_for(self.app.current_theme.dark, self.app.console.color_system == "truecolor")
+        self._painter = Painter(self._arranged, tints, self._ticks)
+        self.virtual_size = Size(self._text_width, len(self.rows))
+        self.cursor = 0
+        if was:
+            same_file = [at for at, row in enumerate(self.rows) if row.sheet.name == was.sheet.name]
+            self.cursor = min(same_file, key=lambda at: _distance(self.rows[at], was), default=0)
+            self.scroll_to(y=self.cursor - on_screen, animate=False)
+        self.repaint()
+        self.post_message(self.Moved())
+
+    def repaint(self) -> None:
+        self._strips.clear()
+        self.refresh()
+
+    def go_to(self, index: int, to_top: bool = False) -> None:
+        self.cursor = max(min(index, len(self.rows) - 1), 0)
+        top, height = self.scroll_offset.y, self.size.height
+        top = self.cursor - 1 if to_top else max(min(top, self.cursor - 1), self.cursor - height + 2)
+        self.scroll_to(y=top, animate=False, immediate=True)
+        self.refresh()
+        self.post_message(self.Moved())
+
+    def seek(self, step: int, wanted: Callable[[int], bool]) -> None:
+        """To the next row that is wanted, round the end."""
+        order = ((self.cursor + step * count) % len(self.rows) for count in range(1, len(self.rows) + 1))
+        self.go_to(next(filter(wanted, order), self.cursor), to_top=True)
+
+    def action_move(self, step: int) -> None:
+        self.go_to(self.cursor + step)
+
+    def action_page(self, step: int) -> None:
+        rows = step * max(self.size.height - 2, 1)
+        self.scroll_to(y=self.scroll_offset.y + rows, animate=False, immediate=True)
+        self.go_to(self.cursor + rows)
+
+    def action_end(self, which: int) -> None:
+        self.go_to(which * len(self.rows))
+
+    def action_next_hunk(self, step: int) -> None:
+        rows = self.rows
+        self.seek(step, lambda at: rows[at].kind == ("hunk" if len(rows[at].sheet.hunks) > 1 else "file"))
+
+    def action_next_file(self, step: int) -> None:
+        here = self.current and self.current.sheet
+        self.seek(step, lambda at: self.rows[at].kind == "file" and self.rows[at].sheet is not here)
+
+    def action_toggle_split(self) -> None:
+        self.split = not self.split
+        self.arrange_rows()
+
+    def on_click(self, event: events.Click) -> None:
+        self.go_to(self.scroll_offset.y + event.y)
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        # Keys act on the cursor's hunk, so the wheel must not leave it out of sight.
+        in_sight = max(min(self.cursor, round(new_value) + self.size.height - 1), round(new_value))
+        if in_sight != self.cursor and in_sight < len(self.rows):
+            self.cursor = in_sight
+            self.post_message(self.Moved())
+
+    def render_line(self, y: int) -> Strip:
+        index = self.scroll_offset.y + y
+        if index >= len(self.rows):
+            return Strip.blank(self.size.width, self.rich_style)
+        mark = _CURSOR if index == self.cursor else Strip.blank(1, Style())
+        strip = Strip.join([mark, self._strips.get(index) or self._paint(index)])
+        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
+
+    def _paint(self, index: int) -> Strip:
+        painter, now = self._painter, time.monotonic()
+        if now > painter.deadline + 2 * _LEXING_SECONDS:
+            painter.deadline = now + _LEXING_SECONDS
+        painter.incomplete = False
+        text = painter.paint(self.rows[index])
+        console = self.app.console
+        strip = Strip(Segment.apply_style(text.render(console), console.get_style(text.style)))
+        if not painter.incomplete:
+            self._strips[index] = strip
+        elif not self._repaint_due:
+            self._repaint_due = True
+            self.set_timer(2 * _LEXING_SECONDS, self._colour_on)
+        return strip
+
+    _repaint_due = False
+
+    def _colour_on(self) -> None:
+        self._repaint_due = False
+        self.refresh()
+
+
+def _distance(row: Row, was: Row) -> tuple[bool, int]:
+    side = "old" if was.new is None else "new"
+    here, there = getattr(row, side), getattr(was, side)
+    return row.kind != was.kind or (here is None) != (there is None), abs((here or 0) - (there or 0))

@@ -1,0 +1,137 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agent.edits.changes import ChangeSet, FileChange
+from agent.edits.review import Finding, Review, ReviewVerdict
+from app.ui.review import review_changes
+from app.ui.review.layout import Layout
+from app.ui.review.sheet import Note, Sheet
+from tests.app.ui.review.stage import showing
+
+BEFORE = b"".join(b"value%d = first(%d)\n" % (n, n) for n in range(1, 31))
+TOP = BEFORE.replace(b"first(2)", b"second(2)")
+BOTH = TOP.replace(b"first(29)", b"third(29)")
+TWO_HUNKS = FileChange("/p/a.py", BEFORE, BOTH)
+NEW = FileChange("/p/b.txt", None, b"fresh\n")
+
+
+def reviewing(*files, findings=(), size=(80, 24)):
+    return showing(lambda desk: review_changes(desk, Review("/p", ChangeSet("Title", files), findings)), size=size)
+
+
+async def test_y_accepts_everything():
+    async with reviewing(TWO_HUNKS, NEW) as scene:
+        await scene.press("y")
+        assert (await scene.task).accepted.files == (TWO_HUNKS, NEW)
+
+
+@pytest.mark.parametrize("key", ["n", "escape"])
+async def test_rejecting(key):
+    async with reviewing(NEW) as scene:
+        await scene.press(key)
+        assert await scene.task == ReviewVerdict(None)
+
+
+async def test_letters_in_a_comment_are_no_commands():
+    async with reviewing(NEW) as scene:
+        await scene.press("c", "y", "tab", "e", "s", "enter")
+        assert await scene.task == ReviewVerdict(None, "yes")
+
+
+async def test_a_hunk_and_a_file_can_be_left_out():
+    async with reviewing(TWO_HUNKS, NEW) as scene:
+        await scene.press("tab", "tab", "space", "right", "f")
+        await scene.shows("accept 1 of 3")
+        await scene.press("y")
+        assert (await scene.task).accepted.files == (FileChange("/p/a.py", BEFORE, TOP),)
+
+
+async def test_leaving_everything_out_is_a_rejection():
+    async with reviewing(NEW) as scene:
+        await scene.press("space", "y")
+        assert (await scene.task).accepted is None
+
+
+async def test_the_editor_gets_the_hunks_that_are_on_and_its_result_is_what_lands():
+    async with reviewing(TWO_HUNKS) as scene:
+        scene.desk.editor = lambda content: content + b"mine\n"
+        await scene.press("tab", "tab", "space", "e")
+        await scene.shows("edited: by you")
+        await scene.press("y")
+        assert (await scene.task).accepted.files[0].after == TOP + b"mine\n"
+        assert scene.desk.edited == [("a.py", 29)]
+
+
+async def test_findings_stand_under_their_lines_even_far_from_a_hunk():
+    findings = (
+        Finding("error", "/p/a.py", 2, "no [second]"),
+        Finding("caller", "/p/a.py", 15, "calls it"),
+        Finding("error", "/p/far.py", 7, "broken"),
+    )
+    async with reviewing(FileChange("/p/a.py", BEFORE, TOP, loose_match="so"), findings=findings) as scene:
+        rows = scene.text.split("\n")
+        assert "second(2)" in rows[next(at for at, row in enumerate(rows) if "error: no [second]" in row) - 1]
+        assert "value15" in rows[next(at for at, row in enumerate(rows) if "caller: calls it" in row) - 1]
+        for text in ("far.py:7: broken", "loose match: so", "2 new errors"):
+            assert text in scene.text
+
+
+async def test_side_by_side_pairs_the_lines():
+    async with reviewing(TWO_HUNKS) as scene:
+        await scene.press("s")
+        assert any("first(2)" in row and "second(2)" in row for row in scene.text.split("\n"))
+
+
+async def test_the_changed_word_and_the_syntax_stand_out():
+    async with reviewing(FileChange("/p/a.py", b"return old + rest\n", b"return new + rest\n")) as scene:
+        await scene.shows("return new")
+        assert scene.style_of("new").bgcolor != scene.style_of("return").bgcolor
+        assert scene.style_of("new").color != scene.style_of("return").color
+
+
+async def test_nothing_in_a_change_is_hidden():
+    after = "p\x1b[2J\u202e\r\n" + "한" * 50 + "END"
+    async with reviewing(FileChange("/p/a\x07", b"p\n", after.encode())) as scene:
+        for text in ("a\\x07", "p\\x1b[2J\\u202e␍", "END", "no final newline"):
+            assert text in scene.text
+
+
+async def test_moves_binaries_and_modes_are_described():
+    files = (
+        FileChange("/p/new", b"p", b"p", moved_from="/p/old"),
+        FileChange("/p/logo", b"\0", None),
+        FileChange("/p/run", b"p", b"p", mode_before=0o100644, mode_after=0o100755),
+    )
+    async with reviewing(*files) as scene:
+        for text in ("moved from old", "deleted, binary", "mode 644 → 755"):
+            assert text in scene.text
+
+
+async def test_the_end_of_a_large_change_is_one_key_away():
+    files = [FileChange(f"/p/f{n}.py", None, b"line = 1\n" * 200 + b"last%d\n" % n) for n in range(40)]
+    async with reviewing(*files, size=(200, 50)) as scene:
+        await scene.press("end")
+        await scene.shows("last39")
+
+
+CONTENT = st.lists(st.sampled_from([b"p\n", b"q\r\n", b"\xff\n", b"same\n" * 8, b"r"]), max_size=8).map(b"".join)
+
+
+@given(CONTENT, CONTENT, st.lists(st.integers(0, 50), max_size=3), st.booleans())
+def test_every_changed_line_and_note_gets_a_row(before, after, lines, split):
+    sheet = Sheet(FileChange("/p/f", before, after), "/p", [Note(line, "note", "n") for line in lines])
+    rows = Layout([sheet], 80, split).rows
+    assert sum(row.kind == "note" for row in rows) == len(lines)
+    shown = [row for row in rows if row.kind == "line" and not row.part]
+    assert sum(bool(row.run) and row.new is not None for row in shown) == sheet.added
+    assert sum(bool(row.run) and row.old is not None for row in shown) == sheet.removed
+    assert all(sheet.old[row.old] == sheet.new[row.new] for row in shown if not row.run)
+
+
+@given(CONTENT, CONTENT)
+def test_leaving_out_every_hunk_gives_the_old_bytes(before, after):
+    sheet = Sheet(FileChange("/p/f", before, after, moved_from="/p/g"), "/p")
+    for hunk in range(len(sheet.hunks)):
+        sheet.toggle_hunk(hunk)
+    assert sheet.accepted().after == before
