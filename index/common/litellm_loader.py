@@ -1,0 +1,30 @@
+"""Loads litellm, late and with its downloads switched off."""
+
+import logging
+import os
+import warnings
+from functools import cache
+from typing import Any
+
+# Without these it fetches tables at run time, and reads any .env above its own folder.
+_OFFLINE = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+}
+
+
+@cache
+def load_litellm() -> Any:
+    """The first call takes seconds: make it from a thread."""
+    os.environ.update(_OFFLINE)
+    import litellm
+
+    litellm.disable_hf_tokenizer_download = True
+    litellm.telemetry = False
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True  # such as a reasoning effort, for a model that has none
+    litellm.modify_params = True  # such as thinking, when the open tool round came from another model
+    logging.getLogger("LiteLLM").handlers.clear()
+    warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+    return litellm
