@@ -1,0 +1,50 @@
+"""All that the index keeps of one file, worked out from one parse. This is what the worker processes run."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from index.fragments import Fragment, split
+from index.graph.facts import FileFacts, Symbol, extract
+from index.languages import language_of, parse
+from index.store.postings import DEFINED, IN_NAME, IN_PATH, counted, tagged
+from index.words import name_term, terms, terms_of
+
+_NOT_DEFINITIONS = frozenset({"impl", "declaration", "test"})
+_CALLABLES = frozenset({"function", "method", "test"})
+
+
+class Analysis(NamedTuple):
+    fragments: list[Fragment]
+    tokens: list[str]  # a row of the words table for each fragment
+    path_tokens: str
+    facts: FileFacts | None
+
+
+def analyse(path: str, source: bytes, with_syntax: bool) -> Analysis:
+    language = language_of(path) if with_syntax else None
+    tree = parse(language, source) if language else None
+    facts = extract(language, tree, source) if language and tree else None
+    fragments = split(source, tree)
+    rows = [counted(terms(source[fragment.start_byte : fragment.end_byte])) for fragment in fragments]
+    if facts:
+        _add_names(rows, fragments, facts.symbols)
+    return Analysis(fragments, list(map(" ".join, rows)), " ".join(tagged(terms_of(path), IN_PATH)), facts)
+
+
+def analyse_all(jobs: Sequence[tuple[str, bytes, bool]]) -> list[Analysis]:
+    return [analyse(*job) for job in jobs]
+
+
+def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[Symbol]) -> None:
+    starts, ends = [fragment.start_line for fragment in fragments], [fragment.end_line for fragment in fragments]
+    for symbol in symbols:
+        first = bisect_left(ends, symbol.line)
+        if first == len(rows) or (first + 1 < len(rows) and starts[first + 1] == symbol.line):
+            continue  # somewhere in a minified line
+        words = tagged(terms_of(symbol.name), IN_NAME)
+        after = bisect_right(starts, symbol.end_line) if symbol.kind in _CALLABLES else first + 1
+        for row in rows[first:after]:
+            row += words
+        if symbol.kind not in _NOT_DEFINITIONS:
+            rows[first].append(name_term(symbol.name.rpartition(".")[2]) + DEFINED)

@@ -1,0 +1,215 @@
+"""A project's indexer, as other processes see it. The UI loads this, so it imports nothing heavy."""
+
+import asyncio
+import itertools
+import os
+import subprocess
+import sys
+import threading
+from collections.abc import AsyncIterator, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from index.common.errors import WtermError
+from index.common.folders import private, state_dir
+from index.messages import MAX_MESSAGE_BYTES, PROTOCOL, Configuration, Hit, Request, Search, Status
+from index.places import socket_path
+from index.projects import why_not_indexed
+from index.settings import IndexSettings
+from index.team.settings import TeamSettings
+
+START_SECONDS = 60
+_PROVIDER_SUFFIXES = ("_API_KEY", "_API_BASE", "_BASE_URL", "_API_VERSION")
+
+
+class IndexerGone(WtermError):
+    """The indexer's process ended."""
+
+
+class _Connection:
+    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._writer = writer
+        self._ids = itertools.count()
+        self._replies: dict[int, asyncio.Future[Any]] = {}
+        self._listener = asyncio.create_task(self._listen(reader))
+
+    @property
+    def is_open(self) -> bool:
+        return not self._listener.done()
+
+    async def request(self, method: str, params: object = None) -> Any:
+        try:
+            line = msgspec.json.encode(Request(number := next(self._ids), method, params))
+        except UnicodeEncodeError:
+            raise WtermError("The index takes only valid UTF-8 text.") from None
+        if not self.is_open:
+            raise _gone()
+        self._replies[number] = asyncio.get_running_loop().create_future()
+        try:
+            self._writer.write(line + b"\n")
+            return await self._replies[number]
+        except asyncio.CancelledError:
+            if self.is_open:
+                self._writer.write(msgspec.json.encode(Request(next(self._ids), "cancel", number)) + b"\n")
+            raise
+        finally:
+            del self._replies[number]
+
+    async def _listen(self, reader: asyncio.StreamReader) -> None:
+        try:
+            with suppress(OSError, ValueError):  # a reset, or a reply that the indexer's death cut short
+                async for line in reader:
+                    message = msgspec.json.decode(line)
+                    if (reply := self._replies.get(message["id"])) and not reply.done():
+                        if "error" in message:
+                            reply.set_exception(WtermError(message["error"]["message"]))
+                        else:
+                            reply.set_result(message["result"])
+        finally:
+            self._writer.close()
+            for reply in self._replies.values():
+                if not reply.done():
+                    reply.set_exception(_gone())
+
+    async def aclose(self) -> None:
+        self._listener.cancel()
+        self._writer.close()
+        await asyncio.wait([self._listener])
+
+
+class IndexClient:
+    """Any call starts the indexer again if it has died. Failures are WtermErrors."""
+
+    def __init__(self, root: Path, index: IndexSettings, team: TeamSettings) -> None:
+        self.root = root.resolve()
+        self._configuration = _configuration(index, team)
+        self.embedder = self._configuration.index.embedder
+        self._connection: _Connection | None = None
+        self._connecting = asyncio.Lock()
+        self._closed = False
+
+    @classmethod
+    async def start(cls, root: Path, index: IndexSettings, team: TeamSettings, asked: bool = False) -> "IndexClient":
+        """Join the project's indexer, or start it. Unless `asked`, a folder that is no project is refused."""
+        if not root.is_dir():
+            raise WtermError(f"{root} is not a folder.")
+        if not asked and (reason := why_not_indexed(root)):
+            raise WtermError(f"{reason}.")
+        client = cls(root, index, team)
+        await client._connected()
+        return client
+
+    async def status(self) -> Status:
+        return msgspec.convert(await self.call("status"), Status)
+
+    async def statuses(self) -> AsyncIterator[Status]:
+        """The status now, and again at each change. Raises IndexerGone if the indexer dies."""
+        connection, status = await self._connected(), None
+        while True:
+            status = msgspec.convert(await connection.request("status", status), Status)
+            yield status
+
+    async def flush(self) -> None:
+        """Return once every change made so far is in the index and the code graph. Vectors may still be missing."""
+        await self.call("flush")
+
+    async def complete(self) -> Status:
+        """Look at every file, and return once vectors and the team's copy are up to date too, or cannot be."""
+        return msgspec.convert(await self.call("complete"), Status)
+
+    async def search(
+        self,
+        query: str,
+        k: int = 10,
+        partial_paths: Iterable[str] = (),
+        patience: float | None = None,
+        folder: str = "",
+    ) -> list[Hit]:
+        """The best fragments, as they are on disk. A long update is waited for no more than `patience` seconds."""
+        request = Search(query, k, tuple(partial_paths), patience, folder)
+        return msgspec.convert(await self.call("search", request), list[Hit])
+
+    async def call(self, method: str, params: object = None) -> Any:
+        try:
+            return await (await self._connected()).request(method, params)
+        except IndexerGone:
+            return await (await self._connected()).request(method, params)
+
+    async def aclose(self) -> None:
+        self._closed = True
+        if self._connection:
+            await self._connection.aclose()
+
+    async def _connected(self) -> _Connection:
+        async with self._connecting:
+            if self._closed:
+                raise WtermError("The index was closed.")
+            if not (self._connection and self._connection.is_open):
+                try:
+                    async with asyncio.timeout(START_SECONDS):
+                        self._connection = await self._connect()
+                except TimeoutError:
+                    raise WtermError(f"The indexer did not answer in {START_SECONDS} s. See {_log_path()}.") from None
+                except OSError as error:
+                    raise WtermError(f"The indexer cannot be started: {error}") from None
+            return self._connection
+
+    async def _connect(self) -> _Connection:
+        process = None
+        while True:
+            # An indexer that is on its way out may take a connection and drop it.
+            with suppress(FileNotFoundError, ConnectionError, IndexerGone):
+                streams = await asyncio.open_unix_connection(socket_path(self.root), limit=MAX_MESSAGE_BYTES)
+                return await self._greet(_Connection(*streams))
+            if process is None or process.returncode == 0:  # it found the lock held
+                process = _spawn(self.root)
+            elif process.returncode is not None:
+                last_words = _log_path().read_text(errors="replace").strip().rpartition("\n")[2]
+                raise WtermError(f"The indexer could not start: {last_words} (see {_log_path()})")
+            await asyncio.sleep(0.01)
+
+    async def _greet(self, connection: _Connection) -> _Connection:
+        try:
+            if await connection.request("version") != PROTOCOL:
+                raise WtermError(f"Another version of wterm is indexing {self.root}. Close its windows first.")
+            await connection.request("configure", self._configuration)
+        except BaseException:
+            await connection.aclose()
+            raise
+        return connection
+
+
+def _configuration(index: IndexSettings, team: TeamSettings) -> Configuration:
+    """The settings, with what they take from this process: the indexer may have been started by another."""
+    embedder, variables = index.embedder.strip(), {}
+    if embedder.lower() in ("auto", "none", ""):
+        embedder = embedder.lower() or "auto"
+    elif embedder.startswith("litellm:"):
+        variables = {name: value for name, value in os.environ.items() if name.endswith(_PROVIDER_SUFFIXES)}
+    elif (folder := Path(os.path.expanduser(embedder))).is_dir() or embedder.startswith((".", "~")):  # noqa: PTH111
+        embedder = str(folder.resolve())
+    return Configuration(msgspec.structs.replace(index, embedder=embedder), team, variables)
+
+
+def _spawn(root: Path) -> "subprocess.Popen[bytes]":
+    path = _log_path()
+    private(path.parent)
+    with path.open("wb" if path.exists() and path.stat().st_size > 2**20 else "ab") as log:
+        argv = [sys.executable, "-I", "-m", "index.indexer", str(root)]
+        process = subprocess.Popen(
+            argv, stdin=subprocess.DEVNULL, stdout=log, stderr=log, cwd="/", start_new_session=True
+        )
+    # Not asyncio's subprocess, which would kill it when our loop closes: other clients may still need it.
+    threading.Thread(target=process.wait, daemon=True).start()
+    return process
+
+
+def _log_path() -> Path:
+    return state_dir() / "indexer.log"
+
+
+def _gone() -> IndexerGone:
+    return IndexerGone(f"The indexer stopped. See {_log_path()}.")

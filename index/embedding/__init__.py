@@ -1,0 +1,1 @@
+"""Turning fragments into vectors, and never the same one twice."""

@@ -1,0 +1,155 @@
+"""Cuts a file into fragments along its syntax tree.
+
+A span that is too large is cut at its best place, and so on for each half. The best place is the shallowest in the
+tree, then one after a blank line, then the one whose line has the least checksum. No choice depends on distance from
+the top of the file, so an edit moves no cut but those right beside it.
+"""
+
+from bisect import bisect_left, bisect_right
+from codecs import BOM_UTF8
+from collections.abc import Iterator
+from hashlib import sha256
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+from zlib import crc32
+
+from tree_sitter import Node, Tree
+
+FORMAT = 1  # teams share vectors only between indexes that cut alike
+
+USUAL_SIZE = 800  # bytes, not counting indentation and line ends
+SMALL_SIZE = USUAL_SIZE // 5
+MAX_BYTES = 12_000
+MAX_LINES = 200
+MAX_DEPTH = 200
+_BYTE_CUT = 3_000
+
+# These belong to what follows them.
+_PREFIXES = ("comment", "attribute_item", "decorator", "annotation", "heading", "_signature")
+
+
+class Fragment(NamedTuple):
+    start_byte: int
+    end_byte: int
+    start_line: int  # from 1
+    end_line: int  # inclusive
+    hash: bytes
+
+
+def split(source: bytes, tree: Tree | None) -> list[Fragment]:
+    """The fragments of a file, in order. With no tree, it is cut between lines."""
+    lines = _Lines(source)
+    cuts = _Cuts(lines, _syntax_depths(tree.root_node, lines) if tree else {})
+    fragments = []
+    spans = [(0, len(lines.bare))]
+    while spans:
+        first, after = lines.trimmed(*spans.pop())
+        if after - first > 1 and not lines.fit(first, after):
+            row = cuts.best(first, after)
+            spans += [(row, after), (first, row)]
+        elif first < after:
+            for start, end in _byte_ranges(source, *lines.byte_range(first, after)):
+                fragments.append(Fragment(start, end, first + 1, after, sha256(source[start:end]).digest()))
+    return fragments
+
+
+def fragment_text(content: bytes) -> str:
+    return content.decode(errors="replace").replace("\r\n", "\n")
+
+
+class _Lines:
+    """Spans of rows, from `first` up to but not including `after`."""
+
+    def __init__(self, source: bytes) -> None:
+        body = source.removeprefix(BOM_UTF8)
+        self._raw = body.split(b"\n")
+        self._lengths = list(accumulate(map(len, self._raw), initial=len(source) - len(body)))
+        self.bare = list(map(bytes.strip, self._raw))
+        self.sizes = list(accumulate(map(len, self.bare), initial=0))
+
+    def trimmed(self, first: int, after: int) -> tuple[int, int]:
+        while first < after and not self.bare[first]:
+            first += 1
+        while first < after and not self.bare[after - 1]:
+            after -= 1
+        return first, after
+
+    def fit(self, first: int, after: int) -> bool:
+        return (
+            self.sizes[after] - self.sizes[first] <= USUAL_SIZE
+            and after - first <= MAX_LINES
+            and self._lengths[after] - self._lengths[first] + after - first <= MAX_BYTES
+        )
+
+    def byte_range(self, first: int, after: int) -> tuple[int, int]:
+        return self._lengths[first] + first, self._lengths[after] + after - 1 - self._raw[after - 1].endswith(b"\r")
+
+
+def _syntax_depths(root: Node, lines: _Lines) -> dict[int, int]:
+    """The rows on which a node starts afresh, each with its depth. Nodes that fit whole are not entered."""
+    depths: dict[int, int] = {}
+    large = [(root, 0)]
+    while large:
+        node, depth = large.pop()
+        free_row, is_attached = node.start_point[0] + 1, True
+        for child in node.named_children:
+            first, (last, column) = child.start_point[0], child.end_point
+            after = last + 1 if column or last == first else last
+            if first >= free_row:
+                depths.setdefault(first, depth + 2 * (is_attached and first == free_row))
+            if after - first > 1 and depth < MAX_DEPTH and not lines.fit(first, after):
+                large.append((child, depth + 1))
+            # A comment at the end of a line belongs to that line.
+            is_attached = child.type.endswith(_PREFIXES) and (first >= free_row or is_attached)
+            free_row = after
+    return depths
+
+
+class _Cuts:
+    def __init__(self, lines: _Lines, depths: dict[int, int]) -> None:
+        self._lines = lines
+        self._rows = sorted(depths)
+        self._ranks = [self._rank(row, depths[row]) for row in self._rows]
+        self._line_ranks = [0] * len(lines.bare)  # filled in where they are needed
+
+    def _rank(self, row: int, depth: int) -> int:
+        bare = self._lines.bare
+        return (2 * depth + bool(bare[row - 1])) << 32 | crc32(bare[row]) if row < len(bare) and bare[row] else 2**62
+
+    def best(self, first: int, after: int) -> int:
+        sizes = self._lines.sizes
+        # The rows at which neither side would be small, where there are any.
+        low = bisect_left(sizes, sizes[first] + SMALL_SIZE, first + 1, after)
+        high = bisect_right(sizes, sizes[after] - SMALL_SIZE, first + 1, after)
+        if low >= high:
+            low, high = first + 1, after
+        start, stop = bisect_left(self._rows, low), bisect_left(self._rows, high)
+        if start < stop:
+            return self._rows[_least(self._ranks, start, stop)]
+        if not all(self._line_ranks[low:high]):
+            self._line_ranks[low:high] = [self._rank(row, 1) for row in range(low, high)]
+        return _least(self._line_ranks, low, high)
+
+
+def _least(ranks: list[int], start: int, stop: int) -> int:
+    """The place of the least rank. Of equals, one near the middle, or repeated lines would take quadratic time."""
+    middle = (start + stop) // 2
+    before, rest = ranks[start:middle], ranks[middle:stop]
+    least = min(rest)
+    if before and (lower := min(before)) < least:
+        return middle - 1 - before[::-1].index(lower)
+    return middle + rest.index(least)
+
+
+def _byte_ranges(source: bytes, start: int, end: int) -> Iterator[tuple[int, int]]:
+    """The range itself or, for one huge line, pieces that split no character and, if possible, no word."""
+    cuts = [start]
+    while end - start > MAX_BYTES and end - cuts[-1] > _BYTE_CUT:
+        limit = cuts[-1] + _BYTE_CUT
+        nearby = range(limit, limit - 100, -1)
+        between_words = (
+            at for at in nearby if source[at] < 0x80 and not source[at : at + 1].replace(b"_", b"a").isalnum()
+        )
+        between_characters = (at for at in nearby if source[at] & 0xC0 != 0x80)
+        cuts.append(next(between_words, 0) or next(between_characters, limit))
+    return ((low, high) for low, high in pairwise([*cuts, end]) if not source[low:high].isspace())

@@ -1,0 +1,34 @@
+"""`python -m index.indexer ROOT`: serve one project's index until the last client leaves."""
+
+import asyncio
+import logging
+import os
+import sys
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from index.common.folders import private
+from index.places import index_folder, lock_path
+
+
+def main(root: Path) -> None:
+    folder = index_folder(root)
+    private(folder.parent)
+    lock = FileLock(lock_path(folder), mode=0o600)
+    try:
+        lock.acquire(timeout=0.5, poll_interval=0.01)  # its last holder may be on the way out
+    except Timeout:
+        return
+    os.nice(10)
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    sys.setswitchinterval(0.001)  # SQLite gives the GIL up at each row, and a search must not queue long to get it back
+    logging.basicConfig(format=f"%(asctime)s {os.getpid()} %(levelname)s %(name)s: %(message)s")
+    from index.indexer.server import serve
+
+    asyncio.new_event_loop().run_until_complete(serve(root))
+    # Threads may be deep in a parse or a download. Whatever they have not committed is done again next time.
+    os._exit(0)
+
+
+main(Path(sys.argv[1]))

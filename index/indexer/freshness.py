@@ -1,0 +1,137 @@
+"""Keeps the words of the index current: on news from the watcher, before each search, and now and then."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import apsw
+
+from index.common.errors import WtermError
+from index.indexer.board import Board
+from index.settings import IndexSettings
+from index.store.database import DAMAGE, Store, totals
+from index.tree.changes import Changes
+from index.tree.watcher import Watcher, start_watcher
+from index.updating import Updater
+from index.workers import Workers
+
+DEBOUNCE_SECONDS = 0.2
+RESCAN_SECONDS = 20 * 60
+RETRY_SECONDS = 60
+_CHEAP_SCAN_SECONDS = 0.05
+
+
+class Freshness:
+    def __init__(self, root: Path, store: Store, board: Board, settings: IndexSettings) -> None:
+        self.settings = settings
+        self._store, self._board = store, board
+        self._updater = Updater(root, store, Workers())
+        self._watcher: Watcher | None = start_watcher(root) if settings.watch else None
+        self._pending = Changes({""})
+        self._running: asyncio.Task[None] | None = None
+        self._scan_seconds, self._scanned_at = 0.0, time.monotonic()
+        self._pending_failure = self._draft_failure = ""
+
+    async def flush(self, suspects: Iterable[str] = ()) -> None:
+        """Return once every change made before now is in the index. The empty path makes it look at every file."""
+        for path in suspects:
+            self._pending.upsert(path)
+        watcher = self._watcher
+        if not (watcher and watcher.sees_all) or (not watcher.is_prompt and self._scan_seconds < _CHEAP_SCAN_SECONDS):
+            self._pending.rescan()
+        await self._apply()
+
+    async def flush_and_parse(self, suspects: Iterable[str] = ()) -> None:
+        """`flush`, and wait until no file is a draft."""
+        await self.flush(suspects)
+        await self._board.until(lambda: not self.has_drafts() or self._draft_failure)
+        if self.has_drafts():
+            raise WtermError(self._draft_failure)
+
+    def has_drafts(self) -> bool:
+        with self._store.reading() as db:
+            return totals(db).drafts > 0
+
+    async def keep_current(self) -> None:
+        while True:
+            try:
+                await self._apply()
+            except WtermError:
+                await asyncio.sleep(RETRY_SECONDS)
+            else:
+                await self._news(self._scanned_at + RESCAN_SECONDS - time.monotonic())
+                await asyncio.sleep(DEBOUNCE_SECONDS)
+            if time.monotonic() - self._scanned_at >= RESCAN_SECONDS:
+                self._pending.rescan()
+
+    async def keep_parsing(self) -> None:
+        while True:
+            await self._board.until(self.has_drafts)
+            try:
+                await self.flush(await asyncio.to_thread(self._updater.parse_drafts, self._board.announce))
+                await asyncio.to_thread(self._store.checkpoint)
+            except (WtermError, OSError, apsw.Error) as error:
+                self._draft_failure = self._failed(error)
+                await asyncio.sleep(RETRY_SECONDS)
+                self._draft_failure = ""
+                self._board.note("update", "")
+
+    async def _news(self, seconds: float) -> None:
+        loop, heard = asyncio.get_running_loop(), asyncio.Event()
+        if self._watcher:
+            loop.add_reader(self._watcher.fileno(), heard.set)
+        with suppress(TimeoutError):
+            await asyncio.wait_for(heard.wait(), seconds)
+        if self._watcher:
+            loop.remove_reader(self._watcher.fileno())
+
+    async def _apply(self) -> None:
+        # An update that is under way may have passed a file before it changed, so one more must follow it.
+        if self._running and not self._running.done():
+            await asyncio.wait([self._running])
+        if not self._running or self._running.done():
+            if self._watcher:
+                self._pending.extend(self._watcher.take())
+            if not self._pending:
+                return
+            self._running = asyncio.create_task(self._update(self._pending))
+            self._pending = Changes()
+        await asyncio.wait([self._running])  # which, unlike a bare await, leaves it running if we are cancelled
+        if self._pending_failure:
+            raise WtermError(self._pending_failure)
+
+    async def _update(self, changes: Changes) -> None:
+        started, board, is_scan = time.monotonic(), self._board, "" in changes.upserts
+        try:
+            await asyncio.to_thread(
+                self._updater.update, changes, self.settings.max_files, self._watcher, self._progress
+            )
+        except Exception as error:
+            changes.extend(self._pending)
+            self._pending, self._pending_failure = changes, self._failed(error)
+        else:
+            self._pending_failure = ""
+            board.note("update", self._draft_failure)
+            if is_scan:
+                self._scanned_at = time.monotonic()
+                self._scan_seconds = self._scanned_at - started
+        board.scanning, board.indexing = False, None
+        board.watching = bool(self._watcher and self._watcher.sees_all)
+        board.announce()
+
+    def _progress(self, done: int, total: int) -> None:
+        if done % 200 == 50:  # a few files are not worth a flicker of the status line
+            self._board.indexing = (done, total)
+            self._board.announce()
+
+    def _failed(self, error: Exception) -> str:
+        if isinstance(error, DAMAGE):
+            self._store.give_up(error)
+        if not isinstance(error, WtermError):
+            logging.getLogger(__name__).error("An update failed", exc_info=error)
+        message = str(error) if isinstance(error, WtermError) else f"The index could not be updated: {error}."
+        self._board.note("update", message)
+        return message

@@ -1,0 +1,95 @@
+"""What the indexer can be asked."""
+
+import asyncio
+import os
+from collections.abc import Coroutine, Iterable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from index.common.errors import WtermError
+from index.graph import hooks as graph
+from index.indexer.board import Board
+from index.indexer.freshness import Freshness
+from index.indexer.meaning import Meaning
+from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, Search
+from index.search.searching import search
+from index.store.database import Store, totals
+from index.store.vectors import Vectors
+
+
+class Project:
+    def __init__(self, root: Path, store: Store, settings: Configuration) -> None:
+        self._root, self._store, self._settings = root, store, settings
+        self.board = Board(store)
+        self._freshness = Freshness(root, store, self.board, settings.index)
+        self._tasks = [self._keep(self._freshness.keep_current()), self._keep(self._freshness.keep_parsing())]
+        self._start_meaning()
+
+    def configure(self, settings: Configuration) -> None:
+        """The newest client's settings hold."""
+        if settings != self._settings:
+            self._settings, self._freshness.settings = settings, settings.index
+            self._meaning.stop()
+            self._tasks.pop().cancel()
+            self._start_meaning()
+
+    def _start_meaning(self) -> None:
+        os.environ.update(self._settings.provider_variables)
+        self._meaning = Meaning(self._root, self._store, self.board, self._freshness, self._settings)
+        self._tasks.append(self._keep(self._meaning.keep_current()))
+
+    def _keep(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
+        def on_end(task: asyncio.Task[None]) -> None:
+            if not task.cancelled() and (error := task.exception()):
+                self._store.give_up(error)
+
+        task = asyncio.create_task(work)
+        task.add_done_callback(on_end)
+        return task
+
+    async def flush(self) -> None:
+        await self._freshness.flush_and_parse()
+
+    async def complete(self) -> None:
+        await self._freshness.flush_and_parse([""])
+        meaning = None
+        while meaning is not self._meaning:
+            await (meaning := self._meaning).complete()
+        await asyncio.to_thread(self._store.checkpoint)
+
+    async def search(self, request: Search) -> list[Hit]:
+        if len(request.query) > MAX_QUERY_CHARACTERS:
+            raise WtermError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters.")
+        if not 1 <= request.k <= MAX_RESULTS:
+            raise WtermError(f"A search gives from 1 to {MAX_RESULTS} results.")
+        await self._catch_up(request.patience)
+        embedded = await self._meaning.embed_query(request.query)
+        hits, changed = await asyncio.to_thread(self._search, request, embedded)
+        if changed:  # and the watcher did not say so
+            await self._catch_up(request.patience, changed)
+            hits, _ = await asyncio.to_thread(self._search, request, embedded)
+        return hits
+
+    async def graph(self, params: dict[str, Any]) -> Any:
+        def answer() -> Any:
+            with self._store.reading() as db:
+                return graph.answer(db, self._root, params)
+
+        await self.flush()
+        return await asyncio.to_thread(answer)
+
+    async def _catch_up(self, patience: float | None, suspects: Iterable[str] = ()) -> None:
+        """Flush, or else leave the last good state to answer. The status says what is amiss."""
+        try:
+            with suppress(TimeoutError):
+                async with asyncio.timeout(patience):
+                    await self._freshness.flush(suspects)
+        except WtermError:
+            if not self.board.status().files:
+                raise
+
+    def _search(self, request: Search, embedded: tuple[str, Vectors] | None) -> tuple[list[Hit], set[str]]:
+        with self._store.reading() as db:
+            vector = embedded[1] if embedded and embedded[0] == totals(db).embedder else None
+            return search(db, self._root, request, vector)

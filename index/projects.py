@@ -1,0 +1,25 @@
+"""Which folders may be indexed without being asked for."""
+
+from pathlib import Path
+
+from index.common.project import git_root
+
+_MARKERS = (
+    *(".hg", ".jj", ".svn", ".wterm", ".wtermignore", "AGENTS.md"),
+    *("pyproject.toml", "setup.py", "package.json", "deno.json", "go.mod", "Cargo.toml", "Gemfile", "composer.json"),
+    *("pom.xml", "build.gradle", "build.gradle.kts", "build.sbt", "Package.swift", "pubspec.yaml", "mix.exs"),
+    *("CMakeLists.txt", "meson.build", "Makefile", "build.zig"),
+)
+
+
+def why_not_indexed(root: Path) -> str | None:
+    """Why this folder is left alone unless someone names it, or None for a project."""
+    root = root.resolve()
+    if Path.home().resolve().is_relative_to(root):
+        return f"{root} holds your whole home directory, so it is not indexed unasked"
+    work_tree = git_root(root)
+    if work_tree and not Path.home().resolve().is_relative_to(work_tree):
+        return None
+    if any((root / marker).exists() for marker in _MARKERS):
+        return None
+    return f"{root} is not a project (no git work tree or build file), so it is not indexed unasked"

@@ -1,0 +1,108 @@
+"""Gathers the files and fragments worth a closer look, from the words and from the vectors."""
+
+import json
+from dataclasses import dataclass
+
+import apsw
+import numpy as np
+
+from index.fragments import Fragment
+from index.messages import Search
+from index.search.matches import Ids, Matches, Scores, Sparse, saturated
+from index.store import vectors
+from index.store.database import PLACE_BITS
+from index.store.vectors import Vectors, id_array
+
+FILES = 50
+FRAGMENTS = 80
+FRAGMENTS_A_FILE = 2
+PASSAGES = 16
+NEAREST_FRAGMENTS = 24
+
+
+@dataclass(frozen=True)
+class Candidates:
+    file_ids: Ids
+    paths: list[str]
+    file_sizes: Scores
+    ids: Ids  # of fragments, in order
+    fragments: list[Fragment]
+    file_of: Ids  # for each fragment, its file's place in the lists above
+    similarity: Scores  # to the query; NaN for a fragment with no vector
+
+
+def scaled(scores: Scores) -> Scores:
+    """With the greatest as one."""
+    return scores / (scores.max(initial=0) or 1)
+
+
+def gather(db: apsw.Connection, request: Search, matches: Matches, query_vector: Vectors | None) -> Candidates:
+    allowed, k = _files_within(db, request) if request.partial_paths or request.folder else None, request.k
+    ids = _by_words(db, matches, allowed, k)
+    similarity = np.full(len(ids), np.nan)
+    if query_vector is not None:
+        ids, similarity = _with_vectors(db, ids, query_vector, allowed, k)
+    sql = "SELECT id, start_byte, end_byte, start_line, end_line, hash FROM fragments WHERE id IN carray(?) ORDER BY id"
+    rows = db.execute(sql, (id_array(ids.tolist()),)).fetchall()
+    present = np.array([row[0] for row in rows], np.int64)  # an empty file has no first fragment
+    file_ids, file_of = np.unique(present >> PLACE_BITS, return_inverse=True)
+    sql = "SELECT path, size FROM files WHERE id IN carray(?) ORDER BY id"
+    files = db.execute(sql, (id_array(file_ids.tolist()),)).fetchall()
+    paths, sizes = [path for path, _ in files], np.array([size for _, size in files], float)
+    fragments = [Fragment(*row[1:]) for row in rows]
+    return Candidates(file_ids, paths, sizes, present, fragments, file_of, similarity[ids.searchsorted(present)])
+
+
+def _files_within(db: apsw.Connection, request: Search) -> Ids:
+    sql = """SELECT id FROM files WHERE instr(path, ?) = 1
+             AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower('/' || path), lower(value)))"""
+    parts = ["" if part == "." else part.removeprefix("./") for part in request.partial_paths or [""]]
+    rows = db.execute(sql, (request.folder and f"{request.folder}/", json.dumps(parts)))
+    return np.array([number for (number,) in rows], np.int64)
+
+
+def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int) -> Ids:
+    ids = matches.fragments.ids
+    extras = Sparse.summed([(matches.names.ids, scaled(matches.names.values) / 2), (matches.defines.ids, 1.0)])
+    promise = Sparse.summed([(ids, scaled(matches.fragments.values)), (extras.ids, extras.values)])
+    best = promise.grouped(PLACE_BITS, np.maximum)
+    whole = Sparse.summed([(counts.ids, rarity * saturated(counts.values)) for counts, rarity in matches.file_counts])
+    files = Sparse.summed([(part.ids, scaled(part.values)) for part in (best, whole, matches.paths)])
+    if allowed is not None:
+        kept = np.isin(files.ids, allowed)
+        files = Sparse(files.ids[kept], files.values[kept])
+    file_ids = _top_files(db, files, max(FILES, 2 * k))
+
+    kept = np.isin(promise.ids >> PLACE_BITS, file_ids)
+    ids, values = promise.ids[kept], promise.values[kept]
+    order = np.lexsort((-values, ids >> PLACE_BITS))
+    owners = ids[order] >> PLACE_BITS
+    best_of_each = ids[order][np.arange(len(owners)) - owners.searchsorted(owners) < FRAGMENTS_A_FILE]
+    by_path_alone = np.setdiff1d(file_ids, owners) << PLACE_BITS
+    return np.unique(np.concatenate((best_of_each, ids[_above_the_rest(values, max(FRAGMENTS, 2 * k))], by_path_alone)))
+
+
+def _above_the_rest(values: Scores, count: int) -> Ids:
+    """The places of at most `count` greatest values. A tie at the cut is left out whole, as ids must not decide it."""
+    if len(values) <= count:
+        return np.arange(len(values))
+    return np.flatnonzero(values > np.partition(values, -count - 1)[-count - 1])
+
+
+def _top_files(db: apsw.Connection, files: Sparse, count: int) -> Ids:
+    top = files.ids[places := _above_the_rest(files.values, count)]
+    if len(top) == min(count, len(files.ids)):
+        return top
+    tied = files.ids[files.values == np.delete(files.values, places).max()]
+    sql = "SELECT id FROM files WHERE id IN carray(?) ORDER BY path LIMIT ?"
+    first = [number for (number,) in db.execute(sql, (apsw.carray(tied), count - len(top)))]
+    return np.concatenate((top, first))
+
+
+def _with_vectors(db: apsw.Connection, ids: Ids, query: Vectors, allowed: Ids | None, k: int) -> tuple[Ids, Scores]:
+    near = vectors.nearest(db, query, max(PASSAGES, k), None if allowed is None else allowed.tolist())
+    found, members = vectors.of_fragments(db, ids.tolist() + near)
+    similarity = Sparse(found, np.einsum("ij,j", members, query, dtype=float))
+    nearest = found[_above_the_rest(similarity.values, max(NEAREST_FRAGMENTS, k))]
+    ids = np.union1d(ids, nearest[similarity.at(nearest) > 0])
+    return ids, np.where(np.isin(ids, found), similarity.at(ids), np.nan)

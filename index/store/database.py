@@ -1,0 +1,160 @@
+"""Opening the index, and its transactions: one writer, and readers that each see one committed state."""
+
+import logging
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+from zlib import crc32
+
+import apsw
+import sqlite_vec
+
+from index import fragments
+from index.common.folders import private
+from index.graph import hooks as graph
+from index.places import remove_database
+
+FORMAT = 1
+
+# A fragment's id is its file's id and then its place in the file, so a file's rows are one range in every table.
+PLACE_BITS = 16
+LAST_PLACE = 2**PLACE_BITS - 1
+
+DAMAGE = (apsw.CorruptError, apsw.NotADBError)
+
+_SCHEMA = """
+CREATE TABLE files (
+    id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL UNIQUE, folder TEXT NOT NULL,
+    size INT NOT NULL, mtime_ns INT NOT NULL, stamp INT NOT NULL, hash BLOB NOT NULL, node BLOB NOT NULL,
+    fragments INT NOT NULL, is_draft INT NOT NULL
+);
+CREATE INDEX files_by_folder ON files (folder);
+CREATE INDEX drafts ON files (id) WHERE is_draft;
+CREATE TABLE folders (path TEXT PRIMARY KEY, parent TEXT, hash BLOB NOT NULL) WITHOUT ROWID;
+CREATE INDEX folders_by_parent ON folders (parent);
+CREATE TABLE fragments (id INTEGER PRIMARY KEY, start_byte INT, end_byte INT, start_line INT, end_line INT, hash BLOB);
+CREATE VIRTUAL TABLE words USING fts5(
+    tokens, content='', contentless_delete=1, detail=none, tokenize="ascii tokenchars '_'"
+);
+INSERT INTO words (words, rank) VALUES ('hashsize', 8000000);
+CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+CREATE TABLE unembedded (id INTEGER PRIMARY KEY, hash BLOB NOT NULL);
+CREATE INDEX unembedded_by_hash ON unembedded (hash);
+CREATE TABLE totals (files INT, drafts INT, fragments INT, vectors INT, dead_passages INT, embedder TEXT, dimensions INT);
+INSERT INTO totals VALUES (0, 0, 0, 0, 0, '', 0);
+"""
+
+
+class Totals(NamedTuple):
+    """Kept in a row of their own, as counting would make every save cost as much as the project is large."""
+
+    files: int
+    drafts: int
+    fragments: int
+    vectors: int
+    dead_passages: int
+    embedder: str
+    dimensions: int
+
+
+def totals(db: apsw.Connection) -> Totals:
+    return Totals(*db.execute("SELECT * FROM totals").get)
+
+
+def add_to_totals(db: apsw.Connection, **amounts: int) -> None:
+    db.execute(
+        f"UPDATE totals SET {', '.join(f'{name} = {name} + :{name}' for name in amounts)} WHERE rowid = 1", amounts
+    )
+
+
+def connect(path: Path) -> apsw.Connection:
+    private(path.parent)
+    if not path.exists():  # touching a file that is open would drop SQLite's locks on it
+        path.touch(mode=0o600)
+    db = apsw.Connection(str(path))
+    db.set_busy_timeout(30_000)
+    if not db.pragma("page_count"):
+        db.pragma("auto_vacuum", "incremental")
+    db.pragma("journal_mode", "wal")
+    db.pragma("synchronous", "normal")
+    db.pragma("journal_size_limit", 2**24)
+    return db
+
+
+@contextmanager
+def transaction(db: apsw.Connection, kind: str = "IMMEDIATE") -> Iterator[apsw.Connection]:
+    db.execute(f"BEGIN {kind}")
+    try:
+        yield db
+        db.execute("COMMIT")
+    finally:
+        if db.in_transaction:  # a full disk rolls back by itself
+            db.execute("ROLLBACK")
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        # Each format has a file of its own, so no version of wterm ever opens, or harms, another's.
+        layout = crc32(f"{_SCHEMA}{graph.SCHEMA}".encode())
+        self.path = folder / f"index-{FORMAT}.{fragments.FORMAT}.{graph.VERSION}-{layout:08x}.sqlite"
+        self._writing = threading.Lock()
+        self._idle_readers: list[apsw.Connection] = []
+        try:
+            self._writer = self._create()
+        except DAMAGE:
+            remove_database(self.path)
+            self._writer = self._create()
+
+    def _create(self) -> apsw.Connection:
+        db = self._connect()
+        with transaction(db):
+            if not db.table_exists("main", "totals"):
+                db.execute(_SCHEMA + graph.SCHEMA).fetchall()
+            db.pragma("user_version", FORMAT)  # written at each start, which also shows `prune` that it is in use
+        return db
+
+    def _connect(self) -> apsw.Connection:
+        db = connect(self.path)
+        db.enable_load_extension(True)
+        db.load_extension(sqlite_vec.loadable_path())
+        db.enable_load_extension(False)
+        db.pragma("cache_size", -24_000)
+        return db
+
+    @contextmanager
+    def writing(self) -> Iterator[apsw.Connection]:
+        with self._writing, transaction(self._writer) as db:
+            yield db
+            if db.pragma("freelist_count") > max(256, db.pragma("page_count") // 4):
+                db.execute("PRAGMA incremental_vacuum").fetchall()
+
+    @contextmanager
+    def reading(self) -> Iterator[apsw.Connection]:
+        try:
+            db = self._idle_readers.pop()
+        except IndexError:
+            db = self._connect()
+        try:
+            with transaction(db, "DEFERRED"):
+                yield db
+        finally:
+            self._idle_readers.append(db)
+
+    def checkpoint(self) -> None:
+        """Fold the log into the file, which gives freed space back to the disk."""
+        with self._writing:
+            self._writer.wal_checkpoint()
+
+    def give_up(self, error: BaseException) -> NoReturn:
+        """End the process, and drop the index if it is damaged. Clients start another indexer, which rebuilds it."""
+        logging.getLogger(__name__).error("The indexer gives up", exc_info=error)
+        if isinstance(error, DAMAGE):
+            remove_database(self.path)
+        os._exit(1)
+
+    def close(self) -> None:
+        for db in (*self._idle_readers, self._writer):
+            db.close()

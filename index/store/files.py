@@ -1,0 +1,76 @@
+"""Adding files to the index and removing them, with everything that hangs on them."""
+
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
+
+import apsw
+
+from index.graph import hooks as graph
+from index.store import vectors
+from index.store.database import LAST_PLACE, PLACE_BITS, add_to_totals
+from index.tree.merkle import file_hash
+from index.workers import Batch
+
+
+class Known(NamedTuple):
+    id: int
+    hash: bytes
+
+
+def known(db: apsw.Connection, path: str) -> Known | None:
+    row = db.execute("SELECT id, hash FROM files WHERE path = ?", (path,)).get
+    return Known(*row) if row else None
+
+
+def stamps_at(db: apsw.Connection, place: str) -> Iterator[tuple[str, int]]:
+    """The path and stamp of the file at a place, or of each file under it."""
+    if not place:
+        return db.execute("SELECT path, stamp FROM files")
+    return db.execute(
+        "SELECT path, stamp FROM files WHERE path = ?1 OR path BETWEEN ?1 || '/' AND ?1 || '0' AND path != ?1 || '0'",
+        (place,),
+    )
+
+
+def id_range(file_id: int) -> tuple[int, int]:
+    return file_id << PLACE_BITS, file_id << PLACE_BITS | LAST_PLACE
+
+
+def remove(db: apsw.Connection, paths: Iterable[str]) -> None:
+    """Paths that are not in the index are passed over."""
+    sql = "SELECT id, fragments, is_draft FROM files WHERE path = ?"
+    rows = sorted(row for path in paths if (row := db.execute(sql, (path,)).get))
+    # FTS5 writes a new segment whenever rowids go down or another table is touched, so each table is done in turn.
+    for file_id, count, is_draft in rows:
+        db.execute("DELETE FROM files WHERE id = ?", (file_id,))
+        db.execute("DELETE FROM fragments WHERE id BETWEEN ? AND ?", id_range(file_id))
+        vectors.remove(db, file_id << PLACE_BITS, count)
+        add_to_totals(db, files=-1, drafts=-is_draft, fragments=-count)
+    for file_id, _, is_draft in rows:
+        if not is_draft:
+            graph.forget(db, file_id)
+    ids = [(file_id << PLACE_BITS | place,) for file_id, count, _ in rows for place in (*range(count), LAST_PLACE)]
+    db.executemany("DELETE FROM words WHERE rowid = ?", ids)
+
+
+def add(db: apsw.Connection, batch: Batch) -> None:
+    """Add files that are not in the index."""
+    fragments, words, unembedded, facts = [], [], [], []
+    for (path, content, content_hash, is_draft), analysis in batch:
+        node = file_hash(content_hash, (fragment.hash for fragment in analysis.fragments))
+        described = (len(content.source), content.mtime_ns, content.stamp, content_hash, node)
+        row = (path, path.rpartition("/")[0], *described, len(analysis.fragments), is_draft)
+        db.execute("INSERT INTO files VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)", row)
+        first, last = id_range(file_id := db.last_insert_rowid())
+        fragments += [(number, *fragment) for number, fragment in enumerate(analysis.fragments, first)]
+        words += [*enumerate(analysis.tokens, first), (last, analysis.path_tokens)]
+        if not is_draft:
+            unembedded += [(number, fragment.hash) for number, fragment in enumerate(analysis.fragments, first)]
+        if analysis.facts:
+            facts.append((file_id, path, analysis.facts))
+    db.executemany("INSERT INTO fragments VALUES (?, ?, ?, ?, ?, ?)", fragments)
+    db.executemany("INSERT INTO unembedded VALUES (?, ?)", unembedded)
+    db.executemany("INSERT INTO words (rowid, tokens) VALUES (?, ?)", words)
+    for file_facts in facts:
+        graph.save(db, *file_facts)
+    add_to_totals(db, files=len(batch), drafts=sum(job.is_draft for job, _ in batch), fragments=len(fragments))

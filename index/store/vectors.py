@@ -1,0 +1,136 @@
+"""The index's vectors, all of one embedder.
+
+Each fragment's vector is kept for exact scoring. sqlite-vec, which reads all that it holds at every search, holds
+the mean of each passage of eight fragments: it finds the places worth scoring in an eighth of the time.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
+
+import apsw
+import numpy as np
+from numpy.typing import NDArray
+
+from index.store.database import PLACE_BITS, add_to_totals, totals
+
+Vectors = NDArray[np.float32]
+
+PASSAGE_BITS = 3
+_CHUNK_ROWS = 256
+
+
+class Unembedded(NamedTuple):
+    id: int
+    hash: bytes
+    path: str
+    start_byte: int
+    end_byte: int
+
+
+def pack(vector: Vectors) -> bytes:
+    return vector.astype("<f2").tobytes()
+
+
+def unpack(packed: Sequence[bytes]) -> Vectors:
+    return np.frombuffer(b"".join(packed), "<f2").reshape(len(packed), -1).astype(np.float32)
+
+
+def unit(vectors: Vectors) -> Vectors:
+    """Scaled to length one. A zero vector stays as it is."""
+    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)).astype(np.float32)
+
+
+def use_embedder(db: apsw.Connection, identity: str, dimensions: int) -> None:
+    """Drop the vectors of any other embedder."""
+    if totals(db).embedder != identity:
+        db.execute("INSERT INTO unembedded SELECT id, hash FROM vectors CROSS JOIN fragments USING (id)")
+        db.execute("DELETE FROM vectors")
+        db.execute("UPDATE totals SET vectors = 0, embedder = ?, dimensions = ?", (identity, dimensions))
+        _rebuild_passages(db)
+
+
+def unembedded(db: apsw.Connection, limit: int, after: int = -1, newest_first: bool = False) -> list[Unembedded]:
+    sql = f"""SELECT u.id, fragments.hash, path, start_byte, end_byte FROM unembedded u
+              CROSS JOIN fragments ON fragments.id = u.id CROSS JOIN files ON files.id = u.id >> {PLACE_BITS}
+              WHERE u.id > ? ORDER BY u.id {"DESC" if newest_first else "ASC"} LIMIT ?"""
+    return list(map(Unembedded._make, db.execute(sql, (after, limit))))
+
+
+def add(db: apsw.Connection, identity: str, packed: Mapping[int, bytes]) -> None:
+    """Give fragments their vectors, unless they or the embedder have been replaced in the meantime."""
+    if not packed or totals(db).embedder != identity:
+        return
+    sql = "DELETE FROM unembedded WHERE id IN carray(?) RETURNING id"
+    waiting = sorted(number for (number,) in db.execute(sql, (id_array(packed),)))
+    db.executemany("INSERT INTO vectors VALUES (?, ?)", [(number, packed[number]) for number in waiting])
+    add_to_totals(db, vectors=len(waiting))
+    passages = sorted({number >> PASSAGE_BITS for number in waiting})
+    _delete_passages(db, passages)
+    _insert_passages(db, passages)
+
+
+def remove(db: apsw.Connection, first: int, count: int) -> None:
+    span = (first, first + count - 1)
+    db.execute("DELETE FROM unembedded WHERE id BETWEEN ? AND ?", span)
+    if removed := db.execute("DELETE FROM vectors WHERE id BETWEEN ? AND ? RETURNING id", span).fetchall():
+        add_to_totals(db, vectors=-len(removed))
+        _delete_passages(db, sorted({number >> PASSAGE_BITS for (number,) in removed}))
+
+
+def compact(db: apsw.Connection) -> None:
+    """sqlite-vec keeps the space of deleted rows, and reads it at every search, until its table is made anew."""
+    now = totals(db)
+    if now.dead_passages > max(_CHUNK_ROWS, now.vectors >> PASSAGE_BITS + 1, now.files // 2):
+        _rebuild_passages(db)
+
+
+def nearest(db: apsw.Connection, query: Vectors, passages: int, among: Iterable[int] | None = None) -> list[int]:
+    """The ids that the nearest passages span, optionally within some files."""
+    sql, bindings = "SELECT rowid FROM passages WHERE vector MATCH ? AND k = ?", [query.tobytes(), passages]
+    if among is not None:
+        sql += f""" AND rowid IN (SELECT DISTINCT fragments.id >> {PASSAGE_BITS} FROM carray(?) CROSS JOIN fragments
+                    ON fragments.id >= value << {PLACE_BITS} AND fragments.id < value + 1 << {PLACE_BITS})"""
+        bindings.append(id_array(among))
+    return _spanned(passage for (passage,) in db.execute(sql, bindings))
+
+
+def of_fragments(db: apsw.Connection, ids: Iterable[int]) -> tuple[NDArray[np.int64], Vectors]:
+    """Those of the ids that have a vector, in order, and their vectors."""
+    rows = db.execute("SELECT id, vector FROM vectors WHERE id IN carray(?) ORDER BY id", (id_array(ids),)).fetchall()
+    found = np.array([number for number, _ in rows], np.int64)
+    return found, unpack([vector for _, vector in rows]) if rows else np.empty((0, totals(db).dimensions), np.float32)
+
+
+def id_array(ids: Iterable[int]) -> "apsw.CArrayBinding":
+    """Ids as one value for SQL's `carray`, which takes no empty array."""
+    return apsw.carray(np.array([-1, *ids], np.int64))
+
+
+def _spanned(passages: Iterable[int]) -> list[int]:
+    return [passage << PASSAGE_BITS | place for passage in passages for place in range(2**PASSAGE_BITS)]
+
+
+def _delete_passages(db: apsw.Connection, passages: list[int]) -> None:
+    before = 0
+    for passage in passages:
+        db.execute("DELETE FROM passages WHERE rowid = ?", (passage,))
+        before += db.changes()
+    add_to_totals(db, dead_passages=before)
+
+
+def _insert_passages(db: apsw.Connection, passages: list[int]) -> None:
+    ids, members = of_fragments(db, _spanned(passages))
+    if len(ids):
+        present, starts = np.unique(ids >> PASSAGE_BITS, return_index=True)
+        means = unit(np.add.reduceat(members, starts))
+        rows = [(int(passage), mean.tobytes()) for passage, mean in zip(present, means, strict=True) if mean.any()]
+        db.executemany("INSERT INTO passages (rowid, vector) VALUES (?, ?)", rows)
+
+
+def _rebuild_passages(db: apsw.Connection) -> None:
+    db.execute("DROP TABLE IF EXISTS passages; UPDATE totals SET dead_passages = 0")
+    columns = f"vector float[{totals(db).dimensions}], chunk_size={_CHUNK_ROWS}"
+    db.execute(f"CREATE VIRTUAL TABLE passages USING vec0({columns})")
+    passages = [passage for (passage,) in db.execute(f"SELECT DISTINCT id >> {PASSAGE_BITS} FROM vectors ORDER BY 1")]
+    for start in range(0, len(passages), 1000):
+        _insert_passages(db, passages[start : start + 1000])

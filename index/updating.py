@@ -1,0 +1,111 @@
+"""Brings the index into line with the files, at a cost in proportion to what changed."""
+
+from collections.abc import Callable, Iterable, Iterator
+from hashlib import sha256
+from itertools import chain, islice
+from pathlib import Path
+
+import apsw
+
+from index.languages import language_of
+from index.store import files, vectors
+from index.store.database import Store, totals
+from index.tree import scan
+from index.tree.changes import Changes
+from index.tree.merkle import rehash_above
+from index.tree.watcher import Watcher
+from index.workers import Batch, Job, Workers
+
+# Parsing takes most of the time. An update larger than this is made searchable first, as drafts, and parsed after.
+DRAFT_BYTES = 8_000_000
+_BYTES_A_FILE = 1_000  # what a file costs however small it is
+
+Progress = Callable[[int, int], None]
+
+
+class Updater:
+    """`update` and `parse_drafts` block, and may run at the same time."""
+
+    def __init__(self, root: Path, store: Store, workers: Workers) -> None:
+        self._root, self._store, self._workers = root, store, workers
+
+    def update(self, changes: Changes, limit: int, watcher: Watcher | None, progress: Progress) -> None:
+        """Apply the changes in one transaction. The disk has the last word on each path, whatever the news was."""
+        reported = changes.upserts | changes.deletions
+        places = {place for place in reported if _is_text(place) and reported.isdisjoint(scan.ancestors(place))}
+        for place in places if watcher else ():
+            watcher.forget_under(place)
+        listing = (
+            scan.scan(self._root, places, limit, watcher.watch) if watcher else scan.scan(self._root, places, limit)
+        )
+        gone = []
+        with self._store.reading() as db:
+            count, had_files = len(listing) + totals(db).files, totals(db).files > 0
+            for path, stamp in chain.from_iterable(files.stamps_at(db, place) for place in places):
+                count -= 1
+                if path not in listing:
+                    gone.append(path)
+                elif listing[path].stamp == stamp and path not in reported:
+                    del listing[path]
+        if count > limit:
+            raise scan.too_many_files(self._root, limit)
+        if gone or listing:
+            as_drafts = sum(listed.size + _BYTES_A_FILE for listed in listing.values()) > DRAFT_BYTES
+            with self._store.writing() as db:
+                jobs = self._jobs(db, sorted(listing), gone, as_drafts, progress)
+                written = self._write(db, self._workers.analyse(jobs), replacing=had_files)
+                files.remove(db, gone)
+                rehash_above(db, written + gone)
+                vectors.compact(db)
+
+    def parse_drafts(self, progress: Callable[[], None]) -> list[str]:
+        """Replace drafts with parsed files, committing as it goes. Gives the paths that have changed since."""
+        with self._store.reading() as db:
+            drafts = dict(db.execute("SELECT path, hash FROM files WHERE is_draft ORDER BY id"))
+        changed: list[str] = []
+
+        def jobs() -> Iterator[Job]:
+            for path, content_hash in drafts.items():
+                content = scan.read(self._root, path)
+                if content and sha256(content.source).digest() == content_hash:
+                    yield Job(path, content, content_hash)
+                else:
+                    changed.append(path)
+
+        batches = self._workers.analyse(jobs())
+        while batch := list(chain.from_iterable(islice(batches, 5))):
+            with self._store.writing() as db:
+                sql = "SELECT 1 FROM files WHERE path = ? AND hash = ? AND is_draft"
+                current = [(job, result) for job, result in batch if db.execute(sql, (job.path, job.hash)).get]
+                rehash_above(db, self._write(db, [current], replacing=True))
+            progress()
+        return changed
+
+    def _jobs(
+        self, db: apsw.Connection, paths: list[str], gone: list[str], as_drafts: bool, progress: Progress
+    ) -> Iterator[Job]:
+        """A job for each file whose content is new. Adds to `gone` those that turn out to be no text."""
+        for done, path in enumerate(paths):
+            progress(done, len(paths))
+            content, known = scan.read(self._root, path), files.known(db, path)
+            if content is None:
+                gone += [path] if known else []
+            elif (content_hash := sha256(content.source).digest()) != (known and known.hash):
+                yield Job(path, content, content_hash, as_drafts and language_of(path) is not None)
+            else:
+                db.execute("UPDATE files SET mtime_ns = ?, stamp = ? WHERE path = ?", (*content[1:], path))
+
+    def _write(self, db: apsw.Connection, batches: Iterable[Batch], replacing: bool) -> list[str]:
+        written = []
+        for batch in batches:
+            paths = [job.path for job, _ in batch]
+            if replacing:
+                files.remove(db, paths)
+            files.add(db, batch)
+            written += paths
+        return written
+
+
+def _is_text(path: str) -> bool:
+    """False for a name that is not UTF-8, which the index leaves out."""
+    return path.encode(errors="ignore").decode() == path

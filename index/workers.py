@@ -1,0 +1,97 @@
+"""Two processes that analyse files. A grammar that crashes on a file takes only a worker with it."""
+
+import logging
+import multiprocessing
+import os
+import threading
+from collections import deque
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ProcessPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
+from typing import NamedTuple
+
+from index.analysis import Analysis, analyse, analyse_all
+from index.tree.scan import Content
+
+WORKERS = 2
+_BATCH_BYTES = 200_000
+_BATCH_FILES = 200
+
+
+class Job(NamedTuple):
+    path: str
+    content: Content
+    hash: bytes
+    is_draft: bool = False  # cut between lines for now, and parsed later
+
+
+Batch = list[tuple[Job, Analysis]]
+
+
+class Workers:
+    """They start when they are first needed."""
+
+    def __init__(self) -> None:
+        self._pool: ProcessPoolExecutor | None = None
+        self._lock = threading.Lock()
+
+    def analyse(self, jobs: Iterable[Job]) -> Iterator[Batch]:
+        """The jobs with their results, in order. Only a few batches are in memory at a time."""
+        running: deque[tuple[list[Job], Future[list[Analysis]]]] = deque()
+        for batch in _batches(jobs):
+            running.append((batch, self._submit(batch)))
+            if len(running) > 3 * WORKERS:
+                yield self._collect(*running.popleft())
+        while running:
+            yield self._collect(*running.popleft())
+
+    def close(self) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def _submit(self, batch: list[Job]) -> Future[list[Analysis]]:
+        arguments = [(job.path, job.content.source, not job.is_draft) for job in batch]
+        with self._lock:
+            try:
+                self._pool = self._pool or _new_pool()
+                return self._pool.submit(analyse_all, arguments)
+            except BrokenProcessPool:
+                self._pool = _new_pool()
+                return self._pool.submit(analyse_all, arguments)
+
+    def _collect(self, batch: list[Job], future: Future[list[Analysis]]) -> Batch:
+        if future.exception() is None:
+            return list(zip(batch, future.result(), strict=True))
+        return [(job, self._alone(job)) for job in batch]
+
+    def _alone(self, job: Job) -> Analysis:
+        for _ in range(2):  # the first try may share the fate of another batch
+            if (error := (future := self._submit([job])).exception()) is None:
+                return future.result()[0]
+        logging.getLogger(__name__).error("%r cannot be parsed, and is cut between lines", job.path, exc_info=error)
+        return analyse(job.path, job.content.source, with_syntax=False)
+
+
+def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+    batch, size = [], 0
+    for job in jobs:
+        batch.append(job)
+        size += len(job.content.source)
+        if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch
+
+
+def _new_pool() -> ProcessPoolExecutor:
+    return ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+
+
+def _follow_parent() -> None:
+    def wait_and_exit() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(0)
+
+    threading.Thread(target=wait_and_exit, daemon=True).start()
