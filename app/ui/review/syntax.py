@@ -10,7 +10,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
 from rich.text import Span
 
-from app.ui.panel.code import _STYLES
+from app.ui.panel.code import TOKEN_STYLES
 
 # Past these a file is likely generated, and one step of a lexer can take long.
 _MOST_LINES, _LONGEST_LINE = 30_000, 2000
@@ -51,7 +51,7 @@ def _line_spans(lexer: Lexer, lines: list[str]) -> Iterator[list[Span]]:
     spans: list[Span] = []
     column = 0
     for _, kind, value in lexer.get_tokens_unprocessed("\n".join([*lines, ""])):
-        style = next((style for family, style in _STYLES if kind in family), None)
+        style = next((style for family, style in TOKEN_STYLES if kind in family), None)
         for at, piece in enumerate(value.split("\n")):
             if at:
                 yield spans
