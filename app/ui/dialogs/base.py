@@ -55,6 +55,8 @@ class Dialog(ModalScreen[Answer | None]):
         self._answered = False
         self._gone = asyncio.Event()
         self._answer: Answer | None = None
+        self.later_key = ""  # if set, it closes the dialog unanswered, and sets `put_off`
+        self.put_off = False
 
     def body(self) -> ComposeResult:
         yield from ()
@@ -66,7 +68,7 @@ class Dialog(ModalScreen[Answer | None]):
     def show_hints(self, hints: Sequence[Hint]) -> None:
         self._hints = tuple(hints)
         if self.listening:
-            self._hint_row.show(hints)
+            self._hint_row.show([*hints, (self.later_key, "later")] if self.later_key else hints)
 
     def ready(self) -> None:
         """Called once it takes keys. Move the focus no earlier."""
@@ -89,7 +91,7 @@ class Dialog(ModalScreen[Answer | None]):
             self._answered, self._answer = True, result
         if self.is_attached and self.is_active and self.app.screen is self:
             super().dismiss(self._answer)
-        return AwaitComplete.nothing()
+        return AwaitComplete()
 
     def action_decline(self) -> None:
         self.dismiss(None)
@@ -114,6 +116,12 @@ class Dialog(ModalScreen[Answer | None]):
         self._answered = True
         self._gone.set()
 
+    def on_key(self, event: events.Key) -> None:
+        if event.key == self.later_key:
+            event.stop()
+            self.put_off = True
+            self.dismiss(None)
+
     def _settle(self) -> None:
         stir = self._last_stir = time.monotonic()
         self.set_timer(SETTLE_SECONDS, lambda: self._listen_if_quiet_since(stir))
@@ -122,7 +130,7 @@ class Dialog(ModalScreen[Answer | None]):
         if stir == self._last_stir and not self.listening:
             self._listening_since = time.monotonic()
             self.ready()
-            self._hint_row.show(self._hints)
+            self.show_hints(self._hints)
 
     async def on_event(self, event: events.Event) -> None:
         if not isinstance(event, events.Key | events.Paste) or event.time >= self._listening_since:

@@ -1,0 +1,123 @@
+"""Asks whether the agent may do something, and shows all of it."""
+
+import unicodedata
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal, VerticalScroll
+from textual.widgets import Input, Static
+
+from agent.host import Approval, Verdict
+from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.hints import Hint
+from index.common.text import visible
+
+
+def unmistakable(text: str) -> str:
+    """Also spell out what `visible` lets through in prose but would mislead in a command: odd spaces and joiners."""
+    return "".join(
+        character.encode("unicode_escape").decode()
+        if character != " " and unicodedata.category(character) in ("Cf", "Zs")
+        else character
+        for character in visible(text)
+    )
+
+
+def from_home(path: str | Path) -> str:
+    return str("~" / Path(path).relative_to(Path.home())) if Path(path).is_relative_to(Path.home()) else str(path)
+
+
+class ApprovalDialog(Dialog[Verdict]):
+    """What does not fit must be paged through before it can be accepted. Esc answers None."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("y,Y", "accept('yes')"),
+        ("a,A", "accept('always')"),
+        ("n,N", "reject"),
+        Binding("c,C", "comment", priority=True),  # the keys that follow at once are then the comment's
+    ]
+    DEFAULT_CSS = """
+    ApprovalDialog > #frame { border: round $warning; }
+    ApprovalDialog VerticalScroll { height: auto; }
+    ApprovalDialog #subject { margin: 1 0; padding-left: 1; border-left: outer $warning; text-style: bold; }
+    ApprovalDialog Horizontal { height: auto; }
+    ApprovalDialog .label { width: 13; text-style: dim; }
+    ApprovalDialog .value { width: 1fr; }
+    ApprovalDialog Input { margin-top: 1; display: none; }
+    """
+
+    def __init__(self, approval: Approval) -> None:
+        super().__init__(f"{approval.asker} asks: {approval.title}" if approval.asker else approval.title)
+        self._approval = approval
+        self._subject = Static(unmistakable(approval.subject), id="subject", markup=False)
+        self._page = VerticalScroll()
+        self._comment = Input(placeholder="What should it do instead?", compact=True)
+
+    def body(self) -> ComposeResult:
+        approval = self._approval
+        facts = {
+            "Directory": approval.cwd and from_home(approval.cwd),
+            "Why it asks": approval.reason,
+            "Model says": approval.rationale,
+            "Cites": ", ".join(approval.citations),
+            "Always": approval.always,
+        }
+        with self._page:
+            yield self._subject
+            for label, value in facts.items():
+                if value:
+                    yield Horizontal(
+                        Static(label, classes="label"), Static(visible(value), classes="value", markup=False)
+                    )
+        yield self._comment
+
+    def on_resize(self) -> None:
+        self._page.styles.max_height = max(self.size.height - 7, 2)
+        self.call_after_refresh(self._update_hints)
+
+    def ready(self) -> None:
+        self._page.focus()
+        self.watch(self._page, "scroll_y", self._update_hints)
+
+    @property
+    def _unread(self) -> bool:
+        subject_end = self._subject.virtual_region.bottom
+        return self._page.scroll_y + self._page.size.height < subject_end
+
+    def _update_hints(self) -> None:
+        hints: list[Hint] = [("y", "read on") if self._unread else ("y", "allow")]
+        if self._approval.always and not self._unread:
+            hints.append(("a", "always allow"))
+        hints += [("n", "reject"), ("c", "comment"), ("escape", "stop")]
+        if self._page.max_scroll_y:
+            hints.append(("down", "more"))
+        self.show_hints([("enter", "reject with this"), ("escape", "back")] if self._comment.display else hints)
+
+    def action_accept(self, answer: str) -> None:
+        if self._unread:
+            self._page.scroll_page_down(animate=False)
+        elif answer == "yes":
+            self.dismiss(Verdict("yes"))
+        elif self._approval.always:
+            self.dismiss(Verdict("always"))
+
+    def action_reject(self) -> None:
+        self.dismiss(Verdict("no"))
+
+    def action_comment(self) -> None:
+        self._comment.display = True
+        self.set_focus(self._comment)
+        self._update_hints()
+
+    def action_decline(self) -> None:
+        if self._comment.display:
+            self._comment.display = False
+            self.set_focus(self._page)
+            self._update_hints()
+        else:
+            self.dismiss(None)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self.dismiss(Verdict("no", event.value.strip()))

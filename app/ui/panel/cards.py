@@ -1,0 +1,93 @@
+"""The card of one tool call: what it is, how it stands, and its diff or its command's screen."""
+
+import json
+from itertools import islice
+
+from rich.text import Text
+
+from agent.events import ToolFinished, ToolStarted
+from app.terminal.program import Program
+from app.ui.panel.code import diff_rows, diff_totals
+from app.ui.panel.items import MOST_CHARACTERS, Item, more
+from app.ui.panel.rows import ACCENT, BAD, GOOD, QUIET, behind, clip, hanging, one_line, plain, wrap
+
+OUTPUT_ROWS = 6
+DIFF_ROWS = 14
+MOST_DIFF_ROWS = 2000
+
+
+class Card(Item):
+    compact = True
+
+    def __init__(self, call: ToolStarted) -> None:
+        super().__init__(call.title)
+        self.call = call
+        self.result: ToolFinished | None = None
+        self.program: Program | None = None  # while it runs, which may be for longer than the call
+        self._last_screen = ""
+        self._status = 0
+
+    def finish(self, result: ToolFinished) -> None:
+        self.result = result
+        self.text = result.diff or result.output
+
+    def watch(self, program: Program) -> None:
+        def let_go_once_ended() -> None:
+            if program.exit_status is not None:
+                self._last_screen, self._status, self.program = program.screen.screen_text(), program.exit_status, None
+
+        self.program = program
+        program.listen(let_go_once_ended)
+
+    def version(self) -> object:
+        return self.result is None, self.program and self.program.revision, bool(self._last_screen)
+
+    def draw(self, width: int) -> list[Text]:
+        body = self._whole(width - 2) if self.unfolded else self._gist(width - 2)
+        return [*self._heading(width), *behind(Text("  "), body)]
+
+    def _heading(self, width: int) -> list[Text]:
+        if self.program or not self.result:
+            mark = Text("● ", ACCENT)
+        else:
+            mark = Text("✓ ", GOOD) if self.result.ok and not self._status else Text("✗ ", BAD)
+        totals = Text.assemble(" ", diff_totals(self.result.diff)) if self.result and self.result.diff else Text()
+        totals.append(f" exit {self._status}" if self._status else "", BAD)
+        if self.unfolded:
+            return hanging(mark, plain(self.call.title[:MOST_CHARACTERS], "bold") + totals, width)
+        title = one_line(self.call.title, "bold" if self.call.kind in ("execute", "edit") else "")
+        return [Text.assemble(mark, clip(title, width - 2 - totals.cell_len), totals)]
+
+    def _gist(self, width: int) -> list[Text]:
+        result = self.result
+        if self.program:
+            return _tail(self.program.screen.screen_text(), width)
+        if result and result.diff:
+            return _at_most(DIFF_ROWS, list(islice(diff_rows(result.diff, width, self.call.title), DIFF_ROWS + 1)))
+        if self._last_screen.strip():
+            return _tail(self._last_screen, width)
+        if result and not result.ok:
+            return _at_most(3, wrap(plain(result.output.strip()[: 5 * width], QUIET), width))
+        return _tail(result.output, width) if result and self.call.kind == "execute" else []
+
+    def _whole(self, width: int) -> list[Text]:
+        result = self.result
+        if result and result.diff:
+            rows = _at_most(MOST_DIFF_ROWS, list(islice(diff_rows(result.diff, width), MOST_DIFF_ROWS + 1)))
+        else:
+            rows = [Text(self.call.name, QUIET)]
+            for name, value in self.call.arguments.items():
+                shown = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+                rows += wrap(Text.assemble(plain(f"{name}: ", QUIET), plain(shown[:2000])), width)
+        output = self.program.screen.screen_text(join=True) if self.program else result.output if result else ""
+        bar = Text("│ ", QUIET)
+        return rows + (hanging(bar, plain(output.rstrip()[:MOST_CHARACTERS]), width, bar) if output.strip() else [])
+
+
+def _at_most(limit: int, rows: list[Text]) -> list[Text]:
+    return rows if len(rows) <= limit else [*rows[: limit - 1], more("ctrl+o or a click unfolds")]
+
+
+def _tail(output: str, width: int) -> list[Text]:
+    lines = [line for line in output[-8000:].splitlines() if line.strip()]
+    return [clip(Text.assemble("│ ", plain(line), style=QUIET), width) for line in lines[-OUTPUT_ROWS:]]

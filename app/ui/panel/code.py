@@ -1,0 +1,116 @@
+"""Code and diffs, highlighted."""
+
+import re
+from collections.abc import Iterator
+from functools import lru_cache
+
+from pygments.lexer import Lexer
+from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
+from rich.text import Text
+
+from app.ui.panel.rows import BAD, GOOD, QUIET, behind, hanging, plain, wrap
+
+TOKEN_STYLES = (
+    (Comment, QUIET),
+    (Keyword, "magenta"),
+    (Operator.Word, "magenta"),
+    (String, "green"),
+    (Number, "cyan"),
+    (Name.Builtin, "cyan"),
+    (Name.Function, "blue"),
+    (Name.Class, "blue"),
+    (Name.Tag, "blue"),
+    (Name.Decorator, "blue"),
+    (Generic.Inserted, GOOD),
+    (Generic.Deleted, BAD),
+)
+_LONGEST_LEXED = 20_000
+_HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
+
+
+@lru_cache(maxsize=64)
+def _lexer(language: str) -> Lexer | None:
+    # An unknown name would make Pygments scan every installed package for plugins.
+    if any(language in aliases for _, aliases, _, _ in get_all_lexers(plugins=False)):
+        return get_lexer_by_name(language, stripnl=False, ensurenl=False)
+    return None
+
+
+def highlighted(code: str, language: str) -> Text:
+    text = plain(code)
+    lexer = _lexer(language.lower())
+    if lexer is None or len(code) > _LONGEST_LEXED:
+        return text
+    for start, kind, value in lexer.get_tokens_unprocessed(text.plain + "\n"):
+        if style := next((style for family, style in TOKEN_STYLES if kind[: len(family)] == family), None):
+            text.stylize(style, start, start + len(value))
+    return text
+
+
+def _pieces(code: str) -> Iterator[str]:
+    """Cut where a lexer most likely starts afresh, so that a growing block has only its end lexed again."""
+    piece: list[str] = []
+    for line in code.split("\n"):
+        if len(piece) >= 120 or (len(piece) >= 24 and not piece[-1] and line[:1].strip()):
+            yield "\n".join(piece)
+            piece = []
+        piece.append(line)
+    yield "\n".join(piece)
+
+
+@lru_cache(maxsize=256)
+def _piece_rows(piece: str, language: str, width: int) -> list[Text]:
+    rows = []
+    for line in highlighted(piece, language).split("\n", allow_blank=True):
+        rows += hanging(Text("│ ", QUIET), line, width, Text("┆ ", QUIET))
+    return rows
+
+
+def code_rows(code: str, language: str, width: int) -> list[Text]:
+    return [row for piece in _pieces(code) for row in _piece_rows(piece, language, width)]
+
+
+def _diff_lines(diff: str) -> Iterator[tuple[str, int, str]]:
+    """Each line's sign, number and text. The sign is "file" for a file's name and "gap" between hunks."""
+    old = new = old_left = new_left = hunks = 0
+    old_name = ""
+    for line in diff.split("\n"):
+        sign, text = line[:1], line[1:].removesuffix("\r")
+        if (old_left > 0 or new_left > 0) and sign in ("+", "-", " "):
+            yield sign, old if sign == "-" else new, text
+            old, old_left = old + (sign != "+"), old_left - (sign != "+")
+            new, new_left = new + (sign != "-"), new_left - (sign != "-")
+        elif hunk := _HUNK.match(line):
+            old, old_left, new, new_left = (int(number or 1) for number in hunk.groups())
+            if hunks:
+                yield "gap", 0, ""
+            hunks += 1
+        elif line.startswith("--- "):
+            old_name = line[4:].removeprefix("a/")
+        elif line.startswith("+++ "):
+            hunks = 0
+            yield "file", 0, f"{old_name} (deleted)" if line[4:] == "/dev/null" else line[4:].removeprefix("b/")
+        elif line.startswith(("Binary ", "rename ")):
+            yield "file", 0, line
+
+
+def diff_totals(diff: str) -> Text:
+    signs = [sign for sign, _, _ in _diff_lines(diff)]
+    return Text.assemble((f"+{signs.count('+')}", GOOD), " ", (f"−{signs.count('-')}", BAD))
+
+
+def diff_rows(diff: str, width: int, title: str = "") -> Iterator[Text]:
+    """A unified diff with line numbers. A lone file that the title names is not named again."""
+    lines = list(_diff_lines(diff))
+    names = [text for sign, _, text in lines if sign == "file"]
+    digits = len(str(max((number for _, number, _ in lines), default=0)))
+    for sign, number, text in lines:
+        if sign == "gap":
+            yield Text(f"{'⋮':>{digits}}", QUIET)
+        elif sign != "file":
+            style = {"+": GOOD, "-": BAD}.get(sign, QUIET)
+            gutter = Text.assemble((f"{number:>{digits}} ", QUIET), (sign, style))
+            yield from behind(gutter, wrap(plain(text[:2000], style), width - digits - 2))
+        elif len(names) > 1 or text not in title:
+            yield from wrap(plain(text, "bold"), width)

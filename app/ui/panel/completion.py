@@ -1,0 +1,87 @@
+"""Completers for `/command`, `@file` and `@doc:NAME`."""
+
+import heapq
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import islice
+from pathlib import Path
+
+import rignore
+from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
+from prompt_toolkit.document import Document
+
+MOST_FILES = 100_000
+MOST_OFFERED = 50
+
+_MENTION = re.compile(r'(?:^|(?<=[\s(]))@("[^"\n]*|[^\s"]*)\Z')
+_COMMAND = re.compile(r"/(\S*)(?: +(\S*))?")
+
+
+def project_files(root: Path) -> list[str]:
+    """Its unignored files, relative to it. Blocks."""
+    walk = rignore.walk(root, ignore_hidden=False, require_git=False, additional_ignores=[".git"])
+    start = len(str(root).rstrip("/")) + 1
+    return [str(path)[start:] for path in islice(walk, MOST_FILES) if not path.is_dir()]
+
+
+def document_names(root: Path) -> list[str]:
+    return []
+
+
+def best_matches(typed: str, names: Sequence[str]) -> list[str]:
+    """Names that hold the text, those whose last part does first; failing that, its letters in order."""
+    wanted = typed.lower()
+    found = [name for name in names if wanted in name.lower()]
+    if not found:
+        in_order = re.compile("".join(f"[^{letter}]*+{letter}" for letter in map(re.escape, wanted)))
+        found = [name for name in names if in_order.match(name.lower())]
+
+    def distance(name: str) -> tuple[bool, bool, int, str]:
+        last = name.rpartition("/")[2].lower()
+        return not last.startswith(wanted), wanted not in last, len(name), name
+
+    return heapq.nsmallest(MOST_OFFERED, heapq.nsmallest(2000, found, key=len), key=distance)
+
+
+def _mention(name: str, end: str = " ") -> str:
+    if re.search(r"\s", name):
+        return f'@"{name}" ' if end == " " else f'@"{name}{end}'
+    return f"@{name}{end}"
+
+
+class PromptCompleter(Completer):
+    def __init__(self) -> None:
+        self.root = Path()
+        self.files: Sequence[str] = ()
+        self.documents: Sequence[str] = ()
+        self.commands: Mapping[str, str] = {}  # each one's description
+        self.arguments: Mapping[str, Mapping[str, str]] = {}  # what may follow some commands
+
+    def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
+        before = document.text_before_cursor[-500:]
+        if mention := _MENTION.search(before):
+            return self._mentions(mention[1].removeprefix('"'), -len(mention[0]))
+        if command := _COMMAND.fullmatch(document.text):
+            name, argument = command.groups()
+            if argument is None:
+                return self._words(name, self.commands, "/")
+            return self._words(argument, self.arguments.get(name, {}))
+        return ()
+
+    def _words(self, typed: str, described: Mapping[str, str], sigil: str = "") -> Iterator[Completion]:
+        wanted = typed.lower()
+        words = [word for word in described if wanted in word.lower()]
+        for word in sorted(words, key=lambda word: (word != wanted, not word.lower().startswith(wanted))):
+            yield Completion(f"{sigil}{word} ", -len(sigil + typed), sigil + word, described[word])
+
+    def _mentions(self, typed: str, start: int) -> Iterator[Completion]:
+        if typed.startswith(("/", "~/", "../", "./")):
+            folder = typed[: typed.rfind("/") + 1]
+            paths = PathCompleter(expanduser=True, get_paths=lambda: [str(self.root)])
+            for found in islice(paths.get_completions(Document(typed), CompleteEvent()), MOST_OFFERED):
+                name = found.display_text
+                yield Completion(_mention(folder + name.rstrip("/"), "/" if name.endswith("/") else " "), start, name)
+            return
+        for name in best_matches(typed, [*(f"doc:{name}" for name in self.documents), *self.files]):
+            folder, _, last = name.rpartition("/")
+            yield Completion(_mention(name), start, last, folder)

@@ -1,0 +1,93 @@
+"""A project's stored conversations: searched, resumed, forked, exported and deleted."""
+
+import asyncio
+import re
+import time
+from collections.abc import Sequence
+from pathlib import Path
+from typing import ClassVar
+
+from textual import work
+from textual.binding import Binding, BindingType
+
+from agent.conversations import store
+from agent.conversations.export import as_markdown
+from app.ui.dialogs.approval import from_home
+from app.ui.dialogs.confirm import Confirm
+from app.ui.dialogs.pick import Choice, Pick
+from index.common.errors import WtermError
+
+
+def ago(seconds: float) -> str:
+    for size, unit in (86_400, "d"), (3600, "h"), (60, "m"):
+        if seconds >= size:
+            return f"{seconds // size:.0f}{unit} ago"
+    return "just now"
+
+
+def export(conversation: str, place: Path) -> Path:
+    """Write it as Markdown, to a new file or into a folder. Nothing is overwritten."""
+    if place.is_dir():
+        words = "-".join(re.findall(r"\w+", store.find(conversation).title.lower())[:6])[:60]
+        place /= f"{words or 'conversation'}-{conversation[:6]}.md"
+    text = as_markdown(conversation)
+    try:
+        place.touch(mode=0o600, exist_ok=False)
+    except FileExistsError:
+        raise WtermError(f"{place} exists already. Name a new file: /export PATH") from None
+    place.write_text(text, encoding="utf-8")
+    return place
+
+
+class ConversationList(Pick[store.Summary]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("ctrl+f", "act('fork')", priority=True),
+        Binding("ctrl+e", "act('export')", priority=True),
+        Binding("ctrl+d", "act('delete')", priority=True),
+        Binding("tab", "widen", priority=True),
+    ]
+
+    def __init__(self, root: Path, open_now: str, export_to: Path) -> None:
+        hints = [("ctrl+f", "fork"), ("ctrl+e", "export"), ("ctrl+d", "delete"), ("tab", "all projects")]
+        super().__init__("Conversations", hints=hints)
+        self.field.placeholder = "Type to search what was said"
+        self.deleted: set[str] = set()
+        self._root = root
+        self._everywhere = False
+        self._open_now = open_now
+        self._export_to = export_to
+
+    async def find(self, query: str) -> Sequence[Choice[store.Summary]]:
+        try:
+            found = await asyncio.to_thread(store.search, None if self._everywhere else self._root, query)
+        except WtermError as error:
+            self.notify(str(error), severity="error", markup=False)
+            return ()
+        return [Choice(one, one.title or "(untitled)", self._detail(one)) for one in found]
+
+    def _detail(self, summary: store.Summary) -> str:
+        facts = [ago(time.time() - summary.updated), summary.id[:6]]
+        if self._everywhere:
+            facts.insert(0, Path(summary.root).name)
+        return " · ".join(facts + ["open"] * (summary.id == self._open_now))
+
+    async def action_widen(self) -> None:
+        self._everywhere ^= True
+        await self.reload()
+
+    @work
+    async def action_act(self, action: str) -> None:
+        if not (chosen := self.current):
+            return
+        try:
+            if action == "fork":
+                self.dismiss(await asyncio.to_thread(lambda: store.find(store.fork(chosen.id))))
+            elif action == "export":
+                path = await asyncio.to_thread(export, chosen.id, self._export_to)
+                self.notify(f"Exported to {from_home(path)}", markup=False)
+            elif await Confirm("Delete it for good?", chosen.title, "delete", "keep", unasked=False).ask(self.app):
+                await asyncio.to_thread(store.delete, chosen.id)
+                self.deleted.add(chosen.id)
+                await self.reload()
+        except (WtermError, OSError) as error:
+            self.notify(str(error), severity="error", markup=False)

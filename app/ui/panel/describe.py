@@ -1,0 +1,75 @@
+"""A command described in words, and placed on the shell's line. It is never run."""
+
+import os
+import platform
+import re
+
+from textual import work
+from textual.app import ComposeResult
+from textual.widgets import Input, Static
+
+from agent.terminals import Keys
+from app.ui.desk import Desk
+from app.ui.dialogs.approval import unmistakable
+from app.ui.dialogs.base import Dialog
+from app.ui.panel.panel import AgentPanel
+from app.ui.panel.rows import BAD, QUIET, plain
+from index.common.errors import WtermError
+
+_INSTRUCTIONS = """\
+Write the one command line that does what the user describes, for {shell} on {system}. It will be placed at their \
+prompt for them to check. Answer with the command alone, on a single line: no explanation, no code fence, no leading \
+$. Prefer common tools and the form that destroys least. Where a value is unknown, put a NAME in capitals."""
+
+
+def command_in(answer: str) -> str:
+    """The one line in a model's answer. A line break or a control character could run it, so none gets through."""
+    fenced = re.search(r"```[^\n`]*\n(.*?)(?:```|\Z)", answer, re.DOTALL)
+    text = re.sub(r"[ \t]*\\\r?\n\s*", " ", (fenced[1] if fenced else answer).strip())
+    lines = [line.strip() for line in text.splitlines() if line.strip() and not line.lstrip().startswith("#")]
+    if len(lines) != 1:
+        raise WtermError(f"The model did not answer with one command:\n{answer[:500]}")
+    command = re.sub(r"^(`+)([^`].*?)\1$", r"\2", lines[0]).removeprefix("$ ").replace("\t", " ")
+    if unmistakable(command) != command:
+        raise WtermError(f"The model's command holds hidden characters:\n{unmistakable(command[:500])}")
+    return command
+
+
+class Describe(Dialog[str]):
+    DEFAULT_CSS = "Describe Static { margin-top: 1; }"
+
+    def __init__(self, desk: Desk, panel: AgentPanel) -> None:
+        super().__init__("Describe a command", [("enter", "write it"), ("escape", "cancel")], unasked=False)
+        self._desk = desk
+        self._panel = panel
+        self._note = Static(plain("It is placed on the shell's line, and not run.", QUIET))
+
+    def body(self) -> ComposeResult:
+        yield Input(placeholder="the five largest files under here", compact=True)
+        yield self._note
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        if event.value.strip():
+            self._write(event.value)
+
+    @work(exclusive=True)
+    async def _write(self, words: str) -> None:
+        self._note.update(plain("Asking the model…", QUIET))
+        shell = self._desk.shell()
+        name = shell.env.get("SHELL") or os.environ.get("SHELL") or "sh"
+        instructions = _INSTRUCTIONS.format(shell=name.rpartition("/")[2], system=platform.system())
+        try:
+            link = await self._panel.session.link()
+            self.dismiss(command_in(await link.complete(instructions, f"Directory: {shell.cwd}\n\n{words}")))
+        except WtermError as error:
+            self._note.update(plain(str(error), BAD))
+
+
+async def open_view(desk: Desk) -> None:
+    panel = await desk.panel()
+    assert isinstance(panel, AgentPanel)
+    if panel.session.needs_model:
+        await panel.run_command("/model")
+    if not panel.session.needs_model and (command := await Describe(desk, panel).ask(desk.app)):
+        desk.focus_terminal()
+        desk.type_in_pane(Keys(paste=command))

@@ -1,0 +1,49 @@
+"""The agent's way to the user, when the user is at the panel."""
+
+from collections.abc import Awaitable, Callable
+
+from agent.edits.review import Review, ReviewVerdict
+from agent.host import Approval, Question, Verdict
+from app.ui.desk import Desk
+from app.ui.dialogs.approval import ApprovalDialog
+from app.ui.dialogs.base import Answer, Dialog
+from app.ui.dialogs.question import QuestionDialog
+from app.ui.panel.attention import Attention
+from app.ui.panel.terminals import PanelTerminals
+
+
+class PanelHost:
+    def __init__(
+        self, desk: Desk, attention: Attention, terminals: PanelTerminals, stop_turn: Callable[[], Awaitable[None]]
+    ) -> None:
+        self.terminals = terminals
+        self._desk = desk
+        self._attention = attention
+        self._stop_turn = stop_turn
+
+    async def approve(self, approval: Approval) -> Verdict:
+        verdict = await self._put(approval.title, lambda: ApprovalDialog(approval))
+        if verdict is None:
+            await self._stop_turn()
+        return verdict or Verdict("no")
+
+    async def review(self, review: Review) -> ReviewVerdict:
+        from app.ui.review import review_changes
+
+        async with self._attention.held(f"Review: {review.changes.title}"):
+            return await review_changes(self._desk, review)
+
+    async def ask(self, question: Question) -> str | None:
+        return await self._put(question.text, lambda: QuestionDialog(question))
+
+    async def _put(self, request: str, make: Callable[[], Dialog[Answer]]) -> Answer | None:
+        """The user may go to their shell to look something up. The dialog is back when they are."""
+        async with self._attention.held(request):
+            while True:
+                dialog = make()
+                dialog.later_key = self._desk.settings.keys.agent
+                answer = await dialog.ask(self._desk.app)
+                if not dialog.put_off:
+                    return answer
+                self._desk.focus_terminal()
+                await self._attention.user_is_back()

@@ -1,0 +1,304 @@
+"""The agent panel: a transcript, a prompt, and the agent behind them."""
+
+import asyncio
+import logging
+import os
+from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+from textual import events
+from textual.app import ComposeResult
+from textual.widget import Widget
+
+from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
+from agent.link import AgentGone, AgentLink
+from agent.policy.settings import MODES
+from agent.prompts import Attachment, Prompt
+from agent.terminals import Launch
+from app.terminal.program import Program
+from app.ui.desk import Desk
+from app.ui.panel import chrome, commands, images, keys
+from app.ui.panel.attention import Attention
+from app.ui.panel.cards import Card
+from app.ui.panel.completion import document_names, project_files
+from app.ui.panel.draft import Draft
+from app.ui.panel.editing import read_history
+from app.ui.panel.host import PanelHost
+from app.ui.panel.lines import Lines
+from app.ui.panel.pacing import Pacer
+from app.ui.panel.prompt import PromptBox
+from app.ui.panel.rows import count
+from app.ui.panel.session import AgentSession
+from app.ui.panel.terminals import PanelTerminals
+from app.ui.panel.transcript_view import TranscriptView
+from index.common.errors import WtermError
+
+_VIEWS = ("review", "documents", "search", "structural")
+_ENDINGS = {"done": "The agent has finished.", "limit": "The agent reached a limit.", "error": "The agent failed."}
+
+
+class AgentPanel(Widget):
+    DEFAULT_CSS = "AgentPanel { layout: vertical; height: 100%; overflow: hidden; background: $background; }"
+
+    def __init__(self, desk: Desk) -> None:
+        super().__init__()
+        self.desk = desk
+        self.session = AgentSession(self, desk.settings, desk.root)
+        self.attention = Attention(self._user_is_here, self.changed, desk.alert)
+        self.terminals = PanelTerminals(desk, self.attention, self._show_command)
+        self.draft = Draft()
+        self.keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
+        self.view = TranscriptView(self.session.transcript)
+        self.prompt = PromptBox()
+        self._header, self._above, self._below = Lines(), Lines(), Lines()
+        self._pacer = Pacer(self._paint, lambda: self.has_focus_within)
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._pane_root = desk.root
+        self._status = ""
+
+    def compose(self) -> ComposeResult:
+        yield from (self._header, self.view, self._above, self.prompt, self._below)
+
+    def on_mount(self) -> None:
+        self.app.screen_change_signal.subscribe(self, lambda _: self._focus_moved())
+        self.session.start()
+        self.spawn(self._load_history())
+
+    async def on_unmount(self) -> None:
+        await self.stop_agent()
+
+    # What the window uses.
+
+    @property
+    def busy(self) -> bool:
+        return self.session.busy or bool(self.terminals.running)
+
+    def focus_prompt(self) -> None:
+        self.screen.set_focus(self.prompt)
+
+    def attach(self, label: str, text: str) -> None:
+        self.draft.add(label, Attachment(label, text))
+        self._pacer.now()
+
+    def submit(self, prompt: str, *, steer: bool = False) -> None:
+        """Run one of the panel's commands, or send a prompt with what is attached."""
+        name = prompt.split()[0] if prompt.strip() else ""
+        if name.startswith("/") and name[1:].lower() in commands.available(self.session.foreign):
+            self.spawn(self.run_command(prompt))
+        elif name or self.draft.labels:
+            self.view.follow()
+            self.spawn(self._send(self.draft.take(prompt), steer))
+
+    def resume(self, conversation: str | None) -> None:
+        """None is the project's newest, and an empty id shows the list."""
+        self.submit("/continue" if conversation is None else f"/resume {conversation}")
+
+    def project_changed(self, root: Path) -> None:
+        self._pane_root = root
+        if root != self.session.root and not self.session.transcript.items and not self.session.busy:
+            self.submit("/switch")  # there is nothing to leave behind
+        self.changed()
+
+    async def stop_agent(self) -> None:
+        self._pacer.stop()
+        for task in self._tasks:
+            task.cancel()
+        await self.session.stop()
+
+    # What the session uses.
+
+    @asynccontextmanager
+    async def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AsyncIterator[AgentLink]:
+        # These take a second to import, and the user is typing.
+        client = await asyncio.to_thread(import_module, "agent.acp.client")
+        providers = await asyncio.to_thread(import_module, "agent.model.providers")
+        self.keys_given = providers.keys_in(self.desk.shell().env)
+        terminals = self.terminals = PanelTerminals(self.desk, self.attention, self._show_command)
+        host = PanelHost(self.desk, self.attention, terminals, self.session.cancel)
+        try:
+            async with client.connect(argv, host, on_event, os.environ | self.keys_given) as link:
+                yield link
+        finally:
+            await terminals.aclose()
+
+    def heard(self, event: Event) -> None:
+        if isinstance(event, OpenView) and event.view in _VIEWS:
+            self.spawn(self._open_view(event))
+        elif isinstance(event, TurnEnded) and event.reason in _ENDINGS and not self.has_focus_within:
+            self.desk.alert(_ENDINGS[event.reason])
+        self.changed()
+
+    def changed(self) -> None:
+        self._pacer.soon()
+
+    def take_back(self, prompts: list[Prompt]) -> None:
+        for prompt in prompts:
+            self.draft.restore(prompt)
+        if prompts:
+            self.prompt.replace("\n".join(filter(None, [*(prompt.text for prompt in prompts), self.prompt.text])))
+
+    # Work, none of whose failures gets past the panel.
+
+    @property
+    def folder(self) -> Path:
+        return Path(self.desk.shell().cwd)
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    def _finished(self, task: asyncio.Task[None]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, WtermError | OSError):
+            if not isinstance(error, AgentGone):  # the session has said so
+                self.session.tell(str(error), "warning")
+        elif error:
+            logging.getLogger(__name__).error("The panel failed", exc_info=error)
+            self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
+        self._pacer.now()
+
+    async def run_command(self, line: str) -> None:
+        name, *rest = line.split(maxsplit=1)
+        await commands.available(self.session.foreign)[name[1:].lower()](self, "".join(rest).strip())
+
+    async def _send(self, prompt: Prompt, steer: bool) -> None:
+        session = self.session
+        if session.needs_model and not prompt.text.startswith("/"):
+            try:
+                await self.run_command("/model")
+            finally:
+                if session.needs_model:
+                    self.take_back([prompt])
+            if session.needs_model:
+                return
+        if steer:
+            await session.steer(prompt)
+        else:
+            session.queue(prompt)
+
+    async def _open_view(self, event: OpenView) -> None:
+        view = import_module(f"app.ui.{event.view}.view")
+        async with self.attention.held(f"Open the {event.view} view"):
+            await view.open_view(self.desk, **event.arguments)
+
+    async def _load_history(self) -> None:
+        for earlier in await asyncio.to_thread(read_history):
+            self.prompt.editor.history.append_string(earlier)
+
+    async def _list_mentions(self) -> None:
+        completer, root = self.prompt.completer, self.session.root
+        completer.root, completer.files = root, await asyncio.to_thread(project_files, root)
+        with suppress(WtermError):
+            completer.documents = await asyncio.to_thread(document_names, root)
+        self.prompt.offer_again()
+
+    def copy(self, text: str) -> None:
+        self.desk.copy(text)
+        self.notify(f"Copied {count(len(text.splitlines()), 'line')}.", timeout=2)
+
+    def _show_command(self, launch: Launch, program: Program) -> None:
+        transcript = self.session.transcript
+        cards = [card for _, one in transcript.family() for card in one.running.values() if not card.program]
+        if (card := next((one for one in cards if one.call.id == launch.call_id), None)) is None:
+            card = Card(ToolStarted("", "terminal", launch.title, "execute", {}))
+            card.finish(ToolFinished("", True, ""))
+            transcript.add(card)
+        card.watch(program)
+        program.listen(self.changed)
+        self.changed()
+
+    # Input.
+
+    def _user_is_here(self) -> bool:
+        return self.has_focus_within and self.app.screen is self.screen
+
+    def _focus_moved(self) -> None:
+        self.attention.stir()
+        self._pacer.now()
+
+    def on_descendant_focus(self) -> None:
+        self._focus_moved()
+
+    def on_descendant_blur(self) -> None:
+        self._focus_moved()
+
+    def on_mouse_down(self) -> None:
+        if not self.has_focus_within:
+            self.focus_prompt()
+
+    def on_key(self, event: events.Key) -> None:
+        if event.key in (self.desk.settings.keys.agent, self.desk.settings.keys.leader):
+            return
+        self.attention.typed()
+        if keys.press(self, event.key, event.character):
+            event.stop()
+        self._pacer.now()
+
+    def on_paste(self, event: events.Paste) -> None:
+        event.stop()
+        self.attention.typed()
+        if not self.prompt.text.startswith("/") and (path := images.dropped_image(event.text, self.folder)):
+            self.submit(f"/image {path.as_uri()}")
+        else:
+            self.prompt.paste(event.text)
+        self.focus_prompt()
+
+    def on_prompt_box_mentioning(self) -> None:
+        self.spawn(self._list_mentions())
+
+    def on_lines_clicked(self, event: Lines.Clicked) -> None:
+        self.submit(event.command)
+
+    def on_transcript_view_copied(self, event: TranscriptView.Copied) -> None:
+        self.copy(event.text)
+
+    def on_transcript_view_moved(self) -> None:
+        self._pacer.now()
+
+    def on_resize(self) -> None:
+        self._pacer.now()
+
+    # Painting.
+
+    def _paint(self) -> float | None:
+        session = self.session
+        if (status := chrome.status_line(session, self.attention.waiting)) != self._status:
+            self._status = status
+            self.desk.show_agent_status(status)
+        if not self.size.area:
+            return None
+        width, here = max(self.size.width - 2, 8), self.has_focus_within
+        self.prompt.completer.commands = commands.described(self)
+        self.prompt.completer.arguments = {"mode": {str(mode): meaning for mode, meaning in MODES.items()}}
+        self.prompt.invite("Steer, or queue a message" if session.busy else "Ask the agent")
+        self._header.show(chrome.header(session, width))
+        if self.view.transcript is not session.transcript:
+            self.view.show(session.transcript)
+        self.view.greeting = [] if session.transcript.items else chrome.greeting(session, width)
+        self.view.redraw()
+        most = max(1, self.size.height // 10)
+        elsewhere = self._pane_root if self._pane_root != session.root else None
+        self._above.show(
+            [
+                *chrome.plan_rows(session.transcript.plan, width, most),
+                *chrome.tree_rows(session.transcript, width, most + 1),
+                *chrome.offers(session, elsewhere, self.draft.labels, width),
+                *chrome.holdups(session, self.attention.waiting, width),
+                chrome.rule(
+                    chrome.activity(session, self.attention.waiting, "" if here else self.desk.settings.keys.agent),
+                    "" if self.view.following else "↓ more",
+                    width,
+                ),
+            ]
+        )
+        self._below.show(
+            [chrome.rule(Text(), "", width), *chrome.status(session, width), *chrome.hint_row(keys.hints(self), width)]
+        )
+        ticking = (session.turn_began is not None or session.starting) and not self.attention.waiting
+        return (0.125 if here else 1.0) if ticking else None

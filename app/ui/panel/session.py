@@ -1,0 +1,276 @@
+"""The agent as the panel holds it: its process, kept alive, its open conversation, and the prompts that wait."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Callable, Sequence
+from contextlib import AbstractAsyncContextManager, suppress
+from pathlib import Path
+from typing import Literal, Protocol
+
+from msgspec.structs import replace
+
+from agent.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
+from agent.link import AgentGone, AgentLink
+from agent.policy.settings import Mode
+from agent.prompts import Prompt
+from app.own_command import own_command
+from app.settings import Settings
+from app.ui.panel.transcript import Transcript
+from index.common.errors import WtermError
+
+MOST_RESTARTS = 3  # in a minute
+
+
+class Owner(Protocol):
+    def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AbstractAsyncContextManager[AgentLink]:
+        """Start the process. What it started in turn ends with it."""
+
+    def heard(self, event: Event) -> None: ...
+
+    def changed(self) -> None: ...
+
+    def take_back(self, prompts: list[Prompt]) -> None:
+        """These were never sent."""
+
+
+class AgentSession:
+    def __init__(self, owner: Owner, settings: Settings, root: Path) -> None:
+        self.settings = settings
+        self.name = settings.agent  # empty for our own
+        self.foreign = bool(self.name)
+        self.root = root
+        self.state = State("", str(root), settings.model, settings.approve)
+        self.transcript = Transcript()
+        self.indicators: dict[str, Indicator] = {}
+        self.queued: list[Prompt] = []
+        self.turn_began: float | None = None
+        self.stopping = False
+        self._owner = owner
+        self._link: AgentLink | None = None
+        self._settled = asyncio.Event()  # there is a link, or no hope of one
+        self._keeper: asyncio.Task[None] | None = None
+        self._worker: asyncio.Task[None] | None = None
+        self._turn = asyncio.Lock()
+        self._opening = False
+        self._spoken = False  # only then is the conversation stored
+
+    @property
+    def busy(self) -> bool:
+        return self.turn_began is not None or bool(self.queued)
+
+    @property
+    def starting(self) -> bool:
+        return self._keeper is not None and not self._settled.is_set()
+
+    @property
+    def needs_model(self) -> bool:
+        return not self.state.model and not self.name
+
+    def tell(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
+        self.transcript.apply(Notice(text, level))
+        self._owner.changed()
+
+    def start(self) -> None:
+        if self._keeper is None or self._keeper.done():
+            self._settled.clear()
+            self._keeper = asyncio.create_task(self._keep_alive())
+            self._owner.changed()
+
+    async def stop(self) -> None:
+        tasks = [task for task in (self._worker, self._keeper) if task]
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        self._keeper = None
+        self._give_back()
+
+    async def link(self) -> AgentLink:
+        self.start()
+        await self._settled.wait()
+        if self._link is None:
+            raise AgentGone("The agent is not running.")
+        return self._link
+
+    async def switch_agent(self, name: str) -> None:
+        await self.stop()
+        self.name, self.foreign, self._spoken = name, bool(name), False
+        self.state = State("", str(self.root), "" if name else self.settings.model, self.settings.approve)
+        self.transcript = Transcript()
+        self.start()
+
+    def _command(self) -> Sequence[str]:
+        if self.name and self.name not in self.settings.agents:
+            raise WtermError(f"There is no [agents.{self.name}] in the settings. /agent lists those that there are.")
+        return self.settings.agents[self.name].command if self.name else own_command("acp")
+
+    async def _keep_alive(self) -> None:
+        deaths: list[float] = []
+        reason = ""
+        try:
+            while True:
+                reason = await self._serve(restarted=bool(deaths))
+                deaths = [*(death for death in deaths if death > time.monotonic() - 60), time.monotonic()]
+                if len(deaths) > MOST_RESTARTS:
+                    raise WtermError(f"It keeps stopping. {reason}")
+        except Exception as error:
+            if not isinstance(error, WtermError | OSError):
+                logging.getLogger(__name__).exception("The agent could not be started")
+            self.tell(f"The agent is not running. {error}\nYour next prompt tries again.", "error")
+        finally:
+            self._settled.set()
+
+    async def _serve(self, restarted: bool) -> str:
+        """Run one process until it ends, and say why it did. One that never gets going raises."""
+        reason = ""
+        try:
+            async with self._owner.connect(self._command(), self._heard) as link:
+                self.foreign = not link.is_ours
+                await self._reopen(link)
+                if restarted:
+                    self.tell("The agent stopped unexpectedly, and was restarted.", "warning")
+                self._link = link
+                self._settled.set()
+                self._owner.changed()
+                await link.wait_closed()
+                self._settled.clear()
+        except AgentGone as error:
+            if self._link is None:
+                raise
+            reason = str(error)
+        finally:
+            self._link, self.indicators = None, {}
+            self._settled.clear()
+        return reason
+
+    async def _reopen(self, link: AgentLink) -> None:
+        if self._spoken and self.state.conversation:
+            try:
+                return await self._open(link, self.root, self.state.conversation)
+            except AgentGone:
+                raise
+            except WtermError as error:
+                self.tell(f"The agent starts afresh, without what is above. {error}", "warning")
+        shown = self.transcript
+        await self._open(link, self.root, None)
+        self.transcript.items[:0] = shown.items
+        return None
+
+    async def _open(self, link: AgentLink, root: Path, conversation: str | None) -> None:
+        before = self.transcript, self._spoken
+        self.transcript, self._spoken, self._opening = Transcript(), False, True
+        elsewhere = self.name and self.settings.agents[self.name].directory
+        try:
+            await link.open(Path(elsewhere) if elsewhere else root, conversation)
+        except BaseException:
+            self.transcript, self._spoken = before
+            raise
+        finally:
+            self._opening = False
+        self.root, self.indicators = root, {}
+        self.transcript.apply(TurnEnded("done"))
+        self._owner.changed()
+        if link.is_ours:
+            state = self.state
+            await link.configure(model=state.model or None, mode=state.mode, planning=state.planning)
+
+    async def open(self, root: Path, conversation: str | None = None) -> None:
+        """Leave the conversation for a new or a stored one. The model and the modes stay."""
+        await self.cancel()
+        async with self._turn:
+            link, state = await self.link(), self.state
+            try:
+                await self._open(link, root, conversation)
+            except WtermError:
+                self.state = state
+                await self._reopen(link)
+                raise
+
+    async def configure(
+        self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
+    ) -> None:
+        """The change shows at once, even while the agent starts."""
+        wanted = {"model": model, "mode": mode, "planning": planning}
+        wanted = {name: value for name, value in wanted.items() if value is not None}
+        before = {name: getattr(self.state, name) for name in wanted}
+        self.state = replace(self.state, **wanted)
+        self._owner.changed()
+        try:
+            await (await self.link()).configure(model=model, mode=mode, planning=planning)
+        except WtermError:
+            self.state = replace(self.state, **before)
+            raise
+
+    def _heard(self, event: Event) -> None:
+        match event:
+            case State() if self._opening and not self.foreign:
+                kept = self.state
+                self.state = replace(event, model=kept.model or event.model, mode=kept.mode, planning=kept.planning)
+            case State():
+                self.state = event
+            case Indicator(name, text):
+                self.indicators.pop(name, None)
+                self.indicators |= {name: event} if text else {}
+            case UserMessage(text) if not text.startswith("/"):
+                self._spoken = True
+            case Usage():
+                self._spoken = True
+        self.transcript.apply(event)
+        if not self._opening:
+            self._owner.heard(event)
+
+    def queue(self, prompt: Prompt) -> None:
+        """Give it a turn of its own, after those before it."""
+        self.queued.append(prompt)
+        if self._worker is None or self._worker.done():
+            self._worker = asyncio.create_task(self._work())
+        self._owner.changed()
+
+    async def steer(self, prompt: Prompt) -> None:
+        """Add it to the running turn, or else queue it."""
+        with suppress(WtermError):
+            if self._link and self.turn_began is not None and await self._link.steer(prompt):
+                return
+        self.queue(prompt)
+
+    async def cancel(self) -> None:
+        """Stop the turn. What was waiting goes back to the user."""
+        self._give_back()
+        if self._link and self.turn_began is not None:
+            self.stopping = True
+            with suppress(AgentGone):
+                await self._link.cancel()
+
+    def _give_back(self) -> None:
+        unsent, self.queued = self.queued, []
+        self._owner.take_back(unsent)
+
+    async def _work(self) -> None:
+        while self.queued:
+            async with self._turn:
+                try:
+                    link = await self.link()
+                    if self.queued:
+                        await self._take_turn(link, self.queued.pop(0))
+                except AgentGone:  # the keeper says so
+                    self._give_back()
+                except WtermError as error:
+                    self.tell(str(error), "error")
+                    self._give_back()
+
+    async def _take_turn(self, link: AgentLink, prompt: Prompt) -> None:
+        self.turn_began, conversation = time.monotonic(), self.state.conversation
+        self._owner.changed()
+        try:
+            reason = await link.prompt(prompt)
+        finally:
+            self.turn_began, self.stopping = None, False
+            if self.transcript.ended is None:
+                self.transcript.apply(TurnEnded("error"))
+            self._owner.changed()
+        if reason in ("error", "limit"):
+            self._give_back()
+        if link.is_ours and self.state.conversation != conversation:  # it was rewound, into a fork
+            last_word = self.transcript.items[-1:]
+            await self._reopen(link)
+            self.transcript.items += last_word

@@ -1,0 +1,79 @@
+"""The agent's commands where there is a user: in their shell's environment, live in a card, and theirs to take."""
+
+import asyncio
+from collections.abc import Callable
+
+from agent.terminals import Keys, Launch, PaneView, Shell
+from app.terminal.local import LocalTerminals
+from app.terminal.program import Program
+from app.ui.desk import Desk
+from app.ui.panel.attention import Attention
+
+
+class PanelTerminals(LocalTerminals):
+    def __init__(self, desk: Desk, attention: Attention, started: Callable[[Launch, Program], None]) -> None:
+        super().__init__(desk.root)
+        self._desk = desk
+        self._attention = attention
+        self._started = started
+        self._titles: dict[str, str] = {}
+        self._panes: dict[str, asyncio.Task[None]] = {}
+
+    @property
+    def running(self) -> dict[str, str]:
+        """The title of each command that has not ended, by its handle."""
+        return dict(self._titles)
+
+    async def shell(self) -> Shell:
+        return self._desk.shell()
+
+    async def read_pane(self, blocks: int) -> PaneView:
+        return self._desk.read_pane(blocks)
+
+    async def type_in_pane(self, keys: Keys) -> None:
+        self._desk.type_in_pane(keys)
+
+    async def start(self, launch: Launch) -> str:
+        handle = await super().start(launch)
+        program = self.program(handle)
+        self._titles[handle] = launch.title
+
+        def forget_once_ended() -> None:
+            if program.exit_status is not None:
+                self._titles.pop(handle, None)
+
+        program.listen(forget_once_ended)
+        self._started(launch, program)
+        return handle
+
+    def user_has_keyboard(self, handle: str) -> bool:
+        return handle in self._panes
+
+    def _pane(self, handle: str, title: str) -> asyncio.Task[None]:
+        if handle not in self._panes:
+            self._panes[handle] = asyncio.create_task(self._desk.show_program(self.program(handle), title))
+            self._panes[handle].add_done_callback(lambda _: self._panes.pop(handle))
+        return self._panes[handle]
+
+    async def take_keyboard(self, handle: str) -> None:
+        if handle in self._titles:
+            await self._pane(handle, self._titles[handle])
+
+    async def hand_over(self, handle: str, reason: str) -> None:
+        """The pane opens only once the user has come to the panel, so it takes no key meant for their shell."""
+        ended = asyncio.create_task(self.program(handle).wait())
+        offer = asyncio.create_task(self._offer(handle, reason))
+        try:
+            await asyncio.wait([ended, offer], return_when=asyncio.FIRST_COMPLETED)
+            if offer.done():
+                offer.result()
+        finally:
+            ended.cancel()
+            offer.cancel()
+
+    async def _offer(self, handle: str, reason: str) -> None:
+        if handle not in self._panes:
+            async with self._attention.held(reason):
+                self._pane(handle, f"{reason} · {self._titles.get(handle, '')}")
+        if pane := self._panes.get(handle):
+            await asyncio.shield(pane)  # it ends with the program, or when the user closes it

@@ -1,0 +1,92 @@
+"""What has happened in a conversation, built from its events."""
+
+import time
+from collections.abc import Iterator
+
+from agent import events
+from app.ui.panel.cards import Card
+from app.ui.panel.items import Answer, Item, Note, Said, Thought
+
+
+class Transcript:
+    def __init__(self) -> None:
+        self.items: list[Item] = []
+        self.children: dict[str, Transcript] = {}
+        self.running: dict[str, Card] = {}
+        self.usage = events.Usage()
+        self.plan: events.Plan | None = None
+        self.suggestion: events.Suggestion | None = None
+        self.retry: events.Retrying | None = None
+        self.retry_at = 0.0
+        self.ended: events.StopReason | None = "done"  # None during a turn
+        self._response: list[Item] = []  # what a retry makes void
+
+    def apply(self, event: events.Event) -> None:
+        match event:
+            case events.Text(text):
+                self._stream(Answer, text)
+            case events.Thinking(text):
+                self._stream(Thought, text)
+            case events.UserMessage():
+                self._say(Said(event))
+            case events.ToolStarted(call):
+                self.running[call] = Card(event)
+                self.add(self.running[call])
+            case events.ToolFinished(call) if call in self.running:
+                self.running.pop(call).finish(event)
+            case events.Retrying():
+                self._void_response(event)
+            case events.Notice():
+                self.items.append(Note(event))
+            case events.Usage():
+                self._count(event)
+            case events.Plan():
+                self.plan = event
+            case events.Suggestion():
+                self.suggestion = event
+            case events.TurnEnded(reason):
+                self._end(reason)
+            case events.ChildEvent(name, inner):
+                self.children.setdefault(name, Transcript()).apply(inner)
+
+    def add(self, item: Item) -> None:
+        self._response, self.retry = [], None
+        self.items.append(item)
+
+    def _say(self, said: Said) -> None:
+        if self.ended is None and self._response:
+            self.items.append(said)  # it steers, and the response under way goes on above it
+        else:
+            self.ended = self.suggestion = None
+            self.add(said)
+
+    def _count(self, usage: events.Usage) -> None:
+        self.usage = usage
+        if self._response[-1:] != self.items[-1:]:  # the response that was steered is whole
+            self._response = []
+
+    def _void_response(self, retry: events.Retrying) -> None:
+        for item in self._response:
+            self.items.remove(item)
+        self._response, self.retry, self.retry_at = [], retry, time.monotonic() + retry.seconds
+
+    def _stream(self, kind: type[Item], text: str) -> None:
+        self.retry = None
+        if self._response and type(self._response[-1]) is kind:
+            self._response[-1].text += text
+        elif text.strip():
+            self._response.append(kind(text))
+            self.items.append(self._response[-1])
+
+    def _end(self, reason: events.StopReason) -> None:
+        for call, card in self.running.items():
+            card.finish(events.ToolFinished(call, ok=False, output="Interrupted."))
+        if reason == "cancelled" and self.ended is None:
+            self.items.append(Note(events.Notice("Stopped.")))
+        self.running, self._response, self.retry, self.ended = {}, [], None, reason
+
+    def family(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], "Transcript"]]:
+        """This and all that descend from it, each after the names that lead to it."""
+        yield path, self
+        for name, child in self.children.items():
+            yield from child.family((*path, name))
