@@ -38,6 +38,7 @@ async def compact(context: Context, keep_share: float = 0.2, focus: str = "") ->
     context.emit(Notice("Summarising earlier turns to make room…"))
     instructions = f"{INSTRUCTIONS}\nThe user asks you to keep above all: {focus}" if focus else INSTRUCTIONS
     notes, cost = await _fold(model, instructions, earlier.text if earlier else "", older, window)
+    context.spend(cost or 0)
     conversation.add(SummaryEntry(_with_task(notes, conversation.entries[:cut], window), cut, cost))
     return True
 

@@ -36,9 +36,12 @@ class Context:
     sees_images: bool = False
     output_limit: int = MAX_OUTPUT_CHARACTERS  # of one tool result; less for a model with a small context
     parent: "Context | None" = None  # set for a child agent
+    name: str = ""  # a child's
     reminders: list[str] = field(default_factory=list)  # the model reads these before its next step
     inbox: list[Prompt] = field(default_factory=list)  # what the user sent since the last step
-    spent: float = 0.0  # US dollars since it was opened, its children included
+    background: set[asyncio.Task[Any]] = field(default_factory=set)  # work that the turn waits for
+    news: asyncio.Event = field(default_factory=asyncio.Event)  # set when any of those three changes
+    spent: float = 0.0  # US dollars in this turn, its children included
     _services: dict[object, Any] = field(default_factory=dict)
 
     def service(self, kind: Callable[["Context"], Service]) -> Service:
@@ -46,6 +49,23 @@ class Context:
         if kind not in self._services:
             self._services[kind] = kind(self)
         return cast(Service, self._services[kind])
+
+    @property
+    def eldest(self) -> "Context":
+        """The conversation that the user is in."""
+        return self.parent.eldest if self.parent else self
+
+    @property
+    def depth(self) -> int:
+        return self.parent.depth + 1 if self.parent else 0
+
+    @property
+    def over_budget(self) -> bool:
+        return 0 < self.settings.max_cost <= self.eldest.spent
+
+    def remind(self, text: str) -> None:
+        self.reminders.append(text)
+        self.news.set()
 
     def spend(self, dollars: float) -> None:
         self.spent += dollars

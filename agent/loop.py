@@ -31,8 +31,9 @@ CUT_SHORT = "Your response reached the output limit, so none of its calls ran. D
 async def run_turn(context: Context) -> StopReason:
     """Answer what is in the inbox. However this ends, every call has exactly one result."""
     failures: Counter[tuple[str, str, str]] = Counter()
-    spent_before = context.spent
     for _step in range(context.settings.max_steps):
+        if context.over_budget:
+            return _stop(context, f"this turn has reached its cost limit of ${context.settings.max_cost:g} (max_cost)")
         await take_in(context)
         reply, cut_short = await _next_reply(context)
         if not reply.calls:
@@ -40,7 +41,7 @@ async def run_turn(context: Context) -> StopReason:
                 context.emit(Notice("The response was stopped at the model's output limit.", "warning"))
             elif not reply.text.strip():
                 context.emit(Notice("The model gave an empty response.", "warning"))
-            if not context.inbox:
+            if not await _has_news(context):
                 return "limit" if cut_short else "done"
             continue
         context.service(Briefing).note_work(reply.calls)
@@ -51,9 +52,15 @@ async def run_turn(context: Context) -> StopReason:
         for (name, *_), count in failures.most_common(1):
             if count >= MOST_REPEATS:
                 return _stop(context, f"the same {name} call failed {count} times in the same way")
-        if 0 < context.settings.max_cost <= context.spent - spent_before:
-            return _stop(context, f"this turn has reached its cost limit of ${context.settings.max_cost:g} (max_cost)")
     return _stop(context, f"this turn has reached its limit of {context.settings.max_steps} steps (max_steps)")
+
+
+async def _has_news(context: Context) -> bool:
+    """Whether there is more to answer, waiting for it while children work."""
+    while context.background and not (context.inbox or context.reminders):
+        context.news.clear()
+        await context.news.wait()
+    return bool(context.inbox or context.reminders)
 
 
 def _stop(context: Context, reason: str) -> StopReason:
@@ -101,8 +108,12 @@ async def _next_reply(context: Context) -> tuple[AssistantEntry, bool]:
             conversation.add(UserEntry("", "<reminder>The user interrupted your response.</reminder>"))
             raise
     reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
-    conversation.add(reply)
     context.spend(reply.cost or 0)
+    # What children spent since the last reply is booked with this one.
+    booked = sum(getattr(entry, "cost", None) or 0 for entry in conversation.entries[conversation.turn.start :])
+    if context.spent > booked:
+        reply.cost = context.spent - booked
+    conversation.add(reply)
     context.emit(usage_of(conversation.entries, tokens_in_use(conversation.entries, fixed), profile.context_size))
     return reply, response.finish_reason in ("length", "content_filter")
 

@@ -15,22 +15,34 @@ _WATCHDOG = 'read _; kill -s KILL -- "-$0"'
 async def tethered(argv: Sequence[str], **options: Any) -> AsyncIterator[asyncio.subprocess.Process]:
     """Run a program in a session of its own, whose process group ends when the block or this process does."""
     process = await asyncio.create_subprocess_exec(*argv, start_new_session=True, **options)
-    watchdog = None
     try:
-        quiet = asyncio.subprocess.DEVNULL
-        watchdog = await asyncio.create_subprocess_exec(
-            *("/bin/sh", "-c", _WATCHDOG, str(process.pid)),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=quiet,
-            stderr=quiet,
-            start_new_session=True,
-        )
-        yield process
+        async with group_tethered(process.pid):
+            yield process
     finally:
-        for leader in filter(None, (process, watchdog)):
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(leader.pid, signal.SIGKILL)
-        for leader in filter(None, (process, watchdog)):
-            # `wait` alone would hang on a pipe that still holds unread output.
-            leader._transport.close()  # type: ignore[attr-defined]
-            await leader.wait()
+        _kill_group(process.pid)
+        process._transport.close()  # type: ignore[attr-defined]  # or `wait` hangs on a pipe with unread output
+        await process.wait()
+
+
+@asynccontextmanager
+async def group_tethered(leader: int) -> AsyncIterator[None]:
+    """End a process group when the block or this process does."""
+    quiet = asyncio.subprocess.DEVNULL
+    watchdog = await asyncio.create_subprocess_exec(
+        *("/bin/sh", "-c", _WATCHDOG, str(leader)),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        start_new_session=True,
+    )
+    try:
+        yield
+    finally:
+        _kill_group(leader)
+        _kill_group(watchdog.pid)
+        await watchdog.wait()
+
+
+def _kill_group(leader: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(leader, signal.SIGKILL)

@@ -66,6 +66,7 @@ class Session:
         if not self._turn or self._turn.done() or self._turn.cancelling() or command_in(self.context, prompt.text):
             return False
         self.context.inbox.append(prompt)
+        self.context.news.set()
         self._emit(UserMessage(encodable(prompt.text), prompt.labels))
         return True
 
@@ -96,10 +97,12 @@ class Session:
         self.cancel()
         if self._turn:
             await asyncio.wait([self._turn])
+        await self._end_background()
         await self.context.aclose()
 
     async def _take_turn(self, prompt: Prompt) -> StopReason:
         context = self.context
+        context.spent = 0
         try:
             with context.conversation.taking_turn(prompt.text):
                 cwd = Path((await context.host.terminals.shell()).cwd).resolve()
@@ -120,7 +123,14 @@ class Session:
         except Exception as error:
             logging.getLogger(__name__).exception("The turn failed")
             self._emit(Notice(encodable(f"The turn failed: {type(error).__name__}: {error}"), "error"))
+        finally:
+            await self._end_background()
         return "error"
+
+    async def _end_background(self) -> None:
+        for task in (tasks := list(self.context.background)):
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
 
     def _rules(self) -> tuple[str, ...]:
         return tuple(map(self.context.label, self.context.service(Briefing).rules_in_force()))

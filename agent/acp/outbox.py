@@ -10,6 +10,7 @@ from acp import Client
 from agent import events
 from agent.acp import extensions
 from agent.acp.updates import exact_update, nearest_updates
+from index.common.errors import WtermError
 
 
 class Outbox:
@@ -29,7 +30,10 @@ class Outbox:
 
     async def request(self, method: str, params: dict[str, Any]) -> Any:
         await self.flush()
-        return await self.client.ext_method(method, params)
+        try:
+            return await self.client.ext_method(method, params)
+        except ConnectionError:
+            raise WtermError("The window has closed.") from None
 
     async def _send_all(self) -> None:
         while not self._queue.empty():

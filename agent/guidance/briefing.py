@@ -65,6 +65,8 @@ class Briefing:
         yield for_model(f"The project root is {context.root}, on {system}. Paths in tool calls start there.", 5_000)
         if not lean:
             yield self._skill_list()
+        if context.settings.agents and not lean:
+            yield f"Remote workers for start_agent: {', '.join(context.settings.agents)}."
         yield from (for_model(self._rule(path), context.output_limit) for path in rules.standing_rules(context.root))
 
     def _skill_list(self) -> str:

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.model.credentials import stored_key
-from agent.model.library import load_litellm
 from agent.settings import AgentSettings
 from index.common.errors import WtermError
+from index.common.litellm_loader import load_litellm
 
 # For a model that nobody knows. If it is less, the first overflow corrects it.
 _ASSUMED_CONTEXT = 128_000

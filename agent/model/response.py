@@ -9,8 +9,8 @@ from agent.conversations.entries import AssistantEntry
 from agent.events import Event, Text, Thinking
 from agent.model.calls import CallAssembler
 from agent.model.faults import PassingFault, Stalled, classify
-from agent.model.library import load_litellm
 from index.common.errors import WtermError
+from index.common.litellm_loader import load_litellm
 from index.common.text import encodable
 
 MAX_RESPONSE_CHARACTERS = 4_000_000

@@ -12,12 +12,12 @@ from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
 from acp.stdio import stdio_streams
 
 from agent.acp.server import AgentServer
-from agent.model.library import load_litellm
 from app import __version__
 from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
 from app.settings import load_settings
 from app.terminal.local import LocalTerminals
 from index.common.errors import WtermError
+from index.common.litellm_loader import load_litellm
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

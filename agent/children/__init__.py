@@ -1,0 +1,1 @@
+"""Child agents: other conversations that work for this one."""

@@ -1,0 +1,146 @@
+"""One child agent: here, in a worktree, or behind any ACP command."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from pathlib import Path
+
+from agent import events
+from agent.children.host import ChildHost
+from agent.children.worktree import Worktree
+from agent.context import Context
+from agent.conversations.conversation import Conversation
+from agent.edits.propose import propose
+from agent.prompts import Prompt
+from agent.session import Session
+from agent.settings import ExternalAgent
+from agent.tools.base import Result
+from index.common.errors import WtermError
+
+Turn = Callable[[Prompt], Awaitable[events.StopReason]]
+
+
+class Child:
+    def __init__(self, parent: Context, name: str, in_worktree: bool, worker: ExternalAgent | None) -> None:
+        self.name = name
+        self.conversation = ""  # its id, once it has one
+        self.task: asyncio.Task[Result] | None = None
+        self.result: Result | None = None
+        self._parent = parent
+        self._in_worktree = in_worktree
+        self._worker = worker
+        self._unread: list[str] = []
+        self._deliver: Callable[[str], Awaitable[bool]] | None = None
+        self._last_message: list[str] = []
+        self._trouble = ""
+        self._remote_cost = 0.0
+
+    @property
+    def running(self) -> bool:
+        return self.task is not None and not self.task.done()
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.running or not self._in_worktree
+
+    async def tell(self, message: str) -> None:
+        """For its next step, or failing that its next turn."""
+        if not (self._deliver and await self._deliver(message)):
+            self._unread.append(message)
+
+    async def work(self) -> Result:
+        """Answer what it has been told. Only cancellation escapes."""
+        self.result = Result(f"{self.name} was cancelled.", ok=False)
+        try:
+            self.result = await (self._work_in_worktree() if self._in_worktree else self._work_in(None))
+        except (WtermError, OSError) as error:
+            self._report(events.Notice(str(error), "error"))
+            self._report(events.TurnEnded("error"))
+            self.result = Result(f"{self.name} failed: {error}", ok=False)
+        return self.result
+
+    async def _work_in(self, worktree: Path | None) -> Result:
+        reason: events.StopReason = "done"
+        async with self._remote(self._worker) if self._worker else self._local(worktree) as turn:
+            try:
+                while self._unread and reason == "done":
+                    text, self._unread = "\n\n".join(self._unread), []
+                    reason = await turn(Prompt(text))
+            finally:
+                self._deliver = None
+        ending = "finished" if reason == "done" else f"stopped early ({self._trouble or reason})"
+        return Result(f"{self.name} {ending}. Its last message:\n{''.join(self._last_message)}", ok=reason == "done")
+
+    async def _work_in_worktree(self) -> Result:
+        worktree = await asyncio.to_thread(Worktree, self._parent.root)
+        try:
+            report = await self._work_in(worktree.path)
+            try:
+                changes = await asyncio.to_thread(worktree.changes, f"Changes by {self.name}")
+                landed = await propose(self._parent, changes) if changes.files else Result("It changed no file.")
+            except WtermError as error:
+                landed = Result(f"Nothing was written. {error}", ok=False)
+        except BaseException:
+            worktree.remove()
+            raise
+        if not landed.ok:
+            return Result(
+                f"{report.text}\n\n{landed.text}\nIts work is kept in the git worktree {worktree.path}.", False
+            )
+        await asyncio.to_thread(worktree.remove)
+        return Result(f"{report.text}\n\n{landed.text}", report.ok, landed.diff)
+
+    @asynccontextmanager
+    async def _local(self, worktree: Path | None) -> AsyncIterator[Turn]:
+        parent = self._parent
+        fresh = Conversation(worktree or parent.root, parent.conversation.id)
+        conversation = Conversation.open(self.conversation) if self.conversation else fresh
+        session = Session(conversation, parent.settings, ChildHost(parent, self.name, worktree), self._report, parent)
+        session.context.name = self.name
+        session.context.mode, session.context.planning = parent.mode, parent.planning
+
+        async def deliver(message: str) -> bool:
+            return session.steer(Prompt(message))
+
+        self._deliver = deliver
+        async with aclosing(session):
+            try:
+                yield session.prompt
+            finally:
+                self.conversation = conversation.id if conversation.entries else ""
+
+    @asynccontextmanager
+    async def _remote(self, worker: ExternalAgent) -> AsyncIterator[Turn]:
+        from agent.acp.client import connect
+
+        parent = self._parent
+        env = (await parent.host.terminals.shell()).env  # for ssh's agent
+        async with connect(worker.command, ChildHost(parent, self.name), self._report_remote, env, lends=False) as link:
+            await link.open(Path(worker.directory or parent.root), self.conversation or None)
+
+            async def deliver(message: str) -> bool:
+                return await link.steer(Prompt(message))
+
+            self._deliver = deliver
+            yield link.prompt
+
+    def _report_remote(self, event: events.Event) -> None:
+        if isinstance(event, events.State):
+            self.conversation = event.conversation
+        if isinstance(event, events.Usage) and event.cost and event.cost > self._remote_cost:
+            self._parent.spend(event.cost - self._remote_cost)
+            self._remote_cost = event.cost
+            if self._parent.over_budget and self.task:
+                self.task.cancel()
+        if self._deliver:  # before that, it is replaying what the user has seen
+            self._report(event)
+
+    def _report(self, event: events.Event) -> None:
+        if isinstance(event, events.Text):
+            self._last_message.append(event.text)
+        elif isinstance(event, events.UserMessage | events.ToolStarted | events.Retrying):
+            self._last_message.clear()
+        elif isinstance(event, events.Notice) and event.level != "info":
+            self._trouble = event.text
+        if not isinstance(event, events.State):
+            self._parent.emit(events.ChildEvent(self.name, event))
