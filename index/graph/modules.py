@@ -1,10 +1,10 @@
 """Which files an import names, by each language's conventions. No build system is run."""
 
-import os
 import posixpath
 import re
 from collections.abc import Callable, Iterable
 from functools import cache
+from pathlib import PurePosixPath
 
 from index.graph import store
 from index.graph.snapshot import File, Snapshot
@@ -45,7 +45,7 @@ class Modules:
 
     def _nearest(self, file: File, paths: list[str]) -> Paths:
         """Search paths are unknown, so take what shares the most folders with the importer."""
-        shared = {path: len(os.path.commonprefix([path.split("/"), file.path.split("/")])) for path in paths}
+        shared = {path: len(PurePosixPath(posixpath.commonpath([path, file.path])).parts) for path in paths}
         most = max(shared.values(), default=0)
         return tuple(path for path in paths if shared[path] == most)
 
@@ -77,7 +77,12 @@ class Modules:
             found = [path for form in forms for path in self._ending_in(re.sub(r"^[@~#$]/?", "", form))]
             if found:
                 return self._nearest(file, found)
-        package = module.split("/")[module.startswith("@") and "/" in module]
+        package, _, within = re.sub(r"^@[^/]+/", "", module).partition("/")
+        entries = [posixpath.normpath(f"{package}/src/{within}{index}") for index in ("", "/index")]
+        if found := [
+            path for entry in entries for ending in _SCRIPT_ENDINGS for path in self._ending_in(entry + ending)
+        ]:
+            return self._nearest(file, found)
         inside = store.paths_under(self._snapshot.db, f"packages/{package}", 1) or self._snapshot.paths_with(
             store.FOLDER, package
         )

@@ -107,8 +107,12 @@ class Resolver:
         symbol = found.symbol
         if symbol.kind == "impl":
             return self._type_named(found.file, symbol.parent, symbol.name) or [found]
-        if symbol.kind in _CONTAINERS:
-            return [found]
+        return [found] if symbol.kind in _CONTAINERS else self._owners(found)
+
+    def _owners(self, found: Definition) -> list[Meaning]:
+        symbol = found.symbol
+        if symbol.owner and found.file.family == "lua":
+            return [Module(found.file, symbol.owner, (found.file.path,))]
         if not symbol.owner:
             return []
         if symbol.parent >= 0 and found.file.symbols[symbol.parent].name == symbol.owner:
@@ -128,6 +132,7 @@ class Resolver:
     def _evaluate_path(self, file: File, scope: int, path: str) -> list[Meaning]:
         """What a receiver such as `self.store` or `Client()` stands for."""
         path = re.sub(r"\([^()]*\)", "()", "".join(path.split()))
+        path = path if file.family == "ruby" else path.lstrip("@\\")
         if file.family == "elixir" and path not in _SELF:
             head, dot, rest = path.partition(".")
             expanded = file.imports[head][0].module if head in file.imports else head
@@ -154,12 +159,21 @@ class Resolver:
             return holders
         elif head.startswith("@"):
             return [field for holder in self._self(file, scope) for field in self.member(holder, head)]
-        elif not head:
-            return [Module(file, "")] if file.family == "php" else []
         found = self._look_up(file, scope, name, name != head and head.endswith("()"))
-        if not found and file.family == "rust" and head.isidentifier() and head.islower():
-            found = [one for one in self._names.rust_path(file, [head]) if not isinstance(one, Module) or one.paths]
-        return self._results(found) if head.endswith("()") else found
+        return self._results(found) if head.endswith("()") else found or self._unimported(file, head)
+
+    def _unimported(self, file: File, name: str) -> list[Meaning]:
+        """A namespace that may be named with no import."""
+        if file.family == "rust" and name.islower():
+            return [one for one in self._names.rust_path(file, [name]) if not isinstance(one, Module) or one.paths]
+        if file.family == "lua" and any(symbol.owner == name for symbol in file.symbols):
+            return [Module(file, name, (file.path,))]
+        if file.family == "c":
+            spaces = [one for one in self._snapshot.defining(name) if one.symbol.kind == "module"]
+            return [Module(file, name)] if name == "std" else [*spaces[:1]]
+        if file.family in ("java", "csharp", "php") and name[:1].isupper() and not self._snapshot.defining(name):
+            return [Module(file, f"{file.facts.package}.{name}"), Module(file, name)]
+        return []
 
     def _results(self, callees: list[Meaning]) -> list[Meaning]:
         """What calling these gives: an instance of a type, or what a function says that it returns."""
@@ -201,7 +215,7 @@ class Resolver:
             return True
         if member.file.family != holder.file.family:
             return False
-        holders = _definitions(self._holders(member))
+        holders = _definitions(self._owners(member))
         if holder in holders:
             return True
         # Namespaces, Ruby's classes and C#'s partial ones may be opened again in any file.

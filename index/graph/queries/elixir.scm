@@ -6,7 +6,8 @@
 (call target: (identifier) @_ (arguments . (string) @name) (#eq? @_ "test")) @test
 
 (call target: (identifier) @call (#not-match? @call "^(def[a-z]*|alias|import|use|require|doc|moduledoc|spec|if|case)$"))
-(call target: (dot right: (identifier) @member))
+(call target: (dot right: (identifier) @member) (arguments))
+(call target: (dot left: (alias) right: (identifier) @member) .)
 (binary_operator operator: "|>" right: (identifier) @call)
 
 ((call target: (identifier) @_ (arguments . [(alias) (dot)])) @import (#any-of? @_ "alias" "import"))

@@ -1,0 +1,1 @@
+"""Structural search: where does this shape occur?"""

@@ -1,0 +1,141 @@
+"""Syntax trees as patterns see them: without layout, and with a few grammars' oddities evened out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+from tree_sitter import Node
+
+from index.languages import parse
+
+_STRING = re.compile(r"string|heredoc|nowdoc|regex|^char(acter)?(_literal|list)?$|^rune_literal$|^sigil$|^text_block$")
+_SEPARATORS = frozenset({",", ";", "\n", "\0", ""})
+_KEEPS_SEMICOLONS = frozenset({"for_statement", "for_clause", "for_loop_parts", "array_expression", "token_tree"})
+# Lists that braces already delimit: a pattern's `$$$` must be able to stand beside their items.
+_SPLICED = {
+    "dart": ("method_signature",),
+    "go": ("statement_list",),
+    "kotlin": ("statements", "call_suffix"),
+    "swift": ("statements", "call_suffix"),
+}
+_OPTIONAL_PARENTHESES = {"ruby": ("argument_list", "method_parameters"), "elixir": ("arguments",)}
+_DART_SELECTORS = frozenset({"selector", "unconditional_assignable_selector", "conditional_assignable_selector"})
+
+
+@dataclass(frozen=True, slots=True)
+class Group:
+    """A node that the grammar lacks."""
+
+    type: str
+    start_byte: int
+    end_byte: int
+    children: Sequence["Syntax"]
+    is_named = True
+    is_extra = False
+
+    @property
+    def child_count(self) -> int:
+        return len(self.children)
+
+
+Syntax = Node | Group
+
+
+@cache
+def is_string(kind: str) -> bool:
+    return _STRING.search(kind) is not None
+
+
+def is_comment(node: Syntax) -> bool:
+    return "comment" in node.type or node.type == "line_continuation"
+
+
+def has_optional_parentheses(language: str, node: Syntax) -> bool:
+    return node.type in _OPTIONAL_PARENTHESES.get(language, ())
+
+
+class Trees:
+    """One parsed source."""
+
+    def __init__(self, language: str, source: bytes) -> None:
+        self.language, self.source = language, source
+        self.root = parse(language, source).root_node
+        self._macro_arguments: dict[int, Sequence[Syntax]] = {}
+
+    def text(self, node: Syntax) -> bytes:
+        return self.source[node.start_byte : node.end_byte]
+
+    def children(self, node: Syntax) -> Sequence[Syntax]:
+        """Every child, comments and separators included."""
+        children, language = node.children, self.language
+        if isinstance(node, Group):
+            return children
+        if language == "dart":
+            children = _dart_chains(children)
+        if spliced := _SPLICED.get(language):
+            return [item for child in children for item in (child.children if child.type in spliced else (child,))]
+        if node.type == "sizeof_expression" and children[-1].type == "parenthesized_expression":
+            return [*children[:-1], *children[-1].children]  # as the grammar gives it for a type
+        if language == "rust" and node.type == "macro_invocation" and children[-1].type == "token_tree":
+            tokens = children[-1]
+            return [*children[:-1], Group("token_tree", tokens.start_byte, tokens.end_byte, self._expressions(tokens))]
+        if language == "python" and node.type == "call" and children[-1].type == "generator_expression":
+            opening, *inside, closing = (whole := children[-1]).children
+            argument = Group(whole.type, inside[0].start_byte, inside[-1].end_byte, inside)
+            return [children[0], Group("argument_list", whole.start_byte, whole.end_byte, [opening, argument, closing])]
+        return children
+
+    def parts(self, node: Syntax) -> list[Syntax]:
+        """The children that a pattern must account for."""
+        keeps = node.type in _KEEPS_SEMICOLONS
+        bare = ("(", ")") if has_optional_parentheses(self.language, node) else ()
+        return [
+            child
+            for child in self.children(node)
+            if ((kind := child.type) not in _SEPARATORS or (keeps and kind == ";"))
+            and kind not in bare
+            and kind != "empty_statement"
+            and child.end_byte > child.start_byte
+            and not (is_comment(child) or kind == "heredoc_body")
+        ]
+
+    def tokens(self, nodes: Sequence[Syntax]) -> Iterator[bytes]:
+        """The text of some nodes, without their layout."""
+        pending = list(reversed(nodes))
+        while pending:
+            node = pending.pop()
+            if node.child_count and not is_string(node.type):
+                pending += reversed(self.parts(node))
+            else:
+                yield self.text(node)
+
+    def _expressions(self, tokens: Syntax) -> Sequence[Syntax]:
+        """Rust leaves a macro's arguments as tokens. Most are expressions, which an array would hold as well."""
+        if tokens.start_byte not in self._macro_arguments:
+            tree = parse("rust", b"[%b];" % self.text(tokens)[1:-1])
+            root, found = tree.root_node_with_offset(tokens.start_byte, (0, 0)), tokens.children
+            if root and not root.has_error:
+                found = [found[0], *root.children[0].children[0].children[1:-1], found[-1]]
+            self._macro_arguments[tokens.start_byte] = found
+        return self._macro_arguments[tokens.start_byte]
+
+
+def _dart_chains(children: Sequence[Syntax]) -> list[Syntax]:
+    """Dart's grammar lists `a.b(c)` flat, among whatever surrounds it. Nest it, as every other grammar does."""
+    nested: list[Syntax] = []
+    for child in children:
+        comments = 0
+        while comments < len(nested) and is_comment(nested[-1 - comments]):
+            comments += 1
+        if child.type not in _DART_SELECTORS or comments == len(nested):
+            nested.append(child)
+            continue
+        head, *between = nested[-1 - comments :]
+        selector = child.children[0] if child.type == "selector" else child
+        nested[-1 - comments :] = [Group("postfix", head.start_byte, child.end_byte, [head, *between, selector])]
+    # What is assigned to is a chain like any other.
+    return [
+        inner[0] if child.type == "assignable_expression" and len(inner := _dart_chains(child.children)) == 1 else child
+        for child in nested
+    ]
