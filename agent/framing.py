@@ -8,7 +8,7 @@ from index.common.errors import WtermError
 MAX_MESSAGE_BYTES = 64 * 1024 * 1024
 
 # It is searched for, not anchored: programs print banners and logs before their messages, and between them.
-_HEADER = re.compile(rb"content-length:([^\r\n]{0,200})\r?\n(?:[\w-]{1,50}:[^\r\n]{0,200}\r?\n){0,6}\r?\n", re.I)
+_HEADER = re.compile(rb"content-length:([^:\r\n]{0,200})\r?\n(?:[\w-]{1,50}:[^\r\n]{0,200}\r?\n){0,6}\r?\n", re.I)
 _LONGEST_HEADER = 2048
 
 

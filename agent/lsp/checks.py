@@ -1,24 +1,95 @@
-"""What a change set would break, for the review, and what it did break, for the model."""
+"""What a change set would break, for the review, and what it did break, for the model. Neither check raises."""
 
 import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Sequence
+from pathlib import Path
 
 from agent.context import Context
-from agent.edits.changes import ChangeSet
+from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.review import Finding
+from agent.lsp import comparing
+from agent.lsp.comparing import Outcome
+from agent.lsp.finding import Offer
 from agent.lsp.ledger import Diagnostic
+from agent.lsp.pool import Pool
+from agent.lsp.server import Server
+from agent.lsp.syntax import new_syntax_errors
+from agent.lsp.touched import callers_touched
+from agent.lsp.wording import list_diagnostics, list_paths, worst_first
+from index.common.errors import WtermError
+
+_MAX_FINDINGS, _MAX_CALLERS, _MAX_CALLING_FILES, _MAX_TOLD = 100, 30, 12, 20
+
+Comparison = Callable[[Server, Sequence[FileChange], float], Awaitable[Outcome]]
 
 
 async def preview(context: Context, changes: ChangeSet) -> tuple[Finding, ...]:
-    found = await asyncio.to_thread(_syntax_errors, changes)
-    return tuple(Finding(one.severity, str(one.path), one.line, one.text) for one in found)
+    """The errors that the change would bring, in its own files and its callers', and then those callers."""
+    try:
+        callers = await callers_touched(context, changes)
+    except Exception:
+        logging.getLogger(__name__).exception("The callers of a change could not be found")
+        callers = []
+    calling = list(dict.fromkeys(Path(caller.path) for caller in callers))[:_MAX_CALLING_FILES]
+
+    def compare(server: Server, files: Sequence[FileChange], deadline: float) -> Awaitable[Outcome]:
+        neighbours = [path for path in calling if server.kind.handles(path) and path.is_relative_to(server.folder)]
+        return comparing.staged(server, files, neighbours, deadline)
+
+    found, notes = await _check(context, changes, compare)
+    if len(found) > _MAX_FINDINGS:
+        notes.append(f"{len(found) - _MAX_FINDINGS:,} more diagnostics are not listed.")
+    if len(callers) > _MAX_CALLERS:
+        notes.append(f"{len(callers) - _MAX_CALLERS:,} more callers are not listed.")
+    return (
+        *(Finding(one.severity, str(one.path), one.line, one.text) for one in worst_first(found)[:_MAX_FINDINGS]),
+        *(Finding("note", changes.files[0].path, 0, note) for note in notes),
+        *callers[:_MAX_CALLERS],
+    )
 
 
 async def after_write(context: Context, changes: ChangeSet) -> str:
-    found = await asyncio.to_thread(_syntax_errors, changes)
-    return "\n".join(f"{context.label(one.path)}:{one.line}:{one.column}: {one.text}" for one in found[:20])
+    """The diagnostics that are news to the model, or nothing."""
+    found, notes = await _check(context, changes, comparing.written)
+    listing = [f"New diagnostics:\n{list_diagnostics(context, found, _MAX_TOLD)}"] if found else []
+    return "\n".join(listing + notes)
 
 
-def _syntax_errors(changes: ChangeSet) -> list[Diagnostic]:
-    from agent.lsp.syntax import new_syntax_errors
+async def _check(context: Context, changes: ChangeSet, compare: Comparison) -> tuple[list[Diagnostic], list[str]]:
+    try:
+        groups = await _by_server(context, changes)
+        outcomes = await asyncio.gather(*(_ask(context, offer, files, compare) for offer, files in groups))
+        answered = {path for outcome in outcomes for path in outcome.answered}
+        unanswered = [change for change in changes.files if Path(change.path) not in answered]
+        found = await asyncio.to_thread(lambda: [one for change in unanswered for one in new_syntax_errors(change)])
+    except Exception as error:  # a check is advice: its failure must not fail the write
+        logging.getLogger(__name__).exception("A change could not be checked")
+        return [], [f"The change could not be checked: {error}"]
+    notes = []
+    for (offer, files), outcome in zip(groups, outcomes, strict=True):
+        found += outcome.new
+        silent = outcome.silent | {Path(change.path) for change in files if change.after} - answered
+        if outcome.failure:
+            notes.append(f"Only syntax was checked: {outcome.failure}")
+        elif silent:
+            notes.append(f"No answer yet from {offer.kind.name} on {list_paths(context, silent)}: there may be errors.")
+    return found, notes
 
-    return [found for change in changes.files for found in new_syntax_errors(change)]
+
+async def _by_server(context: Context, changes: ChangeSet) -> list[tuple[Offer, list[FileChange]]]:
+    pool = context.service(Pool)
+    await pool.follow_shell()
+    groups: dict[tuple[str, Path], tuple[Offer, list[FileChange]]] = {}
+    for change in changes.files:
+        if (offer := pool.offer_for(Path(change.path))) and offer.argv:
+            groups.setdefault((offer.kind.name, offer.folder), (offer, []))[1].append(change)
+    return list(groups.values())
+
+
+async def _ask(context: Context, offer: Offer, files: Sequence[FileChange], compare: Comparison) -> Outcome:
+    try:
+        async with context.service(Pool).using(offer) as server:
+            return await compare(server, files, server.deadline(context.settings.lsp.wait_seconds))
+    except WtermError as error:
+        return Outcome(failure=str(error))

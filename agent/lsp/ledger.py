@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 _POSITION = re.compile(r"\b(?:line|column) \d+|(?<=\w):\d+(?::\d+)?\b")
 
@@ -41,7 +42,7 @@ def added(before: Iterable[Diagnostic], after: Sequence[Diagnostic]) -> list[Dia
     return [found for found in rest if not _take(anywhere, found.key)]
 
 
-def _take(stock: Counter, key: object) -> bool:  # type: ignore[type-arg]
+def _take(stock: Counter[Any], key: object) -> bool:
     if stock[key] <= 0:
         return False
     stock[key] -= 1
@@ -75,3 +76,7 @@ class Ledger:
                 fresh += added(known, report[path])
                 self._known[path], self._texts[path] = list(report[path]), text
         return fresh
+
+    def move(self, origin: Path, path: Path) -> None:
+        self._known[path] = self._known.pop(origin, [])
+        self._texts.pop(origin, None)

@@ -4,17 +4,16 @@ from pathlib import Path
 
 from agent.edits.changes import FileChange
 from agent.lsp.ledger import Diagnostic, added
+from agent.lsp.text import text_of
 from index.languages import language_of, parse
 
-MAX_FILE_BYTES = 2_000_000
 _MAX_ERRORS = 2000
 
 
 def new_syntax_errors(change: FileChange) -> list[Diagnostic]:
     path, language = Path(change.path), language_of(change.path)
-    if language in (None, "markdown") or not change.after or len(change.after) > MAX_FILE_BYTES:
+    if not language or language == "markdown" or not change.after or not text_of(change.after):
         return []
-    assert language
     after = _errors(path, language, change.after)
     return added(_errors(path, language, change.before or b""), after) if after else []
 

@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 from agent.framing import MAX_MESSAGE_BYTES, FramingError, Unframer, frame
 
 bodies = st.lists(st.binary(max_size=80) | st.sampled_from([b"Content-Length: 3\r\n\r\nabc", b"\r\n\r\n"]), max_size=6)
-banners = st.binary(max_size=60) | st.sampled_from([b"Listening\r\n\r\n", b"Content-Len", b"x" * 5000, b"a: b\r\n"])
+noise = st.binary(max_size=60).filter(lambda text: b"content-length:" not in text.lower())
+banners = noise | st.sampled_from([b"Listening\r\n\r\n", b"Content-Len", b"x" * 5000, b"a: b\r\n"])
 
 
 def unframe(*chunks):

@@ -1,0 +1,65 @@
+"""The Debug Adapter Protocol with one adapter: requests, and the state that its events tell of."""
+
+import asyncio
+from typing import Any
+
+from agent.peer import Child, Message, Peer
+from index.common.errors import WtermError
+
+MAX_OUTPUT_CHARACTERS = 200_000
+REQUEST_SECONDS = 30
+
+
+class Connection(Peer):
+    def __init__(self, name: str, address: Child | int) -> None:
+        super().__init__(name, address)
+        self.initialized = False
+        self.stopped: Message | None = None  # the event, while the program is paused
+        self.terminated = False
+        self.exit_status: int | None = None
+        self.debuggee_pid: int | None = None
+        self.breakpoint_news: dict[int, Message] = {}  # by id: an adapter may place one only once the code is loaded
+        self.output = ""  # the end of it
+        self.output_total = 0
+
+    async def request(self, command: str, arguments: Message, seconds: float = REQUEST_SECONDS) -> Any:
+        number = self.next_number()
+        message = {"seq": number, "type": "request", "command": command, "arguments": arguments}
+        try:
+            async with asyncio.timeout(seconds):
+                reply = await self.exchange(number, message)
+        except TimeoutError:
+            raise WtermError(f"{self.name} did not answer `{command}` in {seconds:g} s.") from None
+        body = reply.get("body") or {}
+        if not reply.get("success"):
+            why = reply.get("message") or (body.get("error") or {}).get("format") or f"`{command}` failed"
+            raise WtermError(str(why).strip())
+        return body
+
+    def receive(self, message: Message) -> None:
+        if message["type"] == "response":
+            self.deliver(message["request_seq"], message)
+        elif message["type"] == "request":  # such as for a terminal, which is not offered
+            refusal = {"request_seq": message["seq"], "command": message["command"], "success": False}
+            self.send({"seq": self.next_number(), "type": "response", **refusal})
+        else:
+            self._note(message["event"], message.get("body") or {})
+            self.wake()
+
+    def _note(self, event: str, body: Message) -> None:
+        match event:
+            case "initialized":
+                self.initialized = True
+            case "stopped" if not (self.stopped and body.get("preserveFocusHint")):
+                self.stopped = body
+            case "process":
+                self.debuggee_pid = body.get("systemProcessId")
+            case "breakpoint":
+                self.breakpoint_news[body["breakpoint"]["id"]] = body["breakpoint"]
+            case "exited":
+                self.exit_status = body.get("exitCode")
+            case "terminated":
+                self.terminated = True
+            case "output" if body.get("category") != "telemetry":
+                self.output = (self.output + body["output"])[-MAX_OUTPUT_CHARACTERS:]
+                self.output_total += len(body["output"])

@@ -1,0 +1,24 @@
+"""The doctor's lines on debuggers."""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.debug.adapters import GET_DEBUGPY, GET_NATIVE, Adapters
+from agent.settings import AgentSettings
+from index.common.errors import WtermError
+from index.common.health import Check
+
+
+def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
+    adapters = Adapters(root, settings.debug, os.environ)
+    try:
+        adapters.debugpy()
+        yield Check(True, "Python debugger", "debugpy")
+    except WtermError:
+        yield Check(False, "Python debugger", "debugpy is not installed", GET_DEBUGPY)
+    try:
+        name, argv = adapters.native()
+        yield Check(True, "Native debugger", f"{name} ({argv[0]})")
+    except WtermError:
+        yield Check(False, "Native debugger", "none was found", GET_NATIVE)

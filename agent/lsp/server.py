@@ -1,0 +1,188 @@
+"""One running language server: the texts that it has been shown, and its fresh diagnostics of them."""
+
+import asyncio
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+import msgspec
+
+from agent.lsp.connection import Connection, RequestFailed
+from agent.lsp.disk import DELETED, Disk
+from agent.lsp.finding import Offer
+from agent.lsp.ledger import Diagnostic, Ledger
+from agent.lsp.table import extension_of
+from agent.lsp.text import Lines, Range, read_text, sendable
+from agent.peer import Message
+from index.languages import language_of
+
+MAX_OPEN_FILES = 30
+
+_LANGUAGE_IDS = {"tsx": "typescriptreact", "jsx": "javascriptreact", "m": "objective-c", "mm": "objective-cpp"}
+_SEVERITIES = {None: "error", 1: "error", 2: "warning"}
+# Some servers push in stages: syntax first, then types, then other packages.
+_QUIET_SECONDS, _QUIET_SECONDS_UNVERSIONED = 0.1, 0.6
+
+
+class _Item(msgspec.Struct):
+    range: Range
+    message: str
+    severity: int | None = None
+    code: str | int | None = None
+
+
+class Server(Connection):
+    def __init__(self, offer: Offer, env: Mapping[str, str], ledger: Ledger) -> None:
+        super().__init__(offer, env)
+        self.ledger = ledger
+        self.lock = asyncio.Lock()  # whoever shows it staged text holds this until it is restored
+        self.texts: dict[Path, str] = {}  # of the open files, the most recently needed last
+        self.disk = Disk(self.folder, self.kind)
+        self._started = asyncio.get_running_loop().time()
+        self._versions: dict[Path, int] = {}
+        self._stale: set[Path] = set()  # open files whose pushed diagnostics may not reflect a change elsewhere
+        self._unsaved: set[Path] = set()  # files whose change on disk it has not had a `didSave` for
+
+    def deadline(self, seconds: float) -> float:
+        """The loop's time at which to stop waiting. A new server has the project to load first."""
+        return max(asyncio.get_running_loop().time() + seconds, self._started + 3 * seconds)
+
+    async def catch_up(self, needed: Iterable[Path] = ()) -> dict[Path, str]:
+        """Tell it what changed on disk. Returns the texts there of the files that are open or needed."""
+        await self.until_ready()
+        needed = list(dict.fromkeys(needed))
+        others = [path for path in self.texts if path not in needed]
+        kept = others[max(0, len(others) + len(needed) - MAX_OPEN_FILES) :] + needed
+        if changes := await self.disk.changes(kept):
+            events = [{"uri": path.as_uri(), "type": how} for path, how in sorted(changes.items())]
+            self.notify("workspace/didChangeWatchedFiles", {"changes": events})
+            self._affect(changes)
+            self._unsaved |= {path for path, how in changes.items() if how != DELETED and path in kept}
+        return await asyncio.to_thread(lambda: {path: text for path in kept if (text := read_text(path)) is not None})
+
+    def show(self, texts: Mapping[Path, str]) -> None:
+        """Make these, and no others, the open files."""
+        closed = [path for path in self.texts if path not in texts]
+        changed = [path for path, text in texts.items() if self.texts.get(path) != text]
+        for path in closed:
+            self.notify("textDocument/didClose", {"textDocument": {"uri": path.as_uri()}})
+        self._affect(closed + changed)
+        # Headers go first, so that the files that include them are built with them.
+        for path in sorted(changed, key=lambda path: extension_of(path) not in self.kind.headers):
+            self._send_text(path, texts[path], opening=path not in self.texts)
+        self.texts = dict(texts)
+
+    def announce_saves(self) -> None:
+        """Call it when the open files are as on disk. Some checks, such as cargo's, run only on a save."""
+        sync = self.capabilities.get("textDocumentSync")
+        if isinstance(sync, dict) and sync.get("save") not in (None, False) and not self.kind.headers:
+            for path in self._unsaved & self.texts.keys():
+                self.notify("textDocument/didSave", {"textDocument": {"uri": path.as_uri()}})
+        self._unsaved.clear()
+
+    async def diagnose(self, deadline: float) -> dict[Path, list[Diagnostic]]:
+        """Fresh diagnostics of the open files. One that has no answer by the loop's time `deadline` is left out."""
+        pulled: dict[Path, list[Message]] = {}
+        with suppress(TimeoutError):
+            async with asyncio.timeout_at(deadline):
+                await self._await_pushes()
+                if self.pulls:
+                    await self._pull(pulled)
+        if self.busy_with:  # what it has said so far may be an empty placeholder
+            return {}
+        answers = pulled if self.pulls else {path: [] for path in self.texts if self._is_fresh(path)}
+        return {path: self._diagnostics(path, items) for path, items in answers.items()}
+
+    async def until_idle(self) -> None:
+        while self.busy_with:
+            await self.next_change()
+
+    def _affect(self, changed: Iterable[Path]) -> None:
+        headers = self.kind.headers
+        if any(not headers or extension_of(path) in headers or not self.kind.handles(path) for path in changed):
+            self._stale |= self.texts.keys()
+
+    def _send_text(self, path: Path, text: str, opening: bool) -> None:
+        first = path not in self._versions
+        version = self._versions[path] = self.next_number()
+        document = {"uri": path.as_uri(), "version": version}
+        if opening:
+            self.published.pop(path, None)
+            extension = extension_of(path)
+            language = self.kind.language_id or _LANGUAGE_IDS.get(extension) or language_of(path) or extension
+            document |= {"languageId": language, "text": sendable(text)}
+            self.notify("textDocument/didOpen", {"textDocument": document})
+        else:
+            # Without these, clangd skips a text that it has seen, or builds it with the old headers.
+            insist = {"wantDiagnostics": True, "forceRebuild": path in self._stale} if self.kind.headers else {}
+            change = {"textDocument": document, "contentChanges": [{"text": sendable(text)}], **insist}
+            self.notify("textDocument/didChange", change)
+        if self.names_versions or first:
+            self._stale.discard(path)
+        else:
+            self._stale.add(path)
+
+    def _is_fresh(self, path: Path) -> bool:
+        pushed = self.published.get(path)
+        expected = self._versions[path] if self.names_versions else None
+        return bool(pushed and path not in self._stale and pushed.version == expected)
+
+    async def _await_pushes(self) -> None:
+        if not self.pulls:
+            await self._provoke_pushes()
+        while not self.pulls:
+            if self.busy_with or not all(map(self._is_fresh, self.texts)):
+                await self.next_change()
+            elif await self._stays_quiet(_QUIET_SECONDS if self.names_versions else _QUIET_SECONDS_UNVERSIONED):
+                return
+
+    async def _provoke_pushes(self) -> None:
+        """A server need not speak of a file whose diagnostics stay the same, and silence is no answer."""
+        stale = [path for path in self.texts if path in self._stale]
+        if stale and not self.names_versions:
+            # Only the order of messages can tell its new word from its old. The request is a fence.
+            for path in stale:
+                self.notify("textDocument/didClose", {"textDocument": {"uri": path.as_uri()}})
+            try:
+                with suppress(RequestFailed):
+                    await self.request("$/wterm/fence")
+            finally:
+                for path in stale:
+                    self._send_text(path, self.texts[path], opening=True)
+            self._stale.clear()
+        else:
+            for path in stale:
+                self._send_text(path, self.texts[path], opening=False)
+
+    async def _stays_quiet(self, seconds: float) -> bool:
+        try:
+            await asyncio.wait_for(self.next_change(), seconds)
+        except TimeoutError:
+            return True
+        return False
+
+    async def _pull(self, answers: dict[Path, list[Message]]) -> None:
+        while True:
+            await self.until_idle()
+            answers.clear()
+            for path in reversed(self.texts):
+                with suppress(RequestFailed, KeyError, TypeError):
+                    reply = await self.request("textDocument/diagnostic", {"textDocument": {"uri": path.as_uri()}})
+                    answers[path] = list(reply["items"])
+            if not self.busy_with:
+                return
+
+    def _diagnostics(self, path: Path, pulled: list[Message]) -> list[Diagnostic]:
+        pushed = self.published.get(path)
+        items = pulled + (pushed.items if pushed and pushed.version in (None, self._versions[path]) else [])
+        lines, found = Lines(self.texts[path] if items else ""), set()
+        for raw in items:
+            with suppress(msgspec.ValidationError):
+                item = msgspec.convert(raw, _Item)
+                if severity := _SEVERITIES.get(item.severity):
+                    start, message = item.range.start, " ".join(item.message.partition("\n\n")[0].split())[:500]
+                    place = path, start.line + 1, lines.column(start) + 1
+                    found.add(
+                        Diagnostic(*place, severity, str(item.code or ""), message, lines.line(start.line).strip())
+                    )
+        return sorted(found)

@@ -1,0 +1,33 @@
+"""Diagnostics and places, as the model reads them."""
+
+from collections.abc import Collection, Iterable, Sequence
+from pathlib import Path
+
+from agent.context import Context
+from agent.lsp.ledger import Diagnostic
+from index.common.secret_files import is_secret
+
+
+def may_quote(context: Context, path: Path) -> bool:
+    """Reading a secret file, or one outside the project, needs the user's leave. Naming a place in it does not."""
+    return path.resolve().is_relative_to(context.root) and not is_secret(path.resolve())
+
+
+def worst_first(found: Iterable[Diagnostic]) -> list[Diagnostic]:
+    return sorted(found, key=lambda one: (one.severity != "error", one))
+
+
+def at_most(lines: Sequence[str], limit: int) -> str:
+    rest = [f"… and {len(lines) - limit:,} more"] if len(lines) > limit else []
+    return "\n".join([*lines[:limit], *rest])
+
+
+def list_diagnostics(context: Context, found: Iterable[Diagnostic], limit: int) -> str:
+    lines = [
+        f"{context.label(one.path)}:{one.line}:{one.column}: {one.severity}: {one.text}" for one in worst_first(found)
+    ]
+    return at_most(lines, limit)
+
+
+def list_paths(context: Context, paths: Collection[Path]) -> str:
+    return at_most([context.label(path) for path in sorted(paths)], 5).replace("\n", ", ")
