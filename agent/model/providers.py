@@ -95,14 +95,14 @@ def _detail(entry: _Entry) -> str:
 
 def server_address(typed: str) -> str:
     """An address as people type it, made whole."""
-    address = typed.strip().rstrip("/").removesuffix("/chat/completions")
+    address = typed.strip()
     try:
         url = httpx.URL(address if "://" in address else f"http://{address}")
     except httpx.InvalidURL as error:
         raise WtermError(f"{typed!r} is not a server's address: {error}") from None
     if url.scheme not in ("http", "https") or not url.host:
         raise WtermError(f"{typed!r} is not an http or https address.")
-    return str(url)
+    return str(url).rstrip("/").removesuffix("/chat/completions")
 
 
 def ollama_address() -> str:
@@ -110,8 +110,7 @@ def ollama_address() -> str:
     if base := os.environ.get("OLLAMA_API_BASE"):
         return server_address(base)
     host = os.environ.get("OLLAMA_HOST") or "localhost"
-    url = httpx.URL(server_address(host))
-    return str(url if url.port or "://" in host else url.copy_with(port=11434))
+    return server_address(host if re.search(r"://|:\d+/?$", host) else f"{host.rstrip('/')}:11434")
 
 
 class KeyNeeded(WtermError):

@@ -1,6 +1,7 @@
 """Completers for `/command`, `@file` and `@doc:NAME`."""
 
 import heapq
+import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import islice
@@ -13,7 +14,7 @@ from prompt_toolkit.document import Document
 MOST_FILES = 100_000
 MOST_OFFERED = 50
 
-_MENTION = re.compile(r'(?:^|(?<=[\s(]))@("[^"\n]*|[^\s"]*)\Z')
+_MENTION = re.compile(r'(?<!\S)@("[^"\n]*|[^\s"]*)\Z')
 _COMMAND = re.compile(r"/(\S*)(?: +(\S*))?")
 
 
@@ -51,7 +52,7 @@ def _mention(name: str, end: str = " ") -> str:
 
 class PromptCompleter(Completer):
     def __init__(self) -> None:
-        self.root = Path()
+        self.root = self.folder = Path()  # the project, and where the shell is in it
         self.files: Sequence[str] = ()
         self.documents: Sequence[str] = ()
         self.commands: Mapping[str, str] = {}  # each one's description
@@ -77,11 +78,13 @@ class PromptCompleter(Completer):
     def _mentions(self, typed: str, start: int) -> Iterator[Completion]:
         if typed.startswith(("/", "~/", "../", "./")):
             folder = typed[: typed.rfind("/") + 1]
-            paths = PathCompleter(expanduser=True, get_paths=lambda: [str(self.root)])
+            paths = PathCompleter(expanduser=True, get_paths=lambda: [str(self.folder)])
             for found in islice(paths.get_completions(Document(typed), CompleteEvent()), MOST_OFFERED):
                 name = found.display_text
                 yield Completion(_mention(folder + name.rstrip("/"), "/" if name.endswith("/") else " "), start, name)
             return
         for name in best_matches(typed, [*(f"doc:{name}" for name in self.documents), *self.files]):
             folder, _, last = name.rpartition("/")
-            yield Completion(_mention(name), start, last, folder)
+            # The agent looks in the shell's folder first, where another file may have this name.
+            meant = os.path.relpath(self.root / name, self.folder) if (self.folder / name).exists() else name
+            yield Completion(_mention(meant), start, last, folder)

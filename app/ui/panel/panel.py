@@ -193,7 +193,8 @@ class AgentPanel(Widget):
 
     async def _list_mentions(self) -> None:
         completer, root = self.prompt.completer, self.session.root
-        completer.root, completer.files = root, await asyncio.to_thread(project_files, root)
+        completer.files = await asyncio.to_thread(project_files, root)
+        completer.root, completer.folder = root, self.folder if self.folder.is_relative_to(root) else root
         with suppress(WtermError):
             completer.documents = await asyncio.to_thread(document_names, root)
         self.prompt.offer_again()

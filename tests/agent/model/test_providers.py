@@ -1,0 +1,60 @@
+"""Lists of models, and the saved choice."""
+
+import tomllib
+
+import pytest
+
+from agent.model import providers
+from index.common.errors import WtermError
+from tests.support.model_server import ModelServer
+
+
+@pytest.mark.parametrize("provider", providers.PROVIDERS)
+def test_every_provider_has_models_under_its_prefix(provider):
+    names = [model.name for model in providers.known_models(provider)]
+    assert names
+    assert all(name.startswith(f"{provider}/") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("host", "address"),
+    [
+        ("", "http://localhost:11434"),
+        ("box", "http://box:11434"),
+        ("box:80", "http://box"),
+        ("https://box/", "https://box"),
+    ],
+)
+def test_ollama_is_where_its_variable_says(monkeypatch, host, address):
+    monkeypatch.setenv("OLLAMA_HOST", host)
+    assert providers.ollama_address() == address
+
+
+@pytest.mark.parametrize("typed", ["ftp://box", "http://", "box:port"])
+def test_a_bad_address_is_named(typed):
+    with pytest.raises(WtermError, match="address"):
+        providers.server_address(typed)
+
+
+def test_a_server_that_is_gone_is_named():
+    with ModelServer() as server:
+        assert providers.served_models(f"{server.url}/v1", "openai") == [providers.Model("openai/scripted")]
+    with pytest.raises(WtermError, match="Nothing answers"):
+        providers.served_models(f"{server.url}/v1", "openai")
+
+
+def test_saving_keeps_comments_tables_and_a_link(tmp_path):
+    real, link = tmp_path / "dotfiles.toml", tmp_path / "config.toml"
+    real.write_bytes('\ufeff# mine\r\napi_base = "http://old"\r\n\r\n[policy]\r\ndeny = ["rm"] # never\r\n'.encode())
+    link.symlink_to(real)
+    providers.save_choice(link, "xai/grok", "")
+    assert link.is_symlink()
+    assert tomllib.loads(real.read_text()) == {"model": "xai/grok", "policy": {"deny": ["rm"]}}
+    assert all(comment in real.read_text() for comment in ("# mine", "# never"))
+
+
+def test_a_broken_file_is_not_overwritten(tmp_path):
+    (config := tmp_path / "config.toml").write_text("model = ")
+    with pytest.raises(WtermError, match="Cannot save"):
+        providers.save_choice(config, "xai/grok", "")
+    assert config.read_text() == "model = "

@@ -1,0 +1,17 @@
+import pytest
+
+from app.ui.dialogs import base
+from app.ui.panel import attention
+from tests.support.desks import window
+
+
+@pytest.fixture(autouse=True)
+def quick_to_settle(monkeypatch):
+    monkeypatch.setattr(base, "SETTLE_SECONDS", 0.02)
+    monkeypatch.setattr(attention, "PAUSE_SECONDS", 0.05)
+
+
+@pytest.fixture
+async def app(project):
+    async with window(project) as app:
+        yield app

@@ -1,0 +1,80 @@
+"""Stored conversations, from the panel."""
+
+from agent.conversations import store
+from agent.conversations.conversation import Conversation
+from agent.conversations.entries import AssistantEntry, UserEntry
+from tests.support.basics import until
+
+
+def stored(root, prompt, answer="ok"):
+    conversation = Conversation(root)
+    with conversation.taking_turn(prompt):
+        conversation.add(UserEntry(prompt, prompt))
+        conversation.add(AssistantEntry("m", answer))
+    return conversation.id
+
+
+async def listed(app, *titles):
+    app.press(*"/resume", "enter")
+    await app.shows("Conversations", *titles)
+
+
+async def test_the_list_searches_what_was_said_and_resumes(app, project):
+    wanted = stored(project, "about parsing", "use a tokenizer")
+    stored(project, "about colours")
+    await listed(app, "about parsing", "about colours")
+    app.press(*"TOKENIZER", "enter")
+    await until(lambda: app.link.opened[-1] == wanted)
+
+
+async def test_other_projects_show_on_request(app, tmp_path):
+    stored(tmp_path / "elsewhere", "far away")
+    await listed(app, "nothing here")
+    app.press("tab")
+    await app.shows("far away", "elsewhere")
+
+
+async def test_continue_takes_the_newest_or_says_there_is_none(app, project):
+    app.agent_panel.resume(None)
+    await app.shows("has no conversation")
+    stored(project, "older")
+    newest = stored(project, "newer")
+    app.agent_panel.resume(None)
+    await until(lambda: app.link.opened[-1] == newest)
+
+
+async def test_an_unknown_id_is_named(app):
+    app.agent_panel.resume("beef")
+    await app.shows("No conversation has the id")
+
+
+async def test_a_fork_opens_as_a_copy(app, project):
+    original = stored(project, "about parsing")
+    await listed(app, "about parsing")
+    app.press("ctrl+f")
+    copy = await until(lambda: app.link.opened[-1])
+    assert copy != original
+    assert store.entries(copy) == store.entries(original)
+
+
+async def test_deleting_asks_first(app, project):
+    stored(project, "about parsing")
+    await listed(app, "about parsing")
+    app.press("ctrl+d")
+    await app.shows("Delete it for good?")
+    assert store.search(project)
+    app.press("y")
+    await app.shows("nothing here")
+    assert not store.search(project)
+
+
+async def test_an_export_overwrites_nothing(app, project):
+    app.agent_panel.resume(stored(project, "about parsing", "use a tokenizer"))
+    await until(lambda: app.link.opened[-1])
+    app.press(*"/export notes.md", "enter")
+    await app.shows("Exported")
+    assert "use a tokenizer" in (project / "notes.md").read_text()
+    (project / "notes.md").write_text("mine")
+    app.press(*"/export notes.md", "enter")
+    await app.shows("exists")
+    assert (project / "notes.md").read_text() == "mine"

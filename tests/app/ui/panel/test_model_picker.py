@@ -1,0 +1,70 @@
+"""Choosing a model."""
+
+import pytest
+
+from agent.model.credentials import stored_key
+from app.settings import load_settings
+from tests.support.basics import until
+from tests.support.desks import window
+from tests.support.model_server import ModelServer
+
+
+@pytest.fixture
+async def app(project):
+    async with window(project, model="") as app:
+        yield app
+
+
+async def choose(app, heading, words):
+    await app.shows(heading)
+    await until(lambda: app.focused)
+    app.press(*words, "enter")
+
+
+async def test_a_key_exported_in_the_shell_is_offered_and_reaches_the_agent(app):
+    app.desk.env["GROQ_API_KEY"] = "exported"
+    await app.shows("No model is chosen")
+    app.press(*"hello", "enter")
+    await choose(app, "$GROQ_API_KEY", "")
+    await choose(app, "Groq models", "not-listed")
+    await until(lambda: app.link.prompts)
+    assert app.link.state.model == load_settings().model == "groq/not-listed"
+    assert app.link.env["GROQ_API_KEY"] == "exported"
+
+
+async def test_leaving_the_picker_keeps_the_prompt(app):
+    app.press(*"hello", "enter")
+    await app.shows("Where is the model?")
+    app.press("escape")
+    await app.shows("❯ hello")
+    assert not app.link.prompts
+
+
+async def test_an_entered_key_is_kept(app):
+    app.press("enter")
+    await choose(app, "Where is the model?", "enter an")
+    await choose(app, "Whose key?", "anthropic")
+    await choose(app, "Key for Anthropic", " sk-typed ")
+    await choose(app, "Anthropic models", "sonnet")
+    await until(lambda: app.link.state.model.startswith("anthropic/claude-sonnet"))
+    assert stored_key("anthropic") == "sk-typed"
+
+
+async def test_ollama_lists_its_own_models(app, monkeypatch):
+    with ModelServer() as server:
+        monkeypatch.setenv("OLLAMA_HOST", server.url.removeprefix("http://"))
+        app.press("enter")
+        await choose(app, "Where is the model?", "ollama")
+        await choose(app, "scripted", "")
+        await until(lambda: app.link.state.model == "ollama_chat/scripted")
+    assert load_settings().api_base == server.url
+
+
+async def test_a_server_is_asked_for_its_models(app):
+    with ModelServer() as server:
+        app.press("enter")
+        await choose(app, "Where is the model?", "compatible")
+        await choose(app, "Its address", server.url.removeprefix("http://"))
+        await choose(app, "scripted", "")
+        await until(lambda: app.link.state.model == "openai/scripted")
+    assert load_settings().api_base == f"{server.url}/v1"

@@ -1,0 +1,123 @@
+"""Typing a prompt."""
+
+import stat
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from rich.cells import cell_len
+
+from app.ui.panel.completion import best_matches
+from app.ui.panel.editing import LONGEST_PASTE, Editor, history_file
+from app.ui.panel.prompt import wrapped
+from tests.support.basics import until, write_files
+from tests.support.desks import window
+
+PNG = b"\x89PNG\r\n\x1a\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "left"),
+    [
+        ("one two", ["ctrl+w"], "one "),
+        ("one two", ["ctrl+u", "ctrl+z"], "one two"),
+        ("one two", ["ctrl+left", "ctrl+k", "home", "alt+y"], "twoone "),
+        ("a👨‍👩‍👧", ["backspace"], "a"),
+        ("cafe\u0301s", ["left", "left", "delete"], "cafs"),
+        ("a\nb", ["home", "backspace"], "ab"),
+        ("", ["backspace", "delete", "left", "ctrl+w", "alt+d", "ctrl+k", "ctrl+u"], ""),
+    ],
+)
+def test_editing_keys(text, keys, left):
+    editor = Editor()
+    editor.insert(text)
+    assert all(editor.edit(key) for key in keys)
+    assert editor.text == left
+
+
+@given(st.text("ab 한\n\t", max_size=60), st.integers(4, 20))
+def test_wrapping_loses_nothing_and_fits(text, width):
+    rows = wrapped(text, width)
+    assert "".join(row.text for row in rows) == text.replace("\n", "").replace("\t", " ")
+    assert all(cell_len(row.text.rstrip()) <= width for row in rows)
+
+
+def test_a_file_whose_name_matches_comes_before_one_whose_folder_does():
+    assert best_matches("main", ["main/a.py", "src/domain.py", "src/deep/Main.py"])[0] == "src/deep/Main.py"
+    assert best_matches("sdm", ["main/a.py", "src/deep/Main.py"]) == ["src/deep/Main.py"]
+
+
+async def test_hangul_types_and_the_real_cursor_follows_it(app):
+    app.press(*"한글 입력", "left", "backspace")
+    await app.shows("❯ 한글 력")
+    x, y = app.agent_panel.prompt.content_region.offset
+    assert app.cursor_position == (x + cell_len("❯ 한글 "), y)
+
+
+async def test_three_ways_to_a_new_line(app):
+    app.press("a", "shift+enter", "b", "ctrl+j", "c", "\\", "enter", "d", "up", "!")
+    await app.send("")
+    assert app.link.prompts[0].text == "a\nb\nc!\nd"
+
+
+async def test_history_outlasts_the_window_and_suggests(project):
+    async with window(project) as app:
+        await app.send("run the tests")
+    assert stat.S_IMODE(history_file().stat().st_mode) == 0o600
+    async with window(project) as app:
+        await until(app.agent_panel.prompt.editor.history.get_strings)
+        app.press(*"draft", "up")
+        await app.shows("❯ run the tests")
+        app.press("down")
+        await app.shows("❯ draft")
+        app.press("ctrl+c", *"run", "right")
+        await app.send("")
+        assert app.link.prompts[0].text == "run the tests"
+
+
+async def test_mentions_complete_unignored_files(app, project):
+    write_files(project, {"src/my parser.py": "", "build/parser.o": "", ".gitignore": "build\n"})
+    app.press(*"read @pars")
+    await app.shows("my parser.py")
+    assert "parser.o" not in app.text
+    app.press("enter")
+    await app.send("now")
+    assert app.link.prompts[0].text == 'read @"src/my parser.py" now'
+
+
+async def test_the_agents_commands_complete_and_go_to_it(app):
+    app.press(*"/und")
+    await app.shows("Revert the last turn")
+    await app.send("")
+    assert app.link.prompts[0].text == "/undo"
+
+
+async def test_a_long_paste_is_a_label_and_is_sent_whole(app):
+    app.paste("line\r\n" * 100)
+    await app.shows("[paste 1: 100 lines]")
+    await app.send("why?")
+    assert app.link.prompts[0].text == "line\n" * 100 + "why?"
+
+
+async def test_a_paste_past_the_limit_is_refused(app):
+    app.paste("x" * (LONGEST_PASTE + 1))
+    await app.shows("That paste is over")
+    assert not app.agent_panel.prompt.text
+
+
+async def test_a_dropped_image_and_a_block_go_with_the_next_prompt(app, project):
+    write_files(project, {"a shot.png": PNG})
+    app.agent_panel.attach("make (failed)", "error: no rule")
+    app.paste(str(project / "a shot.png").replace(" ", "\\ "))
+    await app.shows("+ make (failed)", "+ a shot.png")
+    await app.send("look")
+    (prompt,) = app.link.prompts
+    assert [image.data for image in prompt.images] == [PNG]
+    assert [attachment.text for attachment in prompt.attachments] == ["error: no rule"]
+
+
+async def test_backspace_in_an_empty_prompt_drops_an_attachment(app):
+    app.agent_panel.attach("output", "text")
+    await app.shows("+ output")
+    app.press("backspace")
+    await app.hides("+ output")

@@ -1,0 +1,163 @@
+"""Turns, modes, and the agent's life and death."""
+
+import asyncio
+
+import pytest
+
+from agent import events
+from app.ui.panel import commands
+from app.ui.panel.describe import command_in, open_view
+from app.ui.panel.session import MOST_RESTARTS
+from index.common.errors import WtermError
+from tests.support.basics import until, write_files
+from tests.support.desks import window
+
+
+async def test_enter_steers_a_turn_and_tab_queues_the_next(app):
+    await app.send("first")
+    app.press(*"nudge", "enter", *"second", "tab")
+    await app.shows("▌ nudge", "↳ second")
+    assert [prompt.text for prompt in app.link.steered] == ["nudge"]
+    app.link.end()
+    await until(lambda: [prompt.text for prompt in app.link.prompts] == ["first", "second"])
+
+
+async def test_escape_stops_the_turn_and_gives_back_what_was_queued(app):
+    await app.send("first")
+    app.press(*"second", "tab")
+    await app.shows("↳ second")
+    app.press("escape")
+    await app.shows("Stopped.", "❯ second")
+    assert len(app.link.prompts) == 1
+
+
+async def test_options_from_flags_reach_the_agent(project):
+    async with window(project, model="anthropic/x", approve="edits") as app:
+        assert (app.link.state.model, app.link.state.mode) == ("anthropic/x", "edits")
+
+
+async def test_the_mode_key_never_passes_through_all(app):
+    for mode in "edits", "sandboxed", "ask":
+        app.press("shift+tab")
+        await until(lambda mode=mode: app.link.state.mode == mode)
+        await app.shows(f"{mode} gpt-4o")
+    app.press(*"/mode all", "enter")
+    await until(lambda: app.link.state.mode == "all" and app.desk.status.startswith("all"))
+
+
+async def test_plan_mode_is_shown_and_outlasts_a_new_conversation(app):
+    app.press(*"/plan", "enter", *"/new", "enter")
+    await until(lambda: len(app.link.opened) == 2 and app.link.state.planning)
+    await app.shows("ask plan")
+
+
+async def test_a_dead_agent_comes_back_on_the_same_conversation_and_mode(app):
+    app.press("shift+tab")
+    await app.send("hello")
+    first = app.link
+    first.die()
+    await app.shows("restarted")
+    assert app.link.opened == [first.state.conversation]
+    assert app.link.state.mode == "edits"
+    await app.send("again")
+
+
+async def test_one_that_keeps_dying_is_left_until_the_next_prompt(app):
+    for lives in range(1, MOST_RESTARTS + 2):
+        await until(lambda lives=lives: len(app.links) == lives and not app.agent_panel.session.starting)
+        app.link.die()
+    await app.shows("The agent is not running")
+    app.press(*"hello", "enter")
+    await until(lambda: app.link.prompts)
+
+
+async def test_a_failure_in_the_panel_is_told_and_ends_nothing(app, monkeypatch):
+    async def broken(*_):
+        raise ZeroDivisionError
+
+    monkeypatch.setitem(commands._COMMANDS, "rules", broken)
+    app.press(*"/rules", "enter")
+    await app.shows("ZeroDivisionError")
+    await app.send("still here")
+
+
+async def test_rules_in_force_are_named(app):
+    app.link.emit(events.State("c", str(app.desk.root), "m", rules=("AGENTS.md", "src/WARP.md")))
+    await app.shows("AGENTS.md +1")
+    app.press(*"/rules", "enter")
+    await app.shows("src/WARP.md")
+
+
+async def test_another_project_is_offered_and_does_not_inherit_the_mode(app, tmp_path):
+    app.press("shift+tab")
+    await app.send("hello")
+    app.link.end()
+    app.desk.root = tmp_path / "other"
+    app.agent_panel.project_changed(app.desk.root)
+    await app.shows("Pane is in other", "ctrl+s")
+    assert app.link.state.root != str(app.desk.root)
+    app.press("ctrl+s")
+    await app.hides("hello")
+    await until(lambda: (app.link.state.root, app.link.state.mode) == (str(app.desk.root), "ask"))
+
+
+async def test_an_empty_conversation_follows_the_pane(app, tmp_path):
+    app.desk.root = tmp_path / "other"
+    app.agent_panel.project_changed(app.desk.root)
+    await until(lambda: app.link.state.root == str(app.desk.root))
+
+
+async def test_a_suggestion_is_taken_with_one_key(app):
+    app.link.emit(events.Suggestion("Add a test", fresh_conversation=True))
+    await app.shows("Add a test", "tab")
+    app.press("tab")
+    await app.shows("❯ Add a test")
+    await until(lambda: len(app.link.opened) == 2)
+
+
+async def test_one_key_ends_an_indicator_in_the_middle_of_a_turn(app):
+    await app.send("click it")
+    app.link.emit(events.Indicator("computer", "Computer use is on", "/computer off"))
+    await app.shows("Computer use is on", "ctrl+x")
+    assert "Computer use is on" in app.desk.status
+    app.press("ctrl+x")
+    await until(lambda: app.link.prompts[-1].text == "/computer off")
+    app.link.emit(events.Indicator("computer", ""))
+    await app.hides("Computer use")
+
+
+async def test_another_agent_is_hosted_with_a_warning(app, home):
+    write_files(home, {".config/wterm/config.toml": '[agents.other]\ncommand = ["other-agent", "--stdio"]\n'})
+    app.press(*"/agent other", "enter")
+    await app.shows("other can act outside")
+    await until(lambda: app.link.argv == ("other-agent", "--stdio"))
+    app.press(*"/agent wterm", "enter")
+    await app.hides("can act outside")
+
+
+async def test_help_lists_keys_and_commands(project):
+    async with window(project, size=(100, 60)) as app:
+        app.press("?")
+        await app.shows("ctrl+t", "/resume", "/undo")
+
+
+async def test_a_described_command_is_placed_and_not_run(app):
+    app.link.completions.append("```sh\ndu -a . \\\n  | sort -n\n```")
+    describing = asyncio.create_task(open_view(app.desk))
+    await app.shows("Describe a command")
+    await until(lambda: app.focused)
+    app.press(*"big files", "enter")
+    await describing
+    (keys,) = app.desk.typed
+    assert (keys.paste, keys.text, keys.keys) == ("du -a . | sort -n", "", ())
+
+
+@pytest.mark.parametrize("answer", ["", "ls\nrm x", "ls\rrm x", "ls \x1b[201~", "ls\x0f", "ls \u202e"])
+def test_an_answer_that_could_run_or_hide_something_is_refused(answer):
+    with pytest.raises(WtermError):
+        command_in(answer)
+
+
+@pytest.mark.parametrize("answer", ["ls -l\n", "`ls -l`", "$ ls -l", "Here:\n```\n# list\nls -l\n```\nDone."])
+def test_wrapping_around_a_command_is_dropped(answer):
+    assert command_in(answer) == "ls -l"

@@ -1,0 +1,145 @@
+"""Events on screen."""
+
+from agent import events
+from agent.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
+from app.ui.panel.items import Item
+from app.ui.panel.transcript import Transcript
+from tests.support.basics import until
+
+DIFF = "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-old line\n+new line\n"
+
+
+def texts_after(*happened):
+    transcript = Transcript()
+    for event in happened:
+        transcript.apply(event)
+    return [item.text for item in transcript.items]
+
+
+def test_a_retry_voids_only_the_response_that_failed():
+    before = [UserMessage("q"), Text("kept"), ToolStarted("1", "grep", "grep", "search", {})]
+    failed = [events.Thinking("hm"), Text("half"), events.Retrying("429", 1, 1)]
+    assert texts_after(*before, *failed, Text("whole")) == ["q", "kept", "grep", "whole"]
+
+
+def test_steering_does_not_split_the_answer_under_way():
+    happened = [UserMessage("q"), Text("```\na"), UserMessage("also"), Text("\n```"), events.Usage(), Text("next")]
+    assert texts_after(*happened) == ["q", "```\na\n```", "also", "next"]
+
+
+def test_a_call_left_open_ends_with_its_turn():
+    happened = [UserMessage("q"), ToolStarted("1", "grep", "grep", "search", {}), TurnEnded("cancelled")]
+    assert texts_after(*happened) == ["q", "Interrupted.", "Stopped."]
+
+
+async def test_text_shows_as_it_streams_with_tokens_and_cost(app):
+    await app.send("hello")
+    app.link.emit(Text("It is **ha"))
+    await app.shows("▌ hello", "It is", "Working")
+    app.link.emit(Text("lf** done."))
+    app.link.emit(events.Usage(12_000, 400, 0.25, 12_800, 128_000))
+    await app.shows("It is half done.", "gpt-4o", "12k 10% $0.25")
+
+
+async def test_thinking_is_folded_until_asked_for(app):
+    await app.send("hello")
+    app.link.emit(events.Thinking("First a long look at everything there is, and then the conclusion"))
+    await app.shows("▸ Thinking")
+    assert "conclusion" not in app.text
+    app.press("ctrl+o")
+    await app.shows("enter unfold")
+    app.press("enter")
+    await app.shows("conclusion")
+
+
+async def test_cards_show_a_diff_or_why_they_failed(app):
+    app.link.emit(ToolStarted("1", "edit", "Edit a.py", "edit", {}))
+    app.link.emit(ToolStarted("2", "grep", "Search for x", "search", {}))
+    await app.shows("● Edit a.py", "● Search for x")
+    app.link.emit(ToolFinished("1", True, "Done", DIFF))
+    app.link.emit(ToolFinished("2", False, "Bad pattern"))
+    await app.shows("✓ Edit a.py +1 −1", "1 -old line", "1 +new line", "✗ Search for x", "Bad pattern")
+
+
+async def test_a_click_unfolds_a_card(app):
+    app.link.emit(ToolStarted("1", "grep", "Search", "search", {"pattern": "needle"}))
+    app.link.emit(ToolFinished("1", True, "a.py:1: found"))
+    await app.shows("✓ Search")
+    await app.pilot.click(app.agent_panel.view, offset=(5, 0))
+    await app.shows("pattern: needle", "a.py:1: found")
+
+
+async def test_the_back_off_is_shown_until_text_comes(app):
+    await app.send("hello")
+    app.link.emit(events.Retrying("Rate limited", 2, 600))
+    await app.shows("Retry 2 in", "Rate limited")
+    app.link.emit(Text("Here."))
+    await app.hides("Retry")
+
+
+async def test_only_what_is_in_sight_is_drawn_of_a_thousand_turns(app, monkeypatch):
+    drawn, rows = set(), Item.rows
+    monkeypatch.setattr(Item, "rows", lambda item, width: drawn.add(item) or rows(item, width))
+    widgets = len(app.query("*"))
+    for turn in range(1000):
+        for event in UserMessage(f"question {turn}"), Text(f"answer {turn}"), TurnEnded("done"):
+            app.link.emit(event)
+    await app.shows("answer 999")
+    app.press("ctrl+o")
+    await app.shows("esc back")
+    app.press("home")
+    await app.shows("question 0")
+    assert len(drawn) < 60
+    assert len(app.query("*")) == widgets
+
+
+async def test_a_reader_who_scrolled_back_is_not_pulled_down(app):
+    app.link.emit(Text("".join(f"line {number}\n\n" for number in range(40))))
+    await app.shows("line 39")
+    app.press("pageup")
+    await app.shows("↓ more", "line 25")
+    app.link.emit(Text("the end"))
+    app.link.emit(events.Usage(5000))
+    await app.shows("5.0k", "line 25")
+    app.press("pagedown", "pagedown")
+    await app.shows("the end")
+
+
+async def test_a_key_copies_the_code_block_or_offers_several(app):
+    app.link.emit(Text("Run:\n```sh\nmake test\n```\n"))
+    app.press("ctrl+y")
+    await until(lambda: app.desk.copied == ["make test"])
+    app.link.emit(Text("Then:\n```sh\nmake lint\n```\n"))
+    app.press("ctrl+y")
+    await app.shows("Copy which?", "sh 1 line")
+    app.press(*"lint", "enter")
+    await until(lambda: app.desk.copied == ["make test", "make lint"])
+
+
+async def test_a_drag_copies_what_it_covers(app):
+    app.link.emit(Text("alpha beta gamma"))
+    await app.shows("alpha")
+    view = app.agent_panel.view
+    await app.pilot.mouse_down(view, offset=(7, 0))
+    await app.pilot.hover(view, offset=(10, 0))
+    await app.pilot.mouse_up(view, offset=(10, 0))
+    await until(lambda: app.desk.copied == ["beta"])
+
+
+async def test_a_plan_shows_its_progress_and_next_step(app):
+    steps = events.PlanStep("Read", True), events.PlanStep("Write it", False), events.PlanStep("Test", False)
+    app.link.emit(events.Plan("Refactor", steps))
+    await app.shows("Refactor", "1/3", "○ Write it")
+
+
+async def test_children_show_as_a_tree_and_each_has_a_transcript(app):
+    app.link.emit(ChildEvent("scout", UserMessage("look around")))
+    app.link.emit(ChildEvent("scout", ChildEvent("digger", UserMessage("dig here"))))
+    await app.shows("2 child agents", " ● scout", "   ● digger")
+    assert "dig here" not in app.text
+    app.press(*"/children", "enter")
+    await app.shows("Child agents")
+    app.press(*"digger", "enter")
+    await app.shows("Child agent scout/digger", "dig here")
+    app.link.emit(ChildEvent("scout", ChildEvent("digger", Text("struck gold"))))
+    await app.shows("struck gold")
