@@ -8,7 +8,7 @@ import os
 import secrets
 import shutil
 import stat
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from filelock import FileLock
 from rapidfuzz.distance import Prefix
 
 from agent.edits.changes import EditError, FileChange
-from agent.edits.disk import FileState, read_state
+from agent.edits.disk import FileState, read_state, state_after_removing
 from index.common.errors import WtermError
 from index.common.folders import data_dir, private
 from index.common.saving import save_private
@@ -86,12 +86,8 @@ def commit(files: Sequence[FileChange]) -> Journal:
 def _plan(files: Sequence[FileChange]) -> Journal:
     staged: dict[Path, bytes | None] = {Path(change.path): None for change in files}
     staged |= {Path(change.source): change.before for change in files}
-    found = {path: read_state(path) for path in staged}
     leaving = {Path(change.source) for change in files if change.moved_from or change.after is None}
-    for change in files:
-        # Where names ignore case, a file that is renamed by case alone is already "at" its new name.
-        if change.moved_from and is_other_spelling(Path(change.moved_from), Path(change.path)):
-            found[Path(change.path)] = None
+    found = {path: state_after_removing(path, leaving) for path in staged}
     drifted = [
         str(path)
         for path, state in found.items()
@@ -109,18 +105,15 @@ def _plan(files: Sequence[FileChange]) -> Journal:
             wanted[Path(change.path)] = FileState(
                 change.after, origin.mode if origin and keeps_mode else change.mode_after
             )
-    writes = [Write(bytes(path), found[path], state, bytes(_draft_for(path))) for path, state in wanted.items()]
+    writes = [Write(bytes(path), found[path], state, bytes(_draft_for(path, wanted))) for path, state in wanted.items()]
     folders = {bytes(folder) for path in wanted for folder in path.parents if not folder.is_dir()}
     return Journal(writes, sorted(folders, reverse=True))
 
 
-def is_other_spelling(path: Path, other: Path) -> bool:
-    """Whether two paths name one file, as they may where the file system ignores case."""
-    return path != other and str(path).lower() == str(other).lower() and other.exists() and path.samefile(other)
-
-
-def _draft_for(path: Path) -> Path:
-    return next(folder for folder in path.parents if folder.is_dir()) / f".wterm-{secrets.token_hex(6)}.tmp"
+def _draft_for(path: Path, written: Container[Path]) -> Path:
+    """In the nearest folder that is there before the commit and after it."""
+    start = next((at + 1 for at, folder in enumerate(path.parents) if folder in written), 0)
+    return next(folder for folder in path.parents[start:] if folder.is_dir()) / f".wterm-{secrets.token_hex(6)}.tmp"
 
 
 def _carry_out(writes: Sequence[Write]) -> None:
@@ -134,6 +127,8 @@ def _carry_out(writes: Sequence[Write]) -> None:
         elif write.path in in_place:
             _overwrite(write.path, write.after)
         else:
+            for folder, _, _ in () if write.path.is_symlink() else os.walk(write.path, topdown=False):
+                Path(folder).rmdir()  # emptied just now, to make way for this file
             write.path.parent.mkdir(parents=True, exist_ok=True)
             write.draft.replace(write.path)
     _sync_folders({write.path.parent for write in writes})

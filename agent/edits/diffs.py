@@ -1,11 +1,12 @@
 """Where two texts differ, and how that is printed."""
 
+import io
 import stat
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import AnyStr, NamedTuple, cast
+from typing import AnyStr, NamedTuple
 
 from rapidfuzz.distance import Indel
 
@@ -25,9 +26,7 @@ class Run(NamedTuple):
 
 def split_lines(text: AnyStr) -> list[AnyStr]:
     """Lines with their endings. Unlike `splitlines`, this leaves form feeds and the like inside their line."""
-    feed = cast(AnyStr, "\n" if isinstance(text, str) else b"\n")
-    *whole, rest = text.split(feed)
-    return [line + feed for line in whole] + ([rest] if rest else [])
+    return list(io.StringIO(text, newline="\n")) if isinstance(text, str) else list(io.BytesIO(text))
 
 
 def lines_of(content: bytes | None) -> list[str]:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import Struct
@@ -39,3 +40,20 @@ def current_bytes(path: Path) -> bytes | None:
     """The `before` of a FileChange for a resolved path: None if there is no file yet."""
     state = read_state(path)
     return state.content if state else None
+
+
+def is_other_spelling(path: Path, other: Path) -> bool:
+    """Whether two paths name one file, as they may where the file system ignores case."""
+    alike = path != other and str(path).lower() == str(other).lower()
+    return alike and path.exists() and other.exists() and path.samefile(other)
+
+
+def state_after_removing(path: Path, leaving: Collection[Path]) -> FileState | None:
+    """As `read_state`, but a place is free if it holds only other paths that are about to go."""
+    if path.is_dir() and not path.is_symlink():
+        inside = [one for one in path.rglob("*") if one.is_symlink() or not one.is_dir()]
+        if inside and all(one in leaving for one in inside):
+            return None
+    other_case = path.with_name(path.name.swapcase())
+    ignores_case = path not in leaving and os.path.lexists(other_case)
+    return None if ignores_case and any(is_other_spelling(path, one) for one in leaving) else read_state(path)

@@ -1,6 +1,5 @@
 """The one way from a change set to the disk: policy, review, commit, undo record, diagnostics."""
 
-import asyncio
 from pathlib import Path
 
 from agent.context import Context
@@ -33,7 +32,7 @@ async def propose(context: Context, changes: ChangeSet, always_review: bool = Fa
     landed = verdict.accepted
     _reasons_to_ask(context, landed)  # raises if plan mode was switched on during the review
     with keeping_up(context, landed):
-        await asyncio.to_thread(commit_undoably, context, landed)
+        await commit_undoably(context, landed)
     diagnostics = await after_write(context, landed)
     text = f"{report(changes, landed, context.root)}{comment}\n{diagnostics}".rstrip()
     return Result(text, diff=unified_diff(landed, context.root))

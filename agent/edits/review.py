@@ -8,7 +8,7 @@ from agent.edits.changes import ChangeSet
 class Finding(Struct, frozen=True):
     """Something to know before accepting: an error that the change brings, or a caller that it touches."""
 
-    kind: str  # "error", "warning", "caller" or "note"
+    kind: str  # such as "error", "warning", "caller" or "note"; it is shown as it is
     path: str  # absolute
     line: int  # from 1, in the changed text; 0 for the whole file
     text: str

@@ -7,8 +7,8 @@ from msgspec.structs import replace
 
 from agent.context import Context
 from agent.edits.changes import ChangeSet, EditError, FileChange
-from agent.edits.commit import is_other_spelling, recover
-from agent.edits.disk import FileState, read_state
+from agent.edits.commit import recover
+from agent.edits.disk import FileState, is_other_spelling, read_state
 from agent.edits.fitting import Edited
 from agent.policy.authorize import authorize, why_write_asks
 from agent.policy.needs import ReadPath
@@ -30,6 +30,8 @@ class Stage:
         This needs leave to read it: even whether an edit matches tells what a secret file holds.
         """
         path = self._resolve(name, follow_link)
+        if follow_link:
+            path = next((known for known in self._now if is_other_spelling(known, path)), path)
         if path not in self._found:
             if len(self._found) >= MAX_FILES:
                 raise EditError(f"One change may touch at most {MAX_FILES:,} files.")

@@ -14,7 +14,15 @@ from app.ui.review.layout import Layout, Row, line_text
 from app.ui.review.sheet import Sheet
 
 _WORD = re.compile(r"\w+|\s+|.")
-_NOTE_COLOURS = {"error": "red", "warning": "yellow", "loose match": "yellow", "caller": "cyan", "agent": "magenta"}
+_NOTE_COLOURS = {
+    "error": "red",
+    "warning": "yellow",
+    "loose match": "yellow",
+    "conflict": "red",
+    "author uncertain": "yellow",
+    "caller": "cyan",
+    "agent": "magenta",
+}
 
 
 class Tints(NamedTuple):

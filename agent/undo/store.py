@@ -1,0 +1,173 @@
+"""One project's checkpoints, in a private SQLite file."""
+
+import hashlib
+import os
+import shutil
+import sqlite3
+import time
+import zlib
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+from agent.edits.disk import FileState
+from index.common.errors import WtermError
+from index.common.folders import data_dir, private
+from index.common.project import project_key
+from index.common.text import encodable
+
+FORMAT_VERSION = 1
+KEPT_DAYS = 30
+KEPT_TURNS = 500
+_DAY = 86_400
+
+_SCHEMA = (
+    "CREATE TABLE blobs (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
+    "CREATE TABLE known (path BLOB PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL) WITHOUT ROWID",
+    "CREATE TABLE turns (id TEXT PRIMARY KEY, conversation TEXT, prompt TEXT, is_undo INTEGER, time REAL)",
+    """CREATE TABLE steps (
+        id INTEGER PRIMARY KEY, turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE, path BLOB NOT NULL,
+        before BLOB, mode_before INTEGER, after BLOB, mode_after INTEGER, new_folders INTEGER, doubt TEXT,
+        closed_by TEXT)""",
+    "CREATE INDEX steps_by_turn ON steps (turn)",
+    "CREATE TABLE sweeps (time REAL NOT NULL)",
+    "INSERT INTO sweeps VALUES (0)",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+
+
+class Version(NamedTuple):
+    """A file's content, by its digest, and its mode."""
+
+    digest: bytes | None
+    mode: int
+
+
+ABSENT = Version(None, 0)
+NOT_KEPT = b""  # the digest of content of which there is no copy
+
+
+class Step(NamedTuple):
+    """What one edit or command did to one path."""
+
+    path: Path
+    before: Version
+    after: Version
+    new_folders: int = 0  # how many of the folders above it were made for it
+    doubt: str = ""  # why somebody else may have done it
+
+
+class TurnRecord(NamedTuple):
+    id: str
+    conversation: str
+    prompt: str
+    is_undo: bool = False
+
+
+class Checkpoints:
+    def __init__(self, database: sqlite3.Connection) -> None:
+        self._database = database
+
+    def keep(self, state: FileState | None) -> Version:
+        if state is None:
+            return ABSENT
+        digest = hashlib.sha256(state.content).digest()
+        if not self._database.execute("SELECT 1 FROM blobs WHERE digest = ?", (digest,)).fetchone():
+            self._database.execute("INSERT INTO blobs VALUES (?, ?)", (digest, zlib.compress(state.content, 1)))
+        return Version(digest, state.mode)
+
+    def load(self, version: Version) -> FileState | None:
+        """Raises KeyError if there is no copy."""
+        if version.digest is None:
+            return None
+        row = self._database.execute("SELECT data FROM blobs WHERE digest = ?", (version.digest,)).fetchone()
+        if not row:
+            raise KeyError(version.digest)
+        return FileState(zlib.decompress(row[0]), version.mode)
+
+    def known(self) -> dict[bytes, tuple[str, bytes]]:
+        """The stamp and digest of each file that the last snapshot copied."""
+        return {path: (stamp, digest) for path, stamp, digest in self._database.execute("SELECT * FROM known")}
+
+    def update_known(self, learnt: dict[bytes, tuple[str, bytes]], gone: Iterable[bytes]) -> None:
+        self._database.executemany("DELETE FROM known WHERE path = ?", ((path,) for path in gone))
+        self._database.executemany("REPLACE INTO known VALUES (?, ?, ?)", ((p, *one) for p, one in learnt.items()))
+
+    def record(self, turn: TurnRecord, steps: Iterable[Step]) -> None:
+        row = (turn.id, turn.conversation, encodable(" ".join(turn.prompt[:1000].split())[:70]), turn.is_undo)
+        self._database.execute("INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)", (*row, time.time()))
+        self._database.executemany(
+            "INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",
+            ((turn.id, bytes(s.path), *s.before, *s.after, s.new_folders, encodable(s.doubt)) for s in steps),
+        )
+
+    def open_turns(self) -> list[TurnRecord]:
+        """Those with something left to revert, the one that wrote last first."""
+        rows = self._database.execute(
+            "SELECT turns.id, conversation, prompt, is_undo FROM turns JOIN steps ON turn = turns.id"
+            " WHERE closed_by IS NULL GROUP BY turns.id ORDER BY max(steps.id) DESC"
+        )
+        return [TurnRecord(*row) for row in rows]
+
+    def open_steps(self, turns: Iterable[TurnRecord]) -> dict[int, Step]:
+        """By id, newest first."""
+        query = "SELECT * FROM steps WHERE turn = ? AND closed_by IS NULL"
+        rows = sorted((row for turn in turns for row in self._database.execute(query, (turn.id,))), reverse=True)
+        return {
+            row[0]: Step(Path(os.fsdecode(row[2])), Version(*row[3:5]), Version(*row[5:7]), *row[7:9]) for row in rows
+        }
+
+    def close_steps(self, steps: Iterable[int], closed_by: str) -> None:
+        self._database.executemany("UPDATE steps SET closed_by = ? WHERE id = ?", ((closed_by, one) for one in steps))
+
+    def reopen_steps(self, closed_by: str, paths: Iterable[Path]) -> None:
+        wanted = set(map(bytes, paths))
+        rows = self._database.execute("SELECT id, path FROM steps WHERE closed_by = ?", (closed_by,)).fetchall()
+        query = "UPDATE steps SET closed_by = NULL WHERE id = ?"
+        self._database.executemany(query, ((step,) for step, path in rows if path in wanted))
+
+    def expire(self, now: float) -> None:
+        """Once a day, drop old turns, the content that only they needed, and the files of projects long left."""
+        if not self._database.execute("UPDATE sweeps SET time = ? WHERE time < ?", (now, now - _DAY)).rowcount:
+            return
+        oldest = now - KEPT_DAYS * _DAY
+        newest = "SELECT id FROM turns ORDER BY time DESC LIMIT ?"
+        self._database.execute(f"DELETE FROM turns WHERE time < ? OR id NOT IN ({newest})", (oldest, KEPT_TURNS))
+        self._database.execute(
+            "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM known"
+            " UNION SELECT coalesce(before, x'') FROM steps UNION SELECT coalesce(after, x'') FROM steps)"
+        )
+        for path in checkpoint_folder().iterdir():
+            with suppress(OSError):
+                if path.suffix == ".db" and path.stat().st_mtime < oldest:
+                    path.unlink()
+                elif path.is_dir() and path.stat().st_mtime < now - _DAY:  # a snapshot's, left by a crash
+                    shutil.rmtree(path)
+
+
+def checkpoint_folder() -> Path:
+    return private(data_dir() / "checkpoints")
+
+
+@contextmanager
+def checkpoints(root: Path) -> Iterator[Checkpoints]:
+    """One transaction."""
+    path = checkpoint_folder() / f"{project_key(root)}.db"
+    path.touch(mode=0o600)
+    try:
+        with closing(sqlite3.connect(path, timeout=60)) as database, database:
+            database.execute("PRAGMA foreign_keys = ON")
+            if not path.stat().st_size:
+                database.execute("PRAGMA auto_vacuum = FULL")
+            database.execute("BEGIN IMMEDIATE")
+            (version,) = database.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT_VERSION:
+                raise WtermError(f"The checkpoints in {path} are those of a newer wterm. Upgrade to use them.")
+            for statement in () if version else _SCHEMA:
+                database.execute(statement)
+            store = Checkpoints(database)
+            store.expire(time.time())
+            yield store
+    except (sqlite3.Error, zlib.error) as error:
+        raise WtermError(f"Cannot use the checkpoints in {path}: {error}") from None

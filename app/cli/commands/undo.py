@@ -1,0 +1,61 @@
+"""`wterm undo`: revert the files that the agent's last turn changed."""
+
+import argparse
+import asyncio
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from agent.edits.changes import FileChange
+from agent.edits.diffs import shown_path, unified_diff
+from agent.edits.review import Review
+from agent.host import NobodyToAsk
+from agent.undo.reverting import last_turn, plan_reversal
+from index.common.errors import WtermError
+from index.common.project import project_root
+from index.common.text import visible
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-y", "--yes", action="store_true", help="print the diff and go on, without asking")
+    parser.add_argument("--redo", action="store_true", help="take back the last undo")
+    parser.add_argument("--skip", action="store_true", help="pass over files in conflict, to reach earlier turns")
+    parser.epilog = "What you changed yourself is kept. Run it again to go back one more turn."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    root = project_root(Path.cwd())
+    reversal = plan_reversal(root, {last_turn(root, undone=arguments.redo).id})
+    accepted: Sequence[FileChange] = reversal.files
+    if accepted and arguments.yes:
+        _show(reversal.review())
+    elif accepted:
+        accepted = asyncio.run(_ask(reversal.review()))
+    print(visible(reversal.carry_out(accepted, skip_conflicts=arguments.skip)))
+    if reversal.conflicts and not arguments.skip:
+        print("Mend the conflicts and run this again, or pass over them with --skip.", file=sys.stderr)
+        return 1
+    return 0
+
+
+def _show(review: Review) -> None:
+    print(visible(f"{review.changes.title}\n{unified_diff(review.changes, review.root)}".replace("\r\n", "\n")), end="")
+    for finding in review.findings:
+        if finding.kind != "conflict":  # those are part of the outcome
+            print(visible(f"{shown_path(finding.path, review.root)}: {finding.kind}: {finding.text}"))
+
+
+async def _ask(review: Review) -> Sequence[FileChange]:
+    from app.cli.console import ConsoleHost
+
+    host = ConsoleHost(Path(review.root))
+    try:
+        verdict = await host.review(review)
+    except NobodyToAsk:
+        _show(review)
+        raise WtermError("Nothing was changed, since there is nobody to ask. Pass --yes to go on.") from None
+    finally:
+        await host.aclose()
+    if not verdict.accepted:
+        raise WtermError("Nothing was changed.")
+    return verdict.accepted.files

@@ -1,0 +1,264 @@
+"""Undo, redo and rewind, after real edits and real commands."""
+
+import os
+import shutil
+import sqlite3
+import time
+
+import pytest
+
+from agent.commands.undo import redo, rewind, undo
+from agent.conversations.entries import UserEntry
+from agent.edits.changes import ChangeSet
+from agent.edits.review import ReviewVerdict
+from agent.events import Notice
+from agent.undo import snapshot
+from agent.undo.recording import recording_command
+from agent.undo.store import KEPT_DAYS, checkpoint_folder, checkpoints
+from index.common.errors import WtermError
+from tests.support.basics import git, write_files
+from tests.support.hosts import workbench
+
+FILES = {"a.txt": "1\n2\n3\n4\n5\n", "d/b.txt": "b\n", "run": "true\n", ".gitignore": "*.log\nbuild/\n"}
+
+
+@pytest.fixture
+async def bench(project):
+    write_files(project, FILES)
+    (project / "run").chmod(0o755)
+    git(project, "add", ".")
+    git(project, "commit", "-m", "start")
+    async with workbench(project, "all") as bench:
+        yield bench
+
+
+def state(root):
+    paths = (path for path in root.rglob("*") if ".git" not in path.parts)
+    return {
+        str(path.relative_to(root)): (
+            path.lstat().st_mode,
+            path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes(),
+        )
+        for path in paths
+    }
+
+
+async def turn(bench, *steps):
+    """Each step is a command, the arguments of an edit, or something that the user does meanwhile."""
+    conversation = bench.context.conversation
+    with conversation.taking_turn(f"turn {len(conversation.turns) + 1}"):
+        conversation.add(UserEntry(conversation.turn.prompt, "go"))
+        for step in steps:
+            if callable(step):
+                step()
+            elif isinstance(step, str):
+                assert (await bench.call("run_command", command=step)).ok
+            else:
+                assert (await bench.call("edit", path=step[0], old=step[1], new=step[2])).ok
+
+
+COMMANDS = [
+    "echo x >> a.txt; echo y > new.txt; rm run",
+    "rm -r d; mkdir -p e/f; echo z > 'e/f/odd name\n'; printf '\\0\\377' > a.txt",
+    "chmod -x run; chmod +x a.txt; ln -s a.txt link; ln -sf ../run d/b.txt",
+    "mv d e; echo changed > loose.txt",
+    "rm -r d; echo file > d",
+    "printf '9\\n2\\n3\\n4\\n5\\n' > a.txt",
+]
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+@pytest.mark.parametrize("command", COMMANDS)
+async def test_a_command_is_undone_and_redone_exactly(bench, project, command, with_git):
+    write_files(project, {"loose.txt": "not committed\n"})
+    if not with_git:
+        shutil.rmtree(project / ".git")
+    before = state(project)
+    await turn(bench, command)
+    after = state(project)
+    for _ in range(2):
+        await undo.run(bench.context, "")
+        assert state(project) == before
+        await redo.run(bench.context, "")
+        assert state(project) == after
+
+
+async def test_a_patch_is_undone_with_the_folders_that_it_made(bench, project):
+    (project / "empty").mkdir()
+    before = state(project)
+    body = "*** Update File: run\n*** Move to: empty/x/run\n*** Delete File: a.txt\n"
+    await bench.call("apply_patch", patch=f"*** Begin Patch\n{body}*** End Patch")
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_a_directory_gives_way_to_the_file_that_it_replaced(bench, project):
+    before = state(project)
+    await turn(bench, "rm run; mkdir -p run/in; echo x > run/in/x")
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_git_is_never_touched(bench, project):
+    write_files(project, {"a.txt": "stashed\n"})
+    git(project, "stash")
+    write_files(project, {"a.txt": "staged\n"})
+    git(project, "add", "a.txt")
+    inside = {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()}
+    await turn(bench, "echo x > a.txt; echo y > n")
+    await undo.run(bench.context, "")
+    assert (project / "a.txt").read_text() == "staged\n"
+    assert {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()} == inside
+
+
+async def test_work_that_a_command_threw_away_comes_back(bench, project):
+    write_files(project, {"a.txt": "a day of work\n", "notes": "mine\n"})
+    before = state(project)
+    await turn(bench, "git reset -q --hard; git clean -qfd; git rm -q run; git commit -qm gone")
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_what_the_user_changed_during_the_turn_and_since_is_kept(bench, project):
+    def user_replaces(old, new):
+        return lambda: (project / "a.txt").write_text((project / "a.txt").read_text().replace(old, new))
+
+    await turn(
+        bench,
+        ("a.txt", "1", "one"),
+        user_replaces("3", "mine"),
+        lambda: write_files(project, {"m": "m"}),
+        "echo 6 >> a.txt",
+    )
+    user_replaces("2", "later")()
+    await undo.run(bench.context, "")
+    assert (project / "a.txt").read_text() == "1\nlater\nmine\n4\n5\n"
+    assert (project / "m").exists()
+
+
+async def test_a_conflict_is_left_alone_until_it_is_skipped(bench, project):
+    await turn(bench, ("run", "true", "false"))
+    await turn(bench, ("a.txt", "1", "one"), ("d/b.txt", "b", "c"))
+    write_files(project, {"a.txt": "mine\n"})
+    assert "Conflict: a.txt" in await undo.run(bench.context, "")
+    assert (project / "d/b.txt").read_text() == "b\n"
+    assert "Conflict: a.txt" in await undo.run(bench.context, "")
+    await undo.run(bench.context, "skip")
+    assert "Reverted the changes to run" in await undo.run(bench.context, "")
+    assert (project / "a.txt").read_text() == "mine\n"
+
+
+async def test_a_new_file_that_the_user_worked_on_is_not_deleted(bench, project):
+    await turn(bench, "echo x > n")
+    write_files(project, {"n": "x\nmine\n"})
+    await undo.run(bench.context, "")
+    assert (project / "n").read_text() == "x\nmine\n"
+
+
+async def test_the_diff_comes_first_and_marks_uncertain_authors(bench, project):
+    async with recording_command(bench.context, "fmt a.txt"):
+        write_files(project, {"a.txt": "named\n", "run": "by whom?\n"})
+    bench.host.answers = [ReviewVerdict(None)]
+    assert await undo.run(bench.context, "") == "Nothing was changed."
+    assert [(found.kind, found.path) for found in bench.host.reviews[0].findings] == [
+        ("author uncertain", str(project / "run"))
+    ]
+
+    bench.host.answers = [lambda review: ReviewVerdict(ChangeSet("", review.changes.files[:1]))]
+    await undo.run(bench.context, "")
+    assert [(project / name).read_text() for name in ("a.txt", "run")] == [FILES["a.txt"], "by whom?\n"]
+    assert "a.txt" in bench.context.reminders[0]
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+async def test_ignored_files_are_left_alone_even_when_the_rules_change(bench, project, with_git):
+    write_files(project, {"old.log": "precious\n", "build/out": "o\n"})
+    if not with_git:
+        shutil.rmtree(project / ".git")
+    await turn(bench, "echo n > new.log", "rm .gitignore; echo more >> old.log; echo x > n")
+    await undo.run(bench.context, "")
+    assert sorted(state(project)) == sorted([*FILES, "d", "build", "build/out", "old.log", "new.log"])
+
+
+async def test_line_endings_that_git_converts_come_back_as_they_were(bench, project):
+    write_files(project, {".gitattributes": "*.bat text eol=crlf\n", "w.bat": "p\r\nq\r\n"})
+    os.utime(project / "w.bat", (1, 1))
+    git(project, "add", ".")
+    await turn(bench, "rm w.bat")
+    await undo.run(bench.context, "")
+    assert (project / "w.bat").read_bytes() == b"p\r\nq\r\n"
+
+
+async def test_files_that_git_overlooks_and_nested_repositories_are_covered(bench, project):
+    git(project, "update-index", "--assume-unchanged", "a.txt")
+    for name in ("module", "nested"):
+        write_files(project, {f"{name}/f": "f\n"})
+        for words in (["init"], ["add", "."], ["commit", "-m", "m"]):
+            git(project / name, *words)
+    git(project, "add", "module")
+    before = state(project)
+    await turn(bench, "echo x | tee a.txt module/f nested/f")
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_no_program_of_the_repository_runs(bench, project):
+    write_files(project, {".gitattributes": "* filter=own\n"})
+    for name in ("filter.own.clean", "core.fsmonitor"):
+        git(project, "config", name, f"touch {project.parent}/ran; cat")
+    async with recording_command(bench.context):
+        write_files(project, {"a.txt": "9\n2\n3\n4\n5\n"})
+    assert not (project.parent / "ran").exists()
+
+
+async def test_a_file_without_a_copy_is_named_and_not_touched(bench, project, monkeypatch):
+    monkeypatch.setattr(snapshot, "MAX_COPIED_BYTES", 5)
+    write_files(project, {"big": "0123456789"})
+    await turn(bench, "echo more >> big")
+    assert "big was left as it is: there is no copy" in await undo.run(bench.context, "")
+
+
+async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
+    before = state(project)
+    async with workbench(project, "all") as child:
+        child.context.parent = bench.context
+        await bench.call("write", path="p", content="p")
+        await child.call("write", path="c", content="c")
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_rewind_takes_back_the_files_and_the_conversation(bench, project):
+    await turn(bench, ("a.txt", "1", "one"))
+    after_first = state(project)
+    await turn(bench, ("a.txt", "one", "uno"))
+    await turn(bench, "rm run")
+    latest = state(project)
+    bench.host.answers = [lambda question: question.choices[1]]
+    await rewind.run(bench.context, "")
+    assert state(project) == after_first
+    assert [one.prompt for one in bench.context.conversation.turns] == ["turn 1"]
+    await redo.run(bench.context, "")
+    assert state(project) == latest
+
+
+async def test_old_checkpoints_expire_with_their_content(bench, project):
+    await turn(bench, ("a.txt", "1", "one"))
+    with checkpoints(project) as store:
+        (step,) = store.open_steps(store.open_turns()).values()
+        store.expire(time.time() + (KEPT_DAYS + 1) * 86_400)
+        assert store.open_turns() == []
+        with pytest.raises(KeyError):
+            store.load(step.before)
+    with pytest.raises(WtermError, match="nothing to undo"):
+        await undo.run(bench.context, "")
+
+
+async def test_checkpoints_of_a_newer_version_are_unharmed_and_edits_go_on(bench, project):
+    await turn(bench, ("a.txt", "1", "one"))
+    (path,) = checkpoint_folder().glob("*.db")
+    sqlite3.connect(path).execute("PRAGMA user_version = 99").connection.close()
+    stored = path.read_bytes()
+    await turn(bench, ("a.txt", "2", "two"))
+    assert any(isinstance(event, Notice) and "newer wterm" in event.text for event in bench.events)
+    assert (path.read_bytes(), path.stat().st_mode & 0o777) == (stored, 0o600)
