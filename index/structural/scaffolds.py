@@ -118,6 +118,8 @@ def ladder(language: str, pattern: str) -> list[Scaffold]:
     first = None
     if is_script and pattern.startswith("{"):  # as a statement, `{a: 1}` is a block with a label
         first = "expression"
-    elif re.match(r"(catch|finally|case)\b", pattern) or ((is_script or language == "dart") and re.match(r"[\w$]+:", pattern)):  # `catch (e) {}` would pass for a method
+    elif re.match(r"(catch|finally|case)\b", pattern) or (
+        (is_script or language == "dart") and re.match(r"[\w$]+:", pattern)
+    ):  # `catch (e) {}` would pass for a method
         first = "clause"
     return sorted(rungs, key=lambda rung: rung.role != first)

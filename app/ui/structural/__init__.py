@@ -1,0 +1,1 @@
+"""The structural search view."""

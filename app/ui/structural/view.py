@@ -1,0 +1,167 @@
+"""Find code by its shape, and rewrite it after a review."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.containers import Horizontal
+from textual.content import Content
+from textual.widgets import Input, Label, OptionList, Static
+
+from agent.edits.commit import commit
+from agent.edits.review import Review
+from app.ui.desk import Desk
+from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.pick import Choices
+from app.ui.panel.code import highlighted
+from app.ui.review import review_changes
+from app.ui.structural.command import find, stage
+from index.common.errors import WtermError
+from index.common.text import visible
+from index.structural.protocol import Found
+
+PREVIEW_LINES = 12
+_GUIDE = "$X stands for one node, $_ for any, and $$$XS for a run of them. Layout, comments and strings are ignored."
+
+
+async def open_view(desk: Desk, pattern: str = "", language: str = "") -> None:
+    await StructuralView(desk, pattern, language).ask(desk.app)
+
+
+class StructuralView(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("up,ctrl+p", "move(-1)"),
+        ("down,ctrl+n", "move(1)"),
+        ("pageup", "move(-10)"),
+        ("pagedown", "move(10)"),
+        ("tab", "app.focus_next"),
+        ("shift+tab", "app.focus_previous"),
+        ("ctrl+o", "open"),
+        ("ctrl+r", "rewrite"),
+        Binding("ctrl+t", "attach", priority=True),
+    ]
+    DEFAULT_CSS = """
+    StructuralView .field { height: 1; }
+    StructuralView .field Label { width: 10; text-style: dim; }
+    StructuralView .field:focus-within Label { text-style: bold; }
+    StructuralView .field Input { width: 1fr; }
+    StructuralView #status { margin: 1 0; text-style: dim; }
+    StructuralView #status.-failed { text-style: none; color: ansi_red; }
+    StructuralView Choices, StructuralView Choices:ansi {
+        height: 1fr; max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis;
+    }
+    StructuralView #preview { height: 30%; border-top: solid $primary; text-wrap: nowrap; text-overflow: ellipsis; }
+    """
+
+    def __init__(self, desk: Desk, pattern: str, language: str) -> None:
+        hints = [("enter", "search"), ("tab", "field"), ("ctrl+r", "rewrite"), ("ctrl+o", "open"), ("ctrl+t", "attach")]
+        super().__init__("Structural search", [*hints, ("escape", "close")], unasked=False, full=True)
+        self._desk, self._root = desk, desk.root
+        self._pattern = Input(pattern, placeholder="$X.close($$$ARGS)", compact=True, select_on_focus=False)
+        self._replacement = Input(placeholder="close($X, $$$ARGS)", compact=True, select_on_focus=False)
+        self._language = Input(language, placeholder="any", compact=True)
+        self._status = Static(_GUIDE, id="status", markup=False)
+        self._list, self._preview = Choices(), Static(id="preview")
+        self._found: list[Found] = []
+
+    def body(self) -> ComposeResult:
+        for name, field in (("Pattern", self._pattern), ("Rewrite", self._replacement), ("Language", self._language)):
+            yield Horizontal(Label(name), field, classes="field")
+        yield self._status
+        yield self._list
+        yield self._preview
+
+    def ready(self) -> None:
+        self.set_focus(self._pattern)
+        self._preview.display = False
+        self._start(self._search)
+
+    def on_input_submitted(self, event: Input.Submitted) -> None:
+        self._start(self._rewrite if event.input is self._replacement else self._search)
+
+    def _start(self, work: Callable[[], Awaitable[None]]) -> None:
+        """The new work ends the old, and its process."""
+
+        async def reporting() -> None:
+            try:
+                await work()
+            except (WtermError, OSError) as error:
+                self._say(str(error), failed=True)
+
+        if self._pattern.value.strip():
+            self.run_worker(reporting, exclusive=True)
+
+    def _say(self, text: str, failed: bool = False) -> None:
+        self._status.update(visible(text))
+        self._status.set_class(failed, "-failed")
+
+    def _show(self, found: list[Found]) -> None:
+        self._found = found
+        self._list.set_options(
+            Content.assemble(
+                (visible(f"{one.path}:{one.start_line}"), "dim"), "  ", visible(" ".join(one.text[:300].split()))
+            )
+            for one in found
+        )
+        self._list.move(0)
+        self._preview.display = bool(found)
+
+    async def _search(self) -> None:
+        self._show([])
+        self._say("Searching…")
+        found, summary = await find(self._root, self._pattern.value, self._language.value.strip())
+        self._show(found)
+        self._say(summary)
+
+    async def _rewrite(self) -> None:
+        self._say("Staging…")
+        changes = await stage(self._root, self._pattern.value, self._language.value.strip(), self._replacement.value)
+        verdict = await review_changes(self._desk, Review(str(self._root), changes))
+        if not verdict.accepted or not verdict.accepted.files:
+            self._say("Nothing was written.")
+            return
+        await asyncio.to_thread(commit, files := verdict.accepted.files)
+        self._show([])
+        self._say(f"Wrote {len(files):,} file{'s' * (len(files) > 1)}.")
+
+    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+        if found := self._current():
+            lines = found.text.replace("\r", "").split("\n")[:PREVIEW_LINES]
+            rows = [highlighted("\n".join(line[:300] for line in lines), found.language)]
+            for name, text in found.captures.items():
+                rows.append(Text.assemble((f"${name} ", "bold"), (visible(" ".join(text[:300].split())), "dim")))
+            self._preview.update(Text("\n").join(rows))
+
+    def on_option_list_option_selected(self) -> None:
+        self.action_open()
+
+    def _current(self) -> Found | None:
+        at = self._list.highlighted
+        return self._found[at] if at is not None and at < len(self._found) else None
+
+    def action_move(self, step: int) -> None:
+        self._list.move(step)
+
+    def action_rewrite(self) -> None:
+        if self.focused is self._replacement or self._replacement.value:
+            self._start(self._rewrite)
+        else:
+            self.set_focus(self._replacement)
+
+    def action_open(self) -> None:
+        if found := self._current():
+            self._start(lambda: self._desk.edit_file(self._root / found.path, found.start_line))
+
+    def action_attach(self) -> None:
+        async def attach() -> None:
+            text = "\n".join(f"{one.path}:{one.start_line}: {one.text[:300]}" for one in self._found[:200])
+            panel = await self._desk.panel()
+            panel.attach(f"matches of {self._pattern.value}", text)
+            self.dismiss()
+            self.app.call_later(panel.focus_prompt)
+
+        if self._found:
+            self._start(attach)

@@ -1,0 +1,32 @@
+import apsw
+import msgspec
+import pytest
+
+from index.graph import hooks
+from index.graph.protocol import GraphAnswer, GraphQuery
+from index.languages import language_of, parse
+from tests.support.basics import write_files
+
+
+class Graph:
+    def __init__(self, root, files):
+        self.root, self.db = root, apsw.Connection(":memory:")
+        self.db.execute(hooks.SCHEMA)
+        write_files(root, files)
+        for number, path in enumerate(files):
+            if language := language_of(path):
+                source = (root / path).read_bytes()
+                hooks.save(self.db, number, path, hooks.extract(language, parse(language, source), source))
+
+    def ask(self, relation, symbol="", path="", lines=()):
+        query = msgspec.to_builtins(GraphQuery(relation, symbol, path, lines))
+        return msgspec.convert(hooks.answer(self.db, self.root, query), GraphAnswer)
+
+    def names(self, *query, **options):
+        """The symbols of an answer, with a question mark on those that match by name only."""
+        return sorted({place.symbol + "?" * (not place.certain) for place in self.ask(*query, **options).places})
+
+
+@pytest.fixture
+def graph(tmp_path):
+    return lambda files: Graph(tmp_path, files)

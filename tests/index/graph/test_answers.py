@@ -1,0 +1,156 @@
+"""Scopes, doubts and limits."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from index.common.errors import WtermError
+from index.graph import hooks
+from index.graph.answers import MAX_PLACES
+from index.languages import LANGUAGES, parse
+
+SHAPES = """\
+import os
+
+class Shape:
+    def area(self): pass
+    def show(self):
+        return self.area()
+
+class Square(Shape):
+    def __init__(self):
+        measure()
+    def area(self):
+        def inner(): pass
+        return os.path.join(inner())
+
+def measure(): pass
+def known(): Square().area()
+def unknown(thing): thing.area()
+"""
+
+
+def test_a_call_on_an_unknown_receiver_is_marked(graph):
+    assert graph({"a.py": SHAPES}).names("callers", "Square.area") == ["Shape.show?", "known", "unknown?"]
+
+
+def test_a_receiver_of_another_type_is_no_caller(graph):
+    assert graph({"a.py": SHAPES}).names("callers", "Shape.area") == ["Shape.show", "unknown?"]
+
+
+def test_instantiating_a_class_calls_its_constructor(graph):
+    assert graph({"a.py": SHAPES}).names("impact", "measure") == ["Square.__init__", "known"]
+
+
+def test_a_subclass_depends_on_its_base(graph):
+    assert graph({"a.py": SHAPES}).names("callers", "Shape") == ["Square"]
+
+
+def test_callees_name_what_the_project_does_not_define(graph):
+    answer = graph({"a.py": SHAPES}).ask("callees", "Square.area")
+    assert ([place.symbol for place in answer.places], answer.outside) == (["Square.area.inner"], ("os.path.join",))
+
+
+def test_an_outline_nests_and_lists_imports(graph):
+    answer = graph({"a.py": SHAPES}).ask("outline", path="a.py")
+    assert [(place.symbol, place.depth) for place in answer.places[3:7]] == [
+        ("Square", 0), ("Square.__init__", 1), ("Square.area", 1), ("Square.area.inner", 2),
+    ]  # fmt: skip
+    assert answer.imports == ("os",)
+
+
+def test_the_outline_of_a_go_type_has_its_methods(graph):
+    files = {"a.go": "package p\ntype T struct{}", "b.go": "package p\nfunc (t T) M() {}"}
+    assert graph(files).names("outline", "T") == ["T", "T.M"]
+
+
+def test_a_parameter_or_a_nested_function_hides_a_name(graph):
+    source = "def f(): pass\ndef a(f): f()\ndef b():\n  def f(): pass\n  f()\ndef c(): f()\n"
+    edges = graph({"a.py": source}).ask("callers", "f").places
+    assert [(edge.symbol, edge.via) for edge in edges] == [("b", "b.f"), ("c", "f")]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.py": "def join(): pass", "b.py": "import os\nfrom shlex import join\ndef f(): os.path.join(); join()"},
+        {"a.js": "export function join() {}", "b.js": "import { join } from 'path'\nfunction f() { join() }"},
+        {"a.go": "package a\nfunc join() {}", "b/b.go": 'package b\nimport "strings"\nfunc f() { strings.join() }'},
+        {"a.py": "def join(): pass", "b.js": "function f() { join() }"},
+        {"a.py": "def join(): pass\ndef f():\n  # join()\n  return 'join()' + ','.join(x)"},
+    ],
+)
+def test_a_namesake_from_elsewhere_is_no_caller(graph, files):
+    assert graph(files).names("callers", "join") == []
+
+
+def test_a_name_that_nothing_imports_matches_by_name(graph):
+    files = {"a.py": "def f(): pass", "b.py": "def g(): f()\ndef h(): g()"}
+    assert graph(files).names("impact", "f") == ["g?", "h?"]
+
+
+def test_a_certain_way_wins_over_a_shorter_doubtful_one(graph):
+    source = "class A:\n  def f(self): pass\n  def g(self): self.f()\ndef h(x): x.f(); A().g()"
+    assert graph({"a.py": source}).names("impact", "A.f") == ["A.g", "h"]
+
+
+def test_a_call_through_a_go_interface_is_marked(graph):
+    source = "package p\ntype I interface { M() }\ntype T struct{}\nfunc (T) M() {}\nfunc f(i I) { i.M() }"
+    assert graph({"a.go": source}).names("callers", "T.M") == ["f?"]
+
+
+def test_cycles_end(graph):
+    files = {
+        "a.py": "from b import *\nfrom b import x\nclass A(B): pass\ndef f(): g(); x(); A().m()",
+        "b.py": "from a import *\nfrom a import x\nclass B(A): pass\ndef g(): f()",
+    }
+    assert graph(files).names("impact", "f") == ["g"]
+    assert graph(files).names("callees", "f") == ["A", "g"]
+
+
+def test_changed_lines_give_the_callers_of_their_symbol_alone(graph):
+    assert graph({"a.py": SHAPES}).names("callers", path="a.py", lines=((4, 4),)) == ["Shape.show", "unknown?"]
+    assert graph({"a.py": SHAPES}).names("callers", path="a.py", lines=((1, 2),)) == []
+
+
+def test_a_symbol_may_be_qualified_by_its_module(graph):
+    files = {"p/a.py": "def f(): pass", "p/b.py": "def f(): pass"}
+    assert [place.path for place in graph(files).ask("definition", "p.b.f()").subjects] == ["p/b.py"]
+
+
+def test_an_unknown_symbol_is_an_error_that_names_what_there_is(graph):
+    with pytest.raises(WtermError, match=r"No symbol named Circle\.area .* There is Shape\.area in a\.py"):
+        graph({"a.py": SHAPES}).ask("callers", "Circle.area")
+
+
+def test_a_long_answer_is_cut_and_says_so(graph):
+    source = "def f0(): pass\n" + "".join(f"def f{n + 1}(): f{n}()\n" for n in range(MAX_PLACES + 5))
+    answer = graph({"a.py": source}).ask("impact", "f0")
+    assert (len(answer.places), answer.truncated) == (MAX_PLACES, True)
+
+
+def test_a_forgotten_file_leaves_no_edge(graph):
+    built = graph({"a.py": "def f(): pass", "b.py": "from a import f\ndef g(): f()"})
+    hooks.forget(built.db, 1)
+    assert built.names("callers", "f") == []
+
+
+@pytest.mark.parametrize(
+    ("first", "last", "name"), [(12, 13, "Square.area"), (8, 13, "Square"), (1, 6, "Shape"), (1, 1, "")]
+)
+def test_the_enclosing_symbol_is_the_innermost_with_most_of_the_lines(graph, first, last, name):
+    assert hooks.enclosing(graph({"a.py": SHAPES}).db, 0, first, last) == name
+
+
+PIECES = [*"(){}<>.,;:='\"\n *\\", "::", "->", "f", "A", "\udcff", "<?php ", "#include "]
+PIECES += [
+    f"{word} " for word in ["class", "def", "fn", "func", "import", "use", "using", "from", "as", "export", "void"]
+]
+
+
+@given(st.sampled_from(LANGUAGES), st.lists(st.sampled_from(PIECES), max_size=30))
+def test_any_text_gives_symbols_that_lie_in_it(language, pieces):
+    source = "".join(pieces).encode(errors="surrogateescape")
+    for index, symbol in enumerate(hooks.extract(language, parse(language, source), source).symbols):
+        assert symbol.parent < index
+        assert 1 <= symbol.start_line <= symbol.line <= source.count(b"\n") + 1
