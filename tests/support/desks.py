@@ -151,7 +151,7 @@ async def window(root, size=(80, 24), **settings):
     app = Window(root, load_settings(root, **{"model": "openai/gpt-4o"} | settings))
 
     @asynccontextmanager
-    async def connect(argv, host, on_event, env):
+    async def connect(argv, host, on_event, env, lends):
         app.links.append(ScriptedLink(argv, host, on_event, env, is_ours=argv[-1] == "acp"))
         yield app.link
 

@@ -1,7 +1,6 @@
 """The slash commands that need the screen. All others are the agent's, and are sent to it as prompts."""
 
 import asyncio
-import inspect
 import os
 from collections.abc import Callable, Coroutine
 from pathlib import Path
@@ -35,21 +34,34 @@ _COMMANDS: dict[str, Run] = {}
 _OURS_ALONE = {"resume", "continue", "fork", "export", "model", "mode", "plan", "rules"}
 
 
-def available(foreign: bool) -> dict[str, Run]:
-    return {name: run for name, run in _COMMANDS.items() if not (foreign and name in _OURS_ALONE)}
+def is_the_panels(panel: "AgentPanel", line: str) -> bool:
+    name = line.split()[0][1:].lower() if line.startswith("/") else ""
+    theirs = (
+        panel.session.foreign and name in _OURS_ALONE and any(one.name == name for one in panel.session.state.commands)
+    )
+    return name in _COMMANDS and not theirs
+
+
+async def run(panel: "AgentPanel", line: str) -> None:
+    word, *rest = line.split(maxsplit=1)
+    name = word[1:].lower()
+    if panel.session.foreign and name in _OURS_ALONE:
+        raise WtermError(f"/{name} is for wterm's own agent. /agent wterm goes back to it.")
+    await _COMMANDS[name](panel, "".join(rest).strip())
 
 
 def described(panel: "AgentPanel") -> dict[str, str]:
     """Every command that can be typed now, the agent's too."""
-    ours = {name: inspect.getdoc(run) or "" for name, run in available(panel.session.foreign).items()}
+    hidden = _OURS_ALONE if panel.session.foreign else ()
+    ours = {name: function.__doc__ or "" for name, function in _COMMANDS.items() if name not in hidden}
     return ours | {one.name: one.description for one in panel.session.state.commands if one.name not in ours}
 
 
 def _command(name: str) -> Callable[[Run], Run]:
-    return lambda run: _COMMANDS.setdefault(name, run)
+    return lambda function: _COMMANDS.setdefault(name, function)
 
 
-async def _open(panel: "AgentPanel", root: Path, conversation: str | None = None) -> None:
+async def open_conversation(panel: "AgentPanel", root: Path, conversation: str | None = None) -> None:
     session = panel.session
     if root != session.root:
         # Leave that was given for one project does not carry over to another.
@@ -61,7 +73,7 @@ async def _open(panel: "AgentPanel", root: Path, conversation: str | None = None
 @_command("new")
 async def new(panel: "AgentPanel", prompt: str) -> None:
     """Start a new conversation"""
-    await _open(panel, panel.session.root)
+    await open_conversation(panel, panel.session.root)
     if prompt:
         panel.submit(prompt)
 
@@ -76,9 +88,9 @@ async def resume(panel: "AgentPanel", wanted: str) -> None:
         listing = ConversationList(session.root, session.state.conversation, panel.folder)
         chosen = await listing.ask(panel.app)
         if not chosen and session.state.conversation in listing.deleted:
-            await _open(panel, session.root)
+            await open_conversation(panel, session.root)
     if chosen and chosen.id != session.state.conversation:
-        await _open(panel, Path(chosen.root), chosen.id)
+        await open_conversation(panel, Path(chosen.root), chosen.id)
 
 
 @_command("continue")
@@ -87,7 +99,7 @@ async def resume_newest(panel: "AgentPanel", _: str) -> None:
     found = await asyncio.to_thread(store.search, panel.session.root)
     if not found:
         return panel.session.tell("This project has no conversation yet.")
-    return await _open(panel, panel.session.root, found[0].id)
+    return await open_conversation(panel, panel.session.root, found[0].id)
 
 
 async def _stored(panel: "AgentPanel") -> str:
@@ -100,7 +112,7 @@ async def _stored(panel: "AgentPanel") -> str:
 @_command("fork")
 async def fork(panel: "AgentPanel", _: str) -> None:
     """Go on in a copy of this conversation"""
-    await _open(panel, panel.session.root, await asyncio.to_thread(store.fork, await _stored(panel)))
+    await open_conversation(panel, panel.session.root, await asyncio.to_thread(store.fork, await _stored(panel)))
     panel.session.tell("This is now a copy. /resume has the original.")
 
 
@@ -116,7 +128,7 @@ async def switch(panel: "AgentPanel", _: str) -> None:
     """Start a conversation in the active pane's project"""
     if panel.desk.root == panel.session.root:
         return panel.session.tell("The active pane is in this conversation's project.")
-    return await _open(panel, panel.desk.root)
+    return await open_conversation(panel, panel.desk.root)
 
 
 @_command("model")

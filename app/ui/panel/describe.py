@@ -12,6 +12,7 @@ from agent.terminals import Keys
 from app.ui.desk import Desk
 from app.ui.dialogs.approval import unmistakable
 from app.ui.dialogs.base import Dialog
+from app.ui.panel import commands
 from app.ui.panel.panel import AgentPanel
 from app.ui.panel.rows import BAD, QUIET, plain
 from index.common.errors import WtermError
@@ -69,7 +70,7 @@ async def open_view(desk: Desk) -> None:
     panel = await desk.panel()
     assert isinstance(panel, AgentPanel)
     if panel.session.needs_model:
-        await panel.run_command("/model")
+        await commands.run(panel, "/model")
     if not panel.session.needs_model and (command := await Describe(desk, panel).ask(desk.app)):
         desk.focus_terminal()
         desk.type_in_pane(Keys(paste=command))

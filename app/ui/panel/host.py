@@ -10,6 +10,7 @@ from app.ui.dialogs.base import Answer, Dialog
 from app.ui.dialogs.question import QuestionDialog
 from app.ui.panel.attention import Attention
 from app.ui.panel.terminals import PanelTerminals
+from app.ui.review import review_changes
 
 
 class PanelHost:
@@ -28,8 +29,6 @@ class PanelHost:
         return verdict or Verdict("no")
 
     async def review(self, review: Review) -> ReviewVerdict:
-        from app.ui.review import review_changes
-
         async with self._attention.held(f"Review: {review.changes.title}"):
             return await review_changes(self._desk, review)
 

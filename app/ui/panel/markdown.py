@@ -1,5 +1,6 @@
 """Markdown as rows. A growing text costs only its last block."""
 
+import re
 from collections.abc import Iterator
 
 from markdown_it import MarkdownIt
@@ -14,7 +15,9 @@ from app.ui.panel.rows import ACCENT, QUIET, behind, clip, one_line, plain, spre
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["reference", "inline"])
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
-_LONGEST_PARSED = 20_000
+_LIST_ITEM = re.compile(r"\s*([-+*]|\d+[.)])\s")
+_LONGEST_PARSED = 10_000  # a longer block keeps its inline marks
+_DEEPEST = 19  # the parser drops what is nested deeper
 
 
 def code_blocks(source: str) -> list[tuple[str, str]]:
@@ -38,13 +41,18 @@ class MarkdownRows:
             block = "\n".join(lines[done:start]) + "\n"
             self._settled += self._rows(block)
             self._settled_length += len(block)
-            self._spaced = not (_is_list(block) and lines[start - 1].strip() and _is_list(lines[start]))
+            self._spaced = not (
+                _LIST_ITEM.match(block) and lines[start - 1].strip() and _LIST_ITEM.match(lines[start] + " ")
+            )
             done = start
         return self._settled + self._rows("\n".join(lines[done:]))
 
     def _rows(self, block: str) -> list[Text]:
-        parser = _PARSER if len(block) < _LONGEST_PARSED or "\n|" in block else _BLOCKS
-        rows = _stack(Node(parser.parse(block)), self.width, spaced=True)
+        tokens = (_PARSER if len(block) < _LONGEST_PARSED else _BLOCKS).parse(block)
+        if any(part.level >= _DEEPEST for token in tokens for part in (token, *(token.children or ()))):
+            rows = wrap(plain(block.strip("\n")), self.width)
+        else:
+            rows = _stack(Node(tokens), self.width, spaced=True)
         return [Text(), *rows] if rows and self._spaced else rows
 
 
@@ -56,10 +64,6 @@ def _block_starts(source: str) -> list[int]:
         if token.map and (token.level == 0 or (token.level == 1 and token.type == "list_item_open"))
     }
     return sorted(starts)
-
-
-def _is_list(source: str) -> bool:
-    return any(token.type.endswith("list_open") for token in _BLOCKS.parse(source.lstrip("\n").split("\n")[0])[:1])
 
 
 def _stack(parent: Node, width: int, spaced: bool) -> list[Text]:

@@ -27,7 +27,6 @@ from app.ui.panel.cards import Card
 from app.ui.panel.completion import document_names, project_files
 from app.ui.panel.draft import Draft
 from app.ui.panel.editing import read_history
-from app.ui.panel.host import PanelHost
 from app.ui.panel.lines import Lines
 from app.ui.panel.pacing import Pacer
 from app.ui.panel.prompt import PromptBox
@@ -37,6 +36,7 @@ from app.ui.panel.terminals import PanelTerminals
 from app.ui.panel.transcript_view import TranscriptView
 from index.common.errors import WtermError
 
+_SLOW_TO_IMPORT = ("agent.acp.client", "agent.model.providers", "app.ui.panel.host")  # and the user is typing
 _VIEWS = ("review", "documents", "search", "structural")
 _ENDINGS = {"done": "The agent has finished.", "limit": "The agent reached a limit.", "error": "The agent failed."}
 
@@ -58,6 +58,7 @@ class AgentPanel(Widget):
         self._pacer = Pacer(self._paint, lambda: self.has_focus_within)
         self._tasks: set[asyncio.Task[None]] = set()
         self._pane_root = desk.root
+        self._following = asyncio.Lock()
         self._status = ""
 
     def compose(self) -> ComposeResult:
@@ -86,10 +87,9 @@ class AgentPanel(Widget):
 
     def submit(self, prompt: str, *, steer: bool = False) -> None:
         """Run one of the panel's commands, or send a prompt with what is attached."""
-        name = prompt.split()[0] if prompt.strip() else ""
-        if name.startswith("/") and name[1:].lower() in commands.available(self.session.foreign):
-            self.spawn(self.run_command(prompt))
-        elif name or self.draft.labels:
+        if commands.is_the_panels(self, prompt):
+            self.spawn(commands.run(self, prompt))
+        elif prompt or self.draft.labels:
             self.view.follow()
             self.spawn(self._send(self.draft.take(prompt), steer))
 
@@ -99,9 +99,7 @@ class AgentPanel(Widget):
 
     def project_changed(self, root: Path) -> None:
         self._pane_root = root
-        if root != self.session.root and not self.session.transcript.items and not self.session.busy:
-            self.submit("/switch")  # there is nothing to leave behind
-        self.changed()
+        self.spawn(self._follow_pane())
 
     async def stop_agent(self) -> None:
         self._pacer.stop()
@@ -113,14 +111,13 @@ class AgentPanel(Widget):
 
     @asynccontextmanager
     async def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AsyncIterator[AgentLink]:
-        # These take a second to import, and the user is typing.
-        client = await asyncio.to_thread(import_module, "agent.acp.client")
-        providers = await asyncio.to_thread(import_module, "agent.model.providers")
+        client, providers, hosts = await asyncio.to_thread(lambda: [import_module(name) for name in _SLOW_TO_IMPORT])
         self.keys_given = providers.keys_in(self.desk.shell().env)
         terminals = self.terminals = PanelTerminals(self.desk, self.attention, self._show_command)
-        host = PanelHost(self.desk, self.attention, terminals, self.session.cancel)
+        host = hosts.PanelHost(self.desk, self.attention, terminals, self.session.cancel)
+        environment, local = os.environ | self.keys_given, not self.session.directory
         try:
-            async with client.connect(argv, host, on_event, os.environ | self.keys_given) as link:
+            async with client.connect(argv, host, on_event, environment, lends=local) as link:
                 yield link
         finally:
             await terminals.aclose()
@@ -163,15 +160,11 @@ class AgentPanel(Widget):
             self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
         self._pacer.now()
 
-    async def run_command(self, line: str) -> None:
-        name, *rest = line.split(maxsplit=1)
-        await commands.available(self.session.foreign)[name[1:].lower()](self, "".join(rest).strip())
-
     async def _send(self, prompt: Prompt, steer: bool) -> None:
         session = self.session
         if session.needs_model and not prompt.text.startswith("/"):
             try:
-                await self.run_command("/model")
+                await commands.run(self, "/model")
             finally:
                 if session.needs_model:
                     self.take_back([prompt])
@@ -181,6 +174,13 @@ class AgentPanel(Widget):
             await session.steer(prompt)
         else:
             session.queue(prompt)
+
+    async def _follow_pane(self) -> None:
+        """Where nothing has been said, there is nothing to leave behind, and so nothing to ask."""
+        session = self.session
+        async with self._following:
+            if self._pane_root != session.root and not session.spoken and not session.busy:
+                await commands.open_conversation(self, self._pane_root)
 
     async def _open_view(self, event: OpenView) -> None:
         view = import_module(f"app.ui.{event.view}.view")

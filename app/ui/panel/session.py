@@ -46,6 +46,7 @@ class AgentSession:
         self.queued: list[Prompt] = []
         self.turn_began: float | None = None
         self.stopping = False
+        self.spoken = False  # only then is the conversation stored
         self._owner = owner
         self._link: AgentLink | None = None
         self._settled = asyncio.Event()  # there is a link, or no hope of one
@@ -53,7 +54,6 @@ class AgentSession:
         self._worker: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
         self._opening = False
-        self._spoken = False  # only then is the conversation stored
 
     @property
     def busy(self) -> bool:
@@ -66,6 +66,11 @@ class AgentSession:
     @property
     def needs_model(self) -> bool:
         return not self.state.model and not self.name
+
+    @property
+    def directory(self) -> str:
+        """Where another agent works, if not in this project."""
+        return self.settings.agents[self.name].directory if self.name else ""
 
     def tell(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
         self.transcript.apply(Notice(text, level))
@@ -94,7 +99,7 @@ class AgentSession:
 
     async def switch_agent(self, name: str) -> None:
         await self.stop()
-        self.name, self.foreign, self._spoken = name, bool(name), False
+        self.name, self.foreign, self.spoken = name, bool(name), False
         self.state = State("", str(self.root), "" if name else self.settings.model, self.settings.approve)
         self.transcript = Transcript()
         self.start()
@@ -144,7 +149,7 @@ class AgentSession:
         return reason
 
     async def _reopen(self, link: AgentLink) -> None:
-        if self._spoken and self.state.conversation:
+        if self.spoken and self.state.conversation:
             try:
                 return await self._open(link, self.root, self.state.conversation)
             except AgentGone:
@@ -157,13 +162,12 @@ class AgentSession:
         return None
 
     async def _open(self, link: AgentLink, root: Path, conversation: str | None) -> None:
-        before = self.transcript, self._spoken
-        self.transcript, self._spoken, self._opening = Transcript(), False, True
-        elsewhere = self.name and self.settings.agents[self.name].directory
+        before = self.transcript, self.spoken
+        self.transcript, self.spoken, self._opening = Transcript(), False, True
         try:
-            await link.open(Path(elsewhere) if elsewhere else root, conversation)
+            await link.open(Path(self.directory or root), conversation)
         except BaseException:
-            self.transcript, self._spoken = before
+            self.transcript, self.spoken = before
             raise
         finally:
             self._opening = False
@@ -212,9 +216,9 @@ class AgentSession:
                 self.indicators.pop(name, None)
                 self.indicators |= {name: event} if text else {}
             case UserMessage(text) if not text.startswith("/"):
-                self._spoken = True
-            case Usage():
-                self._spoken = True
+                self.spoken = True
+            case Usage(input_tokens) if input_tokens:
+                self.spoken = True
         self.transcript.apply(event)
         if not self._opening:
             self._owner.heard(event)
@@ -263,6 +267,10 @@ class AgentSession:
         self._owner.changed()
         try:
             reason = await link.prompt(prompt)
+        except WtermError:
+            if self.transcript.ended:  # the turn never began
+                self.queued.insert(0, prompt)
+            raise
         finally:
             self.turn_began, self.stopping = None, False
             if self.transcript.ended is None:

@@ -58,6 +58,8 @@ class Transcript:
             self.items.append(said)  # it steers, and the response under way goes on above it
         else:
             self.ended = self.suggestion = None
+            if self.plan and all(step.done for step in self.plan.steps):
+                self.plan = None
             self.add(said)
 
     def _count(self, usage: events.Usage) -> None:

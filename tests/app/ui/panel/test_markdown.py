@@ -54,6 +54,11 @@ def test_html_and_rich_markup_stay_text():
     assert drawn("<b>[red]x[/red]</b>") == ["<b>[red]x[/red]</b>"]
 
 
+def test_nesting_too_deep_to_draw_loses_no_text():
+    assert "end" in "".join(drawn(">" * 50 + " end"))
+    assert "end" in "".join(drawn("*a " * 1200 + "end" + " a*" * 1200))
+
+
 def test_a_table_too_wide_becomes_records():
     table = "| Name | Meaning |\n|-|-|\n| ask | only reading runs |"
     assert drawn(table) == ["Name  Meaning", "────  ─────────────────", "ask   only reading runs"]
