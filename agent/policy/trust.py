@@ -1,14 +1,83 @@
-"""Which projects may bring their own settings and programs."""
+"""Which projects may bring their own settings and programs. Trust lapses when those settings change."""
 
+import hashlib
 from pathlib import Path
 
+from agent.policy import records
 from index.common.folders import data_dir
 from index.common.project import project_key
+from index.common.text import visible
+
+SETTINGS_FILES = (".wterm/config.toml", ".mcp.json", ".cursor/mcp.json", ".warp/.mcp.json", ".codex/config.toml")
+MAX_SHOWN_BYTES = 100_000
+
+Digests = dict[str, str]
 
 
-def _record(root: Path) -> Path:
+class _Trust(records.Record):
+    root: str
+    files: Digests
+
+
+def _file(root: Path) -> Path:
     return data_dir() / "trust" / f"{project_key(root)}.json"
 
 
+def digests(root: Path) -> Digests:
+    found = {}
+    for name in SETTINGS_FILES:
+        try:
+            if (root / name).is_file():
+                with (root / name).open("rb") as file:
+                    found[name] = hashlib.file_digest(file, "sha256").hexdigest()
+        except OSError:
+            found[name] = "unreadable"
+    return found
+
+
 def is_trusted(root: Path) -> bool:
-    return _record(root).exists()
+    record = records.load(_file(root), _Trust)
+    return record is not None and digests(root).items() <= record.files.items()
+
+
+def trust(root: Path, shown: Digests | None = None) -> None:
+    """Trust the settings as they are now, or as they were when the user was shown them."""
+    records.save(_file(root), _Trust(ascii(str(root))[1:-1], digests(root) if shown is None else shown))
+
+
+def revoke(root: Path) -> bool:
+    """Returns whether there was anything to revoke."""
+    existed = _file(root).exists()
+    _file(root).unlink(missing_ok=True)
+    return existed
+
+
+def untrusted_notice(root: Path) -> str | None:
+    """What to tell the user if the project has settings that are not in force. It reads a few small files at most."""
+    record, files = records.load(_file(root), _Trust), digests(root)
+    names = ", ".join(name for name, digest in files.items() if not record or record.files.get(name) != digest)
+    if not names:
+        return None
+    state = (
+        f"{names} changed since you trusted this project, so its settings"
+        if record
+        else f"This project's settings ({names})"
+    )
+    return f"{state} are not in force. Review them with /trust, or run `wterm trust`."
+
+
+def describe(root: Path) -> str:
+    """All that trust would put in force."""
+    parts = [f"{name}:\n{_shown(root, name)}" for name in digests(root)]
+    programs = "Language servers and debuggers that come with the project, or that run its code, may start."
+    return visible("\n\n".join([*parts, programs]))
+
+
+def _shown(root: Path, name: str) -> str:
+    try:
+        with (root / name).open("rb") as file:
+            content, more = file.read(MAX_SHOWN_BYTES), file.read(1)
+    except OSError as error:
+        return f"    [{error.strerror}]"
+    lines = content.decode("utf-8-sig", "replace").splitlines() + ["[… and more: read the file itself]"] * bool(more)
+    return "\n".join(f"    {line}" for line in lines)

@@ -11,7 +11,7 @@ from agent.policy.needs import ReadPath
 from agent.running.ripgrep import ripgrep
 from agent.tools.base import Arguments, tool
 from index.common.errors import WtermError
-from index.common.secret_files import is_secret
+from index.common.secret_files import is_secret, is_secret_place
 
 MAX_LINES = 400
 MAX_COLUMNS = 300
@@ -86,7 +86,7 @@ class _Matches:
             return True
         path, number, mark, text = parts.groups()
         # Even saying that a secret file matched would let its content be guessed. One asked for by name was approved.
-        if is_secret(path) and not is_secret(self._place):
+        if is_secret(path) and not is_secret_place(self._place):
             return True
         label = self._context.label(path)
         line = f"{label}{mark}{number}{mark}{text}" if mark else f"{label} ({number})"

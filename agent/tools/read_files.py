@@ -10,6 +10,7 @@ from typing import BinaryIO
 from pydantic import Field
 
 from agent.context import Context
+from agent.edits.seen import note_seen
 from agent.policy.authorize import authorize
 from agent.policy.needs import ReadPath
 from agent.prompts import Image
@@ -84,7 +85,9 @@ async def _read(context: Context, path: Path, wanted: FileRange, room: int) -> R
         if b"\0" in start:
             raise WtermError(f"It is a binary file of {found.st_size:,} bytes (or UTF-16 text with no BOM).")
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        return Result(context.label(path) + await _numbered(file, found.st_size, wanted, room))
+        text = await _numbered(file, found.st_size, wanted, room)
+    note_seen(context, path)
+    return Result(context.label(path) + text)
 
 
 def _near(context: Context, path: Path) -> str:

@@ -1,18 +1,51 @@
 """Which files hold credentials, judged by their path alone."""
 
 import re
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
-_SECRET = re.compile(
-    r"""(^|/)(
-        \.env(\.(?!(example|sample|template|dist)$)[^/]+)? | [^/]+\.env | \.envrc
-      | id_(rsa|dsa|ecdsa|ed25519)(_sk)? | [^/]+\.(pem|key|p12|pfx|jks|keystore|kdbx)
-      | \.netrc | \.npmrc | \.pypirc | \.pgpass | \.git-credentials | credentials(\.json|\.toml)?
-      | \.(ssh|aws|gnupg|kube)(/.*)?
-    )$""",
-    re.VERBOSE | re.IGNORECASE,
+# Each is secret with all that is in it, wherever it stands. Most stand in the home folder.
+STORES = (
+    *(".ssh", ".aws", ".gnupg", ".kube", ".azure", ".oci", ".password-store", ".pki", ".secrets", ".mozilla"),
+    *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".mylogin.cnf", ".git-credentials", ".htpasswd"),
+    *(".vault-token", ".s3cfg", ".boto", ".dockercfg", ".authinfo", ".Xauthority", ".terraformrc", ".claude.json"),
+    *(".bash_history", ".zsh_history", ".python_history", ".psql_history", ".mysql_history", ".node_repl_history"),
+    *(".config/gcloud", ".config/gh/hosts.yml", ".config/glab-cli", ".config/hub", ".config/op", ".config/doctl"),
+    *(".config/rclone", ".config/sops", ".config/github-copilot", ".config/google-chrome", ".config/chromium"),
+    *(".config/containers/auth.json", ".config/git/credentials", ".config/composer/auth.json", ".composer/auth.json"),
+    *(".docker/config.json", ".cargo/credentials", ".cargo/credentials.toml", ".gem/credentials", ".m2/settings.xml"),
+    *(".terraform.d/credentials.tfrc.json", ".cache/huggingface/token", ".cache/huggingface/stored_tokens"),
+    *(".codex/auth.json", ".claude/.credentials.json", ".gemini/oauth_creds.json", ".local/share/opencode/auth.json"),
+    *(".local/share/keyrings", ".local/share/python_keyring", ".local/share/fish/fish_history"),
+    *("Library/Keychains", "Library/Cookies"),
 )
+
+_STORE = re.compile(rf"/({'|'.join(re.escape(store.lower()) for store in STORES)})/")
+_SYSTEM = re.compile(r"/(proc/.+/(environ|mem|cmdline)|etc/(g?shadow-?|master\.passwd)|(var/)?run/secrets/.*)")
+_NAME = re.compile(
+    r"""\.env([._-].+)? | .+\.env | \.envrc(\..+)? | \.flaskenv | \.dev\.vars
+      | (id|ssh_host)_(rsa|dsa|ecdsa|ed25519)([_-][\w-]+)?
+      | .+\.(pem|key|p8|p12|pfx|ppk|jks|keystore|keytab|kdbx|keychain(-db)?|ovpn|tfstate|tfstate\.backup)
+      | \.?credentials(\.(json|toml|ya?ml|ini|csv))? | .+[_-]credentials\.json | \.?secrets?\.(json|toml|ya?ml|tfvars)
+      | (service[_-]?account|client_secret).*\.json | terraform\.tfvars | kubeconfig""",
+    re.VERBOSE | re.DOTALL,
+)
+_PUBLIC = re.compile(
+    r""".*[._-](example|sample|template|tmpl|dist|defaults|schema)(\.env)? | (example|sample|template)\.env
+      | \.env.*\.(ts|js|py|go|rs|md)
+      | (cacert|cert|chain|fullchain|ca|ca-bundle|roots|pub(lic)?(_?key)?|.+[._-]pub(lic)?)\.(pem|key)""",
+    re.VERBOSE,
+)
+_BACKUP = re.compile(r"(~|\.(bak|old|orig|backup|save|swp))$")
 
 
 def is_secret(path: str | PurePath) -> bool:
-    return _SECRET.search(str(path)) is not None
+    text = str(path).lower()
+    name = _BACKUP.sub("", text.rpartition("/")[2])
+    if _NAME.fullmatch(name) and not _PUBLIC.fullmatch(name):
+        return True
+    return bool(_STORE.search(f"/{_BACKUP.sub('', text)}/") or _SYSTEM.fullmatch(text))
+
+
+def is_secret_place(path: Path) -> bool:
+    """Like `is_secret`, but a folder is judged by what it would hold: `.env/` is often a virtualenv."""
+    return is_secret(path / "file" if is_secret(path) and path.is_dir() else path)

@@ -1,0 +1,157 @@
+"""Decides on a need without asking anyone: deny rules, then plan mode, the mode, allow rules and what is read-only."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Literal
+
+from agent.policy.grants import Grant, grants_in
+from agent.policy.needs import Act, RunCommand
+from agent.policy.places import Places, holds_home
+from agent.policy.settings import Mode, PolicySettings
+from agent.terminals import Shell
+from index.common.secret_files import is_secret_place
+
+if TYPE_CHECKING:
+    from agent.policy.judge import Findings
+
+MAX_COMMAND_BYTES = 120_000  # Linux takes no argument above 128 KB
+MAX_OFFERED = 3
+
+PLANNING = "plan mode only reads"
+_ALL = "the mode is `all`"
+
+
+@dataclass(frozen=True)
+class Decision:
+    verdict: Literal["allow", "ask", "deny"]
+    why: str
+    read_only: bool = False
+    sandboxed: bool = False
+    offer: tuple[Grant, ...] = ()  # what "always allow" would remember
+
+
+@dataclass(frozen=True)
+class Policy:
+    root: Path
+    settings: PolicySettings = field(default_factory=PolicySettings)
+    mode: Mode = "ask"
+    planning: bool = False
+
+    def places(self) -> Places:
+        folders = [*self.settings.readable, *(it.subject for it in grants_in(self.root) if it.kind == "folder")]
+        return Places(self.root, tuple(Path(os.path.realpath(self.root / os.path.expanduser(it))) for it in folders))  # noqa: PTH111
+
+    def on_read(self, path: Path) -> Decision:
+        if self.mode == "all":
+            return Decision("allow", _ALL)
+        if not (why := self.places().why_read_asks(path)):
+            return Decision(
+                "allow", "it is in the project" if path.is_relative_to(self.root) else "its folder is readable"
+            )
+        folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112 - Path's raises where it may not look
+        narrow = not is_secret_place(path) and not holds_home(folder) and len(folder.parts) > 2
+        return Decision("ask", why, offer=(Grant("folder", str(folder)),) * narrow)
+
+    def on_write(self, path: Path) -> Decision:
+        if self.planning:
+            return Decision("deny", PLANNING)
+        if self.mode == "all":
+            return Decision("allow", _ALL)
+        if why := Places(self.root).why_write_asks(path):
+            return Decision("ask", why)
+        return (
+            Decision("ask", "edits need approval in this mode")
+            if self.mode == "ask"
+            else Decision("allow", "it is in the project")
+        )
+
+    def on_act(self, act: Act) -> Decision:
+        if denial := self._denial(act.command, Shell(str(self.root), dict(os.environ))):
+            return denial
+        if self.planning and act.changes_things:
+            return Decision("deny", PLANNING)
+        if act.always_asks:
+            return Decision("ask", "this always needs approval")
+        if self.mode == "all":
+            return Decision("allow", _ALL)
+        grant = Grant("act", act.grant)
+        if act.grant and grant in grants_in(self.root):
+            return Decision("allow", f"you always allow {grant} here")
+        return Decision("ask", "", offer=(grant,) * bool(act.grant))
+
+    def on_command(self, need: RunCommand, shell: Shell) -> Decision:
+        if "\0" in need.command or len(need.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+            return Decision("deny", f"a command cannot hold a NUL character, or over {MAX_COMMAND_BYTES:,} bytes")
+        if denial := self._denial(need.command, shell):
+            return denial
+        grants = grants_in(self.root)
+        found = self._judge(need.command, shell, grants)
+        read_only = found.read_only and need.claimed_read_only is not False
+        objections = found.objections + _own_doubts(need, found)
+        why = "; ".join(objections[:3]) or "; ".join(dict.fromkeys(found.rules)) or "it only reads"
+        if self.planning and not read_only:
+            return Decision("deny", f"{PLANNING}, and {why if objections else 'it is not known to only read'}")
+        if self.mode == "all":
+            return Decision("allow", _ALL, read_only)
+        # Reading goes into the sandbox too, as an earlier command may still be changing the files that were checked.
+        if self.mode == "sandboxed" and not need.claimed_risky and (objections or not found.rules):
+            from agent.running.sandbox import why_no_sandbox
+
+            if not need.may_sandbox:
+                blocked = f"the sandbox seems to have blocked it ({need.blocked_by}), so " * bool(need.blocked_by)
+                why = f"{blocked}it would run outside the sandbox"
+                objections.append(why)
+            elif missing := why_no_sandbox(self.root):
+                why = f"{why}, and there is no sandbox: {missing}" if objections else why
+            elif not (found.read_only and found.sights):  # hiding what it came to see would only mislead
+                return Decision("allow", "it runs in the sandbox", read_only, sandboxed=True)
+        if not objections:
+            return Decision("allow", why, read_only)
+        if self.mode == "sandboxed" and "sandbox" not in why:
+            why += "; it would run outside the sandbox"
+        return Decision(
+            "ask", why, read_only, offer=() if need.claimed_risky else self._offer(need, shell, found, grants)
+        )
+
+    def _denial(self, command: str, shell: Shell) -> Decision | None:
+        if not command or not self.settings.deny:
+            return None
+        from agent.policy.deny import denying_rule
+        from agent.policy.programs.git_settings import aliases
+        from agent.policy.scope import Scope
+
+        names_git = any("git" in rule for rule in self.settings.deny) or "git" in command
+        known = aliases(Scope(Places(self.root), Path(shell.cwd), shell.env)) if names_git else {}
+        rule = denying_rule(command, self.settings.deny, shell.env, known)
+        return Decision("deny", f"the deny rule `{rule}` names it") if rule else None
+
+    def _judge(self, command: str, shell: Shell, grants: list[Grant]) -> "Findings":
+        from agent.policy.allow import grant_covers, rule_covers
+        from agent.policy.judge import judge
+
+        def covers(argv: Sequence[str], cwd: Path) -> str | None:
+            if rule := next((rule for rule in self.settings.allow if rule_covers(rule, argv)), None):
+                return f"the allow rule `{rule}` covers it"
+            grant = next((grant for grant in grants if grant_covers(grant, argv)), None)
+            return f"you always allow {grant} here" if grant and cwd.is_relative_to(self.root) else None
+
+        return judge(command, shell, self.places(), covers)
+
+    def _offer(self, need: RunCommand, shell: Shell, found: "Findings", grants: list[Grant]) -> tuple[Grant, ...]:
+        """Only what would keep this very command from asking again."""
+        from agent.policy.allow import grant_for
+
+        wanted = dict.fromkeys(grant_for(command.argv) for command in found.unruled)
+        offer = tuple(filter(None, wanted))
+        if not 0 < len(offer) == len(wanted) <= MAX_OFFERED or found.effects or found.sights:
+            return ()
+        return () if self._judge(need.command, shell, [*grants, *offer]).objections else offer
+
+
+def _own_doubts(need: RunCommand, found: "Findings") -> list[str]:
+    """The model's word can only make the policy stricter. That a command writes is no news to a rule that allows it."""
+    if need.claimed_risky:
+        return ["the model marks it as risky"]
+    return ["the model says that it is not read-only"] * (need.claimed_read_only is False and found.read_only)

@@ -1,0 +1,38 @@
+"""What the user has answered "always allow" to, in each project."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from msgspec import Struct
+
+from agent.policy import records
+from index.common.folders import data_dir
+from index.common.project import project_key
+
+
+class Grant(Struct, frozen=True):
+    kind: Literal["prefix", "command", "folder", "act"]
+    subject: str
+
+    def __str__(self) -> str:
+        wording = {"prefix": "`{} …`", "command": "exactly `{}`", "folder": "reading {}", "act": "{}"}
+        return wording[self.kind].format(self.subject)
+
+
+class _Grants(records.Record):
+    root: str
+    grants: list[Grant]
+
+
+def _file(root: Path) -> Path:
+    return data_dir() / "allowed" / f"{project_key(root)}.json"
+
+
+def grants_in(root: Path) -> list[Grant]:
+    record = records.load(_file(root), _Grants)
+    return record.grants if record else []
+
+
+def set_grants(root: Path, grants: Iterable[Grant]) -> None:
+    records.save(_file(root), _Grants(ascii(str(root))[1:-1], list(dict.fromkeys(grants))))

@@ -1,0 +1,37 @@
+"""What `wterm doctor` says of commands, the sandbox and trust."""
+
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.policy.trust import is_trusted, untrusted_notice
+from agent.running.environment import system_program
+from agent.running.ripgrep import find_ripgrep
+from agent.running.sandbox import why_no_sandbox
+from agent.settings import AgentSettings
+from index.common.health import Check
+
+
+def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
+    bash, ripgrep = system_program("bash", root, os.environ.get("PATH", "")), find_ripgrep()
+    yield Check(
+        bool(bash), "bash", bash or "not found, so the agent can run no command", "" if bash else "Install bash."
+    )
+    yield Check(
+        bool(ripgrep), "ripgrep", ripgrep or "not found, so grep and glob fail", "" if ripgrep else "Install ripgrep."
+    )
+    if missing := why_no_sandbox(root):
+        remedy = "Work in a project's folder. On Linux, install bubblewrap and allow unprivileged user namespaces."
+        yield Check(False, "sandbox", f"{missing}, so `sandboxed` asks before each command", remedy)
+    else:
+        yield Check(True, "sandbox", "Seatbelt" if sys.platform == "darwin" else "bubblewrap")
+    if notice := untrusted_notice(root):
+        yield Check(
+            False,
+            "trust",
+            notice.partition(" Review")[0],
+            "Read them with `wterm trust --show`, then run `wterm trust`.",
+        )
+    else:
+        yield Check(True, "trust", "trusted" if is_trusted(root) else "not trusted, and it has no settings of its own")

@@ -1,0 +1,87 @@
+"""Which paths may be read and written without asking."""
+
+import os
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from agent.policy.trust import SETTINGS_FILES
+from index.common.folders import cache_dir, config_dir, data_dir, state_dir
+from index.common.secret_files import is_secret, is_secret_place
+
+# Published packages ship keys for their tests, and none of the user's.
+PACKAGE_FOLDERS = ("node_modules", "site-packages")
+
+# Programs run what these name, with no further question.
+GUARDED = (".git", ".wterm", *SETTINGS_FILES, ".claude/settings.json", ".claude/settings.local.json")
+
+_GUARDED = re.compile(rf"/({'|'.join(map(re.escape, GUARDED))})/")
+_IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
+
+
+def own_folders() -> list[Path]:
+    return [folder.resolve() for folder in (config_dir(), data_dir(), state_dir(), cache_dir())]
+
+
+def holds_home(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder)
+
+
+@dataclass(frozen=True)
+class Places:
+    root: Path
+    readable: tuple[Path, ...] = ()
+
+    def may_read(self, path: Path) -> bool:
+        return any(path.is_relative_to(folder) for folder in (self.root, *self.readable))
+
+    def label(self, path: Path) -> str:
+        return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
+
+    def why_read_asks(self, path: Path) -> str | None:
+        if is_secret_place(path):
+            return "it may hold secrets"
+        return None if self.may_read(path) else "it is outside the project"
+
+    def why_write_asks(self, path: Path) -> str | None:
+        """Why the path is no ordinary file of the project."""
+        if not path.is_relative_to(self.root):
+            return "it is outside the project"
+        if is_secret(path):
+            return "it may hold secrets"
+        if guarded := _GUARDED.search(_IGNORED_BY_HFS.sub("", f"/{self.label(path)}/").lower()):
+            return f"{guarded[1]} can make programs run"
+        if any(path.is_relative_to(folder) for folder in own_folders()):
+            return "it is one of wterm's own files"
+        # The path comes with links resolved, so a guarded name that is a link is known by its target.
+        if name := next((name for name in GUARDED if path.is_relative_to(os.path.realpath(self.root / name))), None):
+            return f"{name} leads to it, and can make programs run"
+        if holds_home(self.root) and "/." in str(path):
+            return "it is a settings file in the home folder"
+        return None
+
+
+def files_under(
+    top: Path, follow: bool, skips: Callable[[str, bool], bool], check_time: Callable[[], None]
+) -> Iterator[str]:
+    """The files that a recursive program would open. With `follow`, also each link, and what lies behind it."""
+    pending, seen = [str(top)], set[str]()
+    while pending:
+        check_time()
+        try:
+            entries = list(os.scandir(pending.pop()))
+        except OSError:
+            continue
+        for entry in entries:
+            if entry.is_symlink():
+                if follow and not skips(entry.name, os.path.isdir(entry.path)):  # noqa: PTH112
+                    yield entry.path
+                    if (real := os.path.realpath(entry.path)) not in seen:
+                        seen.add(real)
+                        pending.append(entry.path)
+            elif not skips(entry.name, entry.is_dir()):
+                if not entry.is_dir():
+                    yield entry.path
+                elif follow or entry.name not in PACKAGE_FOLDERS:
+                    pending.append(entry.path)

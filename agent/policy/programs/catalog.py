@@ -1,0 +1,113 @@
+"""Finds the check for a command's program, behind any harmless wrapper."""
+
+import re
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from agent.policy.programs import builtins, find, git, plain, scripted, searching
+from agent.policy.programs.options import certain, read_arguments
+from agent.policy.scope import NotReadOnly, Scope
+from agent.running.environment import belongs_to_project
+
+# A check raises NotReadOnly, or returns what the command prints, where that is wanted and can be known.
+Check = Callable[[Scope, Sequence[str]], str | None]
+
+_SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
+_BUILTINS = {"echo", "printf", "true", "false", ":", "test", "[", "[[", "pwd", "type", "set", "command", "exit"}
+_HARMLESS_SETTING = re.compile(
+    r"(LC_[A-Z]+|LANG|LANGUAGE|TERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|CLICOLOR|CI)=[\w.@-]*"
+    r"|TZ=[\w+-]+(/[\w+-]+)*|(GIT_)?PAGER=(cat)?|GIT_OPTIONAL_LOCKS=0"
+)
+
+
+def check_setting(name: str, value: str | None) -> None:
+    """For `NAME=value` before a program."""
+    if value is None or not _HARMLESS_SETTING.fullmatch(f"{name}={value}"):
+        raise NotReadOnly(f"setting {name} can change what a program does")
+
+
+def check_program(scope: Scope, argv: Sequence[str], piped: Callable[[], str | None] = lambda: None) -> str | None:
+    """`piped` gives its input, if that can be known."""
+    folder, _, name = certain(argv[0]).rpartition("/")
+    if "/" in argv[0] and folder not in _SYSTEM_FOLDERS:
+        raise NotReadOnly(f"`{argv[0]}` is not a program that is known to only read")
+    words, check = [name, *argv[1:]], CHECKS.get(name)
+    asks_version = builtins.asks_version(scope, words, known=bool(check) and name not in _BUILTINS)
+    if not check and not asks_version and name != "xargs":
+        raise NotReadOnly(f"`{name}` is not a program that is known to only read")
+    if name not in _BUILTINS:
+        _check_origin(scope, argv[0])
+    if asks_version:
+        return None
+    if check:
+        return check(scope, words)
+    find.check_xargs(scope, words, piped, _check_handed_on)
+    return None
+
+
+def _check_origin(scope: Scope, program: str) -> None:
+    folders = [str(scope.cwd / folder) for folder in scope.env.get("PATH", "").split(":")]
+    found = next(filter(None, (shutil.which(program, path=folder) for folder in folders)), None)
+    if found and belongs_to_project(Path(found), scope.places.root):
+        raise NotReadOnly(f"`{program}` is the project's own {scope.places.label(Path(found))}")
+
+
+def _check_handed_on(scope: Scope, argv: Sequence[str]) -> None:
+    """For a command that another program starts. That one finds even `echo` on PATH."""
+    if not argv:
+        raise NotReadOnly("it names no program to run")
+    _check_origin(scope, certain(argv[0]))
+    check_program(replace(scope, wants_output=False), argv)
+
+
+def _wrapper(options: str, own_operands: int = 0) -> Check:
+    def check(scope: Scope, argv: Sequence[str]) -> None:
+        operands = read_arguments(scope, argv, options, options_first=True).operands
+        _check_handed_on(scope, [*map(certain, operands[:own_operands]), *operands[own_operands:]][own_operands:])
+
+    return check
+
+
+def _check_env(scope: Scope, argv: Sequence[str]) -> None:
+    words = read_arguments(scope, argv, "", options_first=True).operands
+    while words and "=" in words[0]:
+        check_setting(*certain(words.pop(0)).split("=", 1))
+    if words:
+        _check_handed_on(scope, words)
+    else:
+        builtins.check_printenv(scope, ["env"])
+
+
+def _check_command(scope: Scope, argv: Sequence[str]) -> None:
+    given = read_arguments(scope, argv, "-vV", options_first=True)
+    if not given.options:
+        _check_handed_on(scope, given.operands)
+
+
+CHECKS: dict[str, Check] = {
+    **dict.fromkeys(plain.PROGRAMS, plain.check_plain),
+    **dict.fromkeys(("echo", "true", "false", ":", "exit"), builtins.check_nothing),
+    **dict.fromkeys(("test", "[", "[["), builtins.check_test),
+    **dict.fromkeys(("grep", "egrep", "fgrep"), searching.check_grep),
+    **dict.fromkeys(("awk", "gawk", "mawk"), scripted.check_awk),
+    **dict.fromkeys(("fd", "fdfind"), searching.check_fd),
+    "rg": searching.check_ripgrep,
+    "diff": searching.check_diff,
+    "find": lambda scope, argv: find.check_find(scope, argv, _check_handed_on),
+    "sed": scripted.check_sed,
+    "jq": scripted.check_jq,
+    "git": git.check_git,
+    "pwd": builtins.check_pwd,
+    "printf": builtins.check_printf,
+    "printenv": builtins.check_printenv,
+    "set": builtins.check_set,
+    "date": builtins.check_date,
+    "ps": builtins.check_ps,
+    "env": _check_env,
+    "command": _check_command,
+    "time": _wrapper("-p"),
+    "nice": _wrapper("-n="),
+    "timeout": _wrapper("-ks= --signal= --kill-after= --foreground --preserve-status", own_operands=1),
+}

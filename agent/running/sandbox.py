@@ -1,0 +1,140 @@
+"""Confines a command: it writes only to the project and a private temporary folder, and has no network or secrets."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import structs
+
+from agent.context import Context
+from agent.policy.places import GUARDED, PACKAGE_FOLDERS, holds_home, own_folders
+from agent.running.confinement import Confinement, bubblewrap_options, seatbelt_profile
+from agent.running.environment import system_program
+from agent.terminals import Launch
+from index.common.errors import WtermError
+from index.common.folders import config_dir, runtime_dir
+from index.common.secret_files import STORES, is_secret, is_secret_place
+
+MAX_SURVEY_SECONDS = 20
+MAX_MOUNTS = 2_000
+
+_SEATBELT = "/usr/bin/sandbox-exec"
+_LEAD_OUTSIDE = {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "TMUX", "XDG_RUNTIME_DIR"}
+
+
+def why_no_sandbox(root: Path) -> str | None:
+    if holds_home(root):
+        return "the project is the whole home folder"
+    if sys.platform == "darwin":
+        return _why_it_fails((_SEATBELT, "-p", "(version 1)(allow default)", "/usr/bin/true"))
+    if not (program := _bubblewrap(root)):
+        return "bubblewrap is not installed"
+    return _why_it_fails((program, *bubblewrap_options(Confinement(Path("/tmp"))), "/bin/sh", "-c", ":"))
+
+
+def _bubblewrap(root: Path) -> str | None:
+    return system_program("bwrap", root, os.environ.get("PATH", ""))
+
+
+@cache
+def _why_it_fails(trial: tuple[str, ...]) -> str | None:
+    try:
+        done = subprocess.run(
+            trial, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=20, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return f"it cannot start here ({done.stderr.strip()})" if done.returncode else None
+
+
+class Sandbox:
+    """One conversation's sandbox. Its commands share the temporary folder."""
+
+    def __init__(self, context: Context) -> None:
+        from agent.policy.authorize import policy_of
+
+        self._policy = policy_of(context)
+        self._temporary = Path(tempfile.mkdtemp(prefix="wterm-sandbox-")).resolve()
+        self._placeholder = self._policy.root / ".wterm"
+        self._made_placeholder = False
+
+    async def confine(self, launch: Launch) -> Launch:
+        confinement = await asyncio.to_thread(self._survey)
+        if sys.platform == "darwin":
+            wrapper, temporary = [_SEATBELT, "-p", seatbelt_profile(confinement)], self._temporary
+        else:
+            options = bubblewrap_options(confinement)
+            wrapper, temporary = (
+                [str(_bubblewrap(self._policy.root)), *options, "--chdir", launch.cwd, "--"],
+                Path("/tmp"),
+            )
+        env = {name: value for name, value in launch.env.items() if name not in _LEAD_OUTSIDE}
+        env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(temporary / "cache"), "WTERM_SANDBOX": "1"}
+        return structs.replace(launch, argv=[*wrapper, *launch.argv], env=env)
+
+    def _survey(self) -> Confinement:
+        root, home = self._policy.root, Path.home()
+        if sys.platform != "darwin" and not os.path.lexists(self._placeholder):
+            with suppress(OSError):  # only what exists can be mounted read-only
+                self._placeholder.mkdir()
+                self._made_placeholder = True
+        secrets, repositories = _look_through(root)
+        # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
+        guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
+        hidden = [
+            *(home / store for store in STORES),
+            *filter(is_secret_place, home.glob("*")),
+            *secrets,
+            runtime_dir(),
+        ]
+        hidden += [config_dir() / "credentials.json", *own_folders()[1:], Path("/etc/shadow"), Path("/etc/gshadow")]
+        writable = [root, *(root / os.path.expanduser(folder) for folder in self._policy.settings.writable)]  # noqa: PTH111
+        return Confinement(
+            self._temporary,
+            writable=_real(writable),
+            read_only=_real([*guarded, *repositories, *_shared_git_folder(root), config_dir()]),
+            hidden=_real(hidden),
+        )
+
+    async def aclose(self) -> None:
+        if self._made_placeholder:
+            with suppress(OSError):
+                self._placeholder.rmdir()
+        await asyncio.to_thread(shutil.rmtree, self._temporary, ignore_errors=True)
+
+
+def _real(paths: list[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def _shared_git_folder(root: Path) -> list[Path]:
+    """A linked work tree keeps its repository elsewhere, which may be in the /tmp that we cover."""
+    if not (root / ".git").is_file():
+        return []
+    folder = root / (root / ".git").read_text(errors="surrogateescape").removeprefix("gitdir:").strip()
+    return (
+        [folder.parent.parent if folder.parent.name == "worktrees" else folder] if (folder / "HEAD").is_file() else []
+    )
+
+
+def _look_through(root: Path) -> tuple[list[Path], list[Path]]:
+    """The project's secret files, and each `.git` in it."""
+    secrets, repositories = list[Path](), list[Path]()
+    deadline = time.monotonic() + MAX_SURVEY_SECONDS
+    for folder, folders, files in os.walk(root):
+        if ".git" in folders or ".git" in files:
+            repositories.append(Path(folder, ".git"))
+        secrets += [Path(folder, name) for name in files if is_secret(f"{folder}/{name}")]
+        stores = [name for name in folders if is_secret(f"{folder}/{name}/file")]
+        secrets += [Path(folder, name) for name in stores]
+        folders[:] = [name for name in folders if name not in (".git", *PACKAGE_FOLDERS, *stores)]
+        if time.monotonic() > deadline or len(secrets) + len(repositories) > MAX_MOUNTS:
+            raise WtermError("The project is too large for its secret files to be hidden. Set outside_sandbox.")
+    return secrets, repositories
