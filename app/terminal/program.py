@@ -8,6 +8,7 @@ from contextlib import suppress
 
 from agent.terminals import Keys
 from app.terminal.ghostty.encoding import encode_key, encode_paste
+from app.terminal.ghostty.frames import Frames
 from app.terminal.ghostty.screen import Listener, Screen
 from app.terminal.pty import Pty
 
@@ -29,9 +30,11 @@ class Program(Listener):
         self.revision = 0
         self.exit_status: int | None = None
         self.audience = Listener()  # gets the bell, clipboard writes and notifications
+        self.kitty_keys = True  # false where the keys come from a terminal that lacks that protocol
         self._listeners: list[Callable[[], None]] = []
         self._ended = asyncio.Event()
         self.screen = Screen(columns, rows, scrollback, self)
+        self.frames = Frames(self.screen)
         self.pty = Pty(argv, cwd, env, (columns, rows), self._output, self._exited)
 
     @property
@@ -68,7 +71,12 @@ class Program(Listener):
         return paste + text + b"".join(encode_key(self.screen, key) for key in keys.keys)
 
     def send(self, keys: Keys) -> None:
-        self.write(self.encode(keys))
+        self.type(self.encode(keys))
+
+    def type(self, data: bytes) -> None:
+        """Write what a person or the agent typed, as opposed to a report."""
+        self.screen.scroll_to(None)
+        self.write(data)
 
     def resize(self, columns: int, rows: int) -> None:
         size = max(columns, 2), max(rows, 1)
@@ -84,7 +92,7 @@ class Program(Listener):
 
     def kill(self, number: int = signal.SIGKILL) -> None:
         """Signal its process group, and the job in the foreground if that is another."""
-        if self.fd >= 0:
+        if self.fd >= 0 or self.exit_status is None:
             for group in {self.pid, self.pty.foreground_group or self.pid}:
                 with suppress(ProcessLookupError, PermissionError):
                     os.killpg(group, number)
@@ -99,7 +107,8 @@ class Program(Listener):
         await self.wait()
 
     def reply(self, data: bytes) -> None:
-        if self.pty.backlog < _MOST_UNREAD_REPLIES:
+        offers_kitty_keys = data.startswith(b"\x1b[?") and data.endswith(b"u")
+        if (self.kitty_keys or not offers_kitty_keys) and self.pty.backlog < _MOST_UNREAD_REPLIES:
             self.pty.write(data)
 
     def bell(self) -> None:
@@ -111,11 +120,11 @@ class Program(Listener):
     def notify(self, text: str) -> None:
         self.audience.notify(text)
 
-    def _feed(self, data: bytes) -> None:
-        self.screen.feed(data)
+    def frame_begins(self) -> None:
+        self.frames.hold()
 
     def _output(self, data: bytes) -> None:
-        self._feed(data)
+        self.screen.feed(data)
         self.revision += 1
         self._changed()
 

@@ -16,6 +16,8 @@ from ptyprocess import PtyProcess
 from index.common.errors import WtermError
 
 _READ_SECONDS = 0.002  # the longest that one flood keeps the loop from keys and other panes
+_BACKGROUND_READ_SECONDS = 0.0003
+_BACKGROUND_REST_SECONDS = 0.002
 _IUTF8 = 0x4000  # the same on Linux and macOS; termios names it only from Python 3.13
 
 
@@ -35,10 +37,10 @@ class Pty:
         self.fd: int = self._process.fd
         self._on_output, self._on_exit = on_output, on_exit
         self._unsent = bytearray()
-        self._pause: asyncio.TimerHandle | None = None
+        self.background = False  # nobody is watching, so its floods give way to everything else
         os.set_blocking(self.fd, False)
         os.set_inheritable(self.fd, False)
-        self._loop.add_reader(self.fd, self._read)
+        self._loop.add_reader(self.fd, self._readable)
         threading.Thread(target=self._reap, name=f"wait-{self.pid}", daemon=True).start()
 
     @property
@@ -61,12 +63,6 @@ class Pty:
             with suppress(OSError):
                 self._process.setwinsize(rows, columns)
 
-    def pause(self, seconds: float) -> None:
-        """Leave output unread for a moment."""
-        if self.fd >= 0 and not self._pause:
-            self._loop.remove_reader(self.fd)
-            self._pause = self._loop.call_later(seconds, self._resume)
-
     @property
     def foreground_group(self) -> int | None:
         try:
@@ -83,9 +79,8 @@ class Pty:
             self.fd = -1
 
     def _resume(self) -> None:
-        self._pause = None
         if self.fd >= 0:
-            self._loop.add_reader(self.fd, self._read)
+            self._loop.add_reader(self.fd, self._readable)
 
     def _send(self) -> None:
         try:
@@ -100,7 +95,13 @@ class Pty:
         if not self._unsent:
             self._loop.remove_writer(self.fd)
 
-    def _read(self, seconds: float = _READ_SECONDS) -> None:
+    def _readable(self) -> None:
+        flooding = self._read(_BACKGROUND_READ_SECONDS if self.background else _READ_SECONDS) >= 2048
+        if flooding and self.background and self.fd >= 0:
+            self._loop.remove_reader(self.fd)
+            self._loop.call_later(_BACKGROUND_REST_SECONDS, self._resume)
+
+    def _read(self, seconds: float) -> int:
         chunks, deadline = [], time.monotonic() + seconds
         try:
             while chunk := os.read(self.fd, 65536):
@@ -113,8 +114,9 @@ class Pty:
             pass
         except OSError:  # Linux says EIO once nobody holds the other end
             self._loop.remove_reader(self.fd)
-        if chunks:
-            self._on_output(b"".join(chunks))
+        if data := b"".join(chunks):
+            self._on_output(data)
+        return len(data)
 
     def _reap(self) -> None:
         code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])

@@ -1,12 +1,26 @@
 """The `[terminal]` and `[keys]` settings."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
 
 class TerminalSettings(Struct, frozen=True, forbid_unknown_fields=True):
+    shell: Annotated[str, Meta(description="The shell to run, if not `$SHELL`")] = ""
+    login: Annotated[
+        Literal["auto", "always", "never"], Meta(description="Start it as a login shell; `auto` does on macOS")
+    ] = "auto"
+    hooks: Annotated[bool, Meta(description="Hook into bash, zsh and fish, to make a block of each command")] = True
     scrollback: Annotated[int, Meta(ge=0, le=1_000_000, description="Lines that a pane keeps")] = 10_000
+    theme: Annotated[str, Meta(description="`auto` follows the host's colours; or `dark`, `light`, `nord`, …")] = "auto"
+    mouse: Annotated[bool, Meta(description="Take the mouse; if not, the host terminal keeps it")] = True
+    clipboard_writes: Annotated[bool, Meta(description="Let programs set the clipboard with OSC 52")] = True
+    notify_seconds: Annotated[
+        float, Meta(ge=0, description="Announce a command that ran this long and ended out of sight; 0 never does")
+    ] = 10.0
+    remember: Annotated[
+        bool, Meta(description="Keep commands on disk for the history, and recent blocks for after a crash")
+    ] = True
 
 
 class KeySettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -7,10 +7,10 @@ from agent.terminals import Keys, PaneView, Shell
 from app.settings import Settings
 
 if TYPE_CHECKING:
-    from index.client import IndexClient
     from textual.app import App
 
     from app.terminal.program import Program
+    from index.client import IndexClient
 
 
 class Desk(Protocol):
@@ -67,6 +67,9 @@ class Panel(Protocol):
         """Add context to the next prompt."""
 
     def submit(self, prompt: str) -> None: ...
+
+    def resume(self, conversation: str | None) -> None:
+        """Go on with the conversation whose id starts so; with None, the newest in this project."""
 
     def project_changed(self, root: Path) -> None:
         """The active pane is now in this project."""

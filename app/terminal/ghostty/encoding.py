@@ -12,7 +12,11 @@ _NAMED = {
     **{name: name.upper() for name in ("enter", "tab", "escape", "backspace", "delete", "insert", "home", "end")},
     **{name: f"ARROW_{name.upper()}" for name in ("up", "down", "left", "right")},
     **{f"f{number}": f"F{number}" for number in range(1, 26)},
-    "return": "ENTER", "esc": "ESCAPE", "del": "DELETE", "pageup": "PAGE_UP", "pagedown": "PAGE_DOWN",
+    "return": "ENTER",
+    "esc": "ESCAPE",
+    "del": "DELETE",
+    "pageup": "PAGE_UP",
+    "pagedown": "PAGE_DOWN",
 }
 _CONTROL_KEYS = {"[": "\x1b", "i": "\t", "m": "\r"}  # Ghostty would tell these from Esc, Tab and Enter
 # As in xterm: none of these may end a paste early, or reach the line discipline.

@@ -32,6 +32,12 @@ class Listener:
 
     def notify(self, text: str) -> None: ...
 
+    def private_sequence(self, content: bytes) -> None:
+        """An OSC that the core does not know. The screen is as the output before it left it."""
+
+    def frame_begins(self) -> None:
+        """The program starts a synchronized update."""
+
 
 class Pin:
     """A cell that is followed through scrolling and reflow."""
@@ -70,6 +76,9 @@ class Screen:
         self._set("SCROLLBACK_MAX_LINES", ffi.NULL)  # a cap in lines costs nine tenths of the throughput
         self._set("KITTY_IMAGE_STORAGE_LIMIT", ffi.new("uint64_t*", 0))
         self._set("CLIPBOARD_WRITE_MAX_BYTES", ffi.new("size_t*", MOST_CLIPBOARD_BYTES))
+        self._set("UNKNOWN_MAX_BYTES", ffi.new("size_t*", 128))
+        # No program can ask for a hollow cursor, so it stands for the host's own shape.
+        self._set("DEFAULT_CURSOR_STYLE", ffi.new("int*", lib.GHOSTTY_TERMINAL_CURSOR_STYLE_BLOCK_HOLLOW))
         for option in ("MODE_DEFAULT", "MODE"):
             self._set(option, ffi.new("GhosttyTerminalModeConfig*", (_GRAPHEME_CLUSTERS, True)))
         self._listen()
@@ -189,6 +198,29 @@ class Screen:
         """What the program has on the screen now, without the scrollback."""
         return self.text(Point(self.history_rows, 0), join=join)
 
+    def wraps(self, row: int) -> bool:
+        """Whether a row's line goes on in the next row."""
+        raw, answer = ffi.new("GhosttyRow*"), ffi.new("bool*")
+        lib.ghostty_grid_ref_row(self.reference(Point(row, 0)), raw)
+        lib.ghostty_row_get(raw[0], lib.GHOSTTY_ROW_DATA_WRAP, answer)
+        return bool(answer[0])
+
+    def line_at(self, row: int) -> tuple[Point, Point]:
+        """The first and last cells of the line that a row is part of."""
+        first, last, end = row, row, self.end
+        while first > 0 and self.wraps(first - 1):
+            first -= 1
+        while last < end.row and self.wraps(last):
+            last += 1
+        return Point(first, 0), Point(last, end.column)
+
+    def hyperlink(self, point: Point) -> str:
+        """The target that OSC 8 gave a cell."""
+        target, length = ffi.new("uint8_t[2048]"), ffi.new("size_t*")
+        failed = lib.ghostty_grid_ref_hyperlink_uri(self.reference(point), target, len(target), length)
+        text = "" if failed else str(ffi.buffer(target, length[0]), "utf-8", "replace")
+        return text if text.isprintable() else ""
+
     def _get(self, name: str, kind: str) -> Any:
         out = ffi.new(kind + "*")
         lib.ghostty_terminal_get(self.core, getattr(lib, "GHOSTTY_TERMINAL_DATA_" + name), out)
@@ -210,6 +242,12 @@ class Screen:
         on("COLOR_SCHEME", "ColorScheme", self._report_scheme)
         on("CLIPBOARD_WRITE", "ClipboardWrite", self._write_clipboard)
         on("DESKTOP_NOTIFICATION", "DesktopNotification", self._notify)
+        on("UNKNOWN_SEQUENCE", "UnknownSequence", self._unknown)
+        on("RENDER_HOLD", "RenderHold", lambda held: self.listener.frame_begins() if held else None)
+
+    def _unknown(self, sequence: Any) -> None:
+        if sequence.tag == lib.GHOSTTY_TERMINAL_UNKNOWN_SEQUENCE_OSC:
+            self.listener.private_sequence(text_of(sequence.value.osc.content).encode())
 
     def _report_size(self, out: Any) -> bool:
         out.columns, out.rows = self.size

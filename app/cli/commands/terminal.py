@@ -1,0 +1,82 @@
+"""`wterm [DIR]`: the terminal."""
+
+import argparse
+import os
+import sys
+from pathlib import Path
+
+from agent.policy.settings import MODES
+from index.common.errors import WtermError
+
+_WITHOUT_START_UP_FILES = {"bash": ["--noprofile", "--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("directory", nargs="?", metavar="DIR", help="where the shell starts (default: here)")
+    parser.add_argument("--model", help="the agent's model, as litellm names it")
+    parser.add_argument("--approve", choices=MODES, help="what the agent may do without asking")
+    earlier = parser.add_mutually_exclusive_group()
+    earlier.add_argument("--continue", dest="latest", action="store_true", help="open this project's last conversation")
+    earlier.add_argument("--resume", metavar="ID", help="open that conversation")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    folder = _folder(arguments)
+    if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
+        raise WtermError("The terminal needs a terminal to run in. In a script or a pipe, use `wterm ask`.")
+    import asyncio
+
+    from app.settings import Settings, load_settings
+    from app.ui.host.own_keys import OwnKeys
+    from app.ui.launch import Launch, run_window
+    from index.common.project import project_root
+
+    _refuse_to_nest()
+    flags = {"model": arguments.model, "approve": arguments.approve}
+    try:
+        settings = load_settings(project_root(folder), **flags)
+        launch = Launch(folder, settings, OwnKeys(settings.keys), flags)
+    except WtermError as error:  # the user needs a terminal to mend it in
+        settings = Settings(**{name: value for name, value in flags.items() if value})
+        launch = Launch(folder, settings, OwnKeys(settings.keys), flags, problem=str(error))
+    launch.resume, launch.conversation = arguments.latest or arguments.resume is not None, arguments.resume
+    return asyncio.run(run_window(launch))
+
+
+def _folder(arguments: argparse.Namespace) -> Path:
+    if arguments.directory is not None:
+        if not Path(arguments.directory).is_dir():
+            arguments.usage_error(f"{arguments.directory!r} is neither a folder nor a command (see wterm --help)")
+        return Path(arguments.directory).resolve()
+    try:
+        here, named = Path.cwd(), Path(os.environ.get("PWD", ""))
+    except FileNotFoundError:
+        return Path.home()
+    return named if named.is_absolute() and named.resolve() == here else here  # keep the links that led here
+
+
+def _refuse_to_nest() -> None:
+    """A start-up file that runs wterm would otherwise do so for ever. A window opened from a pane is free to."""
+    from app.terminal.settings import TerminalSettings
+    from app.terminal.startup import WINDOW_VARIABLE, users_shell
+
+    if not (window := os.environ.get(WINDOW_VARIABLE)):
+        return
+    import psutil
+
+    try:
+        if str(psutil.Process(os.getsid(0)).ppid()) != window:
+            return
+    except psutil.Error:
+        return
+    advice = f'In a start-up file, write: [ -z "${WINDOW_VARIABLE}" ] && exec wterm'
+    if os.getsid(0) != os.getpid():
+        raise WtermError(f"This shell is already inside wterm. {advice}")
+    # `exec wterm` has taken the pane's shell away, so put one back.
+    print(f"wterm: already inside wterm, so this shell skips its start-up files. {advice}", file=sys.stderr, flush=True)
+    import signal
+
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
+    shell = users_shell(TerminalSettings())
+    os.execv(shell, [shell, *_WITHOUT_START_UP_FILES.get(Path(shell).name, [])])

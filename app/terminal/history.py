@@ -1,0 +1,63 @@
+"""The commands run in any pane of any window, in a file of JSON lines."""
+
+import os
+from pathlib import Path
+
+import msgspec
+
+from app.terminal.blocks import ShellBlock
+from index.common.folders import private, state_dir
+from index.common.saving import save_private
+from index.common.text import encodable
+
+MOST_BYTES = 4 << 20
+MOST_COMMAND_CHARACTERS = 10_000
+
+
+class Entry(msgspec.Struct, frozen=True):
+    command: str
+    cwd: str
+    exit_status: int | None
+    started: float
+
+
+def _path() -> Path:
+    return state_dir() / "commands-v1.jsonl"  # another format gets another name
+
+
+def entry_of(block: ShellBlock) -> Entry:
+    return Entry(encodable(block.command), encodable(block.cwd), block.exit_status, block.started)
+
+
+def record(entry: Entry) -> None:
+    if len(entry.command) > MOST_COMMAND_CHARACTERS:
+        return
+    path = _path()
+    private(path.parent)
+    with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
+        file.write(msgspec.json.encode(entry) + b"\n")
+        size = file.tell()
+    if size > MOST_BYTES:
+        save_private(path, path.read_bytes()[-MOST_BYTES // 2 :].partition(b"\n")[2])
+
+
+def recorded() -> list[Entry]:
+    try:
+        lines = _path().read_bytes().splitlines()
+    except OSError:
+        return []
+    decoder, entries = msgspec.json.Decoder(Entry), []
+    for line in lines:
+        try:
+            entries.append(decoder.decode(line))
+        except ValueError:  # a line that a crash cut short
+            continue
+    return entries
+
+
+def newest_first(entries: list[Entry]) -> list[Entry]:
+    """Each command once, as it last ran."""
+    latest: dict[str, Entry] = {}
+    for entry in sorted(entries, key=lambda entry: -entry.started):
+        latest.setdefault(entry.command, entry)
+    return list(latest.values())

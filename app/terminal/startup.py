@@ -1,0 +1,54 @@
+"""How the user's shell is started: which one, in what environment, and with our hooks slipped in."""
+
+import os
+import pwd
+import shutil
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from app import __version__
+from app.terminal.settings import TerminalSettings
+
+WINDOW_VARIABLE = "WTERM_PID"
+_HOOKS = Path(__file__).with_name("hooks")
+# These describe the host terminal, and would make programs use what only it can do.
+_HOSTS_OWN = {
+    *("COLUMNS", "LINES", "TERMCAP", "VTE_VERSION", "TERM_SESSION_ID", "ITERM_SESSION_ID", "LC_TERMINAL"),
+    *("LC_TERMINAL_VERSION", "KITTY_WINDOW_ID", "KONSOLE_VERSION", "WT_SESSION"),
+}
+
+
+def users_shell(settings: TerminalSettings) -> str:
+    """The first that exists of the setting, $SHELL, the account's shell and sh."""
+    names = [os.path.expanduser(settings.shell), os.environ.get("SHELL", "")]  # noqa: PTH111
+    with suppress(KeyError):
+        names.append(pwd.getpwuid(os.getuid()).pw_shell)
+    return next(filter(None, map(shutil.which, filter(None, names))), "/bin/sh")
+
+
+def pane_environment(cwd: str) -> dict[str, str]:
+    inherited = {name: value for name, value in os.environ.items() if name and name not in _HOSTS_OWN}
+    ours = {"TERM": "xterm-256color", "TERM_PROGRAM": "wterm", "TERM_PROGRAM_VERSION": __version__}
+    return inherited | ours | {"PWD": cwd, WINDOW_VARIABLE: str(os.getpid())}
+
+
+def shell_command(shell: str, settings: TerminalSettings, pipe: Path | None) -> tuple[list[str], dict[str, str]]:
+    """The arguments, and the variables that only the hooks see. With no pipe there are no hooks."""
+    login = settings.login == "always" or (settings.login == "auto" and sys.platform == "darwin")
+    argv = [shell, "-l"] if login else [shell]
+    hook = {"WTERM_HOOK_PIPE": str(pipe)}
+    match Path(shell).name if pipe else None:
+        case "bash":
+            return [shell, "--rcfile", str(_HOOKS / "wterm.bash")], hook | ({"WTERM_HOOK_LOGIN": "1"} if login else {})
+        case "zsh":
+            theirs = {"WTERM_HOOK_ZDOTDIR": os.environ["ZDOTDIR"]} if "ZDOTDIR" in os.environ else {}
+            return argv, hook | theirs | {"ZDOTDIR": str(_HOOKS / "zsh")}
+        case "fish":
+            script = f"set -g __wterm_pipe {_for_fish(pipe)}; source {_for_fish(_HOOKS / 'wterm.fish')}"
+            return [*argv, "--init-command", script], {}
+    return argv, {}
+
+
+def _for_fish(path: Path | None) -> str:
+    return "'" + str(path).replace("\\", "\\\\").replace("'", "\\'") + "'"

@@ -1,0 +1,165 @@
+"""A window's tabs and panes, and the programs in them."""
+
+import asyncio
+import signal
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from app.terminal import layout
+from app.terminal.blocks import ShellBlock
+from app.terminal.layout import Box, Node, Split
+from app.terminal.program import Program
+from app.terminal.settings import TerminalSettings
+from app.terminal.shell import ShellProgram
+from index.common.errors import WtermError
+
+_HANG_UP_SECONDS = 1.0
+
+
+@dataclass(eq=False)
+class Pane:
+    program: Program
+    name: str = ""
+    closed: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def shell(self) -> ShellProgram | None:
+        """None for a program that is only on show here, and belongs to someone else."""
+        return self.program if isinstance(self.program, ShellProgram) else None
+
+    @property
+    def title(self) -> str:
+        if self.name or not self.shell:
+            return self.name
+        if running := self.shell.blocks.running:
+            return running.command.partition("\n")[0]
+        return Path(self.shell.location[1]).name or "/"
+
+
+@dataclass(eq=False)
+class Tab:
+    root: Node[Pane]
+    active: Pane
+    name: str = ""
+    zoomed: bool = False
+    wants_attention: bool = False
+
+    @property
+    def title(self) -> str:
+        return self.name or self.active.title
+
+    @property
+    def panes(self) -> list[Pane]:
+        return layout.leaves(self.root)
+
+    @property
+    def shown(self) -> Node[Pane]:
+        return self.active if self.zoomed else self.root
+
+
+class Workspace:
+    def __init__(self, settings: TerminalSettings, columns: int, rows: int) -> None:
+        self.settings = settings
+        self.area = Box(0, 0, columns, rows)
+        self.tabs: list[Tab] = []
+        self.tab: Tab
+        self.last_shell: ShellProgram  # that of the active pane, or of the last active pane that had one
+        self.exit_status = 0
+        self.emptied = asyncio.Event()
+        self.on_change: Callable[[], None] = lambda: None
+        self.on_pane: Callable[[Pane], None] = lambda pane: None
+        self.on_block: Callable[[Pane, ShellBlock], None] = lambda pane, block: None
+        self._closing: set[asyncio.Task[None]] = set()
+
+    @property
+    def pane(self) -> Pane:
+        return self.tab.active
+
+    @property
+    def panes(self) -> list[Pane]:
+        return [pane for tab in self.tabs for pane in tab.panes]
+
+    def tab_of(self, pane: Pane) -> Tab | None:
+        return next((tab for tab in self.tabs if pane in tab.panes), None)
+
+    def new_shell(self, cwd: str | None = None, box: Box | None = None) -> Pane:
+        """A pane that is in no tab yet. It starts in the nearest folder that still exists."""
+        if cwd is None:
+            host, announced = self.last_shell.location
+            cwd = self.last_shell.cwd if host else announced
+        folder = next(path for path in (Path(cwd), *Path(cwd).parents, Path("/")) if path.is_dir())
+        box = box or self.area
+        shell = ShellProgram(str(folder), self.settings, max(box.width, 2), max(box.height, 1))
+        pane = self.adopt(shell)
+        shell.on_block = lambda block: self.on_block(pane, block)
+        return pane
+
+    def adopt(self, program: Program, name: str = "") -> Pane:
+        """A pane that closes when its program ends."""
+        pane = Pane(program, name)
+        program.listen(lambda: None if program.exit_status is None else self.close(pane))
+        self.on_pane(pane)
+        return pane
+
+    def add_tab(self, root: Node[Pane], name: str = "") -> Tab:
+        tab = Tab(root, layout.leaves(root)[0], name)
+        self.tabs.append(tab)
+        self.focus(tab.active)
+        return tab
+
+    def split(self, side_by_side: bool) -> None:
+        here = self.pane
+        box = Split(side_by_side, here, here).halves(layout.boxes(self.tab.root, self.area)[here])[1]
+        if box.width < layout.LEAST_COLUMNS or box.height < layout.LEAST_ROWS:
+            raise WtermError("There is no room to split this pane.")
+        pane = self.new_shell(box=box._replace(height=box.height - 1))
+        self.tab.root = layout.replaced(self.tab.root, here, Split(side_by_side, here, pane)) or pane
+        self.focus(pane)
+
+    def focus(self, pane: Pane) -> None:
+        if tab := self.tab_of(pane):
+            tab.zoomed &= pane is tab.active
+            self.tab, tab.active, tab.wants_attention = tab, pane, False
+            if pane.shell:
+                self.last_shell = pane.shell
+            self.on_change()
+
+    def close(self, pane: Pane) -> None:
+        if not (tab := self.tab_of(pane)):
+            return
+        pane.closed.set()
+        if pane.shell:
+            self.exit_status = pane.shell.exit_status or 0
+            task = asyncio.create_task(_hang_up(pane.shell))
+            self._closing.add(task)
+            task.add_done_callback(self._closing.discard)
+        position, number = tab.panes.index(pane), self.tabs.index(tab)
+        if root := layout.replaced(tab.root, pane, None):
+            tab.root, tab.zoomed = root, False
+            if tab.active is pane:
+                tab.active = tab.panes[max(position - 1, 0)]
+        else:
+            self.tabs.remove(tab)
+        if not (shells := [other.shell for other in self.panes if other.shell]):
+            self.emptied.set()
+            return
+        if self.last_shell not in shells:
+            self.last_shell = shells[0]
+        if self.tab not in self.tabs:
+            came_from = next(other for other in self.tabs if any(p.shell is self.last_shell for p in other.panes))
+            self.tab = self.tabs[max(number - 1, 0)] if pane.shell else came_from
+        self.focus(self.tab.active)
+
+    async def aclose(self) -> None:
+        shells = [pane.shell for pane in self.panes if pane.shell]
+        self.tabs.clear()
+        await asyncio.gather(*self._closing, *map(_hang_up, shells))
+
+
+async def _hang_up(shell: ShellProgram) -> None:
+    shell.close()
+    try:
+        await asyncio.wait_for(shell.wait(), _HANG_UP_SECONDS)
+    except TimeoutError:
+        shell.kill(signal.SIGKILL)

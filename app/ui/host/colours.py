@@ -1,0 +1,36 @@
+"""The host's colours, as it answers when asked."""
+
+import os
+import re
+
+from app.terminal.ghostty.screen import Rgb, Screen, is_dark
+
+QUESTIONS = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\" + "".join(f"\x1b]4;{number};?\x1b\\" for number in range(16))
+_ANSWER = re.compile(rb"\x1b\](10|11|4;(\d{1,2}));rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})", re.I)
+
+
+class HostColours:
+    def __init__(self, theme: str) -> None:
+        """Until the host answers, and some never do, the theme's name or COLORFGBG gives a guess."""
+        light = theme == "light" or (theme != "dark" and os.environ.get("COLORFGBG", "").endswith((";7", ";15")))
+        self.foreground: Rgb = (32, 32, 32) if light else (220, 220, 220)
+        self.background: Rgb = (255, 255, 255) if light else (16, 16, 16)
+        self.palette: dict[int, Rgb] = {}
+
+    @property
+    def dark(self) -> bool:
+        return is_dark(self.background)
+
+    def learn(self, answer: bytes) -> None:
+        if not (found := _ANSWER.match(answer)):
+            return
+        red, green, blue = (round(int(part, 16) * 255 / (16 ** len(part) - 1)) for part in found.groups()[2:])
+        if found[2]:
+            self.palette[int(found[2])] = red, green, blue
+        elif found[1] == b"10":
+            self.foreground = red, green, blue
+        else:
+            self.background = red, green, blue
+
+    def tell(self, screen: Screen) -> None:
+        screen.set_colours(self.foreground, self.background, self.palette)

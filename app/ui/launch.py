@@ -1,0 +1,70 @@
+"""Starts the shell, shows it at once, and brings the window up around it."""
+
+import asyncio
+import gc
+import importlib
+import signal
+import sys
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from app.settings import Settings
+from app.terminal.workspace import Pane, Workspace
+from app.ui.host.first_pane import FirstPane
+from app.ui.host.own_keys import OwnKeys
+from app.ui.host.tty import HostTerminal
+
+_HEAD_START_SECONDS = 0.08  # a quick shell draws its prompt alone; a slow one warms up beside Textual
+_SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
+
+
+@dataclass
+class Launch:
+    folder: Path
+    settings: Settings
+    keys: OwnKeys
+    flags: dict[str, str | None] = field(default_factory=dict)
+    problem: str = ""  # with the settings, to be shown
+    resume: bool = False
+    conversation: str | None = None
+
+
+async def run_window(launch: Launch) -> int:
+    """Returns the last shell's exit status, or 128 + N after signal N."""
+    loop = asyncio.get_running_loop()
+    signalled: asyncio.Future[int] = loop.create_future()
+
+    def end(number: int) -> None:
+        if not signalled.done():
+            signalled.set_result(128 + number)
+
+    for number in _SIGNALS:
+        loop.add_signal_handler(number, end, number)
+    sys.setswitchinterval(0.0005)  # modules load in threads, and a key must not wait 5 ms for each system call
+    with HostTerminal(launch.settings.terminal.theme) as host:
+        host.on_hang_up = lambda: end(signal.SIGHUP)
+        columns, rows = host.size
+        workspace = Workspace(launch.settings.terminal, columns, max(rows - 1, 1))
+
+        def describe_host(pane: Pane) -> None:
+            host.colours.tell(pane.program.screen)
+            pane.program.kitty_keys = host.has_kitty_keys
+
+        def describe_host_to_all() -> None:
+            for pane in workspace.panes:
+                describe_host(pane)
+
+        workspace.on_pane, host.on_answers = describe_host, describe_host_to_all
+        try:
+            workspace.add_tab(workspace.new_shell(str(launch.folder)))
+            first = FirstPane(host, workspace.pane.program, launch.keys)
+            with suppress(TimeoutError):
+                await asyncio.wait_for(first.drawn.wait(), _HEAD_START_SECONDS)
+            module = await asyncio.to_thread(importlib.import_module, "app.ui.window.app")
+            if not signalled.done() and not workspace.emptied.is_set():
+                gc.freeze()  # or each full collection walks every loaded module, with keys waiting
+                await module.WtermApp(launch, host, workspace, first).run_until(signalled)
+            return signalled.result() if signalled.done() else workspace.exit_status
+        finally:
+            await workspace.aclose()

@@ -1,0 +1,46 @@
+"""A program's rows as Textual draws them."""
+
+from functools import lru_cache
+
+from rich.color import Color
+from rich.segment import Segment
+from rich.style import Style
+from textual.strip import Strip
+
+from app.terminal.program import Program
+from app.terminal.rows import PLAIN, Pen, Row
+
+_ATTRIBUTES = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 5: "blink", 7: "reverse", 8: "conceal", 9: "strike"}
+
+
+def strip_of(row: Row) -> Strip:
+    return Strip([Segment(text, _style(pen)) for text, pen, _ in row.pieces() if text], len(row.cells))
+
+
+def tail_strips(program: Program, count: int) -> list[Strip]:
+    """The last rows in view that hold anything."""
+    rows = list(program.frames.update())
+    while rows and not rows[-1].cells.strip() and rows[-1].runs[0][1] == PLAIN:
+        rows.pop()
+    return [strip_of(row) for row in rows[-count:]]
+
+
+@lru_cache(maxsize=4096)
+def _style(pen: Pen) -> Style:
+    style = Style(color="default", bgcolor="default", link=pen.link or None)
+    codes = (int(code.partition(":")[0]) for code in pen.sgr.split(";") if code)
+    for code in codes:
+        if code in _ATTRIBUTES:
+            style += Style.parse(_ATTRIBUTES[code])
+        elif code not in (53, 58):
+            if code in (38, 48):
+                indexed = next(codes) == 5
+                colour = (
+                    Color.from_ansi(next(codes)) if indexed else Color.from_rgb(next(codes), next(codes), next(codes))
+                )
+            else:
+                colour = Color.from_ansi(code % 10 + (8 if code >= 90 else 0))
+            style += Style(color=colour) if code // 10 in (3, 9) else Style(bgcolor=colour)
+    style = style.copy()
+    style._ansi = pen.sgr  # Textual writes this as it is, so curly underlines and true colour survive
+    return style

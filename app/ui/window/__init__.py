@@ -1,0 +1,1 @@
+"""The window around the panes: tabs, status line, menu, and the actions behind them."""

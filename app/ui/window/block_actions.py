@@ -1,0 +1,85 @@
+"""What can be done with a block. With none named, each takes the active pane's last."""
+
+from typing import TYPE_CHECKING
+
+from agent.terminals import Block, Keys
+from app.terminal.blocks import ShellBlock
+from app.terminal.shell import ShellProgram
+from index.common.errors import WtermError
+
+if TYPE_CHECKING:
+    from app.ui.window.app import WtermApp
+
+MOST_ATTACHED_CHARACTERS = 20_000
+
+
+def _last(shell: ShellProgram) -> ShellBlock:
+    if not shell.blocks.all:
+        raise WtermError("No command has run here yet." if shell.hooked else "This shell has no hooks, so no blocks.")
+    return shell.blocks.all[-1]
+
+
+def _snapshot(window: "WtermApp", block: ShellBlock | None) -> Block:
+    shell = window.workspace.last_shell
+    return shell.blocks.snapshot(block or _last(shell))
+
+
+def copy_command(window: "WtermApp", block: ShellBlock | None = None) -> None:
+    window.desk.copy(_snapshot(window, block).command)
+
+
+def copy_output(window: "WtermApp", block: ShellBlock | None = None) -> None:
+    if not (output := _snapshot(window, block).output):
+        raise WtermError("That command printed nothing.")
+    window.desk.copy(output)
+
+
+def place_on_line(window: "WtermApp", command: str, *, run: bool = False) -> None:
+    shell = window.workspace.last_shell
+    if run and not shell.at_prompt:
+        raise WtermError("The shell is busy.")
+    if "\n" in command and not run and not shell.screen.mode(2004):
+        window.desk.copy(command)
+        raise WtermError("This shell would run several lines at once, so they were copied instead.")
+    window.desk.focus_terminal()
+    if run and shell.blocks.line_touched:
+        shell.send(Keys(keys=("ctrl+e", "ctrl+u")))  # what was half typed must not become part of it
+    shell.send(Keys(paste=command, keys=("enter",) if run else ()))
+
+
+def run_again(window: "WtermApp", block: ShellBlock | None = None) -> None:
+    block = block or _last(window.workspace.last_shell)
+    place_on_line(window, " " * block.private + block.command, run=True)
+
+
+async def attach(window: "WtermApp", block: ShellBlock | None = None) -> None:
+    """A selection comes first; a full-screen program, or a shell with no blocks, gives its screen."""
+    shell, selection = window.workspace.last_shell, window.deck.active_view.selection
+    if not block and selection and selection.text():
+        label, text = "selection", _shortened(selection.text())
+    elif block or (shell.blocks.all and shell.hooked and not shell.full_screen):
+        found = _snapshot(window, block)
+        ending = "is still running" if found.exit_status is None else f"exited with status {found.exit_status}"
+        label = f"$ {found.command.splitlines()[0][:40]}"
+        text = f"$ {found.command}\n(in {found.cwd}; it {ending})\n{_shortened(found.output)}"
+    else:
+        label, text = "screen", shell.view(0).screen
+    panel = await window.desk.panel()
+    panel.attach(label, text)
+    window.side.take_focus()
+
+
+async def fix(window: "WtermApp", block: ShellBlock | None = None) -> None:
+    shell = window.workspace.last_shell
+    block = block or next((one for one in reversed(shell.blocks.all) if one.failed), None)
+    if not block and shell.hooked:
+        raise WtermError("No command has failed in this pane.")
+    await attach(window, block)
+    (await window.desk.panel()).submit("Find out why this command failed, and fix the cause.")
+
+
+def _shortened(text: str) -> str:
+    if (extra := len(text) - MOST_ATTACHED_CHARACTERS) <= 0:
+        return text
+    head = MOST_ATTACHED_CHARACTERS // 4
+    return f"{text[:head]}\n[{extra} characters left out]\n{text[head + extra :]}"

@@ -1,0 +1,119 @@
+"""The window's own dialogs: the palette, the history, themes, names and help."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import VerticalScroll
+from textual.content import Content
+from textual.widgets import Static
+
+from app.settings import user_file
+from app.terminal import history as commands
+from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.confirm import AskLine
+from app.ui.dialogs.pick import Choice, Pick
+from app.ui.window import actions, block_actions, pane_actions, themes
+from app.ui.window.labels import shortened_path
+
+if TYPE_CHECKING:
+    from app.ui.window.app import WtermApp
+
+_BROWSING = (
+    ("↑↓←→ h j k l", "Move; also w b e, 0 $, g G, page up and down, ctrl+u and ctrl+d"),
+    ("[ ]", "Previous and next block"),
+    ("o c r a f", "This block: copy output, copy command, run again, attach, fix"),
+    ("v V y", "Select cells or lines; copy"),
+    ("/ n N", "Find; older and newer match"),
+    ("q esc", "Leave"),
+)
+_MOUSE = (
+    ("drag", "Select and copy; double click for a word, triple for a line"),
+    ("click", "Open a URL or file:line; with ctrl or alt, any file name"),
+    ("middle click", "Paste what was last copied"),
+    ("drag a divider", "Resize panes or the panel"),
+)
+
+
+class Help(Dialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("q,question_mark", "decline")]
+
+    def __init__(self, sections: dict[str, Sequence[tuple[str, str]]]) -> None:
+        super().__init__("Help", [("down", "more"), ("escape", "close")], unasked=False)
+        self._sections = sections
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            for heading, lines in self._sections.items():
+                rows = (Content.assemble((f"  {key:15}", "bold"), text) for key, text in lines)
+                yield Static(Content("\n").join([Content.styled(heading, "bold $primary"), *rows]))
+
+
+async def help_screen(window: "WtermApp") -> None:
+    keys = window.settings.keys
+    sections: dict[str, Sequence[tuple[str, str]]] = {
+        "wterm takes two keys, and your programs get all the rest": (
+            (keys.agent, "To the agent and back; a full-screen program keeps this key"),
+            (keys.leader, "The menu of all that follows; twice sends it to the program"),
+        )
+    }
+    for name, group in actions.GROUPS.items():
+        sections[f"{name}: {keys.leader}, then"] = [
+            (one.shown_key or " ".join(one.runs), one.title) for one in group if one.key
+        ]
+    sections |= {"While browsing": _BROWSING, "Mouse": _MOUSE}
+    sections["Settings"] = [("file", shortened_path(str(user_file()))), ("wterm doctor", "What works here")]
+    await Help(sections).ask(window)
+
+
+async def palette(window: "WtermApp") -> None:
+    leader = window.settings.keys.leader
+    choices = [
+        Choice(action.runs[action.key], action.title, action.key and f"{leader} {action.key}")
+        for group in actions.GROUPS.values()
+        for action in group
+        if not action.shown_key
+    ]
+    choices += [
+        Choice(pane_actions.go_to_tab(number - 1), f"Go to tab: {tab.title}", f"{leader} {number}")
+        for number, tab in enumerate(window.workspace.tabs[:9], 1)
+    ]
+    if run := await Pick("Commands", choices).ask(window):
+        window.perform(run)
+
+
+async def history(window: "WtermApp") -> None:
+    shells = [pane.shell for pane in window.workspace.panes if pane.shell]
+    here = [commands.entry_of(block) for shell in shells for block in shell.blocks.all]
+    choices = [
+        Choice(
+            entry.command,
+            entry.command,
+            shortened_path(entry.cwd) + f"  ✗ {entry.exit_status}" * bool(entry.exit_status),
+        )
+        for entry in commands.newest_first(await asyncio.to_thread(commands.recorded) + here)
+    ]
+    if command := await Pick("History of all panes", choices).ask(window):
+        block_actions.place_on_line(window, command)
+
+
+async def choose_theme(window: "WtermApp") -> None:
+    if name := await Pick("Theme", [Choice(name, name) for name in themes.NAMES]).ask(window):
+        window.use_theme(name)
+        window.status_line.flash(f'To keep it, set theme = "{name}" under [terminal].')
+
+
+async def rename_tab(window: "WtermApp") -> None:
+    tab = window.workspace.tab
+    if (name := await AskLine("Name this tab", value=tab.name).ask(window)) is not None:
+        tab.name = name
+        window.workspace.on_change()
+
+
+async def rename_pane(window: "WtermApp") -> None:
+    pane = window.workspace.pane
+    if (name := await AskLine("Name this pane", value=pane.name).ask(window)) is not None:
+        pane.name = name
+        window.workspace.on_change()

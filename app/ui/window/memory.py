@@ -1,0 +1,89 @@
+"""What a window keeps on disk: its commands for the history, and itself in case it is lost."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from app.terminal import history, saved
+from app.terminal.blocks import ShellBlock
+from app.terminal.reports import remove_abandoned_pipes
+from app.terminal.saved import SavedWindow, WindowFile
+from index.common.errors import WtermError
+
+if TYPE_CHECKING:
+    from app.ui.window.app import WtermApp
+
+_SAVE_SECONDS = 0.5
+_OFFERED_FOR_COMMANDS = 3
+
+
+class Memory:
+    def __init__(self, window: "WtermApp") -> None:
+        self._workspace = window.workspace
+        self._enabled = window.settings.terminal.remember
+        self._disk = ThreadPoolExecutor(1, "disk")  # in order, and off the loop; a full disk only costs the memory
+        self._file: WindowFile | None = None
+        self._lost: tuple[WindowFile, SavedWindow] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._state: object = None
+        self._commands = 0
+
+    @property
+    def offer(self) -> str:
+        if not self._lost or self._commands >= _OFFERED_FOR_COMMANDS:
+            return ""
+        count = len(self._lost[1].tabs)
+        return "last window" if count == 1 else f"{count} tabs"
+
+    async def look_for_lost_window(self) -> None:
+        self._disk.submit(remove_abandoned_pipes)
+        if self._enabled:
+            self._lost = await asyncio.wrap_future(self._disk.submit(saved.abandoned))
+
+    def restore(self) -> None:
+        if not self._lost:
+            raise WtermError("No window was lost.")
+        (file, window), self._lost = self._lost, None
+        workspace = self._workspace
+        shell = workspace.last_shell
+        untouched = len(workspace.panes) == 1 and shell.hooked and not (shell.blocks.all or shell.blocks.line_touched)
+        spare = workspace.pane
+        saved.restore(workspace, window)
+        if untouched and window.tabs:
+            workspace.close(spare)
+        self._save()
+        self._disk.submit(file.remove)
+
+    def block_ended(self, block: ShellBlock) -> None:
+        self._commands += 1
+        if self._enabled and not block.private:
+            self._disk.submit(history.record, history.entry_of(block))
+
+    def changed(self, layout: bool = False) -> None:
+        """Save soon, unless only the screens have changed."""
+        shells = [pane.shell for pane in self._workspace.panes if pane.shell]
+        state = [(shell.blocks.running, shell.blocks.all and shell.blocks.all[-1], shell.cwd) for shell in shells]
+        if (layout or state != self._state) and not self._timer:
+            self._state = state
+            self._timer = asyncio.get_running_loop().call_later(_SAVE_SECONDS, self._save)
+
+    def close(self, in_good_order: bool) -> None:
+        if not in_good_order:
+            self._save()
+        self._enabled = False
+        self._disk.shutdown()
+        # An offer that was seen and passed over is not made again.
+        for file in (self._file, self._lost and self._lost[0]):
+            if file and in_good_order:
+                with suppress(OSError):
+                    file.remove()
+
+    def _save(self) -> None:
+        self._timer = None
+        if self._enabled and self._workspace.tabs and (window := saved.capture(self._workspace)):
+            self._disk.submit(self._write, window)
+
+    def _write(self, window: SavedWindow) -> None:
+        self._file = self._file or WindowFile.claim()
+        self._file.save(window)

@@ -1,0 +1,115 @@
+"""The last row: where you are, how the index and the agent are doing, and the two keys."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from textual import events
+from textual.content import Content
+from textual.style import Style
+from textual.timer import Timer
+from textual.widget import Widget
+
+from app.ui.window import actions
+from app.ui.window.labels import label, one_line, shortened_path
+
+if TYPE_CHECKING:
+    from app.ui.window.app import WtermApp
+
+_FLASH_SECONDS = 4.0
+_GAP = Content("  ")
+
+
+class Part(NamedTuple):
+    worth: int  # the least worthy go first when room is short
+    content: Content
+
+
+def _hint(key: str, text: str, click: str = "") -> Content:
+    hint = Content.assemble((key, "bold"), (f" {text}", "$bar-quiet"))
+    return hint.stylize(Style.from_meta({"click": click})) if click else hint
+
+
+class StatusLine(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, window: "WtermApp") -> None:
+        super().__init__()
+        self.auto_links = False
+        self.agent = ""
+        self._window = window
+        self._flash = ""
+        self._flash_timer: Timer | None = None
+        self._line = Content()
+
+    def flash(self, text: str) -> None:
+        if self._flash_timer:
+            self._flash_timer.stop()
+        self._flash = text
+        self._flash_timer = self.set_timer(_FLASH_SECONDS, lambda: self.flash("")) if text else None
+        self.update()
+
+    def update(self) -> None:
+        width = self._window.size.width - 2
+        left, right = self._parts(width)
+        while len(left + right) > 1 and sum(part.content.cell_length + 2 for part in left + right) - 2 > width:
+            least = min(left + right, key=lambda part: part.worth)
+            (left if least in left else right).remove(least)
+        start, end = (_GAP.join(part.content for part in parts) for parts in (left, right))
+        line = Content.assemble(" ", start.truncate(max(width - end.cell_length, 0), pad=True), end)
+        if not line.is_same(self._line):
+            self._line = line
+            self.refresh()
+
+    def render(self) -> Content:
+        return self._line
+
+    def on_click(self, event: events.Click) -> None:
+        clicked = event.style.meta.get("click")
+        if clicked == "menu":
+            self._window.menu.show(True)
+        elif clicked == "agent":
+            self._window.perform(actions.switch_to_agent)
+        elif clicked and (action := actions.for_key(clicked)):
+            self._window.perform(action.runs[clicked])
+
+    def _parts(self, width: int) -> tuple[list[Part], list[Part]]:
+        window = self._window
+        if window.router.mode:
+            title, hints = window.router.mode.status()
+            heading = Part(100, Content.assemble(" ", label(title, width // 2), " ").stylize("bold reverse"))
+            return [heading], [Part(50 - number, _hint(*hint)) for number, hint in enumerate(hints)]
+        keys, project = window.settings.keys, window.project
+        right = [
+            Part(3, label(project.index_state, 32).stylize("$bar-quiet")),
+            Part(95 if "needs you" in self.agent else 4, label(self.agent or self._model(), max(width // 4, 20))),
+            Part(80, _hint(keys.agent, "shell" if window.side.has_keyboard else "agent", "agent")),
+            Part(81, _hint(keys.leader, "menu", "menu")),
+        ]
+        right = [part for part in right if part.content.plain]
+        if self._flash:
+            return [Part(100, label(self._flash, width).stylize("bold"))], right
+        notice, branch = self._notice(), label(project.branch, max(width // 6, 12)).stylize("$success")
+        room = width - sum(part.cell_length + 2 for part in (notice, branch, *(part.content for part in right)) if part)
+        host, folder = window.workspace.last_shell.location
+        room = max(room, 12)
+        place = label(f"{host}:{folder}" if host else shortened_path(folder, room), max(room, 20))
+        left = [Part(7, place.stylize("bold")), Part(5, branch), Part(90, notice)]
+        return [part for part in left if part.content.plain], right
+
+    def _model(self) -> str:
+        settings = self._window.desk.settings
+        return one_line(settings.agent or settings.model.rpartition("/")[2]) or "no model"
+
+    def _notice(self) -> Content:
+        window = self._window
+        leader, shell, screen = (
+            window.settings.keys.leader,
+            window.workspace.last_shell,
+            window.workspace.pane.program.screen,
+        )
+        if screen.scrolled_back:
+            return Content.styled(f"↑ {screen.history_rows - screen.top} lines back", "$warning")
+        if shell.at_prompt and shell.blocks.all and (last := shell.blocks.all[-1]).failed:
+            return Content.assemble((f"✗ {last.exit_status} ", "$error"), _hint(f"{leader} f", "fix", "f"))
+        if offer := window.memory.offer:
+            return _hint(f"{leader} R", f"restore {offer}", "R")
+        return Content()

@@ -1,0 +1,50 @@
+"""The row of tabs, there only when a window has more than one."""
+
+from typing import TYPE_CHECKING
+
+from textual import events
+from textual.content import Content
+from textual.style import Style
+from textual.widget import Widget
+
+from app.ui.window import pane_actions
+from app.ui.window.labels import label
+
+if TYPE_CHECKING:
+    from app.ui.window.app import WtermApp
+
+
+class TabBar(Widget):
+    ALLOW_SELECT = False
+
+    def __init__(self, window: "WtermApp") -> None:
+        super().__init__()
+        self.display = self.auto_links = False
+        self._window = window
+        self._shown: object = None
+
+    def update(self) -> None:
+        workspace = self._window.workspace
+        state = workspace.tab, [(tab.title, tab.wants_attention) for tab in workspace.tabs]
+        if self.display and state != self._shown:
+            self._shown = state
+            self.refresh()
+
+    def render(self) -> Content:
+        workspace, width = self._window.workspace, self.size.width
+        room = min(max(width // max(len(workspace.tabs), 1) - 6, 4), 24)
+        cells, reach = [], 0
+        for index, tab in enumerate(workspace.tabs):
+            mark = ("●", "$warning") if tab.wants_attention else " "
+            cell = Content.assemble(f" {index + 1} ", label(tab.title, room), " ", mark)
+            look = "bold $foreground on $background" if tab is workspace.tab else "$bar-quiet"
+            cells.append(cell.stylize_before(look).stylize(Style.from_meta({"tab": index})))
+            if tab is workspace.tab:
+                reach = sum(one.cell_length for one in cells)
+        while reach > width and len(cells) > 1:
+            reach -= cells.pop(0).cell_length
+        return Content().join(cells)
+
+    def on_click(self, event: events.Click) -> None:
+        if (index := event.style.meta.get("tab")) is not None:
+            self._window.perform(pane_actions.go_to_tab(index))

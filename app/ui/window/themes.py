@@ -1,0 +1,47 @@
+"""Themes for wterm's own parts. Panes always keep the host's colours."""
+
+from dataclasses import replace
+
+from textual.color import Color
+from textual.theme import BUILTIN_THEMES, Theme
+
+from app.terminal.ghostty.screen import is_dark
+from app.ui.host.colours import HostColours
+
+_FROM_HOST = ("auto", "dark", "light")
+NAMES = (*_FROM_HOST, *sorted(name for name in BUILTIN_THEMES if not name.startswith("ansi")))
+
+
+def theme_named(name: str, host: HostColours) -> Theme:
+    """Each has two more colours, for the bars and for lines."""
+    if name not in _FROM_HOST:
+        theme = BUILTIN_THEMES[name]
+        colours = theme.to_color_system().generate()
+        shades = _shades(Color.parse(colours["background"]), Color.parse(colours["foreground"]))
+        return replace(theme, name=f"wterm-{name}", variables=theme.variables | shades)
+    if name != "auto" and is_dark(host.background) != (name == "dark"):
+        host = HostColours(name)
+    theme = BUILTIN_THEMES["ansi-dark" if host.dark else "ansi-light"]
+    background, foreground = Color(*host.background), Color(*host.foreground)
+    shades = _shades(background, foreground)
+    variables = {
+        "scrollbar": shades["line"],
+        "scrollbar-background": "ansi_default",
+        "scrollbar-background-hover": "ansi_default",
+        "scrollbar-background-active": "ansi_default",
+        "border-blurred": shades["line"],
+        "input-cursor-background": "ansi_default",
+        "input-cursor-foreground": "ansi_default",
+        "input-cursor-text-style": "reverse",
+    }
+    return replace(
+        theme,
+        name=f"wterm-{background.hex[1:]}-{foreground.hex[1:]}",
+        primary="ansi_bright_blue" if host.dark else "ansi_blue",
+        variables=theme.variables | shades | variables,
+    )
+
+
+def _shades(background: Color, foreground: Color) -> dict[str, str]:
+    amounts = {"bar": 0.1, "line": 0.32, "bar-quiet": 0.68, "bar-text": 1.0}
+    return {name: background.blend(foreground, amount).hex for name, amount in amounts.items()}
