@@ -21,9 +21,7 @@ T = TypeVar("T")
 
 def _owning_turn(context: Context) -> TurnRecord | None:
     """A child's work is part of its parent's turn. In a work tree of its own, it counts once it is merged."""
-    owner = context
-    while owner.parent:
-        owner = owner.parent
+    owner = context.eldest
     turn = owner.conversation.turn
     return TurnRecord(turn.id, owner.conversation.id, turn.prompt) if owner.root == context.root else None
 

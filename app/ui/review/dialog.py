@@ -1,7 +1,6 @@
 """The review of a proposed change: take all of it, some hunks, or your own edit of it."""
 
 import asyncio
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -17,8 +16,7 @@ from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
 from app.ui.review.screen import DiffScreen
 from app.ui.review.sheet import Note, Sheet
-from index.common.errors import WtermError
-from index.common.text import visible
+from app.ui.review.working import edit_copy
 
 
 async def review_changes(desk: Desk, review: Review) -> ReviewVerdict:
@@ -44,18 +42,15 @@ def sheets_of(review: Review) -> list[Sheet]:
 class ReviewDialog(DiffScreen[ReviewVerdict]):
     BINDINGS: ClassVar[list[BindingType]] = [
         ("y,Y", "accept"),
-        ("n,N", "decline"),
-        ("c,C", "comment"),
+        ("n,N", "reject"),
         ("space", "toggle_hunk"),
         ("f", "toggle_file"),
-        ("e", "edit"),
     ]
 
     def __init__(self, desk: Desk, review: Review, sheets: list[Sheet]) -> None:
         title = review.changes.title
         super().__init__(f"{review.asker} asks: {title}" if review.asker else title, sheets, ticks=True, unasked=True)
         self._desk, self._review = desk, review
-        self._editing = False
 
     def hints(self) -> Sequence[Hint]:
         if self.comment.display:
@@ -65,14 +60,14 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         hints = [("y", f"accept {total - left_out} of {total}" if left_out else "accept"), ("n", "reject")]
         hints += [("c", "reject with a comment"), ("e", "edit")]
         hints += [("space", "hunk on/off")] * (total > 1) + [("f", "file on/off")] * (len(self.sheets) > 1)
-        return hints + self.moving_hints()
-
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        return not self._editing and super().check_action(action, parameters)
+        return [*hints, *self.moving_hints(), ("escape", "stop")]
 
     def action_accept(self) -> None:
         files = tuple(change for sheet in self.sheets if (change := sheet.accepted()))
         self.dismiss(ReviewVerdict(ChangeSet(self._review.changes.title, files) if files else None))
+
+    def action_reject(self) -> None:
+        self.dismiss(ReviewVerdict(None))
 
     def action_comment(self) -> None:
         self.open_comment("What should it do instead?")
@@ -97,31 +92,14 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         self.diff.repaint()
         self.show_summary()
 
-    def action_edit(self) -> None:
-        row = self.diff.current
-        if row and row.sheet.is_text and row.sheet.change.after is not None:
-            self._editing = True
-            line = row.new if row.new is not None else row.run.new.start if row.run else None
-            first_change = row.sheet.hunks[0][0].new.start if row.sheet.hunks else 0
-            self.run_worker(self._edit(row.sheet, (first_change if line is None else line) + 1))
-
-    async def _edit(self, sheet: Sheet, line: int) -> None:
+    async def edit(self, sheet: Sheet, line: int) -> None:
         """The editor gets a copy, with the hunks that are on. The file itself stays as it is."""
         change = sheet.accepted() or sheet.change
-        try:
-            with tempfile.TemporaryDirectory(prefix="wterm-proposal-") as folder:
-                copy = Path(folder, Path(change.path).name)
-                copy.write_bytes(change.after or b"")
-                await self._desk.edit_file(copy, line)
-                content = copy.read_bytes()
-            if content != change.after:
-                notes = [note for note in sheet.notes if not note.line and note.kind == "note"]
-                notes.append(Note(0, "edited", "by you; errors and callers were not checked again"))
-                edited = await asyncio.to_thread(Sheet, replace(change, after=content), self._review.root, notes)
-                self.sheets[self.sheets.index(sheet)] = edited
-                self.diff.arrange_rows()
-                self.show_summary()
-        except (WtermError, OSError) as error:
-            self.notify(visible(str(error)), severity="error", markup=False)
-        finally:
-            self._editing = False
+        content = await edit_copy(self._desk, Path(change.path).name, change.after or b"", line)
+        if content != change.after:
+            notes = [note for note in sheet.notes if not note.line and note.kind != "loose match"]
+            notes.append(Note(0, "edited", "by you; errors and callers were not checked again"))
+            edited = await asyncio.to_thread(Sheet, replace(change, after=content), self._review.root, notes)
+            self.sheets[self.sheets.index(sheet)] = edited
+            self.diff.arrange_rows()
+            self.show_summary()

@@ -51,6 +51,7 @@ class DiffView(ScrollView, can_focus=True):
         self._ticks = ticks
         self._arranged = Layout([], 0, False)
         self._strips: dict[int, Strip] = {}
+        self._repaint_due = False
 
     @property
     def rows(self) -> list[Row]:
@@ -87,18 +88,21 @@ class DiffView(ScrollView, can_focus=True):
         self._strips.clear()
         self.refresh()
 
-    def go_to(self, index: int, to_top: bool = False) -> None:
+    def go_to(self, index: int, above: int | None = None) -> None:
+        """Scroll as little as will do, or so that this many rows are above the cursor."""
         self.cursor = max(min(index, len(self.rows) - 1), 0)
         top, height = self.scroll_offset.y, self.size.height
-        top = self.cursor - 1 if to_top else max(min(top, self.cursor - 1), self.cursor - height + 2)
+        top = (
+            self.cursor - min(above, height // 2) if above else max(min(top, self.cursor - 1), self.cursor - height + 2)
+        )
         self.scroll_to(y=top, animate=False, immediate=True)
         self.refresh()
         self.post_message(self.Moved())
 
-    def seek(self, step: int, wanted: Callable[[int], bool]) -> None:
+    def seek(self, step: int, wanted: Callable[[int], bool], above: int = 1) -> None:
         """To the next row that is wanted, round the end."""
         order = ((self.cursor + step * count) % len(self.rows) for count in range(1, len(self.rows) + 1))
-        self.go_to(next(filter(wanted, order), self.cursor), to_top=True)
+        self.go_to(next(filter(wanted, order), self.cursor), above)
 
     def action_move(self, step: int) -> None:
         self.go_to(self.cursor + step)
@@ -156,8 +160,6 @@ class DiffView(ScrollView, can_focus=True):
             self._repaint_due = True
             self.set_timer(2 * _LEXING_SECONDS, self._colour_on)
         return strip
-
-    _repaint_due = False
 
     def _colour_on(self) -> None:
         self._repaint_due = False

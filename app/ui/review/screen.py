@@ -1,10 +1,11 @@
 """What both kinds of review share: the list of files beside the diff, and a line for a comment."""
 
 from collections.abc import Sequence
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 from rich.text import Text
 from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
 from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Input, OptionList
@@ -15,6 +16,7 @@ from app.ui.dialogs.pick import Choices
 from app.ui.review.diff_view import DiffView
 from app.ui.review.painting import counts, tick
 from app.ui.review.sheet import Sheet
+from app.ui.review.working import reporting_errors
 
 Answer = TypeVar("Answer")
 
@@ -23,6 +25,8 @@ _LIST_WIDTH = 32
 
 
 class DiffScreen(Dialog[Answer]):
+    # With priority, the letters that follow `c` in one burst reach the comment.
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("c,C", "comment", priority=True), ("e", "edit")]
     DEFAULT_CSS = f"""
     DiffScreen #panes {{ height: 1fr; }}
     DiffScreen #panes Choices {{ max-height: 4; margin-bottom: 1; text-wrap: nowrap; text-overflow: ellipsis; }}
@@ -36,12 +40,16 @@ class DiffScreen(Dialog[Answer]):
         super().__init__(heading, unasked=unasked, full=True)
         self.sheets = sheets
         self.diff = DiffView(sheets, ticks)
-        self.comment = Input(compact=True)
+        self.comment = Input(compact=True, select_on_focus=False)
         self._ticks = ticks
+        self._editing = False
         self._files = Choices()
         self._panes = Container(self._files, self.diff, id="panes")
 
     def hints(self) -> Sequence[Hint]:
+        raise NotImplementedError
+
+    async def edit(self, sheet: Sheet, line: int) -> None:
         raise NotImplementedError
 
     def body(self) -> ComposeResult:
@@ -86,8 +94,26 @@ class DiffScreen(Dialog[Answer]):
         sheet, rows = self.sheets[event.option_index], self.diff.rows
         self.diff.seek(1, lambda at: rows[at].kind == "file" and rows[at].sheet is sheet)
 
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
+        busy = self._editing or (self.comment.display and action != "decline")
+        return not busy and super().check_action(action, parameters)
+
+    def action_edit(self) -> None:
+        row = self.diff.current
+        if row and row.sheet.is_text and row.sheet.change.after is not None:
+            nearest = row.run or (row.sheet.hunks and row.sheet.hunks[0][0])
+            line = row.new if row.new is not None else nearest.new.start if nearest else 0
+            self._editing = True
+            self.run_worker(self._edit(row.sheet, line + 1))
+
+    async def _edit(self, sheet: Sheet, line: int) -> None:
+        with reporting_errors(self):
+            await self.edit(sheet, line)
+        self._editing = False
+
     def open_comment(self, placeholder: str, value: str = "") -> None:
         self.comment.placeholder, self.comment.value, self.comment.display = placeholder, value, True
+        self.comment.cursor_position = len(value)
         self.set_focus(self.comment)
         self.diff.can_focus = False  # or a click or tab would turn the next letters into commands
         self.show_hints(self.hints())

@@ -8,6 +8,7 @@ from pathlib import PurePath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
+from pygments.token import is_token_subtype
 from rich.text import Span
 
 from app.ui.panel.code import TOKEN_STYLES
@@ -51,7 +52,7 @@ def _line_spans(lexer: Lexer, lines: list[str]) -> Iterator[list[Span]]:
     spans: list[Span] = []
     column = 0
     for _, kind, value in lexer.get_tokens_unprocessed("\n".join([*lines, ""])):
-        style = next((style for family, style in TOKEN_STYLES if kind in family), None)
+        style = next((style for family, style in TOKEN_STYLES if is_token_subtype(kind, family)), None)
         for at, piece in enumerate(value.split("\n")):
             if at:
                 yield spans

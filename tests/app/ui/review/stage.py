@@ -5,6 +5,7 @@ from contextlib import asynccontextmanager
 
 from textual.app import App
 
+from agent.terminals import Shell
 from tests.support.basics import until
 
 
@@ -16,6 +17,9 @@ class BareDesk:
     async def edit_file(self, path, line=None):
         self.edited.append((path.name, line))
         path.write_bytes(self.editor(path.read_bytes()))
+
+    def shell(self):
+        return Shell(str(self.root), {})
 
     async def panel(self):
         return self

@@ -1,0 +1,1 @@
+"""Review of what git says has changed, with comments pinned to lines."""
