@@ -53,10 +53,10 @@ class Peer:
     async def exchange(self, number: int, message: Message) -> Message:
         """Send a request, and wait until `receive` passes its reply to `deliver`."""
         self._check()
-        waiting = self._replies[number] = asyncio.get_running_loop().create_future()
+        self._replies[number] = asyncio.get_running_loop().create_future()
         self.send(message)
         try:
-            if (reply := await waiting) is None:
+            if (reply := await self._replies[number]) is None:
                 raise PeerGone(self.gone)
             return reply
         finally:

@@ -7,6 +7,7 @@ import re
 import shutil
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 
 from agent.running.environment import belongs_to_project
@@ -18,10 +19,11 @@ _TAIL_BYTES = 2000
 _LONGEST_WAIT_SECONDS = 300
 
 
-def outside_project(search_path: str, root: Path) -> str:
-    """A PATH without the entries through which the project could supply a program."""
-    entries = [entry for entry in search_path.split(os.pathsep) if Path(entry).is_absolute()]
-    return os.pathsep.join(entry for entry in entries if not belongs_to_project(Path(entry), root))
+def apart_from_project(env: Mapping[str, str], root: Path) -> dict[str, str]:
+    """An environment in which a program that runs `python` or `node` gets none of the project's code."""
+    entries = [entry for entry in env.get("PATH", "").split(os.pathsep) if Path(entry).is_absolute()]
+    path = os.pathsep.join(entry for entry in entries if not belongs_to_project(Path(entry), root))
+    return {name: value for name, value in env.items() if name not in ("PYTHONPATH", "NODE_OPTIONS")} | {"PATH": path}
 
 
 def find_program(name: str, search_path: str, root: Path, trusted: bool) -> Path | None:
@@ -57,7 +59,7 @@ class ErrorTail:
     async def _read(self, stream: asyncio.StreamReader) -> None:
         while chunk := await stream.read(1 << 16):
             self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
-            await asyncio.sleep(0)  # a full buffer would never yield
+            await asyncio.sleep(0.005)  # a flood is held back, rather than given a core
 
     async def last_words(self) -> str:
         """Its last lines after a colon, or nothing. Call it once the program has ended."""

@@ -2,6 +2,11 @@
 
 from agent.peer import Message
 
+LIST_LOCALS = (
+    "chr(10).join('  %s = %s' % (name, __import__('reprlib').repr(value))"
+    " for name, value in locals().items() if not name.startswith('__'))"
+)
+
 
 def in_frame(expression: str, thread_name: str, frames: list[Message], frame: Message) -> str:
     """An expression to evaluate outside any frame, which gives the value that `expression` has in that one."""

@@ -14,11 +14,11 @@ def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
     adapters = Adapters(root, settings.debug, os.environ)
     try:
         adapters.debugpy()
-        yield Check(True, "Python debugger", "debugpy")
+        yield Check(True, "python debugger", "debugpy")
     except WtermError:
-        yield Check(False, "Python debugger", "debugpy is not installed", GET_DEBUGPY)
+        yield Check(False, "python debugger", "debugpy is not installed", GET_DEBUGPY)
     try:
         name, argv = adapters.native()
-        yield Check(True, "Native debugger", f"{name} ({argv[0]})")
+        yield Check(True, "native debugger", f"{name} ({argv[0]})")
     except WtermError:
-        yield Check(False, "Native debugger", "none was found", GET_NATIVE)
+        yield Check(False, "native debugger", "none was found", GET_NATIVE)

@@ -4,7 +4,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from agent.context import Context
-from agent.debug.blocked import in_frame
+from agent.debug.blocked import LIST_LOCALS, in_frame
 from agent.debug.session import Session
 from agent.lsp.text import Lines, read_text
 from agent.lsp.wording import at_most, may_quote
@@ -17,8 +17,11 @@ _AT_A_STOP = 8  # frames; three times as many variables
 
 
 class Reporter:
+    """Made anew for each call, since the stack holds only until the program runs on."""
+
     def __init__(self, context: Context, session: Session, thread: int | None) -> None:
         self._context, self._session, self._thread = context, session, thread
+        self._stack: list[Message] = []
 
     async def state(self) -> str:
         """Where it is, with what one would ask for next."""
@@ -74,9 +77,10 @@ class Reporter:
         answer = await self._evaluate(expression, await self._frame(frame))
         return _value(answer, answer["result"], 10_000).strip() or "Done."
 
-    async def _evaluate(self, expression: str, frame: Message) -> Message:
+    async def _evaluate(self, expression: str, frame: Message, **options: object) -> Message:
         # debugpy's console takes statements too. The others' take the debugger's own commands.
-        arguments = {"expression": expression, "context": "repl" if self._session.name == "debugpy" else "watch"}
+        where = "repl" if self._session.name == "debugpy" else "watch"
+        arguments = {"expression": expression, "context": where, **options}
         try:
             return dict(await self._session.request("evaluate", arguments | {"frameId": frame["id"]}))
         except WtermError as error:
@@ -88,8 +92,14 @@ class Reporter:
         return dict(await self._session.request("evaluate", arguments | {"expression": reaching}))
 
     async def _frames(self) -> list[Message]:
-        arguments = {"threadId": await self._session.thread(self._thread), "startFrame": 0, "levels": 10 * MAX_FRAMES}
-        return list((await self._session.request("stackTrace", arguments))["stackFrames"])
+        if not self._stack:
+            arguments = {
+                "threadId": await self._session.thread(self._thread),
+                "startFrame": 0,
+                "levels": 10 * MAX_FRAMES,
+            }
+            self._stack = (await self._session.request("stackTrace", arguments))["stackFrames"]
+        return self._stack
 
     async def _frame(self, index: int | None) -> Message:
         frames = await self._frames()
@@ -124,8 +134,8 @@ class Reporter:
         except WtermError as error:
             if _THREAD_BLOCKED not in str(error):
                 raise
-            copy = await self._evaluate("__import__('types').SimpleNamespace(**locals())", frame)
-            listings = [await self._members(copy["variablesReference"], limit, seconds)]
+            listing = await self._evaluate(LIST_LOCALS, frame, format={"rawString": True})
+            return at_most(listing["result"].splitlines(), limit)
         return "\n".join(filter(None, listings))
 
     async def _members(self, reference: int, limit: int, seconds: float = 30) -> str:

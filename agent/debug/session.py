@@ -144,7 +144,7 @@ class Session(Connection):
             await self._hold_family()
             self._note_family()
             with suppress(WtermError):
-                await self.request("disconnect", {"terminateDebuggee": launched}, seconds=2 if launched else 10)
+                await self.request("disconnect", {"terminateDebuggee": launched}, seconds=0.5 if launched else 10)
         finally:
             for process in self._family:
                 with suppress(psutil.Error):  # psutil does not signal a pid that has been reused

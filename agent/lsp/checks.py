@@ -31,7 +31,7 @@ async def preview(context: Context, changes: ChangeSet) -> tuple[Finding, ...]:
     except Exception:
         logging.getLogger(__name__).exception("The callers of a change could not be found")
         callers = []
-    calling = list(dict.fromkeys(Path(caller.path) for caller in callers))[:_MAX_CALLING_FILES]
+    calling = list(dict.fromkeys(Path(caller.path) for caller in callers if caller.line))[:_MAX_CALLING_FILES]
 
     def compare(server: Server, files: Sequence[FileChange], deadline: float) -> Awaitable[Outcome]:
         neighbours = [path for path in calling if server.kind.handles(path) and path.is_relative_to(server.folder)]

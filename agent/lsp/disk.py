@@ -47,7 +47,8 @@ class Disk:
         return {path: stamp for path in {*also, *self._walk()} if (stamp := _stamp(path))}
 
     def _walk(self) -> list[Path]:
-        found, walker = [], rignore.walk(self._folder, require_git=False, additional_ignores=["node_modules/"])
+        found: list[Path] = []
+        walker = rignore.walk(self._folder, require_git=False, additional_ignores=["node_modules/"])
         while True:
             try:
                 path = next(walker)
@@ -55,7 +56,7 @@ class Disk:
                 return found
             except OSError:  # an unreadable folder
                 continue
-            if self._kind.handles(path) or path.name in self._names or path.is_dir():
+            if path and (self._kind.handles(path) or path.name in self._names or path.is_dir()):
                 found.append(path)
 
 

@@ -13,12 +13,12 @@ def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
     offers = project_offers(root, settings.lsp, os.environ.get("PATH", ""))
     if not offers:
         why = "no root marker here" if settings.lsp.enabled else "switched off"
-        yield Check(True, "Language servers", f"{why}; edits are checked for syntax only")
+        yield Check(True, "language servers", f"{why}; edits are checked for syntax only")
     for offer in offers:
         if offer.argv:
-            yield Check(True, "Language server", f"{offer.kind.name} ({offer.argv[0]})")
+            yield Check(True, "language server", f"{offer.kind.name} ({offer.argv[0]})")
         elif "wterm trust" in offer.obstacle:
-            yield Check(False, "Language server", offer.obstacle, "Run `wterm trust` if you trust this project.")
+            yield Check(False, "language server", offer.obstacle, "Run `wterm trust` if you trust this project.")
         else:
             remedy = offer.kind.remedy or f"Set `command` under [lsp.servers.{offer.kind.name}]."
-            yield Check(False, "Language server", offer.obstacle, remedy)
+            yield Check(False, "language server", offer.obstacle, remedy)

@@ -14,7 +14,7 @@ from agent.lsp.ledger import Ledger
 from agent.lsp.server import Server
 from agent.peer import PeerGone
 from agent.policy.trust import is_trusted
-from agent.programs import Backoff, outside_project
+from agent.programs import Backoff, apart_from_project
 from agent.running.environment import command_environment
 from index.common.errors import WtermError
 
@@ -93,11 +93,8 @@ class Pool:
         idle = [other for other in self._slots.values() if other.server and not other.users]
         if idle and len(self.running()) >= MAX_SERVERS:
             self._stop(min(idle, key=lambda other: other.last_used))
-        root, env = self._context.root, dict(self._env)
-        if not is_trusted(root):
-            # Even a server that only reads runs the `python` or `node` that it finds.
-            env["PATH"] = outside_project(env.get("PATH", ""), root)
-            env = {name: value for name, value in env.items() if name not in ("PYTHONPATH", "NODE_OPTIONS")}
+        root = self._context.root
+        env = self._env if is_trusted(root) else apart_from_project(self._env, root)
         slot.server = Server(offer, env, slot.ledger)
         return slot.server
 

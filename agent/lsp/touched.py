@@ -1,11 +1,11 @@
 """The callers of the code that a change set touches, from the code graph."""
 
 import asyncio
-from contextlib import suppress
 from pathlib import Path
 
 from rapidfuzz.distance import Indel, Opcodes
 
+from agent.callers import touched_callers
 from agent.context import Context
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.review import Finding
@@ -18,15 +18,13 @@ _MAX_FILES, _MAX_LINES = 40, 20_000
 
 
 async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]:
-    """As many as the graph gives within the wait. A cold index gives none."""
-    from agent.callers import touched_callers
-
+    """As many as the graph gives within the wait."""
     existing = [change for change in changes.files if _is_indexed_code(context, change)][:_MAX_FILES]
     edits = await asyncio.to_thread(
         lambda: {Path(change.moved_from or change.path): (change, _line_edits(change)) for change in existing}
     )
     findings = []
-    with suppress(TimeoutError, WtermError):
+    try:
         async with asyncio.timeout(WAIT_SECONDS):
             for path, (change, opcodes) in edits.items():
                 ranges = _touched_ranges(change, opcodes)
@@ -37,6 +35,10 @@ async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]
                     doubt = "" if caller.certain else " (matched by name)"
                     text = f"{caller.symbol or 'top-level code'} calls {caller.target}{doubt}"
                     findings += [Finding("caller", str(place), line, text)] if line else []
+    except TimeoutError:
+        findings.append(Finding("note", existing[0].path, 0, "Callers may be missing: the index is not ready."))
+    except WtermError:  # this folder has no index
+        return []
     return list(dict.fromkeys(findings))
 
 

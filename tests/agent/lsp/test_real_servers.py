@@ -148,3 +148,30 @@ async def test_clangd_writes_nothing_into_the_project(project):
         assert (await bench.call("lsp", action="references", path="use.c", symbol="area")).ok
         assert bench.context.service(Pool).running()
     assert git(project, "status", "--porcelain") == before
+
+
+async def test_the_review_lists_the_callers_touched_and_the_errors_in_them_though_they_were_never_opened(
+    project, monkeypatch
+):
+    monkeypatch.setattr("agent.lsp.touched.WAIT_SECONDS", 60)
+    local = PYTHON.files["shapes.py"] + "\n\ndef square():\n    return area(1)\n"
+    async with served(project, PYTHON, "ask", {"shapes.py": local}) as bench:
+        await bench.call(
+            "edit", path="shapes.py", old="def area(side: int)", new="# wider\ndef area(side: int, more: int)"
+        )
+        found = {
+            (one.kind, bench.context.label(one.path), one.line): one.text for one in bench.host.reviews[0].findings
+        }
+        assert set(found) == {
+            (kind, *place) for kind in ("error", "caller") for place in (("use.py", 5), ("shapes.py", 7))
+        }
+        assert found["caller", "use.py", 5] == "main calls area"
+
+
+async def test_an_index_that_is_not_ready_does_not_hold_the_review(project, monkeypatch):
+    monkeypatch.setattr("agent.lsp.touched.WAIT_SECONDS", 0)
+    async with served(project, PYTHON, "ask") as bench:
+        assert (await bench.call("edit", path="shapes.py", old="side * side", new="side**2")).ok
+        assert [one.text for one in bench.host.reviews[0].findings] == [
+            "Callers may be missing: the index is not ready."
+        ]

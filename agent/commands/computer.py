@@ -1,0 +1,15 @@
+"""`/computer-off`."""
+
+from agent.commands.base import command
+from agent.computer.desktop import Desktop
+from agent.context import Context
+
+
+@command("computer-off")
+async def computer_off(context: Context, text: str) -> str:
+    """End the agent's use of your screen, mouse and keyboard"""
+    desktop = context.service(Desktop)
+    if desktop.allowed:
+        context.reminders.append("The user ended computer use.")
+    await desktop.aclose()
+    return "Computer use is off."

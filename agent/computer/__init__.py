@@ -1,0 +1,1 @@
+"""Seeing the screen, and using the mouse and keyboard."""

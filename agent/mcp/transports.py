@@ -1,0 +1,106 @@
+"""The SDK's client on a child's stdio or on HTTP. Importing this takes a second."""
+
+import asyncio
+import itertools
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, closing, suppress
+from pathlib import Path
+from typing import Any
+
+import anyio
+import httpx2
+from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
+from mcp import Client, types
+from mcp.client.sse import sse_client
+from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.message import SessionMessage
+
+from agent.mcp.launching import Remote
+from agent.peer import Child
+from agent.processes import tethered
+from agent.programs import ErrorTail
+
+MAX_MESSAGE_BYTES = 32 * 1024 * 1024
+
+Report = Callable[[str], None]  # is told why the server can no longer be used
+
+
+def client_for(address: Child | Remote, root: Path, on_end: Report) -> Client:
+    async def list_roots(_: object) -> types.ListRootsResult:
+        return types.ListRootsResult.model_validate({"roots": [{"uri": root.as_uri(), "name": root.name}]})
+
+    is_child = isinstance(address, Child)
+    return Client(
+        _stdio(address, on_end) if isinstance(address, Child) else _http(address, on_end),
+        client_info=types.Implementation(name="wterm", version="1"),
+        list_roots_callback=list_roots if is_child else None,  # type: ignore[arg-type]
+        validate_tool_results=False,  # the model can use a result that strays from its schema
+    )
+
+
+@asynccontextmanager
+async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
+    async def note_refusal(response: httpx2.Response) -> None:
+        if response.status_code == 401:
+            on_end("it answered 401 Unauthorized. Give it a token in `headers`: signing in by browser is not supported")
+
+    if remote.sse:
+        async with sse_client(remote.url, remote.headers) as streams:
+            yield streams
+        return
+    async with (
+        httpx2.AsyncClient(headers=remote.headers, timeout=None, event_hooks={"response": [note_refusal]}) as http,
+        streamable_http_client(remote.url, http_client=http) as streams,
+    ):
+        yield streams
+
+
+@asynccontextmanager
+async def _stdio(child: Child, on_end: Report) -> AsyncIterator[Any]:
+    """The SDK's own would let a server outlive a kill -9, fill a log, or send a line without end."""
+    to_client, from_server = anyio.create_memory_object_stream[SessionMessage | Exception]()
+    to_server, from_client = anyio.create_memory_object_stream[SessionMessage]()
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+    with to_client, from_server, to_server, from_client:
+        async with tethered(child.argv, cwd=child.cwd, env=child.env, limit=MAX_MESSAGE_BYTES, **pipes) as process:
+            assert process.stdin and process.stdout and process.stderr  # noqa: PT018
+            with closing(ErrorTail(process.stderr)) as errors:
+                reading = asyncio.create_task(_read(process.stdout, to_client, errors, on_end))
+                writing = asyncio.create_task(_write(from_client, process.stdin))
+                try:
+                    yield from_server, to_server
+                finally:
+                    writing.cancel()
+                    process.stdin.close()  # the cue to clean up: `docker run` would leave its container if killed
+                    try:
+                        await asyncio.wait([reading], timeout=1)
+                    finally:
+                        reading.cancel()
+
+
+async def _read(
+    stdout: asyncio.StreamReader, to_client: MemoryObjectSendStream[Any], errors: ErrorTail, on_end: Report
+) -> None:
+    with to_client:
+        for count in itertools.count(1):
+            try:
+                line = await stdout.readline()
+            except ValueError:
+                on_end(f"it sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+                return
+            if not line:
+                on_end(f"it exited{await errors.last_words()}")
+                return
+            if line.lstrip().startswith(b"{"):  # servers print banners and logs here too
+                with suppress(ValueError, anyio.BrokenResourceError):
+                    message = types.jsonrpc_message_adapter.validate_json(line.decode(errors="replace"), by_name=False)
+                    await to_client.send(SessionMessage(message))
+            if not count % 200:
+                await asyncio.sleep(0.005)  # a flood is held back, rather than given a core
+
+
+async def _write(from_client: MemoryObjectReceiveStream[SessionMessage], stdin: asyncio.StreamWriter) -> None:
+    async for outgoing in from_client:
+        with suppress(ConnectionError):  # the reader tells of its end
+            stdin.write(outgoing.message.model_dump_json(by_alias=True, exclude_unset=True).encode() + b"\n")
+            await stdin.drain()

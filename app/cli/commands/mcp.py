@@ -1,0 +1,29 @@
+"""`wterm mcp`: an MCP server on stdio."""
+
+import argparse
+from pathlib import Path
+
+from app import __version__
+from index.common.errors import WtermError
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--root", metavar="DIR", type=Path, help="the project, if not the enclosing git work tree")
+    parser.epilog = """It speaks MCP on stdio, and only reads. In another agent's settings:
+  {"mcpServers": {"wterm": {"command": "wterm", "args": ["mcp"]}}}"""
+
+
+def run(arguments: argparse.Namespace) -> int:
+    from agent.mcp.serving import serve
+    from app.cli.sessions import open_console_session, run_until_signalled
+
+    if arguments.root and not arguments.root.is_dir():
+        raise WtermError(f"{arguments.root} is not a folder.")
+
+    async def main() -> int:
+        # The mode that the user chose for their own agent is not lent to another.
+        async with open_console_session(lambda _: None, root=arguments.root, unattended=True, approve="ask") as session:
+            await serve(session.context, __version__)
+        return 0
+
+    return run_until_signalled(main())
