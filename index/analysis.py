@@ -1,16 +1,16 @@
 """All that the index keeps of one file, worked out from one parse. This is what the worker processes run."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
 from typing import NamedTuple
 
 from index.fragments import Fragment, split
-from index.graph.facts import FileFacts, Symbol, extract
+from index.graph.facts import TYPE_KINDS, FileFacts, Symbol, extract
 from index.languages import language_of, parse
-from index.store.postings import DEFINED, IN_NAME, IN_PATH, counted, tagged
+from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged
 from index.words import name_term, terms, terms_of
 
 _NOT_DEFINITIONS = frozenset({"impl", "declaration", "test"})
+_TYPES = TYPE_KINDS | {"module"}
 _CALLABLES = frozenset({"function", "method", "test"})
 
 
@@ -32,10 +32,6 @@ def analyse(path: str, source: bytes, with_syntax: bool) -> Analysis:
     return Analysis(fragments, list(map(" ".join, rows)), " ".join(tagged(terms_of(path), IN_PATH)), facts)
 
 
-def analyse_all(jobs: Sequence[tuple[str, bytes, bool]]) -> list[Analysis]:
-    return [analyse(*job) for job in jobs]
-
-
 def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[Symbol]) -> None:
     starts, ends = [fragment.start_line for fragment in fragments], [fragment.end_line for fragment in fragments]
     for symbol in symbols:
@@ -47,4 +43,7 @@ def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[S
         for row in rows[first:after]:
             row += words
         if symbol.kind not in _NOT_DEFINITIONS:
-            rows[first].append(name_term(symbol.name.rpartition(".")[2]) + DEFINED)
+            name = symbol.name.rpartition(".")[2]
+            rows[first] += [name_term(name) + DEFINED, spelling_term(name) + SPELLED]
+            if symbol.kind in _TYPES:
+                rows[first].append(spelling_term(name) + TYPE)

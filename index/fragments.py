@@ -17,8 +17,9 @@ from tree_sitter import Node, Tree
 
 FORMAT = 1  # teams share vectors only between indexes that cut alike
 
-USUAL_SIZE = 800  # bytes, not counting indentation and line ends
-SMALL_SIZE = USUAL_SIZE // 5
+USUAL_SIZE = 600  # bytes, not counting indentation and line ends
+SMALL_SIZE = USUAL_SIZE // 4
+TINY_SIZE = USUAL_SIZE // 12
 MAX_BYTES = 12_000
 MAX_LINES = 200
 MAX_DEPTH = 200
@@ -26,6 +27,10 @@ _BYTE_CUT = 3_000
 
 # These belong to what follows them.
 _PREFIXES = ("comment", "attribute_item", "decorator", "annotation", "heading", "_signature")
+_ATTACHED = 1_000  # added to the depth of a cut that would part a comment or a header from what it introduces
+
+_DEPTH_SHIFT = 34
+_NEVER = 2**62
 
 
 class Fragment(NamedTuple):
@@ -92,11 +97,12 @@ def _syntax_depths(root: Node, lines: _Lines) -> dict[int, int]:
     while large:
         node, depth = large.pop()
         free_row, is_attached = node.start_point[0] + 1, True
+        body = node.child_by_field_name("body")
         for child in node.named_children:
             first, (last, column) = child.start_point[0], child.end_point
             after = last + 1 if column or last == first else last
             if first >= free_row:
-                depths.setdefault(first, depth + 2 * (is_attached and first == free_row))
+                depths.setdefault(first, depth + _ATTACHED * ((is_attached and first == free_row) or child == body))
             if after - first > 1 and depth < MAX_DEPTH and not lines.fit(first, after):
                 large.append((child, depth + 1))
             # A comment at the end of a line belongs to that line.
@@ -114,21 +120,37 @@ class _Cuts:
 
     def _rank(self, row: int, depth: int) -> int:
         bare = self._lines.bare
-        return (2 * depth + bool(bare[row - 1])) << 32 | crc32(bare[row]) if row < len(bare) and bare[row] else 2**62
+        if row >= len(bare) or not bare[row]:
+            return _NEVER
+        above = len(bare[row - 1])  # best if blank, and good if it is a mere `}` or `///`
+        return depth << _DEPTH_SHIFT | (above > 0) + (above > 3) << 32 | crc32(bare[row])
 
     def best(self, first: int, after: int) -> int:
-        sizes = self._lines.sizes
-        # The rows at which neither side would be small, where there are any.
-        low = bisect_left(sizes, sizes[first] + SMALL_SIZE, first + 1, after)
-        high = bisect_right(sizes, sizes[after] - SMALL_SIZE, first + 1, after)
-        if low >= high:
-            low, high = first + 1, after
-        start, stop = bisect_left(self._rows, low), bisect_left(self._rows, high)
-        if start < stop:
-            return self._rows[_least(self._ranks, start, stop)]
+        low, high = self._window(first, after, SMALL_SIZE)
+        rank, row = self._best_in_syntax(low, high)
+        # It is better to leave a small piece than to tie it to the head or the tail of a large neighbour.
+        other_rank, other_row = self._best_in_syntax(*self._window(first, after, TINY_SIZE))
+        if other_rank >> _DEPTH_SHIFT < min(rank >> _DEPTH_SHIFT, _ATTACHED):
+            return other_row
+        if rank < _NEVER:
+            return row
         if not all(self._line_ranks[low:high]):
             self._line_ranks[low:high] = [self._rank(row, 1) for row in range(low, high)]
         return _least(self._line_ranks, low, high)
+
+    def _window(self, first: int, after: int, margin: int) -> tuple[int, int]:
+        """The rows at which a cut leaves at least `margin` on each side, or all rows if there are none."""
+        sizes = self._lines.sizes
+        low = bisect_left(sizes, sizes[first] + margin, first + 1, after)
+        high = bisect_right(sizes, sizes[after] - margin, first + 1, after)
+        return (low, high) if low < high else (first + 1, after)
+
+    def _best_in_syntax(self, low: int, high: int) -> tuple[int, int]:
+        start, stop = bisect_left(self._rows, low), bisect_left(self._rows, high)
+        if start == stop:
+            return _NEVER, low
+        place = _least(self._ranks, start, stop)
+        return self._ranks[place], self._rows[place]
 
 
 def _least(ranks: list[int], start: int, stop: int) -> int:

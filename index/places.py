@@ -48,14 +48,15 @@ def prune() -> None:
             if _days_old(mark) > STALE_INDEX_DAYS or not Path(os.fsdecode(mark.read_bytes())).is_dir():
                 with FileLock(lock_path(mark.parent), timeout=0):
                     shutil.rmtree(mark.parent)
-    _prune_databases(indexes_folder(), "*/*.sqlite", STALE_INDEX_DAYS)  # those in formats of other versions
-    _prune_databases(embeddings_folder(), "*.sqlite", STALE_CACHE_DAYS)
+            else:
+                _prune_databases(mark.parent, STALE_INDEX_DAYS)  # those in the formats of other versions
+    _prune_databases(embeddings_folder(), STALE_CACHE_DAYS)
 
 
-def _prune_databases(folder: Path, pattern: str, days: int) -> None:
-    for path in folder.glob(pattern):
+def _prune_databases(folder: Path, days: int) -> None:
+    for path in folder.glob("*.sqlite"):
         with suppress(OSError):
-            if _days_old(path) > days:
+            if min(map(_days_old, folder.glob(f"{path.name}*"))) > days:  # its log may be newer
                 remove_database(path)
 
 

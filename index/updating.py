@@ -31,29 +31,12 @@ class Updater:
 
     def update(self, changes: Changes, limit: int, watcher: Watcher | None, progress: Progress) -> None:
         """Apply the changes in one transaction. The disk has the last word on each path, whatever the news was."""
-        reported = changes.upserts | changes.deletions
-        places = {place for place in reported if _is_text(place) and reported.isdisjoint(scan.ancestors(place))}
-        for place in places if watcher else ():
-            watcher.forget_under(place)
-        listing = (
-            scan.scan(self._root, places, limit, watcher.watch) if watcher else scan.scan(self._root, places, limit)
-        )
-        gone = []
-        with self._store.reading() as db:
-            count, had_files = len(listing) + totals(db).files, totals(db).files > 0
-            for path, stamp in chain.from_iterable(files.stamps_at(db, place) for place in places):
-                count -= 1
-                if path not in listing:
-                    gone.append(path)
-                elif listing[path].stamp == stamp and path not in reported:
-                    del listing[path]
-        if count > limit:
-            raise scan.too_many_files(self._root, limit)
+        listing, gone = self._differences(changes.upserts | changes.deletions, limit, watcher)
         if gone or listing:
             as_drafts = sum(listed.size + _BYTES_A_FILE for listed in listing.values()) > DRAFT_BYTES
             with self._store.writing() as db:
                 jobs = self._jobs(db, sorted(listing), gone, as_drafts, progress)
-                written = self._write(db, self._workers.analyse(jobs), replacing=had_files)
+                written = self._write(db, self._workers.analyse(jobs), replacing=totals(db).files > 0)
                 files.remove(db, gone)
                 rehash_above(db, written + gone)
                 vectors.compact(db)
@@ -80,6 +63,32 @@ class Updater:
                 rehash_above(db, self._write(db, [current], replacing=True))
             progress()
         return changed
+
+    def _differences(
+        self, reported: set[str], limit: int, watcher: Watcher | None
+    ) -> tuple[dict[str, scan.Listed], list[str]]:
+        """The files that may be new or changed, and those that are gone."""
+        places = {place for place in reported if _is_text(place) and reported.isdisjoint(scan.ancestors(place))}
+        with self._store.reading() as db:
+            # A file that is in the index is not ignored, so saving it needs no walk.
+            saved = {
+                place: listed
+                for place in places
+                if files.known(db, place) and (listed := scan.listed(self._root, place))
+            }
+            if watcher:
+                watcher.forget_under(places)
+            listing = saved | scan.scan(self._root, places - saved.keys(), limit, watcher.watch if watcher else None)
+            count, gone = totals(db).files + len(listing), []
+            for path, stamp in chain.from_iterable(files.stamps_at(db, place) for place in places):
+                count -= 1
+                if path not in listing:
+                    gone.append(path)
+                elif listing[path].stamp == stamp and path not in reported:
+                    del listing[path]
+        if count > limit:
+            raise scan.too_many_files(self._root, limit)
+        return listing, gone
 
     def _jobs(
         self, db: apsw.Connection, paths: list[str], gone: list[str], as_drafts: bool, progress: Progress

@@ -3,6 +3,7 @@
 import logging
 import multiprocessing
 import os
+import signal
 import threading
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -10,12 +11,14 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import NamedTuple
 
-from index.analysis import Analysis, analyse, analyse_all
+from index.analysis import Analysis, analyse
 from index.tree.scan import Content
 
 WORKERS = 2
 _BATCH_BYTES = 200_000
 _BATCH_FILES = 200
+_CPU_SECONDS = 4
+_SLOWEST_BYTES_A_SECOND = 200_000
 
 
 class Job(NamedTuple):
@@ -54,10 +57,10 @@ class Workers:
         with self._lock:
             try:
                 self._pool = self._pool or _new_pool()
-                return self._pool.submit(analyse_all, arguments)
+                return self._pool.submit(_analyse_all, arguments)
             except BrokenProcessPool:
                 self._pool = _new_pool()
-                return self._pool.submit(analyse_all, arguments)
+                return self._pool.submit(_analyse_all, arguments)
 
     def _collect(self, batch: list[Job], future: Future[list[Analysis]]) -> Batch:
         if future.exception() is None:
@@ -86,6 +89,14 @@ def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
 
 def _new_pool() -> ProcessPoolExecutor:
     return ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+
+
+def _analyse_all(jobs: list[tuple[str, bytes, bool]]) -> list[Analysis]:
+    # The signal ends this worker: nothing else can stop a grammar that is lost in a file.
+    signal.setitimer(
+        signal.ITIMER_PROF, _CPU_SECONDS + sum(len(source) for _, source, _ in jobs) / _SLOWEST_BYTES_A_SECOND
+    )
+    return [analyse(*job) for job in jobs]
 
 
 def _follow_parent() -> None:

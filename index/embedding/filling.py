@@ -13,7 +13,7 @@ from index.embedding.cache import VectorCache
 from index.embedding.embedder import Embedder
 from index.fragments import fragment_text
 from index.store import vectors
-from index.store.database import Store
+from index.store.database import Store, totals
 from index.store.vectors import Unembedded, Vectors
 from index.tree import scan
 
@@ -27,11 +27,17 @@ class Filler:
         self.root, self.store, self.embedder = root, store, embedder
         self.cache = VectorCache(embedder.identity)
         self._looked_up_to = -1
-        with store.writing() as db:
-            vectors.use_embedder(db, embedder.identity, embedder.dimensions)
+
+    def owns_the_vectors(self) -> bool:
+        with self.store.reading() as db:
+            return totals(db).embedder == self.embedder.identity
 
     def adopt_cached(self) -> None:
         """Look in the cache for the fragments that are new since the last call."""
+        if not self.owns_the_vectors():
+            with self.store.writing() as db:
+                vectors.use_embedder(db, self.embedder.identity, self.embedder.dimensions)
+            self._looked_up_to = -1
         while True:
             with self.store.reading() as db:
                 waiting = vectors.unembedded(db, _CACHE_BATCH, self._looked_up_to)

@@ -10,6 +10,7 @@ from index.common.litellm_loader import load_litellm
 from index.store.vectors import Vectors
 
 _TIMEOUT_SECONDS = 120
+_PROBE = "dimensions"
 
 
 class Limits(NamedTuple):
@@ -35,7 +36,7 @@ class HostedEmbedder:
         self._litellm, self._model, self._asked_dimensions = load_litellm(), model, dimensions
         self._limits = _LIMITS.get(self._litellm.get_llm_provider(model)[1], Limits())
         self.name, self.batch_size = f"litellm:{model}", self._limits.texts
-        self.dimensions = dimensions or len(self._request(["dimensions"])[0])
+        self.dimensions = dimensions or len(self._request([_PROBE])[0])
         self.identity = f"{self.name}-{self.dimensions}"
 
     def embed(self, texts: Sequence[str]) -> Vectors:
@@ -50,10 +51,12 @@ class HostedEmbedder:
         try:
             response = self._litellm.embedding(self._model, texts, timeout=_TIMEOUT_SECONDS, max_retries=0, **options)
         except Exception as error:
-            if len(texts) > 1 and getattr(error, "status_code", 0) in (400, 413):  # its limit may be under ours
-                half = len(texts) // 2
+            if getattr(error, "status_code", 0) not in (400, 413) or texts == [_PROBE]:
+                raise
+            if half := len(texts) // 2:  # its limit may be under ours
                 return self._request(texts[:half]) + self._request(texts[half:])
-            raise
+            # If it takes other text, then it refuses this one, which must not hold up all the rest.
+            return [[0.0] * len(self._request([_PROBE])[0])]
         if len(response.data) != len(texts):
             raise WtermError(f"it gave {len(response.data)} vectors for {len(texts)} texts")
         return [item["embedding"] for item in sorted(response.data, key=lambda item: item["index"])]

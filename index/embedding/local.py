@@ -46,12 +46,12 @@ class StaticEmbedder:
         os.environ["RAYON_NUM_THREADS"] = str(WORKERS)
         from model2vec import StaticModel
 
-        self._model = StaticModel.from_pretrained(folder, force_download=False, max_length=None)
+        self._model = StaticModel.from_pretrained(folder, force_download=False)
         self.name, self.dimensions = name, int(self._model.dim)
         self.identity = _identity(folder, weights, self.dimensions)
 
     def embed(self, texts: Sequence[str]) -> Vectors:
-        return np.asarray(self._model.encode(list(texts)), np.float32)
+        return np.asarray(self._model.encode(list(texts), max_length=None), np.float32)
 
 
 class OnnxEmbedder:

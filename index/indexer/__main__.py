@@ -23,6 +23,7 @@ def main(root: Path) -> None:
     os.nice(10)
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     sys.setswitchinterval(0.001)  # SQLite gives the GIL up at each row, and a search must not queue long to get it back
+    sys.warnoptions.append("ignore::UserWarning:multiprocessing.resource_tracker")  # it tidies up, and complains
     logging.basicConfig(format=f"%(asctime)s {os.getpid()} %(levelname)s %(name)s: %(message)s")
     from index.indexer.server import serve
 

@@ -19,6 +19,7 @@ from index.updating import Updater
 from index.workers import Workers
 
 DEBOUNCE_SECONDS = 0.2
+_LONGEST_DEBOUNCE = 10  # times that
 RESCAN_SECONDS = 20 * 60
 RETRY_SECONDS = 60
 _CHEAP_SCAN_SECONDS = 0.05
@@ -63,7 +64,7 @@ class Freshness:
                 await asyncio.sleep(RETRY_SECONDS)
             else:
                 await self._news(self._scanned_at + RESCAN_SECONDS - time.monotonic())
-                await asyncio.sleep(DEBOUNCE_SECONDS)
+                await self._quiet()
             if time.monotonic() - self._scanned_at >= RESCAN_SECONDS:
                 self._pending.rescan()
 
@@ -88,13 +89,28 @@ class Freshness:
         if self._watcher:
             loop.remove_reader(self._watcher.fileno())
 
+    async def _quiet(self) -> None:
+        """Let a burst of changes, such as a checkout, end."""
+        for _ in range(_LONGEST_DEBOUNCE):
+            if not self._take_news():
+                return
+            await asyncio.sleep(DEBOUNCE_SECONDS)
+
+    def _take_news(self) -> bool:
+        if not self._watcher or self._is_updating():  # an update adds watches, from its thread
+            return False
+        self._pending.extend(news := self._watcher.take())
+        return bool(news)
+
+    def _is_updating(self) -> bool:
+        return self._running is not None and not self._running.done()
+
     async def _apply(self) -> None:
         # An update that is under way may have passed a file before it changed, so one more must follow it.
-        if self._running and not self._running.done():
+        if self._running and self._is_updating():
             await asyncio.wait([self._running])
-        if not self._running or self._running.done():
-            if self._watcher:
-                self._pending.extend(self._watcher.take())
+        if not (self._running and self._is_updating()):
+            self._take_news()
             if not self._pending:
                 return
             self._running = asyncio.create_task(self._update(self._pending))

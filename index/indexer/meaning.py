@@ -28,6 +28,7 @@ _LOAD_SECONDS = 20.0
 _CATCH_UP_SECONDS = 0.3
 _CATCH_UP_FRAGMENTS = 64
 _QUERY_REST_SECONDS = 30.0
+_ENOUGH_VECTORS = 0.7
 
 
 class Meaning:
@@ -56,8 +57,9 @@ class Meaning:
 
     async def complete(self) -> None:
         """Wait until every fragment has its vector and the team is told, or the embedder keeps failing."""
-        self._failures = 0
+        self._failures, self._settled_root = 0, None
         self._retry_now.set()
+        self._board.announce()
         await self._board.until(lambda: self._is_off or self._is_settled() or self._failures >= PATIENT_TRIES)
 
     def stop(self) -> None:
@@ -68,12 +70,14 @@ class Meaning:
         """The embedder's identity and the query's vector, or None if the search must go by words alone."""
         if self._is_off or time.monotonic() < self._queries_rest_until or not text.strip():
             return None
-        if not self._filler and self._totals().vectors:
+        if not self._filler and self._has_enough_vectors():
             await self._briefly(lambda: self._filler or self._failures, _LOAD_SECONDS)
         if not (filler := self._filler):
             return None
         if 0 < self._backlog() <= _CATCH_UP_FRAGMENTS:  # such as the file that was just saved
             await self._briefly(lambda: not self._backlog() or self._failures, _CATCH_UP_SECONDS)
+        if not (self._has_enough_vectors() or self._settings.team.url):
+            return None
         try:
             vector = await asyncio.wait_for(asyncio.to_thread(self._embed_query, filler, text), QUERY_SECONDS)
         except Exception as error:
@@ -159,7 +163,14 @@ class Meaning:
             await asyncio.wait_for(self._board.until(condition), seconds)
 
     def _is_settled(self) -> bool:
+        if not (self._filler and self._filler.owns_the_vectors()):
+            return False
         return self._settled_root == self._board.status().root_hash and not self._backlog()
+
+    def _has_enough_vectors(self) -> bool:
+        """A few vectors would only favour the files that happen to have them."""
+        now = self._totals()
+        return now.vectors > _ENOUGH_VECTORS * now.fragments
 
     def _backlog(self) -> int:
         now = self._totals()

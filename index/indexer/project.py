@@ -27,7 +27,6 @@ class Project:
         self._start_meaning()
 
     def configure(self, settings: Configuration) -> None:
-        """The newest client's settings hold."""
         if settings != self._settings:
             self._settings, self._freshness.settings = settings, settings.index
             self._meaning.stop()

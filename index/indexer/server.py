@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -34,11 +35,18 @@ async def serve(root: Path) -> None:
         mark_used(root)
 
 
+@dataclass(eq=False)
+class _Client:
+    embedded_before: int
+    settings: Configuration | None = None
+    tasks: dict[int, asyncio.Task[None]] = field(default_factory=dict)
+
+
 class _Server:
     def __init__(self, root: Path, store: Store) -> None:
         self._root, self._store = root, store
         self._project: Project | None = None
-        self._clients = 0
+        self._clients: list[_Client] = []
         self.deserted = asyncio.Event()
 
     def end_if_alone(self) -> None:
@@ -46,12 +54,12 @@ class _Server:
             self.deserted.set()
 
     async def converse(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._clients += 1
-        embedded_before = self._project.board.embedded if self._project else 0
-        tasks: dict[int, asyncio.Task[None]] = {}
+        client = _Client(self._project.board.embedded if self._project else 0)
+        self._clients.append(client)
+        tasks = client.tasks
 
         async def reply(request: Request) -> None:
-            outcome = await self._outcome(request, embedded_before)
+            outcome = await self._outcome(request, client)
             writer.write(msgspec.json.encode({"jsonrpc": "2.0", "id": request.id, **outcome}) + b"\n")
             tasks.pop(request.id, None)
 
@@ -65,12 +73,19 @@ class _Server:
         for task in tasks.values():
             task.cancel()
         writer.close()
-        self._clients -= 1
+        self._clients.remove(client)
+        self._configure()
         self.end_if_alone()
 
-    async def _outcome(self, request: Request, embedded_before: int) -> dict[str, Any]:
+    def _configure(self) -> None:
+        """The settings of the newest client hold, for as long as it stays."""
+        if settings := next((client.settings for client in reversed(self._clients) if client.settings), None):
+            self._project = self._project or Project(self._root, self._store, settings)
+            self._project.configure(settings)
+
+    async def _outcome(self, request: Request, client: _Client) -> dict[str, Any]:
         try:
-            return {"result": await self._answer(request.method, request.params, embedded_before)}
+            return {"result": await self._answer(request.method, request.params, client)}
         except DAMAGE as error:
             self._store.give_up(error)
         except (WtermError, msgspec.ValidationError) as error:
@@ -79,18 +94,17 @@ class _Server:
             logging.getLogger(__name__).exception("%s failed", request.method)
             return {"error": {"code": -32603, "message": f"The indexer failed: {type(error).__name__}: {error}"}}
 
-    async def _answer(self, method: str, params: Any, embedded_before: int) -> Any:
+    async def _answer(self, method: str, params: Any, client: _Client) -> Any:
         def status(project: Project) -> Status:
             now = project.board.status()
-            return msgspec.structs.replace(now, embedded=now.embedded - embedded_before)
+            return msgspec.structs.replace(now, embedded=now.embedded - client.embedded_before)
 
         match method, self._project:
             case "version", _:
                 return PROTOCOL
-            case "configure", None:
-                self._project = Project(self._root, self._store, msgspec.convert(params, Configuration))
-            case "configure", Project() as project:
-                project.configure(msgspec.convert(params, Configuration))
+            case "configure", _:
+                client.settings = msgspec.convert(params, Configuration)
+                self._configure()
             case "status", Project() as project:
                 if known := msgspec.convert(params, Status | None):  # then answer only once it is out of date
                     await asyncio.sleep(_STATUS_INTERVAL_SECONDS)

@@ -55,18 +55,22 @@ def gather(db: apsw.Connection, request: Search, matches: Matches, query_vector:
 
 def _files_within(db: apsw.Connection, request: Search) -> Ids:
     sql = """SELECT id FROM files WHERE instr(path, ?) = 1
-             AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower('/' || path), lower(value)))"""
+             AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower('/' || files.path), lower(value)))"""
     parts = ["" if part == "." else part.removeprefix("./") for part in request.partial_paths or [""]]
     rows = db.execute(sql, (request.folder and f"{request.folder}/", json.dumps(parts)))
     return np.array([number for (number,) in rows], np.int64)
 
 
 def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int) -> Ids:
-    ids = matches.fragments.ids
-    extras = Sparse.summed([(matches.names.ids, scaled(matches.names.values) / 2), (matches.defines.ids, 1.0)])
-    promise = Sparse.summed([(ids, scaled(matches.fragments.values)), (extras.ids, extras.values)])
+    ids = matches.words.ids
+    extras = Sparse.summed(
+        [(matches.names.ids, scaled(matches.names.values) / 2), (matches.defines.ids, 2 * matches.defines.values)]
+    )
+    promise = Sparse.summed([(ids, scaled(matches.words.values)), (extras.ids, extras.values)])
     best = promise.grouped(PLACE_BITS, np.maximum)
-    whole = Sparse.summed([(counts.ids, rarity * saturated(counts.values)) for counts, rarity in matches.file_counts])
+    whole = Sparse.summed(
+        [(term.file_counts.ids, term.file_weight * saturated(term.file_counts.values)) for term in matches.terms]
+    )
     files = Sparse.summed([(part.ids, scaled(part.values)) for part in (best, whole, matches.paths)])
     if allowed is not None:
         kept = np.isin(files.ids, allowed)

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -16,105 +17,107 @@ Features = dict[str, Scores]
 
 _TEST_OR_SAMPLE = re.compile(
     r"(^|/)(?i:_*(\w+[._-])?(tests?|specs?|testdata|fixtures?|mocks?|examples?|samples?|demos?|bench(es|marks?)?)_*)/"
-    r"|(^|/)(test_[^/]*|conftest\.py)$|([._-](tests?|spec)|[a-z0-9](Tests?|Spec))\.\w+$"
+    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|([._-](tests?|spec)|[a-z0-9](Tests?|Spec))\.\w+$"
 )
-_FOREIGN = re.compile(
-    r"(^|/)(vendor|vendored|third[_-]?party|deps|dist|generated)/|[.-](min|pb|g|generated|lock)\.|\.lock$"
-)
+_NOT_OUR_OWN = re.compile(r"(^|/)(vendor|vendored|third[_-]?party|dist)/|[.-](min|pb|g|generated|lock)(\.\w+)?$")
+_NAMED_BY_FOLDER = frozenset({"__init__", "index", "init", "mod"})
 _TYPICAL_FILE_BYTES = 12_000
+_SHORTEST_ABBREVIATION = 3
+_ABBREVIATED = 0.7  # what `config` counts for where the query says `configuration`
+
+
+class _Path(NamedTuple):
+    words: list[str]  # of the file's name
+    whole: str
+    is_test: bool
+    is_prose: bool  # or data: no grammar reads it
+    is_foreign: bool
 
 
 @lru_cache(maxsize=10_000)
-def _name_terms(path: str) -> tuple[list[str], str]:
+def _read_path(path: str) -> _Path:
     folder, _, name = path.rpartition("/")
     stem = name.rpartition(".")[0] or name
-    if stem in ("__init__", "mod", "index", "init") and folder:
+    if stem in _NAMED_BY_FOLDER and folder:
         stem = folder.rpartition("/")[2]
     whole, words = name_term(stem), terms_of(stem)
-    return [word for word in words if word != whole] or words, whole
-
-
-@lru_cache(maxsize=10_000)
-def _kind(path: str) -> tuple[bool, bool, bool]:
-    return bool(_TEST_OR_SAMPLE.search(path)), language_of(path) in (None, "markdown"), bool(_FOREIGN.search(path))
-
-
-def _name_match(path: str, rarities: dict[str, float]) -> tuple[float, float]:
-    words, whole = _name_terms(path)
-    if not words:
-        return 0, 0
-    hit = {}
-    covered = 0.0
-    for word in words:
-        like = [
-            t
-            for t in rarities
-            if t == word or (min(len(t), len(word)) >= 3 and (t.startswith(word) or word.startswith(t)))
-        ]
-        if like:
-            covered += 1 if word in like else 0.7
-            for t in like:
-                hit[t] = rarities[t]
-    return 1.0 if whole in rarities else covered / len(words), sum(hit.values()) / sum(rarities.values())
-
-
-def _standard(similarity: Scores) -> Scores:
-    """Models differ in their range, so similarity counts in deviations from the candidates' mean."""
-    known = similarity[~np.isnan(similarity)]
-    if len(known) < 2 or not known.std():
-        return np.zeros(len(similarity))
-    return np.nan_to_num((similarity - known.mean()) / (4 * known.std()))
+    kinds = _TEST_OR_SAMPLE.search(path), language_of(path) in (None, "markdown"), _NOT_OUR_OWN.search(path)
+    return _Path([word for word in words if word != whole] or words, whole, *map(bool, kinds))
 
 
 def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Features, Features]:
     """The features of the files, and those of the fragments."""
-
-    def best_by_file(values: Scores) -> Scores:
-        return Sparse(found.ids, values).grouped(PLACE_BITS, np.maximum).values
-
-    words = matches.fragments.at(found.ids)
-    top = words.max() or 1
-    lines = np.array([f.end_line - f.start_line + 1 for f in found.fragments], float)
-    size = np.array([f.end_byte - f.start_byte for f in found.fragments], float)
+    top = matches.words.at(found.ids).max() or 1
+    owners = found.ids >> PLACE_BITS
+    in_path = sum(term.scores.at(found.ids) * (term.in_paths.at(owners) > 0) for term in matches.terms)
+    defines = np.minimum(matches.defines.at(found.ids), 1)
     fragments = {
-        "words": words / top,
-        "words2": (words / top) ** 2,
-        "neighbours": (matches.fragments.at(found.ids - 1) + matches.fragments.at(found.ids + 1)) / (2 * top),
+        "words": matches.words.at(found.ids) / top,
+        "words in its path": in_path / top,  # they say which file, but not where in it
+        "neighbours": (matches.words.at(found.ids - 1) + matches.words.at(found.ids + 1)) / (2 * top),
         "names": scaled(matches.names.at(found.ids)),
-        "defines": np.minimum(matches.defines.at(found.ids), 1),
-        "meaning": _standard(found.similarity),
-        "first": (found.ids & 65535 == 0) * 1.0,
-        "lines": np.log(lines) / 4,
-        "size": np.log(size) / 4,
+        "defines a name": defines * (not query.is_symbol),
+        "defines the symbol": defines * query.is_symbol,
+        "meaning": _standardised(found.similarity),
+        "lines": np.log([fragment.end_line - fragment.start_line + 1 for fragment in found.fragments]) / 4,
     }
+    best = {
+        name: Sparse(found.ids, fragments[name]).grouped(PLACE_BITS, np.maximum).values
+        for name in ("words", "defines a name", "defines the symbol", "meaning")
+    }
+    return best | _of_contents(matches, found, top) | _of_paths(query, matches, found), fragments
+
+
+def _of_contents(matches: Matches, found: Candidates, top: float) -> Features:
+    def mass(ids: Sparse, shares: Scores) -> Scores:
+        return scaled(np.log1p(Sparse(ids.ids, shares).grouped(PLACE_BITS, np.add).at(found.file_ids)))
+
     length = 0.25 + 0.75 * found.file_sizes / _TYPICAL_FILE_BYTES
-    whole, cover = np.zeros(len(found.file_ids)), np.zeros(len(found.file_ids))
-    for (counts, rarity), r2 in zip(matches.file_counts, matches.rarities.values()):
-        whole += rarity * saturated(counts.at(found.file_ids), length)
-        cover += r2 * saturated(counts.at(found.file_ids), 3 * length)
-    mass = Sparse(matches.fragments.ids, (matches.fragments.values / top) ** 4).grouped(PLACE_BITS, np.add)
-    kinds = np.array([_kind(path) for path in found.paths], float)
-    name = np.array([_name_match(path, matches.rarities) for path in found.paths])
-    defines = best_by_file(fragments["defines"])
-    nm = Sparse(matches.names.ids, scaled(matches.names.values) ** 2).grouped(PLACE_BITS, np.add)
-    files = {
-        "best": best_by_file(fragments["words"]),
-        "mass": scaled(np.log1p(mass.at(found.file_ids))),
-        "whole": scaled(whole),
-        "cover": scaled(cover),
-        "names": best_by_file(fragments["names"]),
-        "name_mass": scaled(np.log1p(nm.at(found.file_ids))),
-        "path": scaled(matches.paths.at(found.file_ids)),
-        "file_name": name[:, 0],
-        "file_name2": name[:, 0] == 1,
-        "asked": name[:, 1],
-        "defines": defines * (not query.is_symbol),
-        "symbol": defines * query.is_symbol,
-        "test": kinds[:, 0] * (not query.wants_tests),
-        "prose": kinds[:, 1] * (not query.wants_prose),
-        "foreign": kinds[:, 2],
+    counts = [term.file_counts.at(found.file_ids) for term in matches.terms]
+    pairs = list(zip(matches.terms, counts, strict=True))
+    return {
+        "whole file": scaled(np.sum([term.file_weight * saturated(count, length) for term, count in pairs], axis=0)),
+        "density": scaled(np.sum([term.weight * saturated(count, 3 * length) for term, count in pairs], axis=0)),
+        "mass of words": mass(matches.words, np.square(np.square(matches.words.values / top))),
+        "mass of names": mass(matches.names, np.square(scaled(matches.names.values))),
+        "defines a compound": np.minimum(matches.compounds.grouped(PLACE_BITS, np.maximum).at(found.file_ids), 1),
         "size": np.log(np.clip(found.file_sizes, 500, 200_000) / 500) / np.log(400),
-        "depth": np.array([p.count("/") for p in found.paths]) / 4,
-        "meaning": best_by_file(fragments["meaning"]),
     }
-    return files, fragments
+
+
+def _of_paths(query: Query, matches: Matches, found: Candidates) -> Features:
+    paths = list(map(_read_path, found.paths))
+    weights = {term.term: term.weight for term in matches.terms}
+    like = {word: _like(word, weights) for word in {word for path in paths for word in path.words}}
+
+    def covered(path: _Path) -> float:
+        shares = [1 if word in weights else _ABBREVIATED * bool(like[word]) for word in path.words]
+        return 1 if path.whole in weights else sum(shares) / max(len(shares), 1)
+
+    def named(path: _Path) -> float:
+        return sum(weights[term] for term in sorted({term for word in path.words for term in like[word]}))
+
+    return {
+        "its name in the query": np.array(list(map(covered, paths)), float),
+        "the query in its name": np.array(list(map(named, paths)), float) / sum(weights.values()),
+        "aside": np.array([path.is_foreign or (path.is_test and not query.wants_tests) for path in paths], float),
+        "prose": np.array([path.is_prose and not query.wants_prose for path in paths], float),
+    }
+
+
+def _like(word: str, terms: dict[str, float]) -> list[str]:
+    """The terms that are this word, or abbreviate it, or that it abbreviates."""
+    return [
+        term
+        for term in terms
+        if term == word
+        or ((term.startswith(word) or word.startswith(term)) and min(len(term), len(word)) >= _SHORTEST_ABBREVIATION)
+    ]
+
+
+def _standardised(similarity: Scores) -> Scores:
+    """Models differ in their range, so similarity counts in deviations from the candidates' mean."""
+    known = np.sort(similarity[~np.isnan(similarity)])
+    if len(known) < 2 or known[-1] - known[0] < 1e-6:
+        return np.zeros(len(similarity))
+    return np.nan_to_num((similarity - known.mean()) / (4 * known.std()))

@@ -1,5 +1,6 @@
 """Every fragment and file that holds a word of the query, scored with BM25."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,13 +9,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from index.search.query import Query
-from index.store.database import PLACE_BITS, totals
-from index.store.postings import COUNTS, DEFINED, IN_NAME, IN_PATH
+from index.store.database import PLACE_BITS, Totals, totals
+from index.store.postings import COUNTS, DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, spelling_term
+from index.words import name_term
 
 Ids = NDArray[np.int64]
 Scores = NDArray[np.float64]
 
 _SATURATION = 1.2  # BM25's k1
+_DEFINITION_SHARES = (0.5, 0.3, 0.2)  # for a like name, for the same spelling, and for a type
 
 
 @dataclass(frozen=True)
@@ -49,38 +52,58 @@ class Sparse:
 
 
 @dataclass(frozen=True)
+class TermMatches:
+    term: str
+    weight: float  # among fragments: the rarer, the greater
+    scores: Sparse  # by fragment
+    in_names: Ids  # the fragments that define something with it in its name
+    file_weight: float  # among files
+    file_counts: Sparse
+    in_paths: Sparse  # by file: its weight among paths
+
+
+@dataclass(frozen=True)
 class Matches:
-    fragments: Sparse
-    names: Sparse  # by fragment: the query's words in the names that it defines
-    defines: Sparse  # by fragment: the query's whole names that it defines
+    terms: list[TermMatches]
+    words: Sparse  # by fragment: BM25
+    names: Sparse  # by fragment: the weight of the query's terms in the names that it defines
+    defines: Sparse  # by fragment: from 0 to 1, how surely it defines a name in the query
+    compounds: Sparse  # by fragment: whether it defines a name made of neighbouring words of the query
     paths: Sparse  # by file
-    file_counts: list[tuple[Sparse, float]]  # for each term: its count in each file, and its weight
-    rarities: dict[str, float]
 
 
-def saturated(count: Scores | float, length: Scores | float = 1.0) -> Scores | float:
-    return count * (_SATURATION + 1) / (count + _SATURATION * length)
-
-
-def _rarity(found: int, among: int) -> float:
-    return float(np.log(1 + (max(among - found, 0) + 0.5) / (found + 0.5)))
+def saturated(counts: Scores, length: Scores | float = 1.0) -> Scores:
+    return counts * (_SATURATION + 1) / (counts + _SATURATION * length)
 
 
 def find_matches(db: apsw.Connection, query: Query) -> Matches:
     sizes = totals(db)
-    fragments, names, paths, file_counts, rarities = [], [], [], [], {}
-    for term in query.terms:
-        *by_count, in_names, in_paths = _postings(db, [term + tag for tag in (*COUNTS, IN_NAME, IN_PATH)])
-        counts = Sparse.summed(list(zip(by_count, COUNTS.values(), strict=True)))
-        rarity = rarities[term] = _rarity(len(counts.ids), sizes.fragments)
-        fragments.append((counts.ids, rarity * saturated(counts.values)))
-        names.append((in_names, rarity))
-        paths.append((in_paths >> PLACE_BITS, _rarity(len(in_paths), sizes.files)))
-        by_file = counts.grouped(PLACE_BITS, np.add)
-        file_counts.append((by_file, _rarity(len(by_file.ids), sizes.files)))
-    definitions = _postings(db, [name + DEFINED for name in query.names])
-    defines = [(ids, _rarity(len(ids), sizes.files) / _rarity(1, sizes.files)) for ids in definitions]
-    return Matches(*map(Sparse.summed, (fragments, names, defines, paths)), file_counts, rarities)
+    terms = [_match_term(db, term, emphasis, sizes) for term, emphasis in query.terms.items()]
+    defines: list[tuple[Ids, float]] = []
+    for name in query.names:
+        tokens = [name_term(name) + DEFINED, spelling_term(name) + SPELLED, spelling_term(name) + TYPE]
+        defines += zip(_postings(db, tokens), _DEFINITION_SHARES, strict=True)
+    compounds = _postings(db, [compound + DEFINED for compound in query.compounds])
+    return Matches(
+        terms,
+        words=Sparse.summed([(term.scores.ids, term.scores.values) for term in terms]),
+        names=Sparse.summed([(term.in_names, term.weight) for term in terms]),
+        defines=Sparse.summed(defines),
+        compounds=Sparse.summed([(ids, 1.0) for ids in compounds]),
+        paths=Sparse.summed([(term.in_paths.ids, term.in_paths.values) for term in terms]),
+    )
+
+
+def _match_term(db: apsw.Connection, term: str, emphasis: float, sizes: Totals) -> TermMatches:
+    def weight(found: Ids, among: int) -> float:
+        return emphasis * math.log(1 + (max(among - len(found), 0) + 0.5) / (len(found) + 0.5))
+
+    *by_count, in_names, in_paths = _postings(db, [term + tag for tag in (*COUNTS, IN_NAME, IN_PATH)])
+    counts = Sparse.summed(list(zip(by_count, COUNTS.values(), strict=True)))
+    by_file, rarity = counts.grouped(PLACE_BITS, np.add), weight(counts.ids, sizes.fragments)
+    scores = Sparse(counts.ids, rarity * saturated(counts.values))
+    paths = Sparse(in_paths >> PLACE_BITS, np.full(len(in_paths), weight(in_paths, sizes.files)))
+    return TermMatches(term, rarity, scores, in_names, weight(by_file.ids, sizes.files), by_file, paths)
 
 
 def _postings(db: apsw.Connection, tokens: list[str]) -> list[Ids]:

@@ -1,6 +1,11 @@
-"""Orders the candidates: first the best fragment of each of the best few files, then the best fragments anywhere."""
+"""Orders the candidates: first the best fragment of each of the best few files, then the best fragments anywhere.
+
+Two linear scores decide, one for "which file is this about" and one for "which lines". Their weights were fitted on
+labelled queries; docs/search.md says how.
+"""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,27 +14,54 @@ from index.search.features import Features
 from index.search.matches import Scores
 
 FILE_WEIGHTS = {
-    "best": 2.9,
-    "mass": 0.9,
-    "whole": 0.7,
-    "names": 1.2,
-    "path": 1.0,
-    "file_name": 2.0,
-    "symbol": 1.9,
-    "test": -3.3,
-    "prose": -2,
-    "size": 2.5,
+    "words": 1.6,
+    "mass of words": 1,
+    "whole file": 1.4,
+    "density": 1,
+    "mass of names": 1.1,
+    "its name in the query": 2.1,
+    "the query in its name": 2.2,
+    "defines the symbol": 4,
+    "aside": -4.8,
+    "prose": -3.7,
+    "size": 1.7,
     "meaning": 1.5,
 }
-FRAGMENT_WEIGHTS = {"words": 5.0, "names": 1.0, "defines": 2.0, "meaning": 2.0}
+FRAGMENT_WEIGHTS = {"words": 4, "neighbours": 0.6, "names": 0.7, "defines the symbol": 8, "meaning": 2, "lines": 0.8}
+# What a fragment's score takes from its file.
+CONTEXT_WEIGHTS = {
+    "words": 2.4,
+    "whole file": 2,
+    "its name in the query": 1.4,
+    "aside": -5.3,
+    "prose": -4.2,
+    "size": -0.8,
+}
+
+LEADING_FILES = 5
+LEADING_MARGIN = 5.0  # a file that scores this far below the best does not lead
+_SCORE_SPREAD = 4.0
+
+
+class Ranked(NamedTuple):
+    place: int  # among the candidates
+    score: float  # from 1 down towards 0
 
 
 def weighted(features: Features, weights: Mapping[str, float]) -> Scores:
-    return np.sum([weight * features[name] for name, weight in weights.items()], axis=0)
+    scores: Scores = np.sum([weight * features[name] for name, weight in weights.items()], axis=0)
+    return scores.round(6)  # so that equals are equal, and go by path
 
 
-def rank(found: Candidates, files: Features, fragments: Features) -> list[tuple[int, float]]:
-    """Each fragment's place among the candidates, and its score, best first."""
-    scores = (weighted(files, FILE_WEIGHTS)[found.file_of] + weighted(fragments, FRAGMENT_WEIGHTS)).round(4).tolist()
-    order = sorted(range(len(scores)), key=lambda at: (-scores[at], found.paths[found.file_of[at]], at))
-    return [(at, scores[at]) for at in order]
+def rank(found: Candidates, files: Features, fragments: Features) -> list[Ranked]:
+    file_scores = weighted(files, FILE_WEIGHTS)
+    scores = weighted(fragments, FRAGMENT_WEIGHTS) + weighted(files, CONTEXT_WEIGHTS)[found.file_of]
+    by_path = np.argsort(sorted(range(len(found.paths)), key=found.paths.__getitem__))
+    order = np.lexsort((by_path[found.file_of], -scores))
+    leading = np.lexsort((by_path, -file_scores))[:LEADING_FILES]
+    leading = leading[file_scores[leading] >= file_scores.max() - LEADING_MARGIN]
+    leaders = [order[np.argmax(found.file_of[order] == file)] for file in leading]
+    followers = order[~np.isin(order, leaders)]
+    behind = np.concatenate((file_scores[leading] - file_scores.max(), scores[followers] - scores.max()))
+    shown = np.exp(np.minimum.accumulate(behind) / _SCORE_SPREAD).round(3)
+    return list(map(Ranked, np.concatenate((leaders, followers)).tolist(), shown.tolist()))

@@ -1,21 +1,46 @@
 """One search, on one state of the index. The text that it returns is read from the files, and checked."""
 
 import os
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
 import apsw
 
-from index.fragments import Fragment, fragment_text
+from index.fragments import MAX_BYTES, Fragment, fragment_text
 from index.graph import hooks as graph
 from index.messages import Hit, Search
-from index.search.candidates import gather
+from index.search.candidates import Candidates, gather
 from index.search.features import describe
 from index.search.matches import find_matches
 from index.search.query import parse_query
-from index.search.ranking import rank
+from index.search.ranking import Ranked, rank
+from index.store.database import PLACE_BITS
 from index.store.vectors import Vectors
 from index.tree import scan
+
+MAX_JOINED_LINES = 60
+
+
+@dataclass
+class _Run:
+    """Neighbouring fragments of a file, which make one hit."""
+
+    path: str
+    first_id: int
+    fragments: list[Fragment]
+    best: Fragment
+    score: float
+
+    def join(self, number: int, fragment: Fragment) -> bool:
+        if number not in (self.first_id - 1, self.first_id + len(self.fragments)):
+            return False
+        joined = sorted([fragment, *self.fragments])
+        first, last = joined[0], joined[-1]
+        if last.end_line - first.start_line >= MAX_JOINED_LINES or last.end_byte - first.start_byte > MAX_BYTES:
+            return False
+        self.first_id, self.fragments = min(number, self.first_id), joined
+        return True
 
 
 def search(
@@ -29,30 +54,39 @@ def search(
     found = gather(db, request, matches, query_vector)
     if not found.fragments:
         return [], set()
-    hits: list[Hit] = []
-    changed: set[str] = set()
-    for place, score in rank(found, *describe(query, matches, found)):
-        fragment, file = found.fragments[place], found.file_of[place]
-        path, file_id = found.paths[file], int(found.file_ids[file])
-        if path in changed or (content := _read(db, root, file_id, path, fragment)) is None:
-            changed.add(path)
+    hits, changed = [], set()
+    for run in _runs(found, rank(found, *describe(query, matches, found)), request.k):
+        if (content := _read(db, root, run)) is None:
+            changed.add(run.path)
             continue
-        symbol = graph.enclosing(db, file_id, fragment.start_line, fragment.end_line)
-        hits.append(Hit(path, fragment.start_line, fragment.end_line, score, fragment_text(content), symbol))
-        if len(hits) == request.k:
-            break
+        symbol = graph.enclosing(db, run.first_id >> PLACE_BITS, run.best.start_line, run.best.end_line)
+        lines = run.fragments[0].start_line, run.fragments[-1].end_line
+        hits.append(Hit(run.path, *lines, run.score, fragment_text(content), symbol))
     return hits, changed
 
 
-def _read(db: apsw.Connection, root: Path, file_id: int, path: str, fragment: Fragment) -> bytes | None:
-    stamp, content_hash = db.execute("SELECT stamp, hash FROM files WHERE id = ?", (file_id,)).get
+def _runs(found: Candidates, ranked: list[Ranked], count: int) -> list[_Run]:
+    runs: list[_Run] = []
+    for place, score in ranked:
+        number, fragment = int(found.ids[place]), found.fragments[place]
+        if not any(run.join(number, fragment) for run in runs):
+            if len(runs) == count:
+                break
+            runs.append(_Run(found.paths[found.file_of[place]], number, [fragment], fragment, score))
+    return runs
+
+
+def _read(db: apsw.Connection, root: Path, run: _Run) -> bytes | None:
+    stamp, content_hash = db.execute("SELECT stamp, hash FROM files WHERE id = ?", (run.first_id >> PLACE_BITS,)).get
+    start, end = run.fragments[0].start_byte, run.fragments[-1].end_byte
     try:
-        with scan.opened(root, path) as file:
+        with scan.opened(root, run.path) as file:
             if scan.stamp_of(os.fstat(file.fileno())) != stamp:
-                # Its times say nothing sure. The fragment may be intact and yet on other lines.
-                if sha256(file.read(scan.MAX_FILE_BYTES + 1) or b"").digest() != content_hash:
-                    return None
-            content = os.pread(file.fileno(), fragment.end_byte - fragment.start_byte, fragment.start_byte)
+                # Its times say nothing sure, and a fragment may be intact and yet on other lines.
+                source = os.pread(file.fileno(), scan.MAX_FILE_BYTES + 1, 0)
+                return source[start:end] if sha256(source).digest() == content_hash else None
+            content = os.pread(file.fileno(), end - start, start)
     except OSError:
         return None
-    return content if sha256(content).digest() == fragment.hash else None
+    pieces = ((content[part.start_byte - start : part.end_byte - start], part.hash) for part in run.fragments)
+    return content if all(sha256(piece).digest() == digest for piece, digest in pieces) else None

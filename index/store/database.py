@@ -17,7 +17,7 @@ from index.common.folders import private
 from index.graph import hooks as graph
 from index.places import remove_database
 
-FORMAT = 1
+FORMAT = 2
 
 # A fragment's id is its file's id and then its place in the file, so a file's rows are one range in every table.
 PLACE_BITS = 16
@@ -43,7 +43,9 @@ INSERT INTO words (words, rank) VALUES ('hashsize', 8000000);
 CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
 CREATE TABLE unembedded (id INTEGER PRIMARY KEY, hash BLOB NOT NULL);
 CREATE INDEX unembedded_by_hash ON unembedded (hash);
-CREATE TABLE totals (files INT, drafts INT, fragments INT, vectors INT, dead_passages INT, embedder TEXT, dimensions INT);
+CREATE TABLE totals (
+    files INT, drafts INT, fragments INT, vectors INT, dead_passages INT, embedder TEXT, dimensions INT
+);
 INSERT INTO totals VALUES (0, 0, 0, 0, 0, '', 0);
 """
 

@@ -25,10 +25,6 @@ _CLOCK_GRAIN_NS = 2 * 10**9  # FAT's, the coarsest
 _SNIFFED_BYTES = 8192
 
 
-class TooManyFiles(WtermError):
-    pass
-
-
 class Listed(NamedTuple):
     stamp: int
     size: int
@@ -46,28 +42,41 @@ def stamp_of(status: os.stat_result) -> int:
 
 
 def scan(
-    root: Path, places: Collection[str], limit: int, on_folder: Callable[[str], None] = lambda folder: None
+    root: Path, places: Collection[str], limit: int, on_folder: Callable[[str], None] | None = None
 ) -> dict[str, Listed]:
     """The files at or under these paths from the root. The empty path is the whole project."""
     listing: dict[str, Listed] = {}
     prefix = len(str(root).rstrip("/")) + 1
-    for full_path in _walk(root, places, prefix):
+    for full_path in _walk(root, places, prefix) if places else ():
         path = full_path[prefix:]
         try:
             status = os.lstat(full_path)
         except OSError:
             continue
-        if stat.S_ISDIR(status.st_mode):
+        if stat.S_ISDIR(status.st_mode) and on_folder:
             on_folder(path)
-        elif stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES and not is_secret(path):
+        elif _can_be_indexed(status) and not is_secret(path):
             listing[path] = Listed(stamp_of(status), status.st_size)
             if len(listing) > limit:
                 raise too_many_files(root, limit)
     return listing
 
 
-def too_many_files(root: Path, limit: int) -> TooManyFiles:
-    return TooManyFiles(
+def listed(root: Path, path: str) -> Listed | None:
+    """What `scan` would say of one file that no rule leaves out."""
+    try:
+        status = os.lstat(f"{root}/{path}")
+    except OSError:
+        return None
+    return Listed(stamp_of(status), status.st_size) if _can_be_indexed(status) else None
+
+
+def _can_be_indexed(status: os.stat_result) -> bool:
+    return stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES
+
+
+def too_many_files(root: Path, limit: int) -> WtermError:
+    return WtermError(
         f"{root} has more than {limit:,} files. Leave some out in .wtermignore, or raise index.max_files."
     )
 
@@ -119,7 +128,7 @@ def read(root: Path, path: str) -> Content | None:
     try:
         with opened(root, path) as file:
             now, status = time.time_ns(), os.fstat(file.fileno())
-            if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
+            if not _can_be_indexed(status):
                 return None
             if b"\0" in (head := file.read(_SNIFFED_BYTES)):
                 return None

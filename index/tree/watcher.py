@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Protocol
 
 from index.tree.changes import Changes
-from index.tree.scan import NEVER_INDEXED
+from index.tree.scan import NEVER_INDEXED, ancestors
 
 
 class Watcher(Protocol):
@@ -27,8 +27,8 @@ class Watcher(Protocol):
     def watch(self, folder: str) -> None:
         """Called for each folder that is not ignored, before it is listed."""
 
-    def forget_under(self, place: str) -> None:
-        """Called before a place is scanned again, as its folders may have moved or become ignored."""
+    def forget_under(self, places: set[str]) -> None:
+        """Called before places are scanned again, as their folders may have moved or become ignored."""
 
     def take(self) -> Changes: ...
 
@@ -85,10 +85,10 @@ class InotifyWatcher:
         if not folder:
             self.watch(".git/info")
 
-    def forget_under(self, place: str) -> None:
+    def forget_under(self, places: set[str]) -> None:
         # Their watches stay until the next `take`, so that those which the scan confirms never lapse.
-        if place in self._watches:
-            self._unconfirmed |= {path for path in self._watches if not place or f"{path}/".startswith(f"{place}/")}
+        if folders := places & self._watches.keys():
+            self._unconfirmed |= folders | {path for path in self._watches if not folders.isdisjoint(ancestors(path))}
 
     def take(self) -> Changes:
         while self._unconfirmed:
@@ -143,7 +143,7 @@ class RecursiveWatcher:
     def watch(self, folder: str) -> None:
         pass
 
-    def forget_under(self, place: str) -> None:
+    def forget_under(self, places: set[str]) -> None:
         pass
 
     def take(self) -> Changes:

@@ -1,0 +1,94 @@
+"""A search result among the lines around it."""
+
+import re
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from rich.text import Text
+from textual.widget import Widget
+
+from app.ui.panel.rows import ACCENT, QUIET, plain
+from app.ui.review.syntax import Syntax
+from index.common.text import visible
+from index.messages import Hit
+
+_LINES_ABOVE = 2
+_LONGEST_LINE = 400
+_WHEEL_LINES = 3
+_LEXED_FROM_THE_TOP = 1_500  # for a result further down, colours start at the result
+_LEXING_SECONDS = 0.01
+
+
+class Preview(Widget):
+    DEFAULT_CSS = """
+    Preview { width: 1fr; height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
+    Preview.-showing { border-top: solid $primary; border-title-color: $foreground; }
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._hit: Hit | None = None
+        self._lines: list[str] = []
+        self._words: list[str] = []
+        self._syntax = Syntax("", [])
+        self._top = self._first_lexed = 0
+
+    def show(self, root: Path, hit: Hit | None, query: str) -> None:
+        self._words = [word for word in re.findall(r"\w+", query) if len(word) > 3 or word == query]
+        self.set_class(hit is not None, "-showing")
+        if hit and hit != self._hit:
+            self._lines = _lines_around(root, hit)
+            self._top = max(0, hit.start_line - 1 - _LINES_ABOVE)
+            self._first_lexed = 0 if hit.start_line < _LEXED_FROM_THE_TOP else hit.start_line - 1
+            lexed = self._lines[self._first_lexed : hit.start_line + _LEXED_FROM_THE_TOP]
+            self._syntax = Syntax(hit.path, [_shown(line) for line in lexed])
+            self.border_title = Text(visible(f"{hit.path}:{hit.start_line}-{hit.end_line}"))
+        self._hit = hit
+        self.refresh()
+
+    def turn(self, pages: int) -> None:
+        self._move(pages * max(1, self.size.height - 1))
+
+    def on_mouse_scroll_down(self) -> None:
+        self._move(_WHEEL_LINES)
+
+    def on_mouse_scroll_up(self) -> None:
+        self._move(-_WHEEL_LINES)
+
+    def _move(self, lines: int) -> None:
+        self._top = max(0, min(self._top + lines, max(self._top, len(self._lines) - self.size.height)))
+        self.refresh()
+
+    def render(self) -> Text:
+        if not (hit := self._hit):
+            return Text()
+        deadline, bottom = time.monotonic() + _LEXING_SECONDS, min(self._top + self.size.height, len(self._lines))
+        rows, is_coloured = [], True
+        for row in range(self._top, bottom):
+            is_hit = hit.start_line <= row + 1 <= hit.end_line
+            spans = self._syntax.spans(row - self._first_lexed, deadline) if row >= self._first_lexed else []
+            is_coloured &= spans is not None
+            text = Text(_shown(self._lines[row]), "" if is_hit else QUIET, spans=list(spans or ()))
+            if is_hit and self._words:
+                text.highlight_words(self._words, "bold underline", case_sensitive=False)
+            gutter = (f"{row + 1:>{len(str(bottom))}} ", QUIET), ("▌" if is_hit else " ", ACCENT)
+            rows.append(Text.assemble(*gutter, " ", text))
+        if not is_coloured:
+            self.set_timer(_LEXING_SECONDS, self.refresh)
+        return Text("\n").join(rows)
+
+
+def _shown(line: str) -> str:
+    return plain(line[:_LONGEST_LINE].removesuffix("\r")).plain
+
+
+def _lines_around(root: Path, hit: Hit) -> list[str]:
+    """The file's lines, with the hit's own in their place: it may be a piece of one huge line."""
+    path, lines = root / hit.path, []
+    with suppress(OSError):
+        if path.is_file():
+            lines = path.read_bytes().decode("utf-8-sig", "replace").removesuffix("\n").split("\n")
+    lines += [""] * (hit.end_line - len(lines))
+    lines[hit.start_line - 1 : hit.end_line] = hit.text.split("\n")
+    return lines

@@ -1,0 +1,82 @@
+"""What `wterm doctor` says about search. It downloads nothing and starts no indexer."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Protocol
+
+import apsw
+import sqlite_vec
+
+from index.common.health import Check
+from index.embedding.choosing import DEFAULT_MODEL, FALLBACK_MODEL, downloaded
+from index.languages import LANGUAGES, parse
+from index.places import index_folder
+from index.projects import why_not_indexed
+from index.settings import IndexSettings
+from index.tree.watcher import start_watcher
+
+
+class Settings(Protocol):
+    @property
+    def index(self) -> IndexSettings: ...
+
+
+def checks(root: Path, settings: Settings) -> Iterator[Check]:
+    yield _storage()
+    yield _grammars()
+    yield _embedder(settings.index.embedder)
+    if reason := why_not_indexed(root):
+        yield Check(True, "index", reason)
+        return
+    size = sum(path.stat().st_size for path in index_folder(root).glob("*.sqlite*"))
+    yield Check(True, "index", f"{size / 1e6:,.1f} MB in {index_folder(root)}" if size else "not built yet")
+    if settings.index.watch:
+        yield _watching(root)
+
+
+def _storage() -> Check:
+    try:
+        db = apsw.Connection(":memory:")
+        db.enable_load_extension(True)
+        db.load_extension(sqlite_vec.loadable_path())
+        db.execute("CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1)")
+    except apsw.Error as error:
+        return Check(False, "index storage", str(error), "Reinstall wterm: its apsw or sqlite-vec is broken.")
+    versions = db.execute("SELECT sqlite_version(), vec_version()").get
+    return Check(True, "index storage", "SQLite {} with FTS5 and sqlite-vec {}".format(*versions))
+
+
+def _grammars() -> Check:
+    try:
+        for language in LANGUAGES:
+            parse(language, b"")
+    except (LookupError, ImportError, ValueError) as error:
+        return Check(False, "grammars", str(error), "Reinstall wterm: it needs tree-sitter-language-pack 0.13.0.")
+    return Check(True, "grammars", f"{len(LANGUAGES)} languages")
+
+
+def _embedder(name: str) -> Check:
+    if name == "none":
+        return Check(True, "embedder", "none, so search goes by words alone")
+    if name.startswith("litellm:"):
+        return Check(True, "embedder", f"{name}, to which your code is sent")
+    if name.startswith(("/", ".", "~")) or Path(name).is_dir():
+        is_there = (Path(name).expanduser() / "tokenizer.json").is_file()
+        remedy = "" if is_there else "Set index.embedder to a folder with a model2vec or ONNX model."
+        return Check(is_there, "embedder", name if is_there else f"{name} holds no model", remedy)
+    names = (DEFAULT_MODEL, FALLBACK_MODEL) if name == "auto" else (name,)
+    if found := next(filter(downloaded, names), None):
+        return Check(True, "embedder", found)
+    return Check(True, "embedder", f"{names[0]}, which the next `wterm index` downloads; words alone until then")
+
+
+def _watching(root: Path) -> Check:
+    watcher = start_watcher(root)
+    if watcher:
+        watcher.watch("")
+        works = watcher.sees_all
+        watcher.close()
+        if works:
+            return Check(True, "file watcher", "changes are indexed as they happen")
+    remedy = "Raise fs.inotify.max_user_watches and fs.inotify.max_user_instances with sysctl."
+    return Check(False, "file watcher", "none can be had, so each search looks at every file", remedy)

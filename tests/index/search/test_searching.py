@@ -1,0 +1,137 @@
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from tests.index.indexes import CountingEmbedder, functions
+from tests.support.basics import write_files
+
+RETRY = "class RetryPolicy:\n    def next_delay(self, attempt):\n        return 2 ** attempt\n"
+
+
+def test_a_hit_has_its_lines_its_text_and_its_symbol(indexed):
+    source = functions(5)
+    hit = indexed({"a.py": f"\n\n{source}\n\n"}).search("step_3")[0]
+    assert hit.text == source.split("\n\n\n")[3]
+    assert (hit.start_line, hit.end_line, hit.symbol) == (48, 60, "step_3")
+
+
+def test_crlf_and_a_bom_give_the_same_hits(indexed, tmp_path):
+    saved = indexed({"a.py": "\ufeff" + functions(5).replace("\n", "\r\n")}, root=tmp_path / "saved")
+    clean = indexed({"a.py": functions(5)})
+    for query in ("step_0", "total weight"):
+        assert saved.search(query) == clean.search(query)
+
+
+def test_a_symbols_definition_comes_before_its_uses(indexed):
+    uses = "from lib import RetryPolicy\n" + "retry_policy = RetryPolicy(RetryPolicy.default)\n" * 8
+    hit = indexed({"lib.py": functions(6) + RETRY, "client.py": uses}).search("RetryPolicy")[0]
+    assert hit.path == "lib.py"
+    assert "class RetryPolicy" in hit.text
+
+
+def test_words_find_the_identifiers_made_of_them(indexed):
+    assert indexed({"a.py": RETRY, "b.py": functions(2)}).found("how are retries delayed?") == ["a.py"]
+
+
+@pytest.mark.parametrize("test", ["tests/retry.py", "retry_test.py", "test_retry.py", "examples/retry.py"])
+def test_tests_come_after_the_code_unless_they_are_asked_for(indexed, test):
+    index = indexed({test: RETRY + "def test_delay(): ...\n", "source/retry.py": RETRY})
+    assert index.found("retry delay") == ["source/retry.py", test]
+    assert index.found("tests of the retry delay")[0] == test
+
+
+def test_a_file_is_found_by_its_path_alone(indexed):
+    assert indexed({"billing/ledger.py": "x = 1", "other.py": "x = 1"}).found("ledger") == ["billing/ledger.py"]
+
+
+def test_the_first_hits_span_files_and_later_ones_go_deeper(indexed):
+    found = indexed({name: functions(30) for name in ("a.py", "b.py", "c.py")}).found("total weight", k=6)
+    assert (found[:3], len(found)) == (["a.py", "b.py", "c.py"], 6)
+
+
+def test_hits_are_in_order_of_score_and_never_overlap(indexed):
+    hits = indexed({f"{n}.py": functions(n + 3) for n in range(8)}).search("step_2 total", k=20)
+    assert [hit.score for hit in hits] == sorted((hit.score for hit in hits), reverse=True)
+    lines = [(hit.path, line) for hit in hits for line in range(hit.start_line, hit.end_line + 1)]
+    assert len(lines) == len(set(lines))
+
+
+def test_a_long_function_that_matches_throughout_is_one_hit(indexed):
+    source = "def settle():\n" + "".join(f"    balance_{n} = reconcile(ledger, account_{n})\n" for n in range(30))
+    index = indexed({"a.py": source})
+    assert index.totals.fragments > 1
+    assert [hit.text for hit in index.search("reconcile ledger")] == [source.strip()]
+
+
+def test_ties_among_many_files_are_settled_by_path(project, indexed):
+    index = indexed({f"z{n:03}.py": "apple = 1" for n in range(150)})
+    write_files(project, {"a000.py": "apple = 1"})
+    assert index.update().found("apple", k=2) == ["a000.py", "z000.py"]
+
+
+@pytest.mark.parametrize(
+    ("query", "path"),
+    [
+        ("사용자 인증", "ko.py"),
+        ("비밀번호를", "ko.py"),
+        ("数据库连接", "zh.py"),
+        ("池", "zh.py"),
+        ("ÜBERWEISUNG", "de.py"),
+    ],
+)
+def test_comments_in_other_scripts_are_searchable(indexed, query, path):
+    files = {
+        "ko.py": "# 사용자의 비밀번호로 인증한다\n",
+        "zh.py": "# 初始化数据库连接池，并重试\n",
+        "de.py": "# Überweisung\n",
+    }
+    assert indexed(files).found(query) == [path]
+
+
+def test_text_that_is_not_utf8_is_searchable(indexed):
+    assert indexed({"a.py": b"# caf\xe9 menu\n"}).search("menu")[0].text == "# caf\ufffd menu"
+
+
+def test_a_minified_file_gives_the_piece_that_matches(indexed):
+    (hit,) = indexed({"a.min.js": "var a=1;" * 9000 + "needle();" + "var b=2;" * 9000}).search("needle")
+    assert "needle()" in hit.text
+    assert len(hit.text) <= 12_000
+
+
+def test_meaning_finds_what_shares_no_word_with_the_query(indexed):
+    files = {f"{n}.py": functions(10, f"filler{n}") for n in range(30)}
+    files["17.py"] += "\n\ndef wash():\n    return 'the automobile, a vehicle'\n"
+    hit = indexed(files, embedder=CountingEmbedder()).search("car")[0]
+    assert (hit.path, "automobile" in hit.text) == ("17.py", True)
+
+
+@pytest.mark.parametrize("query", ["car", "vehicle"])
+def test_paths_narrow_both_words_and_meaning_before_the_cut(indexed, query):
+    files = {f"many/car{n}.py": "car = car" for n in range(120)} | {"Few/100%_a.py": "car = dog", "few0/b.py": "car"}
+    index = indexed(files, embedder=CountingEmbedder())
+    assert index.found(query, partial_paths=("./few/100%_",)) == ["Few/100%_a.py"]
+    assert index.found(query, folder="Few") == ["Few/100%_a.py"]
+    assert index.found(query, partial_paths=("nowhere",)) == []
+
+
+@pytest.mark.parametrize("now", ["\n" + RETRY, RETRY.replace("2", "3"), None])
+def test_a_hit_whose_file_has_changed_is_withheld(project, indexed, now):
+    index = indexed({"a.py": RETRY})
+    write_files(project, {"a.py": now}) if now else (project / "a.py").unlink()
+    assert index.search("retry") == []
+
+
+def test_any_query_is_only_text(indexed):
+    index = indexed({"a.py": RETRY, "empty.py": ""}, embedder=CountingEmbedder())
+
+    @settings(max_examples=150)
+    @given(
+        st.lists(
+            st.sampled_from(['"', "NEAR(", " AND ", "*", "^", "'; --", "\0", "_", "empty", " "]) | st.text(max_size=4)
+        )
+    )
+    def check(pieces):
+        index.search("".join(pieces))
+        assert index.found("retry " + "".join(pieces))[0] == "a.py"
+
+    check()

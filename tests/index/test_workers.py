@@ -1,0 +1,22 @@
+import os
+
+from index.tree.scan import Content
+from index.workers import Job, Workers
+from tests.index.indexes import functions
+
+
+class Poison(bytes):
+    """Ends the process that receives it, as a grammar's crash would."""
+
+    def __reduce__(self):
+        return os._exit, (1,)
+
+
+def test_a_file_that_kills_its_worker_is_cut_between_lines_and_the_rest_are_parsed():
+    source, workers = functions(2).encode(), Workers()
+    jobs = [Job(path, Content(kind(source), 0, 0), b"") for path, kind in (("a.py", Poison), ("b.py", bytes))]
+    ((_, poisoned), (_, sound)) = next(workers.analyse(jobs))
+    workers.close()
+    assert poisoned.fragments
+    assert poisoned.facts is None
+    assert len(sound.facts.symbols) == 2

@@ -1,0 +1,71 @@
+import os
+import time
+
+import pytest
+
+from index.common.errors import WtermError
+from index.tree import scan
+from tests.support.basics import git, write_files
+
+
+@pytest.mark.parametrize(
+    "name", [".gitignore", ".ignore", ".wtermignore", ".warpindexingignore", ".cursorignore", ".cursorindexingignore"]
+)
+def test_each_kind_of_ignore_file_is_obeyed_at_any_depth(project, name):
+    rules = {name: "\ufeffbuilt/\r\n\r\n*.log\r\n", f"sub/{name}": "own.py\n!kept.log\n"}
+    write_files(project, rules | dict.fromkeys(["built/a", "a.log", "own.py", "sub/own.py", "sub/kept.log"], "x"))
+    assert set(scan.scan(project, {""}, 100)) == {*rules, "own.py", "sub/kept.log"}
+
+
+def test_gits_own_and_global_excludes_are_obeyed(project, home):
+    write_files(home, {".config/git/ignore": "global.py\n"})
+    write_files(project, {".git/info/exclude": "local.py\n", "local.py": "x", "global.py": "x", "a.py": "x"})
+    assert set(scan.scan(project, {""}, 100)) == {"a.py"}
+
+
+def test_a_scan_of_one_place_meets_the_rules_above_it(project):
+    write_files(project, {".gitignore": "built/\n", "built/deep/a.py": "x", "src/a.py": "x", "src/b.py": "x"})
+    assert set(scan.scan(project, {"built/deep/a.py", "src/a.py", "missing"}, 100)) == {"src/a.py"}
+
+
+@pytest.mark.parametrize("is_work_tree", [True, False])
+def test_ignore_rules_outside_the_project_do_not_hide_it(tmp_path, is_work_tree):
+    write_files(tmp_path, {".gitignore": "*\n", "inner/a.py": "x"})
+    if is_work_tree:
+        git(tmp_path / "inner", "init", "-q")
+    assert set(scan.scan(tmp_path / "inner", {""}, 100)) == {"a.py"}
+
+
+def test_only_ordinary_text_files_are_indexed(project, indexed, tmp_path):
+    write_files(tmp_path, {"outside/secret.py": "x"})
+    os.mkfifo(project / "pipe")
+    (project / "folder-link").symlink_to(tmp_path / "outside")
+    (project / "file-link.py").symlink_to(tmp_path / "outside/secret.py")
+    (project / "loop").symlink_to(project)
+    left_out = {"a.png": b"\x89PNG\0", ".env": "KEY=1", "keys/id_rsa": "x", "node_modules/a/a.js": "x"}
+    index = indexed(left_out | {"big.txt": "x" * (scan.MAX_FILE_BYTES + 1), ".github/ci.yml": "x", "empty.py": ""})
+    assert index.paths == [".github/ci.yml", "empty.py"]
+
+
+def test_a_file_that_has_become_a_fifo_is_not_waited_on(project):
+    os.mkfifo(project / "a.py")
+    assert scan.read(project, "a.py") is None
+
+
+def test_a_folder_that_is_gone_has_no_files(tmp_path):
+    assert scan.scan(tmp_path / "gone", {""}, 100) == {}
+
+
+def test_too_many_files_are_refused_with_a_way_out(project):
+    write_files(project, {f"{n}.py": "x" for n in range(4)})
+    with pytest.raises(WtermError, match=r"more than 3 files.*\.wtermignore"):
+        scan.scan(project, {""}, 3)
+
+
+def test_times_are_trusted_only_once_the_clock_has_moved_on(project, monkeypatch):
+    write_files(project, {"a.py": "x"})
+    changed = (project / "a.py").stat().st_ctime_ns
+    monkeypatch.setattr(time, "time_ns", lambda: changed + 10**6)
+    assert scan.read(project, "a.py").stamp == scan.UNTRUSTED
+    monkeypatch.setattr(time, "time_ns", lambda: changed + 10**10)
+    assert scan.read(project, "a.py").stamp == scan.listed(project, "a.py").stamp
