@@ -10,13 +10,15 @@ from index.common.text import visible
 
 USUAL_COUNT = 20
 
+_REVOKED = "This project is no longer trusted. Start a new conversation to drop what its settings started."
+
 
 @command("trust")
 async def trust_project(context: Context, text: str) -> str:
     """Review and trust this project's own settings and programs; `/trust revoke` takes it back"""
     root, word = context.root, text.strip()
     if word == "revoke":
-        return "This project is no longer trusted." if trust.revoke(root) else "This project was not trusted."
+        return _REVOKED if trust.revoke(root) else "This project was not trusted."
     if word:
         raise WtermError("Say /trust, or /trust revoke.")
     if trust.is_trusted(root):
@@ -30,7 +32,7 @@ async def trust_project(context: Context, text: str) -> str:
     if not trusted:
         return "This project stays untrusted."
     trust.trust(root, shown)
-    return "This project is trusted."
+    return "This project is trusted. Its .wterm/config.toml applies from the next conversation."
 
 
 @command("allowed")

@@ -18,6 +18,7 @@ from agent.running.environment import command_environment
 from agent.running.jobs import Job
 from agent.terminals import Shell
 from index.common.errors import WtermError
+from index.common.folders import cache_dir
 
 
 class Refused(WtermError):
@@ -30,11 +31,13 @@ def policy_of(context: Context) -> Policy:
     if not context.parent:
         return own
     above = policy_of(context.parent)
+    has_own_root = own.root.is_relative_to(above.root) or own.root.parent == (cache_dir() / "worktrees").resolve()
     return Policy(
-        own.root if own.root.is_relative_to(above.root) else above.root,
+        own.root if has_own_root else above.root,
         structs.replace(above.settings, deny=(*above.settings.deny, *own.settings.deny)),
         min(own.mode, above.mode, key=list(MODES).index),
         own.planning or above.planning,
+        above.project,
     )
 
 
@@ -48,7 +51,7 @@ async def authorize(context: Context, need: Need) -> None:
             await authorize_command(context, replace(need, may_sandbox=False), await command_environment(context))
         case Act():
             approval = Approval(need.title, need.subject, rationale=need.rationale)
-            await _settle(context, need.title, approval, lambda policy: policy.on_act(need), slow=bool(need.command))
+            await _settle(context, need.title, approval, lambda policy: policy.on_act(need), slow=True)
 
 
 async def authorize_command(context: Context, need: RunCommand, shell: Shell) -> Decision:
@@ -133,10 +136,10 @@ async def _settle(
     if remembers:
         always()
         if decision.offer:
-            set_grants(policy.root, [*grants_in(policy.root), *decision.offer])
+            set_grants(policy.project, [*grants_in(policy.project), *decision.offer])
     return decision
 
 
 def _log(context: Context, action: str, subject: str, outcome: log.Outcome, why: str) -> None:
     policy = policy_of(context)
-    log.record(policy.root, context.conversation.id, policy.mode, action, subject, outcome, why)
+    log.record(policy.project, context.conversation.id, policy.mode, action, subject, outcome, why)

@@ -38,9 +38,18 @@ class Policy:
     settings: PolicySettings = field(default_factory=PolicySettings)
     mode: Mode = "ask"
     planning: bool = False
+    origin: Path | None = None  # where `root` is a child's worktree, the project that it was copied from
+
+    @property
+    def project(self) -> Path:
+        return self.origin or self.root
 
     def places(self) -> Places:
-        folders = [*self.settings.readable, *(it.subject for it in grants_in(self.root) if it.kind == "folder")]
+        folders = [
+            str(self.project),
+            *self.settings.readable,
+            *(it.subject for it in grants_in(self.project) if it.kind == "folder"),
+        ]
         return Places(self.root, tuple(Path(os.path.realpath(self.root / os.path.expanduser(it))) for it in folders))  # noqa: PTH111
 
     def on_read(self, path: Path) -> Decision:
@@ -68,16 +77,22 @@ class Policy:
         )
 
     def on_act(self, act: Act) -> Decision:
-        if denial := self._denial(act.command, Shell(str(self.root), dict(os.environ))):
-            return denial
+        for line in dict.fromkeys((act.command, act.grant)):
+            if denial := self._denial(line, Shell(str(self.root), dict(os.environ))):
+                return denial
         if self.planning and act.changes_things:
             return Decision("deny", PLANNING)
         if act.always_asks:
             return Decision("ask", "this always needs approval")
         if self.mode == "all":
             return Decision("allow", _ALL)
+        from agent.policy.allow import rule_covers
+
+        rules = (rule for rule in self.settings.allow if rule.strip() != "*")  # which means every command, and no more
+        if rule := next((rule for rule in rules if rule_covers(rule, act.grant.split())), None):
+            return Decision("allow", f"the allow rule `{rule}` covers it")
         grant = Grant("act", act.grant)
-        if act.grant and grant in grants_in(self.root):
+        if act.grant and grant in grants_in(self.project):
             return Decision("allow", f"you always allow {grant} here")
         return Decision("ask", "", offer=(grant,) * bool(act.grant))
 
@@ -86,7 +101,7 @@ class Policy:
             return Decision("deny", f"a command cannot hold a NUL character, or over {MAX_COMMAND_BYTES:,} bytes")
         if denial := self._denial(need.command, shell):
             return denial
-        grants = grants_in(self.root)
+        grants = grants_in(self.project)
         found = self._judge(need.command, shell, grants)
         read_only = found.read_only and need.claimed_read_only is not False
         objections = found.objections + _own_doubts(need, found)

@@ -22,7 +22,8 @@ _TOKEN = re.compile(rf"(?<![A-Za-z\d])(?=[sgAGxyrwSnphdlte])(?:{'|'.join(_TOKENS
 _AFTER_A_LEAD = {
     "://": r"(://[^\s:/@]{0,200}:)(?![$%{<*\[]|(?:pass(?:word)?|pwd|secret)@)[^\s/@'\"]{3,500}(?=@[\w\[])",
     "hooks.slack.com": r"(hooks\.slack\.com/services/)[\w/]{20,}",
-    "authorization": r"""(authorization["']?\s?[:=]\s?["']?(?:bearer|basic|token) )(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{16,}""",
+    "authorization": r"""(authorization["']?\s?[:=]\s?["']?(?:bearer|basic|token) )"""
+    r"(?=[\w.~+/-]{0,200}[\d=])[\w.~+/=-]{16,}",
     "secret_access_key": r"""(secret_access_key["']?\s?[:=]\s?["']?)[A-Za-z\d/+]{40}""",
     "secretaccesskey": r"""(secretaccesskey["']?\s?[:=]\s?["']?)[A-Za-z\d/+]{40}""",
     "session_token": r"""(session_token["']?\s?[:=]\s?["']?)[A-Za-z\d/+=]{100,}""",

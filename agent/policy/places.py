@@ -52,7 +52,7 @@ class Places:
             return "it may hold secrets"
         if guarded := _GUARDED.search(_IGNORED_BY_HFS.sub("", f"/{self.label(path)}/").lower()):
             return f"{guarded[1]} can make programs run"
-        if any(path.is_relative_to(folder) for folder in own_folders()):
+        if any(path.is_relative_to(folder) and not self.root.is_relative_to(folder) for folder in own_folders()):
             return "it is one of wterm's own files"
         # The path comes with links resolved, so a guarded name that is a link is known by its target.
         if name := next((name for name in GUARDED if path.is_relative_to(os.path.realpath(self.root / name))), None):

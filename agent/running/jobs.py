@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import os
 import re
 import time
 from collections.abc import AsyncIterator, Callable
@@ -29,6 +28,7 @@ class Job:
     read_only: bool
     sandboxed: bool
     foreground: bool  # whether the model meant to wait for its end
+    room: int  # characters in one report
     snapshot: Snapshot
     reported: str = ""  # the output as the model last got it
     unsent_line: str = ""  # typed since the last Enter
@@ -39,12 +39,9 @@ class Job:
         text = mask_secrets(self.snapshot.text)
         if self.snapshot.full_screen:
             return 0, text
-        same = (
-            len(self.reported) if text.startswith(self.reported) else len(os.path.commonprefix([text, self.reported]))
-        )
-        if same == len(self.reported) and text[same : same + 1] in ("", "\n"):
-            return min(same + 1, len(text)), text
-        return text.rfind("\n", 0, same) + 1, text
+        lines = zip(f"{text}\n".splitlines(True), f"{self.reported}\n".splitlines(True), strict=False)
+        same = itertools.takewhile(lambda pair: pair[0] == pair[1], lines)
+        return min(sum(len(line) for line, _ in same), len(text)), text
 
     def report(self) -> str:
         """What is new, with its head and tail if it is long, and how the command stands."""
@@ -52,8 +49,8 @@ class Job:
         if not self.snapshot.full_screen:
             self.reported = text
         shown = text[start:]
-        if len(shown) > MAX_SHOWN_CHARACTERS:
-            head, tail = shown[: MAX_SHOWN_CHARACTERS // 3], shown[-MAX_SHOWN_CHARACTERS * 2 // 3 :]
+        if len(shown) > self.room:
+            head, tail = shown[: self.room // 3], shown[-self.room * 2 // 3 :]
             head, tail = head[: head.rfind("\n") + 1] or head, tail.partition("\n")[2] or tail
             left_out = f"{len(shown) - len(head) - len(tail):,} characters left out"
             how = f"read_command_output handle={self.number} offset={start + len(head)}"
@@ -64,7 +61,7 @@ class Job:
         text = mask_secrets(self.snapshot.text)
         if offset > len(text):
             raise WtermError(f"The output has only {len(text):,} characters.")
-        end = offset + MAX_SHOWN_CHARACTERS
+        end = offset + self.room
         if end >= len(text):
             return f"{text[offset:]}\n{self._standing()}"
         end = text.rfind("\n", offset, end) + 1 or end
@@ -100,7 +97,8 @@ class Jobs:
             with suppress(WtermError):
                 await self._terminals.release(await starting)
             raise
-        job = Job(next(self._numbers), handle, launch.title, read_only, sandboxed, foreground, Snapshot("", 0))
+        room = min(MAX_SHOWN_CHARACTERS, self._context.output_limit * 4 // 5)
+        job = Job(next(self._numbers), handle, launch.title, read_only, sandboxed, foreground, room, Snapshot("", 0))
         self._jobs[job.number] = job
         return job
 

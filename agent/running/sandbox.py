@@ -86,6 +86,8 @@ class Sandbox:
                 self._placeholder.mkdir()
                 self._made_placeholder = True
         secrets, repositories = _look_through(root)
+        if self._policy.project != root:
+            secrets += _look_through(self._policy.project)[0]
         # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
         guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
         hidden = [
@@ -100,7 +102,7 @@ class Sandbox:
             self._temporary,
             writable=_real(writable),
             read_only=_real([*guarded, *repositories, *_shared_git_folder(root), config_dir()]),
-            hidden=_real(hidden),
+            hidden=tuple(path for path in _real(hidden) if not root.is_relative_to(path)),
         )
 
     async def aclose(self) -> None:

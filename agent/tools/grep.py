@@ -15,7 +15,6 @@ from index.common.secret_files import is_secret, is_secret_place
 
 MAX_LINES = 400
 MAX_COLUMNS = 300
-MAX_CHARACTERS = 40_000
 
 _RECORD = re.compile(r"(/[^\0]*)\0(\d+)([:-]?)(.*?)\r?", re.DOTALL)
 
@@ -91,7 +90,7 @@ class _Matches:
         label = self._context.label(path)
         line = f"{label}{mark}{number}{mark}{text}" if mark else f"{label} ({number})"
         self._lines, self._characters = self._lines + 1, self._characters + len(line)
-        if self._lines > MAX_LINES or self._characters > MAX_CHARACTERS:
+        if self._lines > MAX_LINES or self._characters > self._context.output_limit * 0.8:
             return False
         self.by_file[label].append(line)
         return True

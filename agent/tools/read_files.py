@@ -7,19 +7,17 @@ import stat
 from pathlib import Path
 from typing import BinaryIO
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from agent.context import Context
 from agent.edits.seen import note_seen
 from agent.policy.authorize import authorize
 from agent.policy.needs import ReadPath
-from agent.prompts import Image
+from agent.prompts import MAX_IMAGE_BYTES, Image
 from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
 
-MAX_CHARACTERS = 45_000  # for one call, and below the gate's limit, so that the gate never cuts a file's middle
 MAX_LINE_BYTES = 2_000
-MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64, which every provider takes
 MAX_COUNTED_BYTES = 20_000_000  # the lines of a larger file are not counted
 _CHUNK = 1 << 20
 
@@ -42,6 +40,18 @@ class FileRange(Arguments):
 class ReadArguments(Arguments):
     files: list[FileRange] = Field(min_length=1, max_length=50)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _admit_shorthand(cls, given: object) -> object:
+        """Small models leave out the list, or put bare paths in it."""
+        if not isinstance(given, dict):
+            return given
+        if "files" not in given and "path" in given:
+            return {"files": [given]}
+        if isinstance(files := given.get("files"), list):
+            return given | {"files": [{"path": file} if isinstance(file, str) else file for file in files]}
+        return given
+
 
 @tool(
     kind="read",
@@ -53,7 +63,7 @@ async def read_files(context: Context, arguments: ReadArguments) -> Result:
     """Read text files or images, several in one call. Lines count from 1, and each comes after its number and a tab,
     which are not part of the file."""
     results: list[Result] = []
-    room = MAX_CHARACTERS
+    room = context.output_limit * 9 // 10 - MAX_LINE_BYTES  # so that the gate never cuts a file's middle
     for position, wanted in enumerate(arguments.files):
         # Each file has its own leave and its own failure, so that one refusal does not lose the others.
         try:
@@ -114,7 +124,7 @@ async def _numbered(file: BinaryIO, size: int, wanted: FileRange, room: int) -> 
     if last < first:
         raise WtermError("end_line lies before start_line.")
     number, lines = await _skip_lines(file, first - 1), list[str]()
-    while number < last and room > 0 and (raw := file.readline(MAX_LINE_BYTES)):
+    while number < last and (room > 0 or not lines) and (raw := file.readline(MAX_LINE_BYTES)):
         number += 1
         text = raw.decode(errors="replace").removesuffix("\n").removesuffix("\r")
         if not raw.endswith(b"\n") and (left_out := await _skip_rest_of_line(file)):

@@ -11,8 +11,6 @@ from agent.terminals import Block
 from agent.tools.base import Arguments, tool
 from index.common.secret_files import is_secret
 
-MAX_CHARACTERS = 30_000
-
 
 class ReadTerminalArguments(Arguments):
     commands: int = Field(3, ge=0, le=20, description="How many of the latest; 0 for just the screen")
@@ -23,7 +21,7 @@ async def read_terminal(context: Context, arguments: ReadTerminalArguments) -> s
     """See the user's last commands, with output and exit status. Use it first when they speak of an error or of
     something that they ran."""
     view = await context.host.terminals.read_pane(arguments.commands)
-    room = MAX_CHARACTERS // (len(view.blocks) + 1)
+    room = context.output_limit * 3 // 5 // (len(view.blocks) + 1)
     # The newest is most often the one that is meant, so it gets a double share.
     parts = [await _describe(context, block, room * (1 + (block is view.blocks[-1]))) for block in view.blocks]
     if view.full_screen or not view.blocks:

@@ -26,12 +26,13 @@ class TranscribedProgram(Program):
             return self._head + self.screen.text(start)
         return f"{self._head.rstrip()}\n{GAP}\n{self.text()}"
 
-    def _feed(self, data: bytes) -> None:
-        if len(self._head) >= MAX_HEAD_CHARACTERS:
-            self.screen.feed(data)
-            return
-        for offset in range(0, len(data), _PIECE_BYTES):
-            self.screen.feed(data[offset : offset + _PIECE_BYTES])
+    def _output(self, data: bytes) -> None:
+        while len(data) > _PIECE_BYTES and len(self._head) < MAX_HEAD_CHARACTERS:
+            self.screen.feed(data[:_PIECE_BYTES])
+            self._save_old_rows()
+            data = data[_PIECE_BYTES:]
+        super()._output(data)
+        if len(self._head) < MAX_HEAD_CHARACTERS:
             self._save_old_rows()
 
     def _save_old_rows(self) -> None:

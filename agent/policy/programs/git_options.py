@@ -37,7 +37,8 @@ OPTIONS = {
     "shortlog": f"{_WALK.replace('-n=', '')} -nsec --numbered --summary --email",
     "status": """-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored? --ignore-submodules?
         --show-stash --ahead-behind --no-ahead-behind --renames --no-renames""",
-    "blame": "-bcefklnpstw -CM? -L= --porcelain --line-porcelain --show-email --show-name --root --date= --since= --abbrev?",
+    "blame": """-bcefklnpstw -CM? -L= --porcelain --line-porcelain --show-email --show-name --root --date= --since=
+        --abbrev?""",
     "grep": """-# -acEFGhHiIlLnoPpqvwWz -ABCm= -e: --cached --ignore-case --word-regexp --invert-match --line-number
         --extended-regexp --fixed-strings --perl-regexp --files-with-matches --files-without-match --name-only --count
         --only-matching --full-name --heading --break --column --show-function --function-context --context=

@@ -90,7 +90,7 @@ def _names_program(key: str, value: str) -> bool:
 
 def _check_lazy_fetch(own: dict[str, str]) -> None:
     """A partial clone fetches what it lacks, whatever the subcommand."""
-    runs = r"core\.(sshcommand|gitproxy|askpass|alternaterefscommand)|credential\..*|remote\..*\.(uploadpack|vcs)|protocol\..*"
+    runs = r"core\.(.*command|gitproxy|askpass)|credential\..*|remote\..*\.(uploadpack|vcs)|protocol\..*"
     if key := next((key for key in own if re.fullmatch(runs, key, re.DOTALL)), None):
         raise NotReadOnly(f"this partial clone's git setting {key} can make git run a program")
 

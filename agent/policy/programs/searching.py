@@ -1,6 +1,5 @@
 """Programs that go through whole trees: grep, ripgrep, diff and fd."""
 
-import os
 import re
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -96,7 +95,7 @@ def check_ripgrep(scope: Scope, argv: Sequence[str]) -> None:
     choosing = re.sub("[=<]", "", _RG_CHOOSES_FILES) + " -. -u -L -g -t -T -d"
     listed = scope.query([find_ripgrep() or "rg", "--files", "--null", *given.spelled(keep=choosing), "--", *folders])
     follows, files = given.has("-L --follow") or bool(settings), listed.split("\0")[:-1]
-    scope.reaches((name for name in files if follows or set(PACKAGE_FOLDERS).isdisjoint(name.split(os.sep))), follows)
+    scope.reaches((name for name in files if follows or set(PACKAGE_FOLDERS).isdisjoint(name.split("/"))), follows)
 
 
 def check_diff(scope: Scope, argv: Sequence[str]) -> None:
