@@ -7,9 +7,9 @@ from pathlib import Path
 from agent.code_review.changes import changes_to_review
 from agent.context import Context
 from agent.edits.changes import FileChange
-from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, remarks
+from agent.edits.diffs import is_binary, line_counts, remarks
+from agent.edits.report import masked_diff
 from agent.edits.review import Review
-from agent.policy.masking import mask_secrets
 from index.common.secret_files import is_secret
 
 
@@ -54,12 +54,12 @@ class Reviewer:
         if is_binary(change.before) or is_binary(change.after):
             return ""
         number, numbered = 0, []
-        for line in diff_lines(lines_of(change.before), lines_of(change.after)):
+        for line in masked_diff(change.before, change.after):
             if hunk := re.match(r"@@ \S+ \+(\d+)", line):
                 number = int(hunk[1])
                 numbered.append("@@")
             else:
                 counts = line[0] in " +"
-                numbered.append(f"{number if counts else ''}\t{line.rstrip(chr(13) + chr(10))}")
+                numbered.append(f"{number if counts else ''}\t" + line.rstrip("\r\n"))
                 number += counts
-        return mask_secrets("\n".join(numbered))
+        return "\n".join(numbered)

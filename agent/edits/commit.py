@@ -60,7 +60,7 @@ def _sole_writer() -> Iterator[None]:
 def recover() -> None:
     """Put back the files of a commit that a crash cut short, if there was one."""
     if _journal_path().exists():
-        with _sole_writer():
+        with suppress(WtermError, OSError), _sole_writer():  # the next commit tries again, and says what is wrong
             pass
 
 
@@ -151,11 +151,12 @@ def _write_draft(write: Write, state: FileState) -> None:
         if write.before and not write.before.is_link:
             with suppress(OSError):
                 os.fchown(handle, -1, write.path.stat().st_gid)
-            shutil.copystat(write.path, write.draft)  # for its extended attributes; writing renews the time
+            with suppress(OSError):
+                shutil.copystat(write.path, write.draft)  # for its extended attributes; writing renews the time
         file.write(state.content)
         file.flush()
         os.utime(handle)
-        if state.mode:
+        if state.mode not in (0, os.fstat(handle).st_mode):
             os.fchmod(handle, stat.S_IMODE(state.mode))
         os.fsync(handle)
 
@@ -197,7 +198,10 @@ def _roll_back(journal: Journal) -> None:
                 Path(os.fsdecode(folder)).rmdir()
         _carry_out([undoing for write in journal.writes if write.before and (undoing := _undoing(write))])
     except OSError as error:
-        raise EditError(f"A write was cut short, and putting its files back must wait for the next: {error}") from None
+        raise EditError(
+            f"A write was cut short, and its files cannot be put back yet: {error}. "
+            f"Mend that, or remove {_journal_path()} to leave them as they are."
+        ) from None
     _journal_path().unlink()
 
 

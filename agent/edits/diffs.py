@@ -13,8 +13,8 @@ from rapidfuzz.distance import Indel
 from agent.edits.changes import ChangeSet, FileChange
 
 CONTEXT_LINES = 3
-# The exact comparison takes a bit of memory for each pair of lines.
-_MAX_PAIRS = 400_000_000
+# The exact comparison takes time and memory for each pair of lines.
+_LONGEST_STRETCH = 10_000
 
 
 class Run(NamedTuple):
@@ -40,13 +40,22 @@ def is_binary(content: bytes | None) -> bool:
 def differences(old: Sequence[Hashable], new: Sequence[Hashable]) -> list[Run]:
     """Lines that each side has once are pinned first, as in patience diff: that reads better, and stays fast."""
     numbers: dict[Hashable, int] = {}
-    left, right = ([numbers.setdefault(line, len(numbers)) for line in side] for side in (old, new))
+    head, tail = _same_ends(old, new)
+    left, right = (
+        [numbers.setdefault(it, len(numbers)) for it in side[head : len(side) - tail]] for side in (old, new)
+    )
     runs, at_old, at_new = [], 0, 0
-    for old_line, new_line in [*_same_lines(left, right), (len(old), len(new))]:
+    for old_line, new_line in [*_same_lines(left, right), (len(left), len(right))]:
         if (old_line, new_line) != (at_old, at_new):
-            runs.append(Run(range(at_old, old_line), range(at_new, new_line)))
+            runs.append(Run(range(head + at_old, head + old_line), range(head + at_new, head + new_line)))
         at_old, at_new = old_line + 1, new_line + 1
     return runs
+
+
+def _same_ends(old: Sequence[Hashable], new: Sequence[Hashable]) -> tuple[int, int]:
+    most = min(len(old), len(new))
+    head = next((at for at in range(most) if old[at] != new[at]), most)
+    return head, next((at for at in range(most - head) if old[-1 - at] != new[-1 - at]), most - head)
 
 
 def _same_lines(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
@@ -60,15 +69,12 @@ def _same_lines(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
 
 
 def _common(old: list[int], new: list[int]) -> Iterator[tuple[int, int]]:
-    most = min(len(old), len(new))
-    head = next((at for at in range(most) if old[at] != new[at]), most)
-    tail = next((at for at in range(most - head) if old[-1 - at] != new[-1 - at]), most - head)
-    left, right = old[head : len(old) - tail], new[head : len(new) - tail]
-    yield from ((at, at) for at in range(head))
-    if len(left) * len(right) <= _MAX_PAIRS:
-        for block in Indel.opcodes(left, right).as_matching_blocks():
-            yield from ((head + block.a + step, head + block.b + step) for step in range(block.size))
-    yield from ((len(old) - back, len(new) - back) for back in range(tail, 0, -1))
+    """Exactly, in as many stretches as it takes to bound the work."""
+    parts = -(-max(len(old), len(new)) // _LONGEST_STRETCH)
+    for part in range(parts):
+        left, right = (range(len(side) * part // parts, len(side) * (part + 1) // parts) for side in (old, new))
+        same = Indel.opcodes(old[left.start : left.stop], new[right.start : right.stop]).as_matching_blocks()
+        yield from ((left[block.a + step], right[block.b + step]) for block in same for step in range(block.size))
 
 
 def _pins(old: list[int], new: list[int]) -> list[tuple[int, int]]:

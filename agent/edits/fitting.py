@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from agent.edits.diffs import Run, split_lines
 from agent.edits.indentation import Reindenter
-from agent.edits.matching import Match, Place
+from agent.edits.matching import PLAIN_PUNCTUATION, Match, Place
 from agent.edits.text_file import Splice, TextFile
 
 
@@ -26,7 +26,10 @@ def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequ
     twin_of = _pair(old, real)
     mid_line = place.start != file.starts[file.line_at(place.start)]
     twins = {at: (old[at], real[twin]) for at, twin in twin_of.items() if old[at].strip() and (at or not mid_line)}
-    reindenter = Reindenter(twins, old + new, file.lines)
+    reindenter = Reindenter(twins, old + new, file.indent_step)
+    # Curly quotes that the model made up for the old text are made up in the new text too.
+    made_up = set("".join(old)) - set("".join(real))
+    straight = {code: plain for code, plain in PLAIN_PUNCTUATION.items() if chr(code) in made_up}
     done = passed = 0
     for run in runs:
         done = next((twin_of[at] + 1 for at in range(run.old.start - 1, passed - 1, -1) if at in twin_of), done)
@@ -36,7 +39,7 @@ def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequ
         lines = (
             new[row] if mid_line and not row else reindenter.fitted(new[row], _beside(run, row)) for row in run.new
         )
-        yield Splice(starts[first], starts[done], "".join(lines))
+        yield Splice(starts[first], starts[done], "".join(lines).translate(straight))
 
 
 def _beside(run: Run, row: int) -> int:

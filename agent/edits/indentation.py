@@ -28,7 +28,7 @@ def step_of(lines: Iterable[str]) -> str:
 class Reindenter:
     """Learns from quoted lines and their twins in the file, both keyed by their place in the quotation."""
 
-    def __init__(self, twins: dict[int, tuple[str, str]], written: list[str], file_lines: list[str]) -> None:
+    def __init__(self, twins: dict[int, tuple[str, str]], written: list[str], file_step: str) -> None:
         self._known: dict[int, list[tuple[int, str]]] = {}
         for at, (quoted, real) in twins.items():
             self._known.setdefault(depth_of(quoted), []).append((at, indent_of(real)))
@@ -36,7 +36,7 @@ class Reindenter:
         if not self._needed:
             return
         real_lines = [real for _, real in twins.values()]
-        real_step = step_of(real_lines) or step_of(file_lines[:5000])
+        real_step = step_of(real_lines) or file_step
         self._tabs = real_step == "\t" and not any(line.startswith(" ") for line in real_lines)
         low, high = min(self._known), max(self._known)
         real_low, real_high = (depth_of(self._known[depth][0][1]) for depth in (low, high))

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from agent.edits.text_file import TextFile
 
-_PLAIN_PUNCTUATION = str.maketrans(
+PLAIN_PUNCTUATION = str.maketrans(
     dict.fromkeys("‘’‚‛′", "'")
     | dict.fromkeys("“”„‟″", '"')
     | dict.fromkeys("‐‑‒–—―−", "-")
@@ -36,7 +36,7 @@ class Place(NamedTuple):
 
 def plain(line: str) -> str:
     """A line without all that the loosest literal comparison ignores."""
-    return line.translate(_PLAIN_PUNCTUATION).strip()
+    return line.translate(PLAIN_PUNCTUATION).strip()
 
 
 _LOOSE_KEYS: dict[Match, Callable[[str], str]] = {

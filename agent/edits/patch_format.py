@@ -10,7 +10,7 @@ _BEGIN, _END, _END_OF_FILE = "*** begin patch", "*** end patch", "*** end of fil
 _HEADER = re.compile(r"\*\*\* *(add file|delete file|update file|move to) *:(.*)", re.IGNORECASE)
 # What models put around a patch: a code fence, or the here-document of a shell command.
 _WRAPPING = re.compile(r"""\s*(```\w*|(apply_?patch\s*)?(<<-?\s*['"]?\w+['"]?)?|[A-Z_]+)\s*""")
-_LINE_NUMBERS = re.compile(r"-\d+(,\d+)? \+\d+(,\d+)?( @@.*)?")
+_LINE_NUMBERS = re.compile(r"^-\d+(,\d+)? \+\d+(,\d+)?( @@|$)")  # as in a unified diff
 
 
 @dataclass
@@ -60,6 +60,9 @@ def _body(patch: str) -> list[tuple[int, str]]:
     """The numbered lines inside the envelope, or inside several."""
     body, inside, begun = [], False, False
     lines = patch.removeprefix("\ufeff").split("\n")
+    margin = next((line[: line.index("*")] for line in lines if line.strip().lower() == _BEGIN), "")
+    if all(line.startswith(margin) or not line.strip() for line in lines):  # the whole patch is indented
+        lines = [line[len(margin) :] for line in lines]
     in_crlf = lines[0].endswith("\r")
     for number, line in enumerate(lines, 1):
         marker = line.rstrip().lower().removesuffix(" ***")
@@ -102,8 +105,8 @@ def _take(sections: list[Section], line: str, blanks: int) -> None:
     elif line.startswith("@@"):
         if hunk.lines:
             section.hunks.append(hunk := Hunk())
-        anchor = line[2:].strip()
-        if anchor.strip("@") and not _LINE_NUMBERS.fullmatch(anchor):
+        anchor = _LINE_NUMBERS.sub("", line[2:].strip()).strip()
+        if anchor.strip("@. "):
             hunk.anchors.append(anchor.removesuffix(" @@"))
     elif line[0] in " -+" and not hunk.at_end:
         hunk.lines += [" "] * (blanks if hunk.lines else 0) + [line.removesuffix("\r")]

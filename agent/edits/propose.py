@@ -1,5 +1,6 @@
 """The one way from a change set to the disk: policy, review, commit, undo record, diagnostics."""
 
+import asyncio
 from pathlib import Path
 
 from agent.context import Context
@@ -11,7 +12,7 @@ from agent.edits.seen import keeping_up
 from agent.edits.slips import refuse_stand_ins
 from agent.host import NobodyToAsk
 from agent.lsp.checks import after_write, preview
-from agent.policy.authorize import why_write_asks
+from agent.policy.authorize import log_write, why_write_asks
 from agent.tools.base import Result
 from agent.undo.recording import commit_undoably
 
@@ -24,23 +25,31 @@ async def propose(context: Context, changes: ChangeSet, always_review: bool = Fa
         refuse_stand_ins(change, context.label(change.path))
 
     reasons = _reasons_to_ask(context, changes)
-    verdict = await _review(context, changes, reasons) if reasons or always_review else ReviewVerdict(changes)
+    asks = bool(reasons) or always_review
+    verdict = await _review(context, changes, reasons) if asks else ReviewVerdict(changes)
     comment = f"\nThe user says: {verdict.comment}" if verdict.comment else ""
     if not verdict.accepted or not verdict.accepted.files:
+        log_write(context, _paths(changes), "rejected")
         return Result(f"The user rejected the change, and nothing was written.{comment}", ok=False)
 
     landed = verdict.accepted
     _reasons_to_ask(context, landed)  # raises if plan mode was switched on during the review
+    log_write(context, _paths(landed), "approved" if asks else "allowed")
     with keeping_up(context, landed):
         await commit_undoably(context, landed)
     diagnostics = await after_write(context, landed)
-    text = f"{report(changes, landed, context.root)}{comment}\n{diagnostics}".rstrip()
-    return Result(text, diff=unified_diff(landed, context.root))
+    said, diff = await asyncio.to_thread(
+        lambda: (report(changes, landed, context.root), unified_diff(landed, context.root))
+    )
+    return Result(f"{said}{comment}\n{diagnostics}".rstrip(), diff=diff)
+
+
+def _paths(changes: ChangeSet) -> list[str]:
+    return list(dict.fromkeys(path for change in changes.files for path in (change.source, change.path)))
 
 
 def _reasons_to_ask(context: Context, changes: ChangeSet) -> dict[str, str]:
-    paths = dict.fromkeys(path for change in changes.files for path in (change.source, change.path))
-    return {path: reason for path in paths if (reason := why_write_asks(context, Path(path)))}
+    return {path: reason for path in _paths(changes) if (reason := why_write_asks(context, Path(path)))}
 
 
 async def _review(context: Context, changes: ChangeSet, reasons: dict[str, str]) -> ReviewVerdict:
@@ -52,6 +61,7 @@ async def _review(context: Context, changes: ChangeSet, reasons: dict[str, str])
     try:
         return await context.host.review(Review(str(context.root), changes, (*notes, *await preview(context, changes))))
     except NobodyToAsk as error:
+        log_write(context, _paths(changes), "refused")
         why = "; ".join(f"{context.label(path)}: {reason}" for path, reason in list(reasons.items())[:5])
         raise EditError(
             f"Nothing was written: the change needs the user's approval ({why or 'it always does'}). {error}"

@@ -18,10 +18,12 @@ def replace_text(name: str, content: bytes, old: str, new: str, replace_all: boo
         if file.text:
             raise EditError(f"`old` is empty. Quote the text to replace, or use write to replace all of {name}.")
         return Edited(file.rewritten(new), "")
-    if _normal(old) == _normal(new) and content.count(encode(old)) and (replace_all or content.count(encode(old)) == 1):
+    if _bare(old) == _bare(new) and content.count(encode(old)) and (replace_all or content.count(encode(old)) == 1):
         return Edited(content.replace(encode(old), encode(new)), "")  # it is about the line endings or the BOM
 
-    old, new = _normal(old), _normal(new)
+    if old.endswith("\r") and new.endswith("\r"):  # copied up to the line feed of a CRLF
+        old, new = old[:-1] or old, new[:-1]
+    old, new = file.as_in_text(old) or old, file.as_in_text(new)
     finder = Finder(file)
     found = _literal_places(finder, old, new, replace_all)
     if not found and old.strip():
@@ -43,8 +45,8 @@ def replace_text(name: str, content: bytes, old: str, new: str, replace_all: boo
     return Edited(file.spliced(splices), describe_match(file, match, places[0]))
 
 
-def _normal(text: str) -> str:
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").removesuffix("\r")
+def _bare(text: str) -> str:
+    return text.replace("\ufeff", "").replace("\r", "")
 
 
 def _literal_places(finder: Finder, old: str, new: str, replace_all: bool) -> Found | None:
@@ -78,7 +80,7 @@ def _similar_places(file: TextFile, old: str, new: str) -> Found | None:
 def _is_under_indented(file: TextFile, place: Place, old: str, new: str) -> bool:
     """Whether one line, quoted with only part of its indentation, is an exact match by accident."""
     before = file.text[file.starts[file.line_at(place.start)] : place.start]
-    one_line = old[0] in " \t" and bool(old.strip()) and "\n" not in old.rstrip("\n")
+    one_line = old.startswith(("  ", "\t")) and bool(old.strip()) and "\n" not in old.rstrip("\n")
     return one_line and before.isspace() and ("\n" in new.rstrip("\n") or (not new and old.endswith("\n")))
 
 

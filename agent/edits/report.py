@@ -1,9 +1,11 @@
 """Tells the model exactly what landed."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 from agent.edits.changes import ChangeSet, FileChange
-from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, shown_path
+from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, shown_path, split_lines
+from agent.policy.masking import mask_secrets
 
 
 def report(proposed: ChangeSet, landed: ChangeSet, root: Path) -> str:
@@ -14,14 +16,19 @@ def report(proposed: ChangeSet, landed: ChangeSet, root: Path) -> str:
         if outcome is None:
             said.append(f"The user rejected the change to {shown_path(change.source, root)}; it was not made.")
             continue
-        said.append(summary(outcome, root))
+        said.append(_summary(outcome, root))
         if outcome.after != change.after and not is_binary(outcome.after):
             said.append("The user accepted only part of it, or edited it. From your version to the file as it is now:")
-            said.append("".join(diff_lines(lines_of(change.after), lines_of(outcome.after))).rstrip("\n"))
+            said.append("".join(masked_diff(change.after, outcome.after)).rstrip("\n"))
     return "\n".join(said)
 
 
-def summary(change: FileChange, root: Path) -> str:
+def masked_diff(old: bytes | None, new: bytes | None) -> Iterator[str]:
+    """Whole texts are masked first: a hunk may hold too little of a private key to be known for one."""
+    return diff_lines(*(split_lines(mask_secrets("".join(lines_of(side)))) for side in (old, new)))
+
+
+def _summary(change: FileChange, root: Path) -> str:
     name = shown_path(change.path, root)
     if change.after is None:
         return f"Deleted {name}."

@@ -15,6 +15,7 @@ from agent.policy.masking import holds_mask, mask_secrets
 BLOCK_SCORE, LINE_SCORE, LEAD = 90, 70, 5  # out of 100
 _COMPARED_CHARACTERS = 400
 _SHOWN_LINES = 30
+_LINES_OF_A_KEY = 200
 # Strings, numbers, operators and words of logic: where one differs, it is other code and no slip of memory.
 _MEANING = re.compile(
     r"""  "(?:\\.|[^"\\])*" | (?<!\w{2})'(?:\\.|[^'\\])*' | `[^`]*` | \d+(?:\.?\w)* | [-+*/%<>=!&|^~]
@@ -51,17 +52,23 @@ def _filled(text: str) -> list[str]:
     return [plain(line) for line in text.split("\n") if line.strip()]
 
 
+def _compared(line: str) -> str:
+    return "".join(line[:_COMPARED_CHARACTERS].split())
+
+
 def _is_slip(quoted: str, real: str) -> bool:
     if quoted == real or max(len(quoted), len(real)) > _COMPARED_CHARACTERS:
         return quoted == real
-    return fuzz.ratio(quoted, real) >= LINE_SCORE and _MEANING.findall(quoted) == _MEANING.findall(real)
+    return fuzz.ratio(_compared(quoted), _compared(real)) >= LINE_SCORE and _MEANING.findall(
+        quoted
+    ) == _MEANING.findall(real)
 
 
 def _candidates(file: TextFile, wanted: list[str], within: range) -> list[_Candidate]:
     """The blocks around the best likenesses of the longest quoted lines, best first. Blank lines do not count."""
     rows = [row for row, line in enumerate(file.lines) if line.strip()]
-    lines = [plain(file.lines[row])[:_COMPARED_CHARACTERS] for row in rows]
-    wanted = [line[:_COMPARED_CHARACTERS] for line in wanted]
+    lines = [_compared(plain(file.lines[row])) for row in rows]
+    wanted = [_compared(line) for line in wanted]
     firsts = {
         max(found - at, 0)
         for at in sorted(range(len(wanted)), key=lambda at: -len(wanted[at]))[:6]
@@ -81,6 +88,8 @@ def miss(file: TextFile, what: str, old: str, new: str = "") -> EditError:
     wanted = _filled(old)
     if holds_mask(old):
         said.append("It holds a mask, where the file has the secret itself: quote only text beside it.")
+    elif not old.isascii() and not file.is_utf8:
+        said.append("The file is not UTF-8, so only its ASCII can be matched.")
     elif wanted and all(_NUMBERED.match(line) for line in old.split("\n") if line.strip()):
         said.append("Leave out the line numbers: they are not part of the file.")
     elif len(new.strip()) > 10 and new not in old and new in file.text:
@@ -90,7 +99,7 @@ def miss(file: TextFile, what: str, old: str, new: str = "") -> EditError:
     elif candidates := wanted and _candidates(file, wanted, range(len(file.lines))):
         close = [one for one in candidates if one.score >= max(BLOCK_SCORE, candidates[0].score - LEAD)]
         said.append("The nearest text is:")
-        shown = (excerpt(file, range(one.rows[0] - 1, one.rows[-1] + 2)) for one in close[:3] or candidates[:1])
+        shown = (_excerpt(file, range(one.rows[0] - 1, one.rows[-1] + 2)) for one in close[:3] or candidates[:1])
         return EditError(" ".join(said) + "\n" + "\n…\n".join(shown))
     return EditError(" ".join(said))
 
@@ -98,14 +107,16 @@ def miss(file: TextFile, what: str, old: str, new: str = "") -> EditError:
 def ambiguity(file: TextFile, what: str, rows: Sequence[int], remedy: str) -> EditError:
     distinct = list(dict.fromkeys(rows))
     numbers = ", ".join(str(row + 1) for row in distinct[:20]) + (", …" if len(distinct) > 20 else "")
-    shown = "\n…\n".join(excerpt(file, range(row - 1, row + 2)) for row in distinct[:4])
+    shown = "\n…\n".join(_excerpt(file, range(row - 1, row + 2)) for row in distinct[:4])
     lines = "lines" if len(distinct) > 1 else "line"
     return EditError(f"{what} matches {len(rows)} places in {file.name}, at {lines} {numbers}. {remedy}\n{shown}")
 
 
-def excerpt(file: TextFile, rows: range) -> str:
-    """Numbered lines. They are masked before they are cut, since half a secret has no shape to be known by."""
+def _excerpt(file: TextFile, rows: range) -> str:
+    """Numbered lines. They are masked with those around them, since part of a secret has no shape to be known by."""
     rows = range(max(rows.start, 0), min(rows.stop, len(file.lines)))[:_SHOWN_LINES]
-    lines = (mask_secrets(file.lines[row][:10_000]) for row in rows)
+    above = min(rows.start, _LINES_OF_A_KEY)
+    around = "\n".join(line[:10_000] for line in file.lines[rows.start - above : rows.stop + _LINES_OF_A_KEY])
+    lines = mask_secrets(around).split("\n")[above : above + len(rows)]
     cut = (line if len(line) <= _COMPARED_CHARACTERS else line[:_COMPARED_CHARACTERS] + "…" for line in lines)
     return "\n".join(f"{row + 1}\t{line}" for row, line in zip(rows, cut, strict=True))

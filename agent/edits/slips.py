@@ -19,14 +19,14 @@ _CUT = re.compile(r"\[… [\d,]+ (more bytes on this line\]\s*$|characters left 
 def refuse_stand_ins(change: FileChange, name: str) -> None:
     """A mask would overwrite the secret that it hid, and "... rest of the code ..." the code."""
     old, new = lines_of(change.before), lines_of(change.after)
-    # A file that has such text already, as a page about masks does, may keep and move it.
-    had_mask = sum(map(holds_mask, old))
-    if sum(map(holds_mask, new)) > had_mask:
+    known = set(old)
+    masked = sum(map(holds_mask, new))
+    # A line that the file has already, as a page about masks does, may stay.
+    if masked > sum(map(holds_mask, old)) or (masked and any(holds_mask(line) for line in set(new) - known)):
         raise EditError(
             f"The new text for {name} holds the mask of a secret, which must not be written in its place. "
             "Use edit on the text around the secret, and leave that as it is."
         )
-    known = set(old)
     if any(_CUT.search(line) for line in new if "[… " in line and line not in known):
         raise EditError(f"The new text for {name} holds the marker of output that was cut short. Use edit instead.")
     if suspects := {row for row, line in enumerate(new) if line not in known and _OMISSION.match(line[:200].rstrip())}:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from agent.edits.changes import EditError
 from agent.edits.diffs import differences, is_binary, split_lines
+from agent.edits.indentation import step_of
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
@@ -39,11 +40,11 @@ class TextFile:
         self.bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
         raw = content[len(self.bom) :].decode(errors="surrogateescape")
         self._old_mac = "\r" in raw and "\n" not in raw
-        raw = raw.replace("\r", "\n") if self._old_mac else raw
+        raw, length = raw.replace("\r", "\n") if self._old_mac else raw, len(raw)
         self.unterminated = bool(raw) and not raw.endswith("\n")
         if self.unterminated:
             raw += "\r\n" if raw.endswith("\r") or raw[: raw.rfind("\n") + 1].endswith("\r\n") else "\n"
-        self._padding = len(raw) - len(content[len(self.bom) :].decode(errors="surrogateescape"))
+        self._padding = len(raw) - length
         self._raw = raw
         self.text = raw.replace("\r\n", "\n")
 
@@ -55,6 +56,19 @@ class TextFile:
     def starts(self) -> list[int]:
         """The offset of each line, and then of the end."""
         return [0, *accumulate(len(line) + 1 for line in self.lines)]
+
+    @cached_property
+    def indent_step(self) -> str:
+        return step_of(self.lines[:5000])
+
+    def as_in_text(self, quotation: str) -> str:
+        quotation = quotation.removeprefix("\ufeff" if self.bom else "").replace("\r\n", "\n")
+        return quotation.replace("\r", "\n") if self._old_mac else quotation
+
+    @cached_property
+    def is_utf8(self) -> bool:
+        """A stray byte or two do not make it another encoding."""
+        return len(_UNDECODED.findall(self.text)) <= len(_BEYOND_ASCII.findall(self.text))
 
     def line_at(self, offset: int) -> int:
         """From 0."""
@@ -76,10 +90,10 @@ class TextFile:
 
     def rewritten(self, text: str) -> bytes:
         """The bytes for a whole new text, in which the lines that stay keep theirs."""
+        text = text.removeprefix("\ufeff" if self.bom else "")
         if "\r" in text:  # the writer chose the line endings
             self._refuse_second_encoding(text)
-            return self.bom + encode(text.removeprefix("\ufeff") if self.bom else text)
-        text = text.removeprefix("\ufeff") if self.bom else text
+            return self.bom + encode(text)
         old, new = [_as_read(line) + "\n" for line in self.lines], split_lines(text.removesuffix("\n") + "\n")
         content = self.spliced(
             [
@@ -122,7 +136,7 @@ class TextFile:
 
     def _refuse_second_encoding(self, text: str) -> None:
         foreign = _BEYOND_ASCII.search(text)
-        if foreign and len(_UNDECODED.findall(self.text)) > len(_BEYOND_ASCII.findall(self.text)):
+        if foreign and not self.is_utf8:
             raise EditError(
                 f"{self.name} is not UTF-8, so writing {foreign[0]!r} would mix two encodings. "
                 "Keep the change to ASCII and clear of the unreadable characters, or convert the file with iconv."

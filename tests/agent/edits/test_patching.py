@@ -1,5 +1,6 @@
 import contextlib
 import difflib
+import textwrap
 
 import pytest
 from hypothesis import assume, given, settings
@@ -57,6 +58,20 @@ APPLIED = {
     "context keeps the file's bytes": ("\t“p”  \r\n\tq\n", '@@\n     "p"\n-    q\n+    r\n', "\t“p”  \r\n\tr\n"),
     "markers as content": ("*** End Patch\n--p\n", "@@\n *** End Patch\n---p\n+++q\n+@@\n", "*** End Patch\n++q\n@@\n"),
     "the last line goes": ("p\nq", "@@\n p\n-q\n", "p"),
+    "a later hunk tells twins apart": ("v\nmid\nv\n", "@@\n-v\n+w\n@@\n-mid\n+MID\n", "w\nMID\nv\n"),
+    "a hunk for each twin": ("v\nmid\nv\n", "@@\n-v\n+1\n@@\n-v\n+2\n", "1\nmid\n2\n"),
+    "the heading of a unified diff": (
+        TWINS,
+        "@@ -6 +6 @@ class Q:\n-        go\n+        stop\n",
+        TWINS[:-3] + "stop\n",
+    ),
+    "blank context past the end": ("p\n", "@@\n-p\n+q\n \n", "q\n"),
+    "a new blank line without its mark": ("f:\n  p\n\n", "@@ f:\n+  n\n\n+  o\n", "f:\n  n\n\n  o\n  p\n\n"),
+    "a slip in the context": (
+        "def total(rows):\n  x=1\n",
+        "@@\n def totals(rows):\n-  x = 1\n+  y\n",
+        "def total(rows):\n  y\n",
+    ),
     "every line goes": ("p\n", "@@\n-p\n", ""),
 }
 
@@ -91,7 +106,14 @@ ADD = envelope("*** Add File: new file.txt\n+p\n\n+q\n")
 
 @pytest.mark.parametrize(
     "patch",
-    [ADD, ADD.replace("\n", "\r\n"), f"\ufeff\n{ADD}\n\n", f"```diff\n{ADD}```", f"apply_patch <<'EOF'\n{ADD}EOF\n"],
+    [
+        ADD,
+        ADD.replace("\n", "\r\n"),
+        f"\ufeff\n{ADD}\n\n",
+        textwrap.indent(ADD, "  "),
+        f"```diff\n{ADD}```",
+        f"apply_patch <<'EOF'\n{ADD}EOF\n",
+    ],
 )
 def test_wrapping_and_line_endings_do_not_matter(patch):
     (section,) = parse_patch(patch)

@@ -76,6 +76,7 @@ LOOSE = {
     "from the middle of a line": ("  v = f(p,\n      q)\n", "f(p,\n  q)", "g(p,\n  r)", "  v = g(p,\n      r)\n"),
     "quotes": ("# it’s “so”\nn = 1\n", '# it\'s "so"\nn = 1', '# it\'s "so"\nn = 2', "# it’s “so”\nn = 2\n"),
     "punctuation within a line": ("é… p – q! z\n", "p - q", "r", "é… r! z\n"),
+    "curly quotes that the file never had": ('say("p")\n', "say(“p”)", "say(“q”)", 'say("q")\n'),
     "no-break space": ("p\u00a0q\n", "p q", "r", "r\n"),
     "in a crlf file with no final newline": ("  p\r\n  q", "p\nq\n", "p\nr\ns\n", "  p\r\n  r\r\n  s"),
 }
@@ -201,6 +202,11 @@ def test_an_unreadable_character_is_never_written_over():
     assert edited(old.replace("\ufffd", "\udce9"), old, old.replace("large", "small")).startswith(
         "name of the caf\udce9"
     )
+
+
+def test_the_nearest_text_shows_no_part_of_a_private_key():
+    body = "".join(f"{letter * 64}\n" for letter in "ABCDEFGH")
+    assert "DDDD" not in refusal(f"-----BEGIN PRIVATE KEY-----\n{body}-----END PRIVATE KEY-----\n", "DDDD?")
 
 
 def test_repetitive_text_is_refused_quickly():

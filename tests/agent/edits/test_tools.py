@@ -108,6 +108,22 @@ async def test_a_mask_is_never_written(bench, project):
     assert TOKEN in tree(project)["f"]
 
 
+async def test_write_does_not_replace_what_the_model_has_not_seen(bench, project):
+    write_files(project, {"f": "p\n"})
+    await bench.call("read_files", files=[{"path": "f"}])
+    write_files(project, {"f": "p\nmine\n"})
+    await bench.call("edit", path="f", old="p", new="q")
+    assert "changed since you last saw it" in (await bench.call("write", path="f", content="r\n")).text
+    await bench.call("read_files", files=[{"path": "f"}])
+    assert (await bench.call("write", path="f", content="r\nmine\n")).ok
+
+
+async def test_a_line_that_was_read_cut_short_is_not_written_so(bench, project):
+    write_files(project, {"f": "p" * 5000 + "\n"})
+    seen = (await bench.call("read_files", files=[{"path": "f"}])).text.partition("\t")[2]
+    assert "cut short" in (await bench.call("write", path="f", content=f"{seen}\nq\n")).text
+
+
 async def test_a_placeholder_does_not_replace_code(bench, project):
     write_files(project, {"f": "p\nq\nr\ns\n"})
     result = await bench.call("write", path="f", content="P\n# ... rest of the code unchanged ...\n")
