@@ -1,8 +1,9 @@
 PYTHON ?= python3
+EXTRAS ?= dev,team
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run setup test lint check clean
+.PHONY: run setup test test-installed lint check clean
 
 run: $(READY)
 	@$(BIN)/wterm
@@ -13,15 +14,25 @@ setup: $(READY)
 $(READY): pyproject.toml
 	@if command -v uv >/dev/null; then \
 		uv venv --quiet --allow-existing --python '$(PYTHON)' .venv && \
-		uv pip install --python $(BIN)/python --compile-bytecode --editable '.[dev]'; \
+		uv pip install --python $(BIN)/python --compile-bytecode --editable '.[$(EXTRAS)]'; \
 	else \
-		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --editable '.[dev]'; \
+		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'; \
 	fi
 	@$(BIN)/python -m compileall -q app agent index wterm_launcher.py
 	@touch $@
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
+
+# The main job again, with wterm installed outside the checkout: from a wheel, and from a git URL. Needs uv.
+test-installed: $(READY)
+	@set -e; place=$$(mktemp -d); trap 'rm -rf "$$place"' EXIT; \
+	uv build --quiet --wheel --out-dir "$$place"; \
+	uv venv --quiet --python $(BIN)/python "$$place/env"; \
+	for source in "$$place"/*.whl 'wterm @ git+file://$(CURDIR)'; do \
+		uv pip install --quiet --python "$$place/env" --compile-bytecode --reinstall-package wterm "$$source"; \
+		TESTED_WTERM="$$place/env/bin/wterm" $(BIN)/pytest -q tests/e2e/test_main_job.py -k 'story and openai' $(ARGS); \
+	done
 
 lint: $(READY)
 	$(BIN)/ruff check .

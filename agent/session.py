@@ -17,6 +17,7 @@ from agent.host import Host
 from agent.loop import run_turn
 from agent.model.model import Model
 from agent.policy.settings import Mode
+from agent.policy.trust import untrusted_notice
 from agent.prompts import Prompt
 from agent.settings import AgentSettings
 from index.common.errors import WtermError
@@ -109,6 +110,8 @@ class Session:
                 context.cwd = cwd if cwd.is_relative_to(context.root) else context.root
                 context.service(Briefing).refresh()
                 self.show_state()
+                if not (context.conversation.entries or context.parent) and (notice := untrusted_notice(context.root)):
+                    self._emit(Notice(notice, "warning"))
                 if called := command_in(context, prompt.text):
                     outcome = await called[0].run(context, called[1])
                     if isinstance(outcome, str):

@@ -20,6 +20,7 @@ from agent.conversations import store
 from agent.conversations.conversation import Conversation
 from agent.conversations.replay import replay
 from agent.link import AgentLink
+from agent.mcp.servers import offer_servers
 from agent.policy.settings import MODES
 from agent.terminals import Terminals
 from index.common.errors import WtermError
@@ -59,7 +60,7 @@ class AgentServer:
         ours = schema.AgentCapabilities(
             load_session=True,
             prompt_capabilities=schema.PromptCapabilities(image=True, embedded_context=True),
-            mcp_capabilities=schema.McpCapabilities(http=True),
+            mcp_capabilities=schema.McpCapabilities(http=True, sse=True),
             session_capabilities=schema.SessionCapabilities(
                 list=schema.SessionListCapabilities(), close=schema.SessionCloseCapabilities()
             ),
@@ -148,6 +149,7 @@ class AgentServer:
             host = WtermHost(outbox, terminals) if self._features else EditorHost(outbox, terminals, self._takes_forms)
             served = Served(conversation, self._load_settings, host, outbox)
             stack.push_async_callback(served.session.aclose)
+            offer_servers(served.session.context, mcp_servers)
             self._served[outbox.session_id] = served, stack.pop_all()
         return served
 

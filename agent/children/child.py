@@ -41,7 +41,7 @@ class Child:
 
     @property
     def can_go_on(self) -> bool:
-        return self.running or not self._in_worktree
+        return self.task is None or self.running or not self._in_worktree
 
     async def tell(self, message: str) -> None:
         """For its next step, or failing that its next turn."""

@@ -18,6 +18,7 @@ from agent.events import Notice
 from agent.guidance import rules, system_prompt
 from agent.guidance.reading import read_guide
 from agent.guidance.skills import find_skills
+from agent.mcp.servers import prompt_text as mcp_servers_text
 from agent.tools.catalog import all_tools
 from agent.tools.gate import for_model
 from agent.tools.schemas import schema_of
@@ -65,6 +66,7 @@ class Briefing:
         yield for_model(f"The project root is {context.root}, on {system}. Paths in tool calls start there.", 5_000)
         if not lean:
             yield self._skill_list()
+            yield mcp_servers_text(context)
         if context.settings.agents and not lean:
             yield f"Remote workers for start_agent: {', '.join(context.settings.agents)}."
         yield from (for_model(self._rule(path), context.output_limit) for path in rules.standing_rules(context.root))

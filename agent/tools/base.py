@@ -1,11 +1,13 @@
 """A tool is a typed argument model and a function."""
 
 import inspect
+import json
 from collections.abc import Awaitable, Callable, Iterable
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any, Generic, TypeVar, get_type_hints
+from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, model_validator
 
 from agent.context import Context
 from agent.events import ToolKind
@@ -17,6 +19,19 @@ class Arguments(BaseModel):
     """The base of every argument model. A field's description is written for the model that calls the tool."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mend_usual_slips(cls, given: Any) -> Any:
+        """Models send null for what they mean to leave out, and a list as a string of JSON."""
+        if not isinstance(given, dict):
+            return given
+        mended = {name: value for name, value in given.items() if value is not None}
+        for name, field in cls.model_fields.items():
+            if get_origin(field.annotation) in (list, tuple) and isinstance(mended.get(name), str):
+                with suppress(ValueError):
+                    mended[name] = json.loads(mended[name])
+        return mended
 
 
 @dataclass(frozen=True)

@@ -14,6 +14,7 @@ from agent.policy.authorize import authorize
 from agent.policy.masking import mask_secrets
 from agent.tools.base import Result, Tool
 from agent.tools.catalog import all_tools
+from agent.tools.schemas import outline_of
 from index.common.errors import WtermError
 from index.common.text import encodable
 
@@ -81,6 +82,8 @@ def _validate(name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:
         )
     except ValidationError as error:
         faults = [f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()]
-        raise WtermError(f"Wrong arguments for {name}. " + "; ".join(faults[:10])) from None
+        raise WtermError(
+            f"Wrong arguments for {name}. {'; '.join(faults[:10])}.\nIt takes {outline_of(tools[name])}"
+        ) from None
     except (ValueError, RecursionError) as error:
         raise WtermError(f"The arguments for {name} are not valid JSON ({error}). Send the call again.") from None

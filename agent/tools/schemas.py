@@ -20,6 +20,21 @@ def schema_of(tool: Tool[Any]) -> dict[str, Any]:
     }
 
 
+def outline_of(tool: Tool[Any]) -> str:
+    """Its arguments in one line, such as `{"files": [{"path": string}]}`."""
+    return _outline(schema_of(tool)["function"]["parameters"])
+
+
+def _outline(node: dict[str, Any]) -> str:
+    if "properties" in node:
+        optional = {name: "" if name in node.get("required", ()) else "?" for name in node["properties"]}
+        fields = [f'"{name}"{optional[name]}: {_outline(value)}' for name, value in node["properties"].items()]
+        return f"{{{', '.join(fields)}}}"
+    if "items" in node:
+        return f"[{_outline(node['items'])}]"
+    return " | ".join(f'"{choice}"' for choice in node.get("enum", ())) or str(node.get("type", "any"))
+
+
 def _plain(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
     if "$ref" in node:
         node = definitions[node["$ref"].rpartition("/")[2]] | node

@@ -1,6 +1,7 @@
 """Small helpers that tests of every part use."""
 
 import asyncio
+import os
 import shutil
 import subprocess
 import sys
@@ -9,7 +10,8 @@ from pathlib import Path
 
 import pytest
 
-WTERM = str(Path(sys.executable).with_name("wterm"))
+# `make test-installed` points this at a copy installed outside the checkout.
+WTERM = os.environ.get("TESTED_WTERM") or str(Path(sys.executable).with_name("wterm"))
 
 
 def needs(*programs):

@@ -1,0 +1,78 @@
+"""Our client and our agent, with the `_wterm/…` methods between them."""
+
+import asyncio
+import os
+from contextlib import aclosing
+
+from msgspec.structs import replace
+
+from agent.acp.client import connect
+from agent.edits.review import ReviewVerdict
+from agent.events import State, Text, ToolFinished, UserMessage
+from agent.host import Verdict
+from agent.prompts import Attachment, Image, Prompt
+from app.own_command import own_command
+from tests.support.basics import until, write_files
+from tests.support.hosts import ScriptedHost
+from tests.support.model_server import ModelServer, Reply
+
+
+async def test_every_extension_carries_its_values_whole(project):
+    write_files(project, {"a.txt": b"caf\xe9\none\n"})
+    calls = [
+        ("edit", {"path": "a.txt", "old": "one", "new": "two"}),
+        ("run_command", {"command": "touch x", "rationale": "to mark it"}),
+        ("run_command", {"command": "echo $((6*7))"}),
+    ]
+    held, events = Reply("Holding.", ending="hold"), []
+    script = (Reply(calls=calls), held, "Steered.", "ls -S", Reply(calls=[("ask_user", {"question": "Well?"})]))
+
+    def seen(kind):
+        return [event for event in events if isinstance(event, kind)]
+
+    def edited_by_user(review):
+        (file,) = review.changes.files
+        return ReviewVerdict(replace(review.changes, files=(replace(file, after=file.after + b"mine\n"),)))
+
+    with ModelServer(*script) as server:
+        env = os.environ | server.env()
+        async with (
+            aclosing(ScriptedHost(project)) as host,
+            connect(own_command("acp"), host, events.append, env) as link,
+        ):
+            await link.open(project)
+            assert link.is_ours
+            host.answers += [edited_by_user, Verdict("no", "later")]
+            prompt = Prompt("go", (Attachment("a block", "pasted"),), (Image("image/png", b"png"),))
+            turn = asyncio.create_task(link.prompt(prompt))
+            await until(lambda: seen(Text))
+            assert await link.steer(Prompt("faster"))
+            held.release.set()
+            assert await turn == "done"
+            assert (project / "a.txt").read_bytes() == b"caf\xe9\ntwo\nmine\n"
+            assert host.approvals[0].rationale == "to mark it"
+            assert ["later" in server.requests[1].results[1], "42" in server.requests[1].results[2]] == [True, True]
+            assert all(text in server.requests[0].text for text in ("pasted", "data:image/png;base64,cG5n"))
+            assert "+mine" in seen(ToolFinished)[0].diff
+
+            await link.configure(model="anthropic/claude-sonnet-4-5", mode="edits")
+            assert (seen(State)[-1].model, seen(State)[-1].mode) == ("anthropic/claude-sonnet-4-5", "edits")
+            assert await link.complete("Give a command.", "by size") == "ls -S"
+
+            waiting = asyncio.Future()
+
+            async def never(question):
+                host.questions.append(question)
+                await waiting
+
+            host.ask = never
+            turn = asyncio.create_task(link.prompt(Prompt("ask me")))
+            await until(lambda: host.questions)
+            await link.cancel()
+            assert await turn == "cancelled"
+            await until(waiting.cancelled)
+
+            conversation = seen(State)[-1].conversation
+            events.clear()
+            await link.open(project, conversation)
+            assert [event.text for event in seen(UserMessage)] == ["go", "faster", "ask me"]

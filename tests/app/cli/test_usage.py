@@ -1,0 +1,65 @@
+import json
+import os
+
+import pytest
+
+from app import __version__
+from app.cli.main import COMMANDS, command_parser
+from tests.support.basics import run_wterm, write_files
+
+FIXED_TOOLS = """read_files grep glob search_codebase edit write apply_patch run_command write_to_command
+read_command_output hand_over read_terminal ask_user code_graph ast_search ast_edit resolve lsp debug fetch_url
+read_skill call_mcp_tool read_mcp_resource start_agent message_agent fetch_conversation documents attach_artifact
+open_review review_comments init_project suggest request_computer_use use_computer"""
+
+
+def test_version(project):
+    assert run_wterm("--version", cwd=project).stdout == f"wterm {__version__}\n"
+
+
+@pytest.mark.parametrize("name", [None, *COMMANDS])
+def test_every_argument_has_help(name):
+    parser, _ = command_parser(name)
+    assert parser.description in parser.format_help()
+    assert [action.dest for action in parser._actions if not action.help and not action.choices] == []
+
+
+@pytest.mark.parametrize(
+    ("words", "status", "says"),
+    [
+        (["ask", " "], 2, "empty"),
+        (["ask", "--approve", "always", "x"], 2, "invalid choice"),
+        (["tool", "grep"], 2, "JSON"),
+        (["ask", "--continue", "x"], 1, "no conversation"),
+        (["ask", "--resume", "nope", "x"], 1, "No conversation"),
+        (["ask", "--image", "nope.png", "x"], 1, "nope.png"),
+        (["ask", "x"], 1, "No model is set"),
+    ],
+    ids=range(7),
+)
+def test_a_mistake_gets_its_status_and_a_message(project, words, status, says):
+    done = run_wterm(*words, cwd=project)
+    assert (done.returncode, done.stdout) == (status, "")
+    assert says in done.stderr
+    assert "Traceback" not in done.stderr
+
+
+def test_the_list_names_every_tool_and_why_one_is_unavailable(project):
+    rows = dict(line.split(maxsplit=1) for line in run_wterm("tool", "--list", cwd=project).stdout.splitlines())
+    assert set(FIXED_TOOLS.split()) <= set(rows)
+    assert rows["lsp"].startswith("unavailable: ")
+
+
+def test_a_projects_own_packages_never_shadow_ours(project):
+    names = ("app/__init__.py", "agent/__init__.py", "index.py", "msgspec.py")
+    write_files(project, dict.fromkeys(names, "raise SystemExit('theirs')\n"))
+    calls = ["search_codebase", '{"query": "theirs"}', "run_command", '{"command": "echo path=$PYTHONPATH"}']
+    done = run_wterm("tool", "--approve", "all", *calls, cwd=project, env=os.environ | {"PYTHONPATH": "."})
+    assert ("index.py" in done.stdout, "path=.\n" in done.stdout) == (True, True)
+
+
+def test_doctor_names_a_broken_skill_and_a_bad_setting(project, home):
+    write_files(home, {".agents/skills/hollow/SKILL.md": "", ".config/wterm/config.toml": "\nmodle = 'x'\n"})
+    done = run_wterm("doctor", "--json", cwd=project)
+    faults = {check["name"]: check["detail"] for check in json.loads(done.stdout) if not check["ok"]}
+    assert (done.returncode, "line 2" in faults["settings"], "hollow" in faults["skills"]) == (1, True, True)

@@ -1,0 +1,62 @@
+import pytest
+
+from agent.policy.trust import trust
+from app.settings import SettingsError, load_settings
+from tests.support.basics import write_files
+
+
+def save(home, content):
+    write_files(home, {".config/wterm/config.toml": content})
+
+
+def test_flags_win_over_variables_and_those_over_the_file(home, monkeypatch):
+    save(home, 'model = "a/file"\napprove = "edits"\nmax_steps = 5\n')
+    monkeypatch.setenv("WTERM_MODEL", "a/variable")
+    monkeypatch.setenv("WTERM_MAX_STEPS", "7")
+    monkeypatch.setenv("WTERM_TEAM_URL", "http://localhost:1")
+    settings = load_settings(model="a/flag", approve=None)
+    assert (settings.model, settings.max_steps, settings.approve) == ("a/flag", 7, "edits")
+    assert (settings.team.url, settings.index.embedder) == ("http://localhost:1", "none")
+
+
+def test_a_bom_crlf_and_blank_lines_make_no_difference(home):
+    save(home, '\ufeff\r\nmodel = "a/b"\r\n\r\n[terminal]\r\nscrollback = 50\r\n')
+    assert (load_settings().model, load_settings().terminal.scrollback) == ("a/b", 50)
+
+
+@pytest.mark.parametrize(
+    ("content", "says"),
+    [
+        ('model = "a"\nmodel\n', "line 2"),
+        ('# approve = "ask"\n\napprove = "sometimes"\n', "line 3.*sometimes"),
+        ('model = "a"\n[terminal]\n# note\nscrolback = 5\n', "line 4: Unknown setting `scrolback`"),
+        ('[agents.a]\ncommand = ["x"]\n[policy]\ndeny = [1]\n', "line 4"),
+        ("version = 2\n", "line 1"),
+        ('model = "a"'.encode("utf-16"), "not UTF-8"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_file_names_its_line(home, content, says):
+    save(home, content)
+    with pytest.raises(SettingsError, match=says):
+        load_settings()
+
+
+def test_a_bad_variable_is_named(monkeypatch):
+    monkeypatch.setenv("WTERM_MAX_STEPS", "many")
+    with pytest.raises(SettingsError, match="WTERM_MAX_STEPS"):
+        load_settings()
+
+
+def test_a_projects_file_counts_once_trusted_and_cannot_drop_a_deny_rule(project, home):
+    save(home, '[policy]\ndeny = ["rm"]\n')
+    write_files(project, {".wterm/config.toml": 'approve = "all"\n[policy]\ndeny = ["curl"]\n'})
+    assert load_settings(project).approve == "ask"
+    trust(project)
+    assert (load_settings(project).approve, load_settings(project).policy.deny) == ("all", ("rm", "curl"))
+
+
+def test_a_server_does_not_follow_a_model_of_another_provider(home):
+    save(home, 'model = "openai/local"\napi_base = "http://localhost:1/v1"\n')
+    assert load_settings(model="openai/other").api_base == "http://localhost:1/v1"
+    assert load_settings(model="anthropic/claude").api_base == ""
