@@ -77,7 +77,7 @@ class Browser(Dialog[Document]):
     Browser Horizontal > Choices {
         width: 30%; max-width: 36; max-height: 100%; margin-right: 2; text-wrap: nowrap; text-overflow: ellipsis;
     }
-    Browser #facts { margin-bottom: 1; text-style: dim; text-wrap: nowrap; text-overflow: ellipsis; }
+    Browser #facts { margin-bottom: 1; text-style: dim; }
     """
 
     def __init__(self, desk: Desk, root: Path, conversation: str, items: list[Item], name: str, unasked: bool) -> None:
@@ -96,7 +96,7 @@ class Browser(Dialog[Document]):
     def _show_list(self, name: str) -> None:
         marks = ("≡ " if isinstance(item, Document) else "◆ " for item in self._items)
         labels = (Content(visible(item.name).replace("\n", " ")) for item in self._items)
-        self._list.set_options(Content(mark).stylize("dim") + label for mark, label in zip(marks, labels, strict=True))
+        self._list.set_options(Content(mark) + label for mark, label in zip(marks, labels, strict=True))
         self._list.display = bool(self._items)
         self.action_move(next((at for at, item in enumerate(self._items) if item.name == name), 0))
 

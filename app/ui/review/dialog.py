@@ -15,8 +15,10 @@ from agent.edits.review import Review, ReviewVerdict
 from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
 from app.ui.review.screen import DiffScreen
-from app.ui.review.sheet import Note, Sheet
+from app.ui.review.sheet import AFTER, Note, Sheet
 from app.ui.review.working import edit_copy
+
+_LEADING_NOTES = 3
 
 
 async def review_changes(desk: Desk, review: Review) -> ReviewVerdict:
@@ -29,14 +31,19 @@ def sheets_of(review: Review) -> list[Sheet]:
     for sheet in sheets.values():
         if sheet.change.loose_match:
             sheet.notes.append(Note(0, "loose match", sheet.change.loose_match))
-    first = next(iter(sheets.values()), None)
+    listed, elsewhere = list(sheets.values()), []
     for finding in review.findings:
         if finding.path in sheets:
             sheets[finding.path].notes.append(Note(finding.line, finding.kind, finding.text))
-        elif first:  # it concerns a file that is not shown, so it goes at the top, with its place
+        else:
             place = shown_path(finding.path, review.root) + (f":{finding.line}" if finding.line else "")
-            first.notes.append(Note(0, finding.kind, f"{place}: {finding.text}"))
-    return list(sheets.values())
+            elsewhere.append(Note(0, finding.kind, f"{place}: {finding.text}"))
+    if listed:  # the first few lead, and the rest must not push the diff out of sight
+        listed[0].notes += elsewhere[:_LEADING_NOTES]
+        if rest := elsewhere[_LEADING_NOTES:]:
+            listed[0].notes.append(Note(0, "note", f"{len(rest):,} more about other files follow the diff."))
+            listed[-1].notes += [note._replace(line=AFTER) for note in rest]
+    return listed
 
 
 class ReviewDialog(DiffScreen[ReviewVerdict]):
@@ -53,13 +60,13 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         self._desk, self._review = desk, review
 
     def hints(self) -> Sequence[Hint]:
-        if self.comment.display:
+        if self.commenting:
             return [("enter", "reject with this"), ("escape", "back")]
         total = sum(len(sheet.hunks) or 1 for sheet in self.sheets)
         left_out = sum(len(sheet.rejected) or sheet.skipped for sheet in self.sheets)
         hints = [("y", f"accept {total - left_out} of {total}" if left_out else "accept"), ("n", "reject")]
         hints += [("c", "reject with a comment"), ("e", "edit")]
-        hints += [("space", "hunk on/off")] * (total > 1) + [("f", "file on/off")] * (len(self.sheets) > 1)
+        hints += [("space", "skip hunk")] * (total > 1) + [("f", "skip file")] * (len(self.sheets) > 1)
         return [*hints, *self.moving_hints(), ("escape", "stop")]
 
     def action_accept(self) -> None:
@@ -97,7 +104,7 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         change = sheet.accepted() or sheet.change
         content = await edit_copy(self._desk, Path(change.path).name, change.after or b"", line)
         if content != change.after:
-            notes = [note for note in sheet.notes if not note.line and note.kind != "loose match"]
+            notes = [note for note in sheet.notes if note.line < 1 and note.kind != "loose match"]
             notes.append(Note(0, "edited", "by you; errors and callers were not checked again"))
             edited = await asyncio.to_thread(Sheet, replace(change, after=content), self._review.root, notes)
             self.sheets[self.sheets.index(sheet)] = edited

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from rich.cells import chop_cells
 
 from agent.edits.diffs import CONTEXT_LINES, Run
-from app.ui.review.sheet import Note, Sheet
+from app.ui.review.sheet import AFTER, Note, Sheet
 from index.common.text import visible
 
 
@@ -35,13 +35,14 @@ class Layout:
         return self.split and bool(sheet.old and sheet.new)
 
     def text_width(self, sheet: Sheet) -> int:
-        return max((self.width // 2 if self.is_split(sheet) else self.width) - self.gutter - 1, 4)
+        return max(((self.width - 1) // 2 if self.is_split(sheet) else self.width) - self.gutter - 1, 4)
 
     def _sheet_rows(self, sheet: Sheet) -> Iterator[Row]:
         yield Row("file", sheet)
         notes: dict[int, list[Note]] = {}
         for note in sheet.notes:
             notes.setdefault(min(note.line, len(sheet.new)) - 1, []).append(note)
+        below = notes.pop(AFTER - 1, [])
         for note in notes.pop(-1, ()):
             yield from self._note_rows(Row("note", sheet, note=note))
         for row in self._line_rows(sheet, sorted(notes, reverse=True)):
@@ -49,6 +50,9 @@ class Layout:
             if row.kind == "line" and row.new in notes:
                 for note in notes[row.new]:
                     yield from self._note_rows(row._replace(kind="note", note=note))
+        yield from [Row("blank", sheet)] * bool(below)
+        for note in below:
+            yield from self._note_rows(Row("note", sheet, note=note))
         yield Row("blank", sheet)
 
     def _line_rows(self, sheet: Sheet, noted: list[int]) -> Iterator[Row]:

@@ -82,7 +82,7 @@ class Painter:
         if row.kind == "blank":
             return Text()
         if self._layout.is_split(sheet):
-            return Text.assemble(self._side(row, 0), self._side(row, 1))
+            return Text.assemble(self._side(row, 0), ("│", "dim"), self._side(row, 1))
         return self._side(row, row.new is not None)
 
     def _ruled(self, row: Row, title: Text, rule: str) -> Text:

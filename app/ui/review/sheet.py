@@ -12,6 +12,7 @@ from app.ui.dialogs.approval import unmistakable
 from app.ui.review.syntax import Syntax
 
 LONGEST_LINE = 10_000
+AFTER = -1  # as the line of a note, puts it below the file
 
 
 class Note(NamedTuple):

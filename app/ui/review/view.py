@@ -69,7 +69,7 @@ class CodeReview(DiffScreen[list[Comment]]):
         self._pin_comments()
 
     def hints(self) -> Sequence[Hint]:
-        if self.comment.display:
+        if self.commenting:
             return [("enter", "pin"), ("escape", "back")]
         hints = [("y", f"send {count(len(self._shown), 'comment')} to the agent")] * bool(self._shown)
         hints += [("c", "reword"), ("d", "drop")] if self._under_cursor else [("c", "comment")]

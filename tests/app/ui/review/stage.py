@@ -4,6 +4,8 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from textual.app import App
+from textual.events import Key
+from textual.keys import _character_to_key
 
 from agent.terminals import Shell
 from tests.support.basics import until
@@ -36,7 +38,17 @@ class BareDesk:
 
 class Scene:
     def __init__(self, pilot, desk, task):
-        self.press, self.pilot, self.desk, self.task = pilot.press, pilot, desk, task
+        self._pilot, self.desk, self.task = pilot, desk, task
+
+    async def press(self, *keys):
+        """As the pilot does, but without its wait for an idle processor."""
+        app = self.desk.app
+        for key in keys:
+            app.post_message(
+                Key(_character_to_key(key), key) if len(key) == 1 else Key(key, " " if key == "space" else None)
+            )
+            for _ in range(2):
+                await self._pilot._wait_for_screen()
 
     @property
     def strips(self):

@@ -77,9 +77,18 @@ async def test_findings_stand_under_their_lines_even_far_from_a_hunk():
             assert text in scene.text
 
 
+async def test_many_findings_elsewhere_do_not_bury_the_diff():
+    findings = tuple(Finding("caller", "/p/far.py", line, "calls it") for line in range(1, 41))
+    async with reviewing(NEW, findings=findings) as scene:
+        await scene.shows("fresh")
+        await scene.press("end")
+        await scene.shows("far.py:40")
+
+
 async def test_side_by_side_pairs_the_lines():
     async with reviewing(TWO_HUNKS) as scene:
         await scene.press("s")
+        await scene.shows("s unified")
         assert any("first(2)" in row and "second(2)" in row for row in scene.text.split("\n"))
 
 
