@@ -1,7 +1,6 @@
 """Asks whether the agent may do something, and shows all of it."""
 
 import unicodedata
-from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -12,6 +11,7 @@ from textual.widgets import Input, Static
 from agent.host import Approval, Verdict
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.hints import Hint
+from app.ui.dialogs.paths import from_home
 from index.common.text import visible
 
 
@@ -23,10 +23,6 @@ def unmistakable(text: str) -> str:
         else character
         for character in visible(text)
     )
-
-
-def from_home(path: str | Path) -> str:
-    return str("~" / Path(path).relative_to(Path.home())) if Path(path).is_relative_to(Path.home()) else str(path)
 
 
 class ApprovalDialog(Dialog[Verdict]):

@@ -31,7 +31,7 @@ class Choices(OptionList, can_focus=False):
     DEFAULT_CSS = """
     Choices, Choices:ansi { height: auto; border: none; padding: 0; background: transparent; }
     Choices > .option-list--option-highlighted, Choices:ansi > .option-list--option-highlighted {
-        color: $foreground; background: transparent; text-style: reverse;
+        color: $block-cursor-foreground; background: $block-cursor-background;
     }
     """
 

@@ -40,6 +40,10 @@ class QuestionDialog(Dialog[str]):
         yield self._choices
         yield self._words
 
+    def ready(self) -> None:
+        self.set_focus(self._words)
+        self._choices.move(0)
+
     def action_move(self, step: int) -> None:
         self._words.value = ""
         self._choices.move(step)

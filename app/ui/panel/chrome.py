@@ -90,7 +90,7 @@ def _usage(usage: Usage, roomy: bool) -> Text:
 def status_line(session: AgentSession, waiting: Sequence[str]) -> str:
     """The agent's part of the window's status line, which is in sight when the panel is not."""
     state = session.state
-    doing = f"◆ needs you: {session.settings.keys.agent}" if waiting else "working" if session.busy else ""
+    doing = "◆ needs you" if waiting else "working" if session.busy else ""
     mode = "" if session.foreign else state.mode + " plan" * state.planning
     parts = (doing, *(one.text for one in session.indicators.values()), mode, session.name, _model_name(session))
     return one_line(" · ".join(filter(None, parts))).plain

@@ -12,13 +12,13 @@ from agent.conversations import store
 from agent.policy.settings import MODES
 from agent.prompts import read_image
 from app.settings import load_settings, user_file
-from app.ui.dialogs.approval import from_home
+from app.ui.dialogs.paths import from_home
 from app.ui.dialogs.pick import Choice, Pick
 from app.ui.panel import images
 from app.ui.panel.child_view import ChildView
 from app.ui.panel.chrome import child_state
 from app.ui.panel.conversation_list import ConversationList, export
-from app.ui.panel.help import Help
+from app.ui.panel.help import PanelHelp
 from app.ui.panel.items import Answer
 from app.ui.panel.markdown import code_blocks
 from app.ui.panel.rows import count
@@ -199,7 +199,7 @@ async def copy(panel: "AgentPanel", _: str) -> None:
         for language, code in blocks
     ]
     if code := blocks[0][1] if len(blocks) == 1 else await Pick("Copy which?", choices).ask(panel.app):
-        panel.copy(code)
+        panel.desk.copy(code)
 
 
 @_command("take")
@@ -224,7 +224,7 @@ async def children(panel: "AgentPanel", name: str) -> None:
         mark, doing = child_state(child)
         choices.append(Choice(key, f"{'  ' * (len(path) - 1)}{mark.plain}{path[-1]}", doing))
     if chosen := name if name in family else await Pick("Child agents", choices).ask(panel.app):
-        await ChildView(chosen, family[chosen][1], panel.copy).ask(panel.app)
+        await ChildView(chosen, family[chosen][1], panel.desk.copy).ask(panel.app)
 
 
 @_command("rules")
@@ -261,4 +261,4 @@ async def agent(panel: "AgentPanel", name: str) -> None:
 @_command("help")
 async def show_help(panel: "AgentPanel", _: str) -> None:
     """Every key and command"""
-    await Help(described(panel)).ask(panel.app)
+    await PanelHelp(described(panel)).ask(panel.app)

@@ -25,10 +25,6 @@ def project_files(root: Path) -> list[str]:
     return [str(path)[start:] for path in islice(walk, MOST_FILES) if not path.is_dir()]
 
 
-def document_names(root: Path) -> list[str]:
-    return []
-
-
 def best_matches(typed: str, names: Sequence[str]) -> list[str]:
     """Names that hold the text, those whose last part does first; failing that, its letters in order."""
     wanted = typed.lower()

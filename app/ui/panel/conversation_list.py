@@ -12,8 +12,8 @@ from textual.binding import Binding, BindingType
 
 from agent.conversations import store
 from agent.conversations.export import as_markdown
-from app.ui.dialogs.approval import from_home
 from app.ui.dialogs.confirm import Confirm
+from app.ui.dialogs.paths import from_home
 from app.ui.dialogs.pick import Choice, Pick
 from index.common.errors import WtermError
 

@@ -20,7 +20,7 @@ KEYS = {
     "up, down, ctrl+r": "Earlier prompts, and search them",
     "right": "Take the rest of an earlier prompt",
     "backspace": "In an empty prompt, drop the last attachment",
-    "shift+tab": "Approval mode: ask, edits, sandboxed. /mode also has all",
+    "shift+tab": "Next approval mode. Only /mode reaches `all`",
     "pageup, pagedown": "Scroll",
     "ctrl+o": "Go through the transcript: enter unfolds, c copies",
     "ctrl+y": "Copy a code block",
@@ -31,8 +31,8 @@ KEYS = {
 }
 
 
-class Help(Dialog[None]):
-    DEFAULT_CSS = "Help #frame { height: 90%; }"
+class PanelHelp(Dialog[None]):
+    DEFAULT_CSS = "PanelHelp #frame { height: 90%; }"
 
     def __init__(self, commands: Mapping[str, str]) -> None:
         super().__init__("The agent panel", [("down", "more"), ("escape", "close")], unasked=False)

@@ -1,5 +1,6 @@
 """The agent's way to the user, when the user is at the panel."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 
 from agent.edits.review import Review, ReviewVerdict
@@ -10,7 +11,7 @@ from app.ui.dialogs.base import Answer, Dialog
 from app.ui.dialogs.question import QuestionDialog
 from app.ui.panel.attention import Attention
 from app.ui.panel.terminals import PanelTerminals
-from app.ui.review import review_changes
+from app.ui.review.dialog import ReviewDialog, sheets_of
 
 
 class PanelHost:
@@ -29,8 +30,11 @@ class PanelHost:
         return verdict or Verdict("no")
 
     async def review(self, review: Review) -> ReviewVerdict:
-        async with self._attention.held(f"Review: {review.changes.title}"):
-            return await review_changes(self._desk, review)
+        sheets = await asyncio.to_thread(sheets_of, review)
+        verdict = await self._put(f"Review: {review.changes.title}", lambda: ReviewDialog(self._desk, review, sheets))
+        if verdict is None:
+            await self._stop_turn()
+        return verdict or ReviewVerdict(None)
 
     async def ask(self, question: Question) -> str | None:
         return await self._put(question.text, lambda: QuestionDialog(question))

@@ -115,7 +115,7 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
         code = [("ctrl+y", "code")] if "```" in chosen.text and not isinstance(chosen, Card) else [("enter", "unfold")]
         return [("esc", "back"), *code, ("c", "copy"), ("↑↓", "move"), *take]
     if not panel.has_focus_within:
-        return [(panel.desk.settings.keys.agent, "comes here")]
+        return []  # the status line names the key that leads here
     if panel.prompt.menu:
         return [("tab", "complete"), ("↑↓", "choose"), ("esc", "close")]
     if session.busy and panel.prompt.text:
@@ -124,5 +124,5 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
         return [("esc", "stop"), *take, ("?", "keys"), ("ctrl+o", "browse")]
     if panel.prompt.text:
         return [("enter", "send"), ("ctrl+j", "new line"), ("@", "file")]
-    browse = [("ctrl+o", "browse"), ("ctrl+y", "copy code")] if session.transcript.items else []
-    return [("?", "keys"), *take, (panel.desk.settings.keys.agent, "shell"), *browse, ("shift+tab", "mode")]
+    browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
+    return [("?", "keys"), *take, *browse, ("shift+tab", "mode")]

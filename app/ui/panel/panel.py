@@ -1,7 +1,6 @@
 """The agent panel: a transcript, a prompt, and the agent behind them."""
 
 import asyncio
-import logging
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -14,6 +13,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from agent.documents.store import document_names
 from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
 from agent.link import AgentGone, AgentLink
 from agent.policy.settings import MODES
@@ -24,13 +24,12 @@ from app.ui.desk import Desk
 from app.ui.panel import chrome, commands, images, keys
 from app.ui.panel.attention import Attention
 from app.ui.panel.cards import Card
-from app.ui.panel.completion import document_names, project_files
+from app.ui.panel.completion import project_files
 from app.ui.panel.draft import Draft
 from app.ui.panel.editing import read_history
 from app.ui.panel.lines import Lines
 from app.ui.panel.pacing import Pacer
 from app.ui.panel.prompt import PromptBox
-from app.ui.panel.rows import count
 from app.ui.panel.session import AgentSession
 from app.ui.panel.terminals import PanelTerminals
 from app.ui.panel.transcript_view import TranscriptView
@@ -156,7 +155,7 @@ class AgentPanel(Widget):
             if not isinstance(error, AgentGone):  # the session has said so
                 self.session.tell(str(error), "warning")
         elif error:
-            logging.getLogger(__name__).error("The panel failed", exc_info=error)
+            task.get_loop().call_exception_handler({"message": "The panel failed", "exception": error})
             self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
         self._pacer.now()
 
@@ -198,10 +197,6 @@ class AgentPanel(Widget):
         with suppress(WtermError):
             completer.documents = await asyncio.to_thread(document_names, root)
         self.prompt.offer_again()
-
-    def copy(self, text: str) -> None:
-        self.desk.copy(text)
-        self.notify(f"Copied {count(len(text.splitlines()), 'line')}.", timeout=2)
 
     def _show_command(self, launch: Launch, program: Program) -> None:
         transcript = self.session.transcript
@@ -257,12 +252,15 @@ class AgentPanel(Widget):
         self.submit(event.command)
 
     def on_transcript_view_copied(self, event: TranscriptView.Copied) -> None:
-        self.copy(event.text)
+        self.desk.copy(event.text)
 
     def on_transcript_view_moved(self) -> None:
         self._pacer.now()
 
     def on_resize(self) -> None:
+        self._pacer.now()
+
+    def on_show(self) -> None:
         self._pacer.now()
 
     # Painting.

@@ -1,7 +1,6 @@
 """The agent as the panel holds it: its process, kept alive, its open conversation, and the prompts that wait."""
 
 import asyncio
-import logging
 import time
 from collections.abc import Callable, Sequence
 from contextlib import AbstractAsyncContextManager, suppress
@@ -120,7 +119,7 @@ class AgentSession:
                     raise WtermError(f"It keeps stopping. {reason}")
         except Exception as error:
             if not isinstance(error, WtermError | OSError):
-                logging.getLogger(__name__).exception("The agent could not be started")
+                asyncio.get_running_loop().call_exception_handler({"message": "No agent", "exception": error})
             self.tell(f"The agent is not running. {error}\nYour next prompt tries again.", "error")
         finally:
             self._settled.set()

@@ -36,6 +36,7 @@ class PanelTerminals(LocalTerminals):
     async def start(self, launch: Launch) -> str:
         handle = await super().start(launch)
         program = self.program(handle)
+        program.pty.background = True  # its floods give way to the user's typing
         self._titles[handle] = launch.title
 
         def forget_once_ended() -> None:

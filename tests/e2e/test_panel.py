@@ -1,0 +1,91 @@
+"""The panel in the real window, with the real agent and a scripted model."""
+
+import json
+import sys
+
+from agent.conversations import store
+from tests.support.basics import write_files
+from tests.support.model_server import ModelServer, Reply
+from tests.support.outer import AGENT, ESCAPE, LEADER, PROMPT, Outer
+
+OTHER_AGENT = """
+import asyncio, acp
+from acp import schema
+
+class Other:
+    def on_connect(self, client):
+        self.client = client
+    async def initialize(self, protocol_version, **_):
+        return schema.InitializeResponse(protocol_version=protocol_version)
+    async def new_session(self, cwd, **_):
+        self.cwd = cwd
+        return schema.NewSessionResponse(session_id="one")
+    async def prompt(self, session_id, **_):
+        await self.client.write_text_file(session_id=session_id, path=self.cwd + "/new.txt", content="by another\\n")
+        text = schema.TextContentBlock(type="text", text="All written.")
+        update = schema.AgentMessageChunk(session_update="agent_message_chunk", content=text)
+        await self.client.session_update(session_id=session_id, update=update)
+        return schema.PromptResponse(stop_reason="end_turn")
+
+asyncio.run(acp.run_agent(Other()))
+"""
+
+
+def test_a_password_is_asked_for_out_of_the_shells_way_and_reaches_no_model(project):
+    command = "read -s -p 'Password: ' word; echo; echo length ${#word}"
+    held = Reply(calls=[("run_command", {"command": command})], ending="hold")
+    with ModelServer(held, "Signed in.") as server, Outer(cwd=project, env=server.env()) as outer:
+        outer.ready().send(AGENT, "sign in\r", AGENT)
+        outer.until(lambda: server.requests)
+        held.release.set()
+        outer.until("to answer")
+        outer.run("echo yes$((1+1))")
+        outer.until("yes2")
+        outer.send(AGENT)
+        outer.until("y allow")
+        outer.send("y")
+        outer.until("hands back")
+        outer.send("hunter2\r")
+        outer.until("Signed in.")
+        assert "length 7" in server.requests[-1].text
+        assert "hunter2" not in server.requests[-1].text + outer.text
+        outer.send("back here")
+        outer.until("❯ back here")
+
+
+def test_a_first_launch_picks_a_model_and_a_second_continues(project):
+    held = Reply("Half of an", ending="hold")
+    with ModelServer("First answer.", held, "```\ntouch described\n```") as server:
+        with Outer(cwd=project, env={"OLLAMA_HOST": server.url}) as outer:
+            outer.ready().send(AGENT, "안녕 agent\r")
+            outer.until("Where is the model?")
+            outer.send("ollama\r")
+            outer.until("scripted")
+            outer.send("\r")
+            outer.until("First answer.")
+            outer.until_gone("Working")
+        assert store.search(project)[0].title == "안녕 agent"
+        with Outer("--continue", cwd=project) as outer:
+            outer.until("First answer.")
+            outer.send("go on\r")
+            outer.until("Half of an")
+            outer.send(ESCAPE)
+            outer.until("Stopped.")
+            outer.send(LEADER, "d", "make a file\r")
+            outer.until(f"{PROMPT} touch described")
+            assert not (project / "described").exists()
+
+
+def test_another_agent_writes_through_our_review(project, home):
+    command = json.dumps([sys.executable, str(home / "other.py")])
+    settings = f'agent = "other"\n[agents.other]\ncommand = {command}\n'
+    write_files(home, {"other.py": OTHER_AGENT, ".config/wterm/config.toml": settings})
+    with Outer(cwd=project) as outer:
+        outer.ready().send(AGENT)
+        outer.until("other can act outside")
+        outer.send("write it\r")
+        outer.until("y accept")
+        assert not (project / "new.txt").exists()
+        outer.send("y")
+        outer.until("All written.")
+        assert (project / "new.txt").read_text() == "by another\n"
