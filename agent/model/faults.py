@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
@@ -9,7 +10,10 @@ from agent.policy.masking import mask_secrets
 from index.common.errors import WtermError
 from index.common.text import encodable
 
-_OVERFLOW = re.compile(r"context.{0,12}(length|window|size)|(prompt|input) is too long|too many (input )?tokens", re.I)
+_OVERFLOW = re.compile(
+    r"(?i)context.{0,12}(length|window|size|limit)|(prompt|input) is too long|input token count.*exceeds"
+)
+_GEMINI_DELAY = re.compile(r'(?:"retryDelay":\s*"|retry in )(\d+(?:\.\d+)?)s')
 _JSON_MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)+)"')
 _WRAPPING = re.compile(r"(litellm\.)?\w+(Error|Exception)(:| -) | Original exception:.*|\n\s*Traceback.*", re.S)
 
@@ -37,35 +41,42 @@ class ImagesRefused(WtermError):
 
 
 def classify(error: Exception) -> WtermError:
-    kind = type(error).__name__
+    kind, raw = type(error).__name__, str(error)
     status = getattr(error, "status_code", None)
-    said = found[1] if (found := _JSON_MESSAGE.search(str(error))) else _WRAPPING.sub("", str(error))
+    headers = getattr(error, "litellm_response_headers", None) or getattr(
+        getattr(error, "response", None), "headers", {}
+    )
+    said = found[1] if (found := _JSON_MESSAGE.search(raw)) else _WRAPPING.sub("", raw)
     detail = mask_secrets(encodable(said)).strip()[:600].rstrip(".") or kind
-    if kind == "ContextWindowExceededError" or status == 413 or (status != 429 and _OVERFLOW.search(detail)):
+    wait = _retry_after(headers, raw)
+    if status == 429:
+        # Gemini words its limit per minute as OpenAI words an empty account, but says when to come back.
+        if wait is None and re.search("insufficient_quota|exceeded your current quota", raw):
+            return WtermError(f"The account is out of credit: {detail}")
+        return PassingFault(f"Rate limited (429): {detail}", wait)
+    if kind == "ContextWindowExceededError" or status == 413 or _OVERFLOW.search(detail):
         return Overflow(detail)
-    if kind == "MidStreamFallbackError":
-        return PassingFault(f"The response was cut off: {detail}")
-    if status in (401, 403) or (re.search(r"(?i)api.?key|credentials", detail) and status != 429):
-        return WtermError(f"The provider refused the key: {detail}")
-    if kind == "APIConnectionError" or re.match(r"Connection error|Cannot connect", detail):
+    if status in (401, 403) or (not headers and re.search(r"(?i)api.?key|credentials", detail)):
+        return WtermError(f"The key is missing or refused: {detail}")
+    if re.match("Connection error|Cannot connect", detail):
         return PassingFault(f"Cannot reach the provider: {detail}", attempts=4)
-    if status == 429 and re.search(r"insufficient_quota|exceeded your current quota", detail):
-        return WtermError(f"The account is out of credit: {detail}")
-    if not isinstance(status, int) or status in (408, 409, 429) or status >= 500:
-        name = "Rate limited" if status == 429 else "The provider failed"
-        return PassingFault(f"{name}{f' ({status})' if status else ''}: {detail}", _retry_after(error))
+    if kind == "MidStreamFallbackError" and wait is None:
+        return PassingFault(f"The response was cut off: {detail}")
+    if not isinstance(status, int) or kind == "APIConnectionError":  # litellm's word for whatever it does not know
+        return PassingFault(f"The request failed: {detail}", attempts=4)
+    if status in (408, 409) or status >= 500:
+        return PassingFault(f"The provider failed ({status}): {detail}", wait)
     if re.search(r"(?i)image|vision|multimodal", detail):
         return ImagesRefused(detail)
     return WtermError(f"The provider refused the request ({status}): {detail}")
 
 
-def _retry_after(error: Exception) -> float | None:
-    found = getattr(error, "litellm_response_headers", None) or getattr(getattr(error, "response", None), "headers", {})
-    headers = {name.lower(): value for name, value in found.items()}
+def _retry_after(sent: Mapping[str, str], body: str) -> float | None:
+    headers = {name.lower(): value for name, value in sent.items()}
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after-ms"]) / 1000)
     with suppress(KeyError, ValueError):
         return max(0.0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return None
+    return float(found[1]) if (found := _GEMINI_DELAY.search(body)) else None

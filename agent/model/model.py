@@ -45,6 +45,8 @@ class Model:
     ) -> Response:
         """With no `emit`, only the waits are shown."""
         profile, settings = await self.profile(), self._context.settings
+        if profile.strict_by_default:
+            tools = [tool | {"function": tool["function"] | {"strict": False}} for tool in tools]
         request = profile.request | {"messages": list(messages)} | ({"tools": list(tools)} if tools else {})
         patience = settings.stall_seconds
         for attempt in itertools.count(1):

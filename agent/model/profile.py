@@ -21,6 +21,7 @@ class Profile:
     context_size: int
     sees_images: bool
     cache_marks: bool = False
+    strict_by_default: bool = False  # OpenAI's Responses API would make every optional argument required
     slow_to_start: bool = False  # a local model first loads, and then reads the prompt in silence
     request: dict[str, Any] = field(default_factory=dict)  # litellm's arguments
 
@@ -44,10 +45,12 @@ def look_up(settings: AgentSettings) -> Profile:
     if provider == "ollama_chat":
         profile = _ollama_profile(bare_name, settings)
     else:
+        bare_name = bare_name.removeprefix("responses/")
         known = litellm.model_cost.get(f"{provider}/{bare_name}") or litellm.model_cost.get(bare_name) or {}
         size = settings.context_tokens or known.get("max_input_tokens") or _ASSUMED_CONTEXT
         marks = provider == "anthropic" or (provider in _CLAUDE_HOSTS and "claude" in bare_name)
         profile = Profile(size, sees_images=not known or bool(known.get("supports_vision")), cache_marks=marks)
+        profile.strict_by_default = provider in ("openai", "azure") and bool(known)
         profile.request = _credentials(provider, settings.api_base)
     profile.request["model"] = name
     if settings.reasoning:

@@ -65,6 +65,8 @@ class Response:
             return
         delta = chunk.choices[0].delta
         self.finish_reason = chunk.choices[0].finish_reason or self.finish_reason
+        if "MALFORMED" in str(getattr(chunk.choices[0], "provider_specific_fields", "")):  # litellm calls it "stop"
+            raise PassingFault("The model wrote a malformed call", attempts=3)
         if thinking := self._counted(delta.get("reasoning_content")):
             self._thinking.append(thinking)
             self._emit(Thinking(thinking))

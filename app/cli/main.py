@@ -22,6 +22,7 @@ COMMANDS = {
     "acp": "Serve the agent to an editor, over stdio",
     "mcp": "Serve search, the code graph and structural search to other agents",
     "team": "Run a team's index server",
+    "completion": "Print a completion script for bash, zsh or fish",
     "doctor": "Say what works here, and how to mend the rest",
 }
 

@@ -1,5 +1,6 @@
 """Loads litellm, late and with its downloads switched off."""
 
+import gc
 import logging
 import os
 import warnings
@@ -18,7 +19,12 @@ _OFFLINE = {
 def load_litellm() -> Any:
     """The first call takes seconds: make it from a thread."""
     os.environ.update(_OFFLINE)
-    import litellm
+    gc.disable()  # the import makes much that lasts and no garbage: collecting costs a sixth of its time
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
 
     litellm.disable_hf_tokenizer_download = True
     litellm.telemetry = False

@@ -1,4 +1,4 @@
-"""A scripted model on loopback, which speaks the OpenAI, Anthropic and Ollama wire formats.
+"""A scripted model on loopback, which speaks each provider's wire format.
 
     with ModelServer(Reply(calls=[("grep", {"pattern": "x"})]), Reply("Done.")) as server:
         run_wterm("ask", "hi", cwd=project, env=os.environ | server.env())
@@ -6,14 +6,20 @@
 A reply may also be a function of the request, or a plain string. `server.script` can be added to at any time.
 """
 
-import itertools
 import json
 import threading
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-MODELS = {"openai": "openai/gpt-4o", "anthropic": "anthropic/claude-sonnet-4-5", "ollama": "ollama/scripted"}
-_ids = itertools.count(1)
+from tests.support.model_wires import wire_for
+
+MODELS = {
+    "openai": "openai/gpt-4o",
+    "anthropic": "anthropic/claude-sonnet-4-5",
+    "ollama": "ollama/scripted",
+    "gemini": "gemini/gemini-2.5-pro",
+    "responses": "openai/responses/gpt-5",
+}
 
 
 @dataclass
@@ -42,78 +48,14 @@ class Request(dict):
     @property
     def results(self):
         """The text of each tool result, oldest first."""
-        found = []
-        for message in self["messages"]:
+        found = [item["output"] for item in self.get("input", ()) if item.get("type") == "function_call_output"]
+        parts = [part for content in self.get("contents", ()) for part in content["parts"]]
+        found += [json.dumps(part["function_response"]) for part in parts if "function_response" in part]
+        for message in self.get("messages", ()):
             parts = message.get("content") if isinstance(message.get("content"), list) else []
             found += [message["content"]] if message["role"] == "tool" else []
             found += [part["content"] for part in parts if part["type"] == "tool_result"]
         return [it if isinstance(it, str) else "".join(part.get("text", "") for part in it) for it in found]
-
-
-def _pieces(text, size=12):
-    return [text[at : at + size] for at in range(0, len(text), size)]
-
-
-def _openai(reply):
-    def chunk(delta, finish=None, **more):
-        choices = [{"index": 0, "delta": delta, "finish_reason": finish}] if delta is not None else []
-        body = {"id": "r", "object": "chat.completion.chunk", "created": 1, "model": "gpt-4o", "choices": choices}
-        return f"data: {json.dumps(body | more)}\n\n"
-
-    deltas = [{"role": "assistant"}, *({"reasoning_content": piece} for piece in _pieces(reply.thinking))]
-    deltas += [{"content": piece} for piece in _pieces(reply.text)]
-    for index, (name, arguments) in enumerate(reply.encoded_calls()):
-        head = {"index": index, "id": f"call_{next(_ids)}", "type": "function", "function": {"name": name}}
-        rest = [{"index": index, "function": {"arguments": piece}} for piece in _pieces(arguments, 40)]
-        deltas += [{"tool_calls": [piece]} for piece in (head, *rest)]
-    finish = "length" if reply.ending == "length" else "tool_calls" if reply.calls or reply.deltas else "stop"
-    usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": 20, "total_tokens": reply.input_tokens + 20}
-    return map(chunk, reply.deltas or deltas), [chunk({}, finish), chunk(None, usage=usage), "data: [DONE]\n\n"]
-
-
-def _anthropic(reply):
-    def event(kind, **body):
-        return f"event: {kind}\ndata: {json.dumps({'type': kind} | body)}\n\n"
-
-    blocks = []
-    if reply.thinking:
-        deltas = [{"type": "thinking_delta", "thinking": piece} for piece in _pieces(reply.thinking)]
-        blocks.append(
-            ({"type": "thinking", "thinking": ""}, [*deltas, {"type": "signature_delta", "signature": "SIGNED"}])
-        )
-    if reply.text:
-        blocks.append(
-            ({"type": "text", "text": ""}, [{"type": "text_delta", "text": it} for it in _pieces(reply.text)])
-        )
-    for name, arguments in reply.encoded_calls():
-        deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in _pieces(arguments, 40)]
-        blocks.append(({"type": "tool_use", "id": f"toolu_{next(_ids)}", "name": name, "input": {}}, deltas))
-    usage = {"input_tokens": reply.input_tokens, "output_tokens": 1}
-    body = [
-        event(
-            "message_start", message={"id": "m", "role": "assistant", "model": "claude", "content": [], "usage": usage}
-        )
-    ]
-    for index, (block, deltas) in enumerate(blocks):
-        body.append(event("content_block_start", index=index, content_block=block))
-        body += [event("content_block_delta", index=index, delta=delta) for delta in deltas]
-        body.append(event("content_block_stop", index=index))
-    finish = "max_tokens" if reply.ending == "length" else "tool_use" if reply.calls else "end_turn"
-    return body, [
-        event("message_delta", delta={"stop_reason": finish}, usage={"output_tokens": 20}),
-        event("message_stop"),
-    ]
-
-
-def _ollama(reply):
-    def line(done=False, **message):
-        more = {"done_reason": "stop", "prompt_eval_count": reply.input_tokens, "eval_count": 20} if done else {}
-        message = {"role": "assistant", "content": ""} | message
-        return json.dumps({"model": "scripted", "message": message, "done": done} | more) + "\n"
-
-    body = [line(content=piece) for piece in _pieces(reply.text)]
-    body += [line(tool_calls=[{"function": {"name": name, "arguments": it}}]) for name, it in reply.calls]
-    return body, [line(done=True)]
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -134,8 +76,7 @@ class _Handler(BaseHTTPRequestHandler):
         if reply.status != 200:
             error = {"type": "error", "error": {"type": "api_error", "message": reply.text or "scripted failure"}}
             return self._json(reply.status, error, reply.headers)
-        wire = _anthropic if "/messages" in self.path else _ollama if "/api/chat" in self.path else _openai
-        return self._stream(reply, *wire(reply))
+        return self._stream(reply, *wire_for(self.path)(reply))
 
     def _stream(self, reply, body, finish):
         self.close_connection = True
@@ -198,5 +139,7 @@ class ModelServer(ThreadingHTTPServer):
             "OPENAI_API_KEY": "scripted-key",
             "ANTHROPIC_API_BASE": self.url,
             "ANTHROPIC_API_KEY": "scripted-key",
+            "GEMINI_API_BASE": self.url,
+            "GEMINI_API_KEY": "scripted-key",
             "OLLAMA_API_BASE": self.url,
         }

@@ -8,7 +8,7 @@ from agent.host import Verdict
 from agent.prompts import Attachment, Prompt
 from tests.support.basics import until, write_files
 from tests.support.chats import assert_calls_are_paired, chat
-from tests.support.model_server import Reply
+from tests.support.model_server import MODELS, Reply
 
 
 def read(path):
@@ -18,7 +18,7 @@ def read(path):
 WRITE = ("write", {"path": "new.txt", "content": "new\n"})
 
 
-@pytest.mark.parametrize("provider", ["openai", "anthropic", "ollama"])
+@pytest.mark.parametrize("provider", MODELS)
 async def test_results_of_parallel_calls_reach_the_model_in_order(project, provider):
     write_files(project, {"a.txt": "apple\n", "b.txt": "birch\n"})
     async with chat(project, Reply(calls=[read("a.txt"), read("b.txt")]), "Both read.", provider=provider) as it:

@@ -9,14 +9,14 @@ from agent.events import Retrying, ToolFinished, ToolStarted
 from agent.prompts import Image
 from tests.support.basics import until
 from tests.support.chats import assert_calls_are_paired, chat
-from tests.support.model_server import Reply
+from tests.support.model_server import MODELS, Reply
 
 WRITE = ("write", {"path": "new.txt", "content": "new\n"})
 AT_ONCE = {"Retry-After": "0"}
 both_wires = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
 
-@both_wires
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "responses"])
 async def test_rate_limits_and_server_errors_are_retried_in_sight(project, provider):
     faults = [Reply("slow down", status=429, headers={"Retry-After": "0.05"})]
     faults += [Reply("broken", status=status, headers=AT_ONCE) for status in (500, 503, 529)]
@@ -44,7 +44,7 @@ async def test_retry_after_may_be_a_date_and_the_wait_can_be_cancelled(project):
         (Reply("broken", status=500, headers=AT_ONCE), 8, "Gave up after 8 attempts"),
         (Reply("tomorrow", status=429, headers={"Retry-After": "86400"}), 1, "wait of 1440 minutes"),
         (Reply("You exceeded your current quota", status=429), 1, "out of credit"),
-        (Reply("Incorrect", status=401), 1, "refused the key"),
+        (Reply("Incorrect", status=401), 1, "missing or refused"),
         (Reply("No such model", status=404), 1, "No such model"),
     ],
     ids=["500", "long wait", "quota", "key", "404"],
@@ -68,13 +68,13 @@ async def test_a_server_that_is_not_there_is_named_as_the_cause(project):
     assert waits[0].reason.startswith("Cannot reach the provider")
 
 
-@pytest.mark.parametrize("provider", ["openai", "anthropic", "ollama"])
+@pytest.mark.parametrize("provider", MODELS)
 @pytest.mark.parametrize("ending", ["cut", "eof"])
 async def test_no_call_of_an_unfinished_response_runs(project, provider, ending):
     async with chat(project, Reply("Half", calls=[WRITE], ending=ending), "Whole.", provider=provider) as it:
         assert await it.say("go") == "done"
     assert (len(it.seen(Retrying)), it.seen(ToolStarted)) == (1, [])
-    assert it.requests[0]["messages"] == it.requests[1]["messages"]
+    assert it.requests[0] == it.requests[1]
 
 
 @both_wires
@@ -87,7 +87,7 @@ async def test_a_stalled_stream_is_given_up(project, provider):
     assert not it.seen(ToolStarted)
 
 
-@both_wires
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "responses"])
 async def test_calls_cut_by_the_output_limit_are_answered_but_not_run(project, provider):
     async with chat(project, Reply(calls=[WRITE], ending="length"), "Smaller.", provider=provider, approve="all") as it:
         await it.say("go")
@@ -104,6 +104,19 @@ async def test_broken_arguments_and_unknown_tools_each_get_one_result(project, p
     assert ("not valid JSON" in broken, "no tool named" in unknown) == (True, True)
     assert [event.ok for event in it.seen(ToolFinished)] == [False, False, True]
     assert '"no.such tool"' not in it.requests[1].text
+
+
+async def test_geminis_limit_per_minute_is_not_taken_for_an_empty_account(project):
+    limit = Reply("You exceeded your current quota. Please retry in 0.02s.", status=429)
+    async with chat(project, limit, "Now.", provider="gemini") as it:
+        assert await it.say("go") == "done"
+    assert it.seen(Retrying)[0].seconds == 0.02
+
+
+async def test_a_call_that_gemini_could_not_form_is_asked_for_again(project):
+    async with chat(project, Reply(ending="malformed"), "Better.", provider="gemini") as it:
+        assert await it.say("go") == "done"
+    assert it.text == "Better."
 
 
 def piece(index=0, id=None, **function):

@@ -1,6 +1,8 @@
 import itertools
 import json
 
+import pytest
+
 from agent.tools.catalog import all_tools
 from agent.tools.schemas import schema_of
 from tests.support.basics import write_files
@@ -28,8 +30,10 @@ async def test_each_request_extends_the_last_byte_for_byte(project):
 async def test_the_first_request_with_every_tool_is_under_24_kb(project):
     async with chat(project, "Hello.") as it:
         await it.say("hello")
-    every_tool = [schema_of(tool) for tool in all_tools().values()]
-    assert len(json.dumps(it.requests[0] | {"tools": every_tool})) < 24_000
+    (request,) = it.requests
+    offered = {tool["function"]["name"] for tool in request["tools"]}
+    others = [schema_of(tool) for name, tool in all_tools().items() if name not in offered]
+    assert len(json.dumps(request | {"tools": request["tools"] + others})) < 24_000
 
 
 async def test_anthropic_gets_cache_marks_and_its_signed_thinking_back(project):
@@ -46,14 +50,22 @@ async def test_anthropic_gets_cache_marks_and_its_signed_thinking_back(project):
     }
 
 
-async def test_switching_models_drops_the_others_thinking(project):
-    async with chat(project, GLOB, "Done.", "Hello.", provider="anthropic") as it:
+@pytest.mark.parametrize("provider", ["anthropic", "gemini", "responses"])
+async def test_signed_thinking_goes_back_to_its_model_and_to_no_other(project, provider):
+    async with chat(project, GLOB, "Done.", "Hello.", provider=provider) as it:
         await it.say("go")
+        assert "SIGNED" in it.requests[1].text
         it.session.configure(model=it.session.context.settings.with_model(MODELS["openai"]))
         await it.say("and you?")
     assert it.requests[2]["model"] == "gpt-4o"
     assert not [word for word in ("SIGNED", "Private thoughts", "toolu_") if word in it.requests[2].text]
     assert_calls_are_paired(it.requests[2]["messages"])
+
+
+async def test_optional_arguments_stay_optional_on_the_responses_api(project):
+    async with chat(project, "Hello.", provider="responses") as it:
+        await it.say("hello")
+    assert {tool["strict"] for tool in it.requests[0]["tools"]} == {False}
 
 
 async def test_a_small_local_model_gets_few_tools_and_its_whole_window(project):

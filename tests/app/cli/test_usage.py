@@ -1,11 +1,12 @@
 import json
 import os
+import subprocess
 
 import pytest
 
 from app import __version__
 from app.cli.main import COMMANDS, command_parser
-from tests.support.basics import run_wterm, write_files
+from tests.support.basics import needs, run_wterm, write_files
 
 FIXED_TOOLS = """read_files grep glob search_codebase edit write apply_patch run_command write_to_command
 read_command_output hand_over read_terminal ask_user code_graph ast_search ast_edit resolve lsp debug fetch_url
@@ -42,6 +43,15 @@ def test_a_mistake_gets_its_status_and_a_message(project, words, status, says):
     assert (done.returncode, done.stdout) == (status, "")
     assert says in done.stderr
     assert "Traceback" not in done.stderr
+
+
+@needs("fish")
+def test_fish_completes_commands_and_their_options(project):
+    script = (
+        run_wterm("completion", "fish", cwd=project).stdout + "complete -C 'wterm sea'; complete -C 'wterm ask --appr'"
+    )
+    offered = subprocess.run(["fish", "--no-config"], input=script, capture_output=True, text=True).stdout
+    assert [line.split()[0] for line in offered.splitlines()] == ["search", "--approve"]
 
 
 def test_the_list_names_every_tool_and_why_one_is_unavailable(project):
