@@ -63,7 +63,8 @@ class ScriptedLink:
         await self.closed.wait()
 
     def end(self, reason="done"):
-        self.turn.set_result(reason)
+        if not self.turn.done():
+            self.turn.set_result(reason)
 
     def die(self):
         self.closed.set()

@@ -1,6 +1,7 @@
 """The card of one tool call: what it is, how it stands, and its diff or its command's screen."""
 
 import json
+import re
 from itertools import islice
 
 from rich.text import Text
@@ -9,11 +10,14 @@ from agent.events import ToolFinished, ToolStarted
 from app.terminal.program import Program
 from app.ui.panel.code import diff_rows, diff_totals
 from app.ui.panel.items import MOST_CHARACTERS, Item, more
-from app.ui.panel.rows import ACCENT, BAD, GOOD, QUIET, behind, clip, hanging, one_line, plain, wrap
+from app.ui.panel.rows import ACCENT, BAD, GOOD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
 
 OUTPUT_ROWS = 6
 DIFF_ROWS = 14
 MOST_DIFF_ROWS = 2000
+
+_HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "ask_user": 1}  # their answers begin with what matters
+_DIAGNOSTICS = re.compile(r"^(?:New diagnostics:\n|(?=No answer yet))", re.MULTILINE)
 
 
 class Card(Item):
@@ -63,11 +67,14 @@ class Card(Item):
         if self.program:
             return _tail(self.program.screen.screen_text(), width)
         if result and result.diff:
-            return _at_most(DIFF_ROWS, list(islice(diff_rows(result.diff, width, self.call.title), DIFF_ROWS + 1)))
+            rows = _at_most(DIFF_ROWS, list(islice(diff_rows(result.diff, width, self.call.title), DIFF_ROWS + 1)))
+            return rows + _diagnostics(result.output, width)
         if self._last_screen.strip():
             return _tail(self._last_screen, width)
         if result and not result.ok:
             return _at_most(3, wrap(plain(result.output.strip()[: 5 * width], QUIET), width))
+        if result and self.call.name in _HEAD_ROWS:
+            return _quoted(result.output[:8000].splitlines()[: _HEAD_ROWS[self.call.name]], width)
         return _tail(result.output, width) if result and self.call.kind == "execute" else []
 
     def _whole(self, width: int) -> list[Text]:
@@ -88,6 +95,16 @@ def _at_most(limit: int, rows: list[Text]) -> list[Text]:
     return rows if len(rows) <= limit else [*rows[: limit - 1], more("ctrl+o or a click unfolds")]
 
 
+def _diagnostics(output: str, width: int) -> list[Text]:
+    """What the language servers made of a write. Where it had no review, this is the user's only sight of it."""
+    found = _DIAGNOSTICS.search(output)
+    text = output[found.end() :][: 5 * width] if found else ""
+    return _at_most(4, hanging(Text("! ", WARNING), plain(text, WARNING), width)) if text else []
+
+
 def _tail(output: str, width: int) -> list[Text]:
-    lines = [line for line in output[-8000:].splitlines() if line.strip()]
-    return [clip(Text.assemble("│ ", plain(line), style=QUIET), width) for line in lines[-OUTPUT_ROWS:]]
+    return _quoted([line for line in output[-8000:].splitlines() if line.strip()][-OUTPUT_ROWS:], width)
+
+
+def _quoted(lines: list[str], width: int) -> list[Text]:
+    return [clip(Text.assemble("│ ", plain(line), style=QUIET), width) for line in lines]

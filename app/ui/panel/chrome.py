@@ -31,6 +31,7 @@ from app.ui.panel.session import AgentSession
 from app.ui.panel.transcript import Transcript
 
 MODE_STYLES: dict[Mode, str] = {"ask": GOOD, "edits": "cyan", "sandboxed": WARNING, "all": f"{BAD} reverse"}
+_URGENT = "computer"  # the indicator that must never be cut off
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 
 
@@ -58,6 +59,12 @@ def greeting(session: AgentSession, width: int) -> list[Text]:
     return [Text(), *wrap(Text(words), width), Text(), *(key_hint(f"{key:<10}", action) for key, action in keys)]
 
 
+def invitation(session: AgentSession) -> str:
+    if session.needs_model:
+        return "Press enter to choose a model"
+    return "Steer, or queue a message" if session.busy else "Ask the agent"
+
+
 def status(session: AgentSession, width: int) -> list[Text]:
     """The approval mode never gives way to anything else."""
     state = session.state
@@ -67,9 +74,9 @@ def status(session: AgentSession, width: int) -> list[Text]:
     if state.planning:
         modes = Text.assemble(modes, " ", clickable(Text("plan", "bold magenta"), "/plan"))
     left = Text.assemble(modes, " ", clickable(one_line(_model_name(session), QUIET), "/model"))
-    usage = _usage(session.transcript.usage, roomy=width - left.cell_len > 42)
-    if left.cell_len + usage.cell_len >= width and width - usage.cell_len < modes.cell_len + 12:
-        return [clip(left, width), spread(Text(), usage, width)]
+    usage = _usage(session.transcript.usage, roomy=width - left.cell_len > 48)
+    if left.cell_len + usage.cell_len >= width:
+        return [clip(left, width), clip(usage, width)] if usage else [clip(left, width)]
     return [spread(left, usage, width)]
 
 
@@ -78,13 +85,15 @@ def _usage(usage: Usage, roomy: bool) -> Text:
     if roomy and usage.input_tokens:
         facts.append(Text(f"{short_number(usage.input_tokens)} in {short_number(usage.output_tokens)} out"))
     elif total := usage.input_tokens + usage.output_tokens:
-        facts.append(Text(short_number(total)))
+        facts.append(Text(f"{short_number(total)} tok"))
     if usage.context_used and usage.context_size:
         share = usage.context_used / usage.context_size
-        facts.append(Text(f"{share:.0%}{' full' * roomy}", f"not dim {WARNING}" if share >= 0.75 else ""))
+        facts.append(
+            Text(f"{share:.0%} {'of context' if roomy else 'ctx'}", f"not dim {WARNING}" if share >= 0.75 else "")
+        )
     if usage.cost:
         facts.append(Text(f"${usage.cost:.2f}" if usage.cost >= 0.01 else "<$0.01"))
-    return Text(" · " if roomy else " ", QUIET).join(facts)
+    return Text(" · ", QUIET).join(facts)
 
 
 def status_line(session: AgentSession, waiting: Sequence[str]) -> str:
@@ -92,7 +101,8 @@ def status_line(session: AgentSession, waiting: Sequence[str]) -> str:
     state = session.state
     doing = "◆ needs you" if waiting else "working" if session.busy else ""
     mode = "" if session.foreign else state.mode + " plan" * state.planning
-    parts = (doing, *(one.text for one in session.indicators.values()), mode, session.name, _model_name(session))
+    others = {name: indicator.text for name, indicator in session.indicators.items()}
+    parts = (others.pop(_URGENT, ""), doing, mode, *others.values(), session.name, _model_name(session))
     return one_line(" · ".join(filter(None, parts))).plain
 
 
@@ -120,7 +130,7 @@ def activity(session: AgentSession, waiting: Sequence[str], come_with: str) -> T
         return key_hint(come_with, "to answer") if come_with else Text("Waiting for you", QUIET)
     spinner = Text("● " if come_with else f"{_SPINNER[int(now * 8) % len(_SPINNER)]} ", ACCENT)
     if session.turn_began is not None:
-        doing = "Stopping" if session.stopping else "Working"
+        doing = "Stopping" if session.stopping_since else "Working"
         return Text.assemble(spinner, doing, (f" {duration(now - session.turn_began)}", QUIET))
     return Text.assemble(spinner, ("Starting", QUIET)) if session.starting else Text()
 
@@ -161,7 +171,7 @@ def tree_rows(transcript: Transcript, width: int, most: int) -> list[Text]:
 def offers(session: AgentSession, elsewhere: Path | None, attached: Sequence[str], width: int) -> Iterator[Text]:
     """What is on, what waits to be sent, and what one key would do."""
     for indicator in session.indicators.values():
-        text = one_line(f"● {indicator.text}", f"bold {BAD}")
+        text = one_line(f"● {indicator.text}", f"bold {BAD}" if indicator.name == _URGENT else WARNING)
         yield spread(text, key_hint("ctrl+x", "ends") if indicator.stop_command else Text(), width)
     if elsewhere:
         text = one_line(f"Pane is in {project_name(elsewhere)}", WARNING)

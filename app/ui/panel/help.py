@@ -27,7 +27,7 @@ KEYS = {
     "ctrl+t": "Take the keyboard of a running command, in a pane",
     "ctrl+v": "Attach the clipboard's image",
     "ctrl+s": "Switch to the active pane's project",
-    "ctrl+x": "End computer use",
+    "ctrl+x": "End computer use, or a debugging run",
 }
 
 

@@ -118,6 +118,8 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
         return []  # the status line names the key that leads here
     if panel.prompt.menu:
         return [("tab", "complete"), ("↑↓", "choose"), ("esc", "close")]
+    if session.stuck:
+        return [("esc", "restart the agent")]
     if session.busy and panel.prompt.text:
         return [("enter", "steer"), ("tab", "queue"), ("esc", "stop")]
     if session.busy:

@@ -275,7 +275,7 @@ class AgentPanel(Widget):
         width, here = max(self.size.width - 2, 8), self.has_focus_within
         self.prompt.completer.commands = commands.described(self)
         self.prompt.completer.arguments = {"mode": {str(mode): meaning for mode, meaning in MODES.items()}}
-        self.prompt.invite("Steer, or queue a message" if session.busy else "Ask the agent")
+        self.prompt.invite(chrome.invitation(session))
         self._header.show(chrome.header(session, width))
         if self.view.transcript is not session.transcript:
             self.view.show(session.transcript)

@@ -19,6 +19,7 @@ from app.ui.panel.transcript import Transcript
 from index.common.errors import WtermError
 
 MOST_RESTARTS = 3  # in a minute
+PATIENCE_SECONDS = 5.0  # with a turn that was told to stop
 
 
 class Owner(Protocol):
@@ -44,7 +45,7 @@ class AgentSession:
         self.indicators: dict[str, Indicator] = {}
         self.queued: list[Prompt] = []
         self.turn_began: float | None = None
-        self.stopping = False
+        self.stopping_since: float | None = None
         self.spoken = False  # only then is the conversation stored
         self._owner = owner
         self._link: AgentLink | None = None
@@ -57,6 +58,10 @@ class AgentSession:
     @property
     def busy(self) -> bool:
         return self.turn_began is not None or bool(self.queued)
+
+    @property
+    def stuck(self) -> bool:
+        return self.stopping_since is not None and time.monotonic() - self.stopping_since > PATIENCE_SECONDS
 
     @property
     def starting(self) -> bool:
@@ -237,10 +242,13 @@ class AgentSession:
         self.queue(prompt)
 
     async def cancel(self) -> None:
-        """Stop the turn. What was waiting goes back to the user."""
+        """Stop the turn, or restart an agent that will not. What was waiting goes back to the user."""
         self._give_back()
-        if self._link and self.turn_began is not None:
-            self.stopping = True
+        if self.stuck:
+            await self.stop()
+            self.start()
+        elif self._link and self.turn_began is not None:
+            self.stopping_since = self.stopping_since or time.monotonic()
             with suppress(AgentGone):
                 await self._link.cancel()
 
@@ -271,7 +279,7 @@ class AgentSession:
                 self.queued.insert(0, prompt)
             raise
         finally:
-            self.turn_began, self.stopping = None, False
+            self.turn_began = self.stopping_since = None
             if self.transcript.ended is None:
                 self.transcript.apply(TurnEnded("error"))
             self._owner.changed()

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from agent import events
-from app.ui.panel import commands
+from app.ui.panel import commands, session
 from app.ui.panel.describe import command_in, open_view
 from app.ui.panel.session import MOST_RESTARTS
 from index.common.errors import WtermError
@@ -29,6 +29,17 @@ async def test_escape_stops_the_turn_and_gives_back_what_was_queued(app):
     app.press("escape")
     await app.shows("Stopped.", "❯ second")
     assert len(app.link.prompts) == 1
+
+
+async def test_an_agent_that_will_not_stop_is_restarted_by_a_second_escape(app, monkeypatch):
+    monkeypatch.setattr(session, "PATIENCE_SECONDS", 0)
+    monkeypatch.setattr(app.link, "end", lambda _: None)
+    await app.send("first")
+    app.press("escape")
+    await app.shows("esc restart the agent")
+    app.press("escape")
+    await until(lambda: len(app.links) == 2 and app.link.opened == [app.links[0].state.conversation])
+    await app.send("second")
 
 
 async def test_options_from_flags_reach_the_agent(project):

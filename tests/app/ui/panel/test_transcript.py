@@ -38,7 +38,7 @@ async def test_text_shows_as_it_streams_with_tokens_and_cost(app):
     await app.shows("▌ hello", "It is", "Working")
     app.link.emit(Text("lf** done."))
     app.link.emit(events.Usage(12_000, 400, 0.25, 12_800, 128_000))
-    await app.shows("It is half done.", "gpt-4o", "12k 10% $0.25")
+    await app.shows("It is half done.", "gpt-4o", "12k tok · 10% ctx · $0.25")
 
 
 async def test_thinking_is_folded_until_asked_for(app):
@@ -56,9 +56,16 @@ async def test_cards_show_a_diff_or_why_they_failed(app):
     app.link.emit(ToolStarted("1", "edit", "Edit a.py", "edit", {}))
     app.link.emit(ToolStarted("2", "grep", "Search for x", "search", {}))
     await app.shows("● Edit a.py", "● Search for x")
-    app.link.emit(ToolFinished("1", True, "Done", DIFF))
+    app.link.emit(ToolFinished("1", True, "Done\nNew diagnostics:\na.py:1: undefined name", DIFF))
     app.link.emit(ToolFinished("2", False, "Bad pattern"))
-    await app.shows("✓ Edit a.py +1 −1", "1 -old line", "1 +new line", "✗ Search for x", "Bad pattern")
+    await app.shows("✓ Edit a.py +1 −1", "1 -old line", "1 +new line", "! a.py:1: undefined name")
+    await app.shows("✗ Search for x", "Bad pattern")
+
+
+async def test_a_debuggers_card_shows_where_it_stopped(app):
+    app.link.emit(ToolStarted("1", "debug", "Debug a.py", "execute", {}))
+    app.link.emit(ToolFinished("1", True, "Stopped at a.py:3\n" + "frame\n" * 20))
+    await app.shows("│ Stopped at a.py:3")
 
 
 async def test_a_click_unfolds_a_card(app):
