@@ -10,48 +10,30 @@ from agent.policy.deny import words_of_rule
 from agent.policy.grants import Grant
 from agent.policy.programs.catalog import CHECKS
 from agent.policy.programs.git_options import OPTIONS as READING_GIT
+from agent.policy.programs.options import names
 from agent.policy.shell.expanding import Found, Unknown
-from agent.policy.wrappers import RUNNERS, SHELLS, WRAPPERS, program_name
+from agent.policy.wrappers import RUNNERS, SHELLS, TAKE_SCRIPTS, WRAPPERS, program_name
 
 _INTERPRETER = re.compile(
     r"(python|pypy|ipython|node(js)?|ts-node|tsx|deno|bun|ruby|irb|perl|php|lua(jit)?|r(script)?|julia|java|tclsh"
     r"|osascript|groovy|scala|elixir|iex|erl|ghci|runghc|swift|guile|racket)[\d.]*"
 )
-_RUN_ANYTHING = {*WRAPPERS, "eval", "source", ".", "su", "script", "tmux", "screen", "trap", "alias", "export"} - {
-    "npx"
-}
+_RUN_ANYTHING = (WRAPPERS | TAKE_SCRIPTS | names("export declare typeset")) - SHELLS - names("npx source .")
 # Whatever their arguments, these do one job.
-_ONE_JOB = {"pytest", "mypy", "pyright", "flake8", "pylint", "black", "isort", "tsc", "eslint", "prettier", "jest"}
-_ONE_JOB |= {"vitest", "mocha", "rspec", "rubocop", "phpunit", "ctest", "gofmt", "rustfmt", "shellcheck", "unittest"}
-_HAVE_SUBCOMMANDS = {*RUNNERS, "make", "just", "task", "rake", "cargo", "go", "pip", "pip3", "ruff", "ty", "mix", "gem"}
-_HAVE_SUBCOMMANDS |= {
-    "mvn",
-    "mvnw",
-    "gradle",
-    "gradlew",
-    "dotnet",
-    "bazel",
-    "ninja",
-    "meson",
-    "zig",
-    "composer",
-    "brew",
-}
-_HAVE_SUBCOMMANDS |= {"docker", "podman", "kubectl", "helm", "gh", "glab", "terraform", "flutter", "dart", "pre-commit"}
-_HAVE_SUBCOMMANDS |= {"deno", "bun", "swift"}
-_OPEN_ENDED = {"run", "exec", "x", "dlx", "eval", "shell", "repl", "api", "compose", "container", "tool", "python"}
-_OPEN_ENDED_GIT = {
-    *READING_GIT,
-    "bisect",
-    "rebase",
-    "filter-branch",
-    "difftool",
-    "mergetool",
-    "clone",
-    "push",
-    "clean",
-    "reset",
-}
+_ONE_JOB = names("""pytest unittest mypy pyright flake8 pylint black isort tsc eslint prettier jest vitest mocha rspec
+    rubocop phpunit ctest gofmt rustfmt shellcheck""")
+_HAVE_SUBCOMMANDS = RUNNERS | names("""make just task rake cargo go pip pip3 ruff ty mix gem mvn mvnw gradle gradlew
+    dotnet bazel ninja meson zig composer brew docker podman kubectl helm gh glab terraform flutter dart pre-commit
+    deno bun swift""")
+_OPEN_ENDED = names("run exec x dlx eval shell repl api compose container tool python")
+_OPEN_ENDED_GIT = names("bisect rebase filter-branch difftool mergetool clone push clean reset") | set(READING_GIT)
+
+
+def unwrapped(argv: Sequence[str]) -> Sequence[str]:
+    """Without a `time` or `timeout 60` in front, which change nothing about what runs."""
+    if len(argv) > 2 and argv[0] == "timeout" and re.fullmatch(r"[\d.]+[smh]?", argv[1]):
+        return argv[2:]
+    return argv[1:] if len(argv) > 1 and argv[0] == "time" else argv
 
 
 def rule_covers(rule: str, argv: Sequence[str]) -> bool:
@@ -81,7 +63,10 @@ def _prefix_length(argv: Sequence[str]) -> int | None:
     """0 where only the very same command may be covered."""
     name = program_name(argv[0])
     verbs = list(takewhile(re.compile(r"[a-z][\w:-]*").fullmatch, argv[1:3]))
-    if name in _RUN_ANYTHING or "=" in argv[0]:
+    if "=" in argv[0] and len(argv) > 1:  # a variable that is set for the command
+        inner = _prefix_length(argv[1:])
+        return inner and 1 + inner
+    if name in _RUN_ANYTHING:
         return None
     if name == "git":
         return (0 if verbs[0] in _OPEN_ENDED_GIT else 2) if verbs else None

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from agent.policy.grants import Grant, grants_in
 from agent.policy.needs import Act, RunCommand
-from agent.policy.places import Places, holds_home
+from agent.policy.places import Places, holds_home, real_path
 from agent.policy.settings import Mode, PolicySettings
 from agent.terminals import Shell
 from index.common.secret_files import is_secret_place
@@ -50,7 +50,7 @@ class Policy:
             *self.settings.readable,
             *(it.subject for it in grants_in(self.project) if it.kind == "folder"),
         ]
-        return Places(self.root, tuple(Path(os.path.realpath(self.root / os.path.expanduser(it))) for it in folders))  # noqa: PTH111
+        return Places(self.root, tuple(real_path(self.root, it) for it in folders))
 
     def on_read(self, path: Path) -> Decision:
         if self.mode == "all":
@@ -115,16 +115,14 @@ class Policy:
             from agent.running.sandbox import why_no_sandbox
 
             if not need.may_sandbox:
-                blocked = f"the sandbox seems to have blocked it ({need.blocked_by}), so " * bool(need.blocked_by)
-                why = f"{blocked}it would run outside the sandbox"
-                objections.append(why)
+                why = f"the sandbox seems to have blocked it ({need.blocked_by})" if need.blocked_by else why
             elif missing := why_no_sandbox(self.root):
                 why = f"{why}, and there is no sandbox: {missing}" if objections else why
-            elif not (found.read_only and found.sights):  # hiding what it came to see would only mislead
+            else:
                 return Decision("allow", "it runs in the sandbox", read_only, sandboxed=True)
         if not objections:
             return Decision("allow", why, read_only)
-        if self.mode == "sandboxed" and "sandbox" not in why:
+        if self.mode == "sandboxed" and (need.claimed_risky or not need.may_sandbox):
             why += "; it would run outside the sandbox"
         return Decision(
             "ask", why, read_only, offer=() if need.claimed_risky else self._offer(need, shell, found, grants)
@@ -137,16 +135,16 @@ class Policy:
         from agent.policy.programs.git_settings import aliases
         from agent.policy.scope import Scope
 
-        names_git = any("git" in rule for rule in self.settings.deny) or "git" in command
-        known = aliases(Scope(Places(self.root), Path(shell.cwd), shell.env)) if names_git else {}
+        known = aliases(Scope(Places(self.root), Path(shell.cwd), shell.env)) if "git" in command else {}
         rule = denying_rule(command, self.settings.deny, shell.env, known)
         return Decision("deny", f"the deny rule `{rule}` names it") if rule else None
 
     def _judge(self, command: str, shell: Shell, grants: list[Grant]) -> "Findings":
-        from agent.policy.allow import grant_covers, rule_covers
+        from agent.policy.allow import grant_covers, rule_covers, unwrapped
         from agent.policy.judge import judge
 
         def covers(argv: Sequence[str], cwd: Path) -> str | None:
+            argv = unwrapped(argv)
             if rule := next((rule for rule in self.settings.allow if rule_covers(rule, argv)), None):
                 return f"the allow rule `{rule}` covers it"
             grant = next((grant for grant in grants if grant_covers(grant, argv)), None)
@@ -156,9 +154,9 @@ class Policy:
 
     def _offer(self, need: RunCommand, shell: Shell, found: "Findings", grants: list[Grant]) -> tuple[Grant, ...]:
         """Only what would keep this very command from asking again."""
-        from agent.policy.allow import grant_for
+        from agent.policy.allow import grant_for, unwrapped
 
-        wanted = dict.fromkeys(grant_for(command.argv) for command in found.unruled)
+        wanted = dict.fromkeys(grant_for(unwrapped(command.argv)) for command in found.unruled)
         offer = tuple(filter(None, wanted))
         if not 0 < len(offer) == len(wanted) <= MAX_OFFERED or found.effects or found.sights:
             return ()

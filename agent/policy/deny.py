@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
@@ -12,6 +13,7 @@ from agent.policy.shell.parsing import parse
 from agent.policy.wrappers import SHELLS, handed_on, program_name
 
 MAX_DEPTH = 8
+MAX_SECONDS = 3
 
 _SYNONYMS = {"-R": "-r", "--recursive": "-r", "--force": "-f"}
 _GIT_OPTIONS_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
@@ -84,7 +86,8 @@ class _Seeing:
     def __init__(self, env: Mapping[str, str], aliases: Mapping[str, str], programs: list[str]) -> None:
         self._values: dict[str, list[str]] = {name: [value] for name, value in env.items()}
         self._aliases, self._programs = dict(aliases), programs
-        self._seen: set[str] = set()
+        self._seen: set[str | tuple[str, ...]] = set()
+        self._deadline = time.monotonic() + MAX_SECONDS
 
     def script(self, text: str, depth: int) -> Iterator[list[str]]:
         if text in self._seen:
@@ -98,7 +101,12 @@ class _Seeing:
             yield from self._crudely(text)
             return
         printed, feeds_a_shell = list[str](), False
+        # A function or `set --` may run its arguments.
+        forwards = any(isinstance(thing, nodes.Variable) and thing.name in "@*1" for thing in things)
         for thing in things:
+            if time.monotonic() > self._deadline:
+                yield from self._crudely(text)
+                return
             if isinstance(thing, nodes.For):
                 self._values[thing.name] = [value for argv in self._readings(thing.words) for value in argv]
             elif isinstance(thing, nodes.Redirect) and thing.operator == "<<<":
@@ -107,7 +115,7 @@ class _Seeing:
                 for name, word in filter(None, map(Word.assignment, thing.words)):
                     self._values[name] = self._wholes(word) + self._values.get(name, [])
                 for argv in self._readings(thing.split()[1]):
-                    for command in self._command(argv, depth):
+                    for command in self._command(["exec", "--", *argv] if forwards else argv, depth):
                         name = program_name(command[0])
                         printed += [" ".join(command[1:]), *command[1:]] if name in ("echo", "printf") else []
                         feeds_a_shell |= name in (*SHELLS, "source", ".", "ssh") and "-c" not in command
@@ -118,8 +126,9 @@ class _Seeing:
     def _command(self, argv: list[str], depth: int) -> Iterator[list[str]]:
         # What cannot be known may be nothing at all, as in `$(true) rm`.
         argv = argv[next((at for at, word in enumerate(argv) if not isinstance(word, Unknown)), len(argv)) :]
-        if not argv:
+        if not argv or tuple(argv) in self._seen:
             return
+        self._seen.add(tuple(argv))
         yield argv
         if depth > MAX_DEPTH:
             yield from self._crudely(" ".join(argv))
@@ -138,8 +147,8 @@ class _Seeing:
 
     def _crudely(self, text: str) -> Iterator[list[str]]:
         """Where the structure is unclear, any word may start a command."""
-        for piece in re.split(r"[;&|()`{}\n]", re.sub(r"""\\\n|\$?['"]|\\""", "", text)):
-            words = piece.split()
+        for piece in re.split(r"[;&|()`\n]", re.sub(r"""\\\n|\$?['"]|\\""", "", text)):
+            words = re.findall(r"[^\s<>{},]+", piece)
             starts = (at for at, word in enumerate(words) if any(_is_program(name, word) for name in self._programs))
             yield from (words[at : at + 200] for at in starts)
 

@@ -64,7 +64,7 @@ def judge(command: str, shell: Shell, places: Places, covers: Covers = lambda ar
         judging.run(parse(command), {_State(shell.cwd)})
     except Unparsable as doubt:
         judging.findings.effects.append(f"it cannot be read with certainty: it has {doubt}")
-    except (NotReadOnly, OSError) as objection:
+    except (NotReadOnly, OSError, ValueError) as objection:
         judging.findings.effects.append(str(objection))
     except RecursionError:
         judging.findings.effects.append("it is nested too deeply to check")

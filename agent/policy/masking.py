@@ -5,9 +5,8 @@ import re
 
 MASK = "[masked secret]"
 
-# Each starts with plain text, which lets the search skip quickly over the rest.
 _TOKENS = (
-    r"sk-(?:ant-|proj-|or-|svcacct-|admin-)[\w-]{20,}|sk-(?=[\w-]{0,200}[A-Z\d])(?=[\w-]{0,200}?[A-Za-z\d]{16})[\w-]{20,}",
+    r"sk-(?:ant-|proj-|or-|svcacct-|admin-)[\w-]{20,}|sk-(?=[\w-]{0,200}?[A-Za-z\d]{16})[\w-]{20,}",
     r"gh[pousr]_[A-Za-z\d]{20,}|github_pat_\w{22,}|gl(?:pat|rt|dt|ptt)-[\w.-]{20,}|gsk_[A-Za-z\d]{30,}",
     r"A[KS]IA[A-Z\d]{16}\b|AIza[\w-]{30,}|AGE-SECRET-KEY-1[A-Z\d]{50,}|ATATT3[\w=-]{50,}|GOCSPX-[\w-]{20,}",
     r"xox[abeoprs]-[\w-]{10,}|xapp-\d-[\w-]{10,}|xai-[A-Za-z\d]{30,}|ya29\.[\w-]{20,}",
@@ -16,7 +15,7 @@ _TOKENS = (
     r"do[opr]_v1_[a-f\d]{64}|dckr_pat_[\w-]{20,}|dapi[a-f\d]{32}|hv[sb]\.[\w-]{24,}|lin_api_\w{30,}|tskey-[\w-]{20,}",
     r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
 )
-_TOKEN = re.compile(rf"(?<![A-Za-z\d])(?=[sgAGxyrwSnphdlte])(?:{'|'.join(_TOKENS)})", re.ASCII)
+_TOKEN = re.compile(rf"(?:(?<![A-Za-z\d])|(?<=\\[nt]))(?=[sgAGxyrwSnphdlte])(?:{'|'.join(_TOKENS)})", re.ASCII)
 
 # A secret that is known by what stands before it, with a word that the text must hold for the search to be worth it.
 _AFTER_A_LEAD = {
@@ -32,8 +31,9 @@ _AFTER_A_LEAD = {
 _LEADS = {word: re.compile(pattern, re.IGNORECASE | re.ASCII) for word, pattern in _AFTER_A_LEAD.items()}
 
 _KEY_EDGE = re.compile(r"(-----(?:BEGIN|END) [A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----)")
-_KEY_LINE = re.compile(r"(?<![A-Za-z\d+/\\])(?<!\\n)[A-Za-z\d+/]{40,}={0,2}|(?<=\\n)[A-Za-z\d+/]{40,}={0,2}")
-_KEY_LAST_LINE = re.compile(r"(?<![A-Za-z\d+/])[A-Za-z\d+/]{4,}+={0,2}(?=(?:\\n|\r?\n)[^\n]{0,200}\Z)")
+_BASE64 = r"(?:(?<![A-Za-z\d+/\\])|(?<=\\n))[A-Za-z\d+/]"
+_KEY_LINE = re.compile(_BASE64 + r"{40,}={0,2}")
+_KEY_LAST_LINE = re.compile(_BASE64 + r"""{4,}+={0,2}(?=(?:\\n|["',+ \r]){0,9}(?:\n[^\n]{0,200}|\\n)\Z)""")
 _LONGEST_KEY = 20_000
 _SECRET_VARIABLE = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$")
 

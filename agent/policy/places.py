@@ -24,6 +24,15 @@ def own_folders() -> list[Path]:
     return [folder.resolve() for folder in (config_dir(), data_dir(), state_dir(), cache_dir())]
 
 
+def real_path(folder: Path, name: str) -> Path:
+    """Unlike Path's own methods, it raises nothing for an unknown `~user` or a loop of links."""
+    return Path(os.path.realpath(folder / os.path.expanduser(name)))  # noqa: PTH111
+
+
+def secrets_named_in(command: str) -> list[str]:
+    return [word for word in re.findall(r"""[^\s"'<>|;&=()]+""", command) if is_secret(word)]
+
+
 def holds_home(folder: Path) -> bool:
     return Path.home().resolve().is_relative_to(folder)
 

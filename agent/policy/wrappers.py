@@ -3,48 +3,17 @@
 import re
 from collections.abc import Iterator, Sequence
 
-SHELLS = {"sh", "bash", "zsh", "dash", "ash", "ksh", "mksh", "fish", "csh", "tcsh", "nu", "pwsh"}
+from agent.policy.programs.options import names
 
-# Each with the number of its own operands that stand before the command.
-WRAPPERS = {
-    **dict.fromkeys(("env", "sudo", "doas", "pkexec", "command", "builtin", "exec", "time", "coproc", "nohup"), 0),
-    **dict.fromkeys(("nice", "ionice", "chrt", "timeout", "gtimeout", "stdbuf", "unbuffer", "setsid", "xargs"), 0),
-    **dict.fromkeys(("busybox", "strace", "ltrace", "valgrind", "unshare", "nsenter", "fakeroot", "caffeinate"), 0),
-    **dict.fromkeys(("npx", "bunx", "uvx", "xcrun", "xvfb-run", "systemd-run", "entr", "watch", "parallel", "!"), 0),
-    **dict.fromkeys(("taskset", "flock", "chroot", "ssh", "runuser", "setarch"), 1),
-}
-RUNNERS = {
-    "uv",
-    "poetry",
-    "pipenv",
-    "pdm",
-    "hatch",
-    "pipx",
-    "conda",
-    "pixi",
-    "bundle",
-    "npm",
-    "pnpm",
-    "yarn",
-    "mise",
-    "direnv",
-}
+SHELLS = names("sh bash zsh dash ash ksh mksh fish csh tcsh nu pwsh")
+RUNNERS = names("uv poetry pipenv pdm hatch pipx conda pixi bundle npm pnpm yarn mise direnv")
 
-_TAKE_SCRIPTS = {
-    *SHELLS,
-    "eval",
-    "su",
-    "script",
-    "trap",
-    "alias",
-    "env",
-    "watch",
-    "parallel",
-    "ssh",
-    "flock",
-    "npx",
-    "tmux",
-}
+_AFTER_AN_OPERAND = names("taskset flock chroot ssh runuser setarch direnv")
+WRAPPERS = _AFTER_AN_OPERAND | names("""env sudo doas pkexec command builtin exec time coproc nohup nice ionice chrt
+    timeout gtimeout stdbuf unbuffer setsid xargs busybox strace ltrace valgrind unshare nsenter fakeroot caffeinate
+    npx bunx uvx xcrun xvfb-run systemd-run entr watch parallel !""")
+TAKE_SCRIPTS = SHELLS | names("eval source . su script trap alias env watch parallel ssh flock tmux screen")
+
 _RUNS_WHAT_FOLLOWS = {
     "find": ("-exec", "-execdir", "-ok", "-okdir"),
     "fd": ("-x", "-X", "--exec", "--exec-batch"),
@@ -63,32 +32,31 @@ def handed_on(argv: Sequence[str]) -> Iterator[list[str] | str]:
     if name == "command" and words[:1] in (["-v"], ["-V"]):
         return
     if name in WRAPPERS:
-        yield from _commands_in(words, WRAPPERS[name])
-    if name in _TAKE_SCRIPTS:
-        yield " ".join(words) if name == "eval" else ""
-        yield from (
-            re.sub(r"^(-S|--?[\w-]+=|\w+=(?=\S+ ))?", "", word) if name in ("env", "alias", "su") else word
-            for word in words
-        )
-    if name == "alias":
+        yield from _commands_in(words, name in _AFTER_AN_OPERAND)
+    if name == "eval":
+        yield " ".join(words)
+    elif name == "alias":
         yield from (word.partition("=")[2] for word in words)
+    elif name in TAKE_SCRIPTS:
+        yield from (re.sub(r"^(-S|--[\w-]+=)", "", word) for word in words if name != "env" or " " in word)
     if name in SHELLS:  # sh -c '"$@"' name COMMAND
         yield from (words[at + 2 :] for at, word in enumerate(words) if re.search(r"\$\{?[@*]", word))
     if name.startswith("python") and "-m" in words:
         yield words[words.index("-m") + 1 :]
     for at in (at for at, word in enumerate(words) if word in _RUNS_WHAT_FOLLOWS.get(name, ())):
-        following = words[at + 1 :]
-        yield from _commands_in(following[: following.index(";")] if ";" in following else following, name == "direnv")
+        following = words[at + 1 : at + 200]
+        command = following[: following.index(";")] if ";" in following else following
+        yield from _commands_in(command, name in _AFTER_AN_OPERAND)
         yield from following[:1] if name == "git" else ()
 
 
-def _commands_in(words: list[str], own_operands: int) -> Iterator[list[str]]:
-    for at, word in enumerate(words[:30]):
+def _commands_in(words: list[str], has_own_operand: bool) -> Iterator[list[str]]:
+    for at, word in enumerate(words[:50]):
         if word.startswith("-") or re.fullmatch(r"\w+=.*|[\d.]+[smhd]?|\{\}", word, re.DOTALL):
             continue
         yield words[at:]
         # After an option, it may have been that option's value.
         if at == 0 or not words[at - 1].startswith("-"):
-            if not own_operands:
+            if not has_own_operand:
                 return
-            own_operands -= 1
+            has_own_operand = False

@@ -103,11 +103,11 @@ class Jobs:
         return job
 
     @asynccontextmanager
-    async def recording(self, read_only: bool) -> AsyncIterator[None]:
+    async def recording(self, command: str, read_only: bool) -> AsyncIterator[None]:
         """Let undo see what a command does to files while we attend to it."""
         from agent.undo.recording import recording_command
 
-        async with nullcontext() if read_only else recording_command(self._context):
+        async with nullcontext() if read_only else recording_command(self._context, command):
             yield
 
     async def look(self, job: Job, wait_seconds: float = 0) -> Snapshot:

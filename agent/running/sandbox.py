@@ -14,7 +14,7 @@ from pathlib import Path
 from msgspec import structs
 
 from agent.context import Context
-from agent.policy.places import GUARDED, PACKAGE_FOLDERS, holds_home, own_folders
+from agent.policy.places import GUARDED, PACKAGE_FOLDERS, holds_home, own_folders, real_path, secrets_named_in
 from agent.running.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.running.environment import system_program
 from agent.terminals import Launch
@@ -66,7 +66,7 @@ class Sandbox:
         self._made_placeholder = False
 
     async def confine(self, launch: Launch) -> Launch:
-        confinement = await asyncio.to_thread(self._survey)
+        confinement = await asyncio.to_thread(self._survey, launch)
         if sys.platform == "darwin":
             wrapper, temporary = [_SEATBELT, "-p", seatbelt_profile(confinement)], self._temporary
         else:
@@ -79,13 +79,16 @@ class Sandbox:
         env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(temporary / "cache"), "WTERM_SANDBOX": "1"}
         return structs.replace(launch, argv=[*wrapper, *launch.argv], env=env)
 
-    def _survey(self) -> Confinement:
+    def _survey(self, launch: Launch) -> Confinement:
         root, home = self._policy.root, Path.home()
         if sys.platform != "darwin" and not os.path.lexists(self._placeholder):
             with suppress(OSError):  # only what exists can be mounted read-only
                 self._placeholder.mkdir()
                 self._made_placeholder = True
         secrets, repositories = _look_through(root)
+        secrets += filter(
+            is_secret_place, (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
+        )
         if self._policy.project != root:
             secrets += _look_through(self._policy.project)[0]
         # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
@@ -97,7 +100,10 @@ class Sandbox:
             runtime_dir(),
         ]
         hidden += [config_dir() / "credentials.json", *own_folders()[1:], Path("/etc/shadow"), Path("/etc/gshadow")]
-        writable = [root, *(root / os.path.expanduser(folder) for folder in self._policy.settings.writable)]  # noqa: PTH111
+        writable = [root, *(real_path(root, folder) for folder in self._policy.settings.writable)]
+        # Programs that the shell can run stay in reach, even from the /tmp that we cover.
+        tools = [Path(name) for name in (launch.env.get("VIRTUAL_ENV", ""), *launch.env["PATH"].split(":"))]
+        guarded += [path for path in tools if path.parent.is_relative_to("/tmp") and not path.is_relative_to(root)]
         return Confinement(
             self._temporary,
             writable=_real(writable),

@@ -1,15 +1,13 @@
 """The read_terminal tool: what the user ran in their own pane, and what it printed."""
 
-import re
-
 from pydantic import Field
 
 from agent.context import Context
 from agent.policy.authorize import Refused, authorize
 from agent.policy.needs import Act
+from agent.policy.places import secrets_named_in
 from agent.terminals import Block
 from agent.tools.base import Arguments, tool
-from index.common.secret_files import is_secret
 
 
 class ReadTerminalArguments(Arguments):
@@ -33,7 +31,7 @@ async def _describe(context: Context, block: Block, room: int) -> str:
     from agent.tools.gate import for_model
 
     output = for_model(block.output.rstrip(), room)
-    if output and any(is_secret(word) for word in re.split(r"""[\s"'<>|;&=()]+""", block.command) if word):
+    if output and secrets_named_in(block.command):
         title = "Let the model see what this printed? It names a secret file."
         try:
             await authorize(context, Act(title, block.command, changes_things=False))

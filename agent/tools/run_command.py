@@ -78,7 +78,7 @@ async def _run(context: Context, arguments: RunArguments, need: RunCommand, shel
     def wants_input(silence: float) -> bool:
         return silence > PROMPT_SECONDS and bool(job.snapshot.full_screen or _PROMPT.search(job.snapshot.text[-200:]))
 
-    async with jobs.recording(decision.read_only):
+    async with jobs.recording(need.command, decision.read_only):
         job = await jobs.start(launch, read_only=decision.read_only, sandboxed=decision.sandboxed, foreground=waits)
         seconds = arguments.wait_seconds if waits else SNAPSHOT_SECONDS
         return job, await jobs.wait(job, seconds, wants_input, kill_on_cancel=True)

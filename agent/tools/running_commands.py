@@ -63,7 +63,7 @@ async def write_to_command(context: Context, arguments: WriteArguments) -> Resul
     def settled(silence: float) -> bool:
         return silence > SETTLE_SECONDS * (1 if job.snapshot.revision > revision else 2)
 
-    async with jobs.recording(job.read_only):
+    async with jobs.recording(f"{job.command}\n{line}", job.read_only):
         await terminals.write(job.handle, keys)
         return _result(job, await jobs.wait(job, ANSWER_SECONDS, settled, kill_on_cancel=False))
 
@@ -125,7 +125,7 @@ async def read_command_output(context: Context, arguments: ReadOutputArguments) 
         except (regex.error, TimeoutError) as error:
             raise WtermError(f"The pattern cannot be used: {error}") from None
 
-    async with jobs.recording(job.read_only or job.snapshot.exit_status is not None):
+    async with jobs.recording(job.command, job.read_only or job.snapshot.exit_status is not None):
         return _result(job, await jobs.wait(job, arguments.wait_seconds, matched, kill_on_cancel=job.foreground))
 
 
@@ -140,7 +140,7 @@ async def hand_over(context: Context, arguments: HandOverArguments) -> Result:
     jobs = context.service(Jobs)
     job = jobs[arguments.handle]
     if (await jobs.look(job)).exit_status is None:
-        async with jobs.recording(job.read_only):
+        async with jobs.recording(job.command, job.read_only):
             await context.host.terminals.hand_over(job.handle, arguments.reason)
             await jobs.look(job, SETTLE_SECONDS)
     return _result(job, job.report())

@@ -15,7 +15,7 @@ from agent.running.environment import belongs_to_project
 Check = Callable[[Scope, Sequence[str]], str | None]
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
-_BUILTINS = {"echo", "printf", "true", "false", ":", "test", "[", "[[", "pwd", "type", "set", "command", "exit"}
+_BUILTINS = {"echo", "printf", "true", "false", ":", "test", "[", "pwd", "type", "set", "command", "exit"}
 _HARMLESS_SETTING = re.compile(
     r"(LC_[A-Z]+|LANG|LANGUAGE|TERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|CLICOLOR|CI)=[\w.@-]*"
     r"|TZ=[\w+-]+(/[\w+-]+)*|(GIT_)?PAGER=(cat)?|GIT_OPTIONAL_LOCKS=0"
@@ -65,7 +65,9 @@ def _check_handed_on(scope: Scope, argv: Sequence[str]) -> None:
 def _wrapper(options: str, own_operands: int = 0) -> Check:
     def check(scope: Scope, argv: Sequence[str]) -> None:
         operands = read_arguments(scope, argv, options, options_first=True).operands
-        _check_handed_on(scope, [*map(certain, operands[:own_operands]), *operands[own_operands:]][own_operands:])
+        for own in operands[:own_operands]:
+            certain(own)
+        _check_handed_on(scope, operands[own_operands:])
 
     return check
 

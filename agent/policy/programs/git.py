@@ -82,12 +82,8 @@ def _check_use(subcommand: str, given: Arguments, words: list[str]) -> None:
 def _shows_patch(subcommand: str, given: Arguments) -> bool:
     brief = given.has("--stat --numstat --shortstat --name-only --name-status -s --no-patch --quiet")
     searches = given.has("-S -G -I")  # what these find tells what a file holds
-    asked = (
-        given.has(SHOW_PATCH)
-        or searches
-        or ((subcommand in ("diff", "show") or given.operands[:1] == ["show"]) and not brief)
-    )
-    return subcommand in _SHOWS_CHANGES and asked
+    by_default = subcommand in ("diff", "show") or (subcommand == "stash" and given.operands[0] == "show")
+    return subcommand in _SHOWS_CHANGES and (given.has(SHOW_PATCH) or searches or (by_default and not brief))
 
 
 def _paths(subcommand: str, given: Arguments) -> list[str]:
@@ -139,8 +135,15 @@ def _check_changed_files(scope: Scope, git: list[str], subcommand: str, given: A
     verb = [operands.pop(0)] if subcommand == "stash" or (subcommand, *operands[:1]) == ("reflog", "show") else []
     if given.dashes_at is not None:
         operands.insert(given.dashes_at - len(verb), "--")
-    options = given.spelled(drop=f"{SUMMARIES} --format --pretty --oneline --graph --relative -I")
-    listing = ["--name-status", "-z", "--format=", "--no-ext-diff", "--no-textconv"]
+    options = given.spelled(drop=f"{SUMMARIES} --format --pretty --oneline --relative -I")
+    listing = [
+        "--name-status",
+        "-z",
+        "--format=",
+        "--no-ext-diff",
+        "--no-textconv",
+        *["-r"] * (subcommand == "diff-tree"),
+    ]
     # Without this, `git diff` would write the index.
     listed = scope.query(
         [*git, "-c", "diff.autoRefreshIndex=false", subcommand, *verb, *options, *listing, *operands],

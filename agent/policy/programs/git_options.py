@@ -1,4 +1,8 @@
-"""The harmless options of each git subcommand that can be used to only read."""
+"""The harmless options of each git subcommand that can be used to only read.
+
+`log` goes over its arguments twice, and the first pass takes the -L in `--grep -L…` for an option. So here even a
+pattern may not look like one.
+"""
 
 _FORMATS = "--format? --pretty? --date= --abbrev? --no-abbrev --abbrev-commit --oneline --color? --no-color"
 
@@ -6,7 +10,7 @@ SUMMARIES = "-s --no-patch --check --name-only --name-status --quiet --exit-code
 SHOW_PATCH = """-p -u -U -W -c -L --patch --unified --cc --word-diff --word-diff-regex --color-words --function-context
     --patch-with-stat --patch-with-raw --binary"""
 
-_DIFF = f"""{SUMMARIES} -abpuwzRWD -BCMU? -SGI: --patch --unified? --raw --stat? --numstat --shortstat --dirstat?
+_DIFF = f"""{SUMMARIES} -abpuwzRWD -BCMU? -SGI= --patch --unified? --raw --stat? --numstat --shortstat --dirstat?
     --summary --compact-summary --patch-with-stat --patch-with-raw --stat-width= --stat-count= --full-index --binary
     --minimal --patience --histogram --diff-algorithm= --diff-filter= --word-diff? --word-diff-regex= --color-words?
     --color-moved? --no-renames --find-renames? --find-copies? --find-copies-harder --break-rewrites? --text
@@ -14,7 +18,7 @@ _DIFF = f"""{SUMMARIES} -abpuwzRWD -BCMU? -SGI: --patch --unified? --raw --stat?
     --function-context --inter-hunk-context= --no-ext-diff --no-textconv --no-prefix --src-prefix= --dst-prefix=
     --relative? --ignore-submodules? --pickaxe-all --pickaxe-regex --irreversible-delete {_FORMATS}"""
 
-_WALK = """-# -iEFPg -n= --max-count= --skip= --since= --after= --until= --before= --author= --committer= --grep:
+_WALK = """-# -iEFPg -n= --max-count= --skip= --since= --after= --until= --before= --author= --committer= --grep=
     --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges
     --no-merges --min-parents? --max-parents? --first-parent --not --all --branches? --tags? --remotes? --glob=
     --exclude= --reflog --walk-reflogs --cherry --cherry-pick --cherry-mark --left-right --left-only --right-only

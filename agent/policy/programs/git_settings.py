@@ -5,39 +5,17 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from agent.policy.programs.options import Arguments
+from agent.policy.places import real_path
+from agent.policy.programs.options import Arguments, names
 from agent.policy.scope import NotReadOnly, Scope
 
 GIT = ("git", "--no-pager", "-c", "core.fsmonitor=false")
 
 _BOOLEANS = {"", "true", "false", "yes", "no", "on", "off", "0", "1"}
 _KNOWN_PROGRAMS = {"cat", "git-lfs clean -- %f", "git-lfs smudge -- %f", "git-lfs filter-process"}
-_PAGED = {
-    "log",
-    "show",
-    "whatchanged",
-    "reflog",
-    "diff",
-    "blame",
-    "grep",
-    "shortlog",
-    "branch",
-    "tag",
-    "config",
-    "stash",
-}
-_COMPARE_WORK_TREE = {
-    "status",
-    "diff",
-    "diff-files",
-    "diff-index",
-    "ls-files",
-    "blame",
-    "describe",
-    "submodule",
-    "grep",
-}
-_ONLY_READ_REFS = {"branch", "tag", "remote", "config", "symbolic-ref", "show-ref", "for-each-ref", "merge-base"}
+_PAGED = names("log show whatchanged reflog diff blame grep shortlog branch tag config stash")
+_COMPARE_WORK_TREE = names("status diff diff-files diff-index ls-files blame describe submodule grep")
+_ONLY_READ_REFS = names("branch tag remote config symbolic-ref show-ref for-each-ref merge-base")
 
 
 def check_repository(scope: Scope, subcommand: str, given: Arguments, *, patches: bool, pages: bool) -> None:
@@ -51,10 +29,10 @@ def check_repository(scope: Scope, subcommand: str, given: Arguments, *, patches
     if any(re.fullmatch(r"extensions\.partialclone|remote\..*\.promisor", key, re.DOTALL) for key in own):
         _check_lazy_fetch(own)
     if subcommand == "blame" and (listed := own.get("blame.ignorerevsfile")):
-        scope.reads(os.path.expanduser(listed))  # noqa: PTH111 - Path's raises for an unknown user
+        scope.reads(str(real_path(scope.cwd, listed)))
     if "core.worktree" in own:
         scope.reads(scope.query([*GIT, "rev-parse", "--show-toplevel"]).removesuffix("\n"))
-    if subcommand in _COMPARE_WORK_TREE - {"ls-files", "grep", "blame"} or (patches and "diff.submodule" in own):
+    if subcommand in _COMPARE_WORK_TREE - {"ls-files", "grep", "blame"} or patches:
         _check_work_tree(scope, subcommand, given, patches)
 
 

@@ -16,6 +16,11 @@ from agent.policy.scope import NotReadOnly, Scope
 from agent.policy.shell.expanding import Found, Unknown
 
 
+@cache
+def names(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
 @dataclass
 class Arguments:
     options: list[tuple[str, str | None]] = field(default_factory=list)
@@ -23,17 +28,17 @@ class Arguments:
     dashes_at: int | None = None  # how many operands came before `--`
     late: list[str] = field(default_factory=list)  # options after an operand, which BSD programs take for operands
 
-    def has(self, names: str) -> bool:
-        return any(name in names.split() for name, _ in self.options)
+    def has(self, wanted: str) -> bool:
+        return any(name in names(wanted) for name, _ in self.options)
 
-    def values(self, names: str) -> list[str]:
-        return [value for name, value in self.options if name in names.split() and value is not None]
+    def values(self, wanted: str) -> list[str]:
+        return [value for name, value in self.options if name in names(wanted) and value is not None]
 
     def spelled(self, keep: str = "", drop: str = "") -> list[str]:
         """Some of the options again, as words."""
         words = []
         for name, value in self.options:
-            if name in drop.split() or (keep and name not in keep.split()):
+            if name in names(drop) or (keep and name not in names(keep)):
                 continue
             if name.startswith("--") and value is not None:
                 words.append(f"{name}={value}")
@@ -44,10 +49,10 @@ class Arguments:
 
 @cache
 def _kinds(known: str) -> dict[str, str]:
-    kinds = {}
+    kinds: dict[str, str] = {}
     for entry in known.split():
-        names, kind = (entry[:-1], entry[-1]) if entry[-1] in "=:?<" else (entry, "")
-        kinds |= {names: kind} if names.startswith("--") else {f"-{letter}": kind for letter in names[1:]}
+        spelled, kind = (entry[:-1], entry[-1]) if entry[-1] in "=:?<" else (entry, "")
+        kinds |= {spelled: kind} if spelled.startswith("--") else {f"-{letter}": kind for letter in spelled[1:]}
     return kinds
 
 

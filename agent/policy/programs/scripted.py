@@ -28,7 +28,7 @@ _SED_COMMAND = re.compile(
 
 _AWK_REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARG[VC]|PROCINFO|SYMTAB|FUNCTAB|extension|@[a-zA-Z_\s]|\\\n")
 _JQ = """-acCejMnrRsS --raw-output --join-output --compact-output --slurp --null-input --raw-input --sort-keys --tab
-    --exit-status --ascii-output --monochrome-output --color-output --indent= --stream"""
+    --exit-status --ascii-output --monochrome-output --color-output --stream"""
 
 
 def _script(word: str) -> str:

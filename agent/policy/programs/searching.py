@@ -14,7 +14,7 @@ _GREP = """-# -abcEFGhHiIlLnoPqrRsTUvwxzZ -ABCm= -e: -f< --extended-regexp --fix
     --no-messages --invert-match --max-count= --byte-offset --line-number --line-buffered --with-filename
     --no-filename --label= --only-matching --quiet --silent --binary-files= --text --recursive
     --dereference-recursive --include= --exclude= --exclude-dir= --files-without-match --files-with-matches --count
-    --initial-tab --null --before-context= --after-context= --context? --color? --colour? --no-group-separator"""
+    --initial-tab --null --before-context= --after-context= --context= --color? --colour? --no-group-separator"""
 
 _RG_CHOOSES_FILES = """-.uL -gtTd= --hidden --no-hidden --unrestricted --follow --glob= --iglob= --type= --type-not=
     --type-add= --glob-case-insensitive --max-depth= --maxdepth= --max-filesize= --no-ignore --no-ignore-vcs
@@ -56,6 +56,8 @@ def _note_aims(scope: Scope, patterns: list[str]) -> None:
 
 def check_grep(scope: Scope, argv: Sequence[str]) -> None:
     given = read_arguments(scope, argv, _GREP)
+    if not all(map(str.isdecimal, given.values("-C --context"))):  # BSD grep would take it for the pattern
+        raise NotReadOnly("the context of `grep` is not a number")
     files, follows = _files(given, has_pattern=False), given.has("-R --dereference-recursive")
     if not follows and not given.has("-r --recursive"):
         for name in files:

@@ -29,8 +29,8 @@ _STATEMENTS = {
     *(*_SIMPLE, *_UNFOLLOWED, "test_command", "redirected_statement", "list", "pipeline", "negated_command"),
     *("subshell", "compound_statement", "if_statement", "for_statement", "while_statement"),
 }
-_REDIRECTS = {"file_redirect", "herestring_redirect"}
 _REDIRECT = re.compile(r"(\d*)(<<<|<&|>&|>>|>\||<>|<|>)|()(&>>|&>)", re.ASCII)
+_ERRORS_TOO = Redirect("2", ">&", Word("1", (nodes.Literal("1", False),)))
 _GAP = re.compile(r"(?:[ \t]+(?:\\\n)*|\n)*")
 _KEYWORD = re.compile(r"[a-z]+|[!{}]")
 
@@ -47,7 +47,8 @@ def _tree(source: str) -> Syntax:
     plain = re.sub(r"[^\x00-\x7f]", "x", source)
     # It also stumbles on a # or $ that is ordinary text.
     plain = re.sub(r"(?<=\w)#|(?<![$\\])\$(?=[\s|/)]|\Z)", "x", plain)
-    return parse_source("bash", plain.encode()).root_node
+    # It takes a here-string in fewer places than other redirections.
+    return parse_source("bash", plain.replace("<<<", "<  ").encode()).root_node
 
 
 def _descendants(syntax: Syntax) -> Iterator[Syntax]:
@@ -159,7 +160,7 @@ class _Parser:
 
     def _statement(self, syntax: Syntax) -> Node:
         kind = syntax.type
-        if kind in _SIMPLE or kind in _REDIRECTS:
+        if kind in _SIMPLE or kind == "file_redirect":
             return self._simple(
                 syntax.children if kind == "command" else [syntax], self._start(syntax), syntax.end_byte
             )
@@ -174,7 +175,8 @@ class _Parser:
             case "list", [_, "&&" | "||" as operator, _]:
                 return nodes.Chain(self._statement(children[0]), operator, self._statement(children[2]))
             case "pipeline", types if set(types[1::2]) <= {"|", "|&"}:
-                return _pipeline([self._statement(child) for child in children[::2]])
+                stages = zip(children[::2], [*types[1::2], "|"], strict=True)
+                return _pipeline([self._stage(child, operator) for child, operator in stages])
             case "negated_command", ["!", _] if not self._on_new_line(children[1]):
                 return nodes.Negated(self._statement(children[1]))
             case "subshell", ["(", *_, ")"]:
@@ -182,6 +184,10 @@ class _Parser:
             case "compound_statement" | "do_group", ["{" | "do", *_, "}" | "done"]:
                 return Series((self._series(children[1:-1]),))
         return self._control(kind, children)
+
+    def _stage(self, syntax: Syntax, operator: str) -> Node:
+        stage = self._statement(syntax)
+        return _attach(stage, Simple((), (_ERRORS_TOO,)), syntax) if operator == "|&" else stage
 
     def _control(self, kind: str, children: list[Syntax]) -> Node:
         match kind, [child.type for child in children]:
@@ -217,7 +223,7 @@ class _Parser:
 
     def _simple(self, children: Sequence[Syntax], at: int, end: int) -> Simple:
         words, redirects = list[Word](), list[Redirect]()
-        starts = [self._start(child) for child in children if child.type in _REDIRECTS]
+        starts = [self._start(child) for child in children if child.type == "file_redirect"]
         words += self._words(at, starts[0] if starts else end)
         for start, stop in zip(starts, [*starts[1:], end], strict=False):
             operator = _REDIRECT.match(self._source, start)

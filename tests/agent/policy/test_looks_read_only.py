@@ -53,6 +53,7 @@ def test_options_that_write_or_run_ask(wrongly):
         less README.md
         ls | xargs -I{} sh -c {}
         ls | xargs wc
+        find 'a --files0-from=README.md b' |& xargs wc
     """)  # fmt: skip
 
 
@@ -254,6 +255,8 @@ def test_secret_paths_ask_however_they_are_spelled(wrongly):
         git show :.env
         git log -p -- '*.pem'
         git log -L1,9:.env
+        git log --grep -L1,9:.env -i
+        grep --context x .env
         git blame .env
         git diff --no-index /dev/null .env
         cat /proc/self/environ

@@ -94,6 +94,12 @@ async def test_a_missing_file_suggests_its_neighbour(bench, project):
     assert "Did you mean src/config.py?" in (await read(bench, "src/confg.py")).text
 
 
+@pytest.mark.parametrize("arguments", [{"path": "a.txt"}, {"files": ["a.txt"]}])
+async def test_a_small_models_shorthand_is_understood(bench, project, arguments):
+    write_files(project, {"a.txt": "one"})
+    assert (await bench.call("read_files", **arguments)).text == "a.txt\n1\tone"
+
+
 async def test_a_link_loop_is_a_plain_failure(bench, project):
     (project / "loop").symlink_to("loop")
     result = await read(bench, "loop")

@@ -1,0 +1,163 @@
+import dataclasses
+import stat
+
+import pytest
+
+from agent.commands.policy import allowed, decisions
+from agent.host import NobodyToAsk, Verdict
+from agent.policy import log
+from agent.policy.authorize import Refused, authorize, why_write_asks
+from agent.policy.needs import Act, ReadPath, RunCommand
+from index.common.errors import WtermError
+from index.common.folders import cache_dir, config_dir
+from tests.support.basics import run_wterm, write_files
+from tests.support.hosts import workbench
+
+
+@pytest.fixture
+async def bench(project):
+    async with workbench(project) as bench:
+        yield bench
+
+
+async def asks(bench, need, answer="yes", context=None):
+    before, bench.host.answers = len(bench.host.approvals), [Verdict(answer)]
+    await authorize(context or bench.context, need)
+    return len(bench.host.approvals) > before
+
+
+async def test_always_covers_the_prefix_in_that_project_and_no_more(bench, project):
+    assert await asks(bench, RunCommand("npm test"), "always")
+    assert bench.host.approvals[0].always == "`npm test …` in this project"
+    async with workbench(project) as later, workbench(project.parent) as elsewhere:
+        assert not await asks(later, RunCommand("npm test -- -u"))
+        assert await asks(later, RunCommand("npm install"))
+        assert await asks(later, RunCommand("cd .. && npm test"))
+        assert await asks(elsewhere, RunCommand("npm test"))
+
+
+async def test_always_remembers_nothing_where_it_was_not_offered(bench):
+    await asks(bench, RunCommand("python3 -c pass"), "always")
+    assert await asks(bench, RunCommand("python3 -c pass"))
+
+
+async def test_what_is_always_allowed_can_be_listed_and_forgotten(bench):
+    await asks(bench, RunCommand("make test"), "always")
+    assert await allowed.run(bench.context, "") == "1. `make test …`"
+    with pytest.raises(WtermError):
+        await allowed.run(bench.context, "forget 2")
+    await allowed.run(bench.context, "forget 1")
+    assert await asks(bench, RunCommand("make test"))
+
+
+async def test_always_for_a_read_covers_that_folder_but_not_its_secrets(bench, project):
+    await asks(bench, ReadPath(project.parent / "lib/a.py"), "always")
+    assert not await asks(bench, ReadPath(project.parent / "lib/b.py"))
+    assert await asks(bench, ReadPath(project.parent / "lib/.env"))
+    assert await asks(bench, ReadPath(project.parent / "c.py"))
+
+
+async def test_rules_match_what_an_act_would_be_remembered_as(project):
+    async with workbench(project, policy={"allow": ["mcp docs", "*"], "deny": ["mcp docs erase"]}) as bench:
+        assert not await asks(bench, Act("Call?", "", grant="mcp docs search"))
+        assert await asks(bench, Act("Call?", "", grant="mcp mail send"))
+        with pytest.raises(Refused, match="deny rule"):
+            await asks(bench, Act("Call?", "", grant="mcp docs erase"))
+
+
+async def test_an_act_can_insist_on_asking(bench):
+    bench.context.mode = "all"
+    assert await asks(bench, Act("See the screen?", "", always_asks=True))
+
+
+async def test_with_nobody_to_ask_the_model_is_told_why(bench):
+    def nobody(approval):
+        raise NobodyToAsk("There is nobody to ask.")
+
+    bench.host.answers = [nobody]
+    with pytest.raises(Refused, match=r"writes to out.*nobody"):
+        await authorize(bench.context, RunCommand("ls > out"))
+
+
+async def test_plan_mode_that_starts_during_the_question_wins(bench):
+    def plan_then_approve(approval):
+        bench.context.planning = True
+        return Verdict("yes")
+
+    bench.host.answers = [plan_then_approve]
+    with pytest.raises(Refused, match="plan mode"):
+        await authorize(bench.context, RunCommand("touch a"))
+
+
+async def test_a_child_has_no_right_that_its_parent_lacks(bench, project):
+    child = dataclasses.replace(bench.context, mode="all", root=project.parent, parent=bench.context)
+    assert await asks(bench, RunCommand("touch a"), context=child)
+    assert await asks(bench, ReadPath(project.parent / "a"), context=child)
+    bench.context.planning = True
+    with pytest.raises(Refused):
+        why_write_asks(child, project / "a")
+
+
+async def test_a_childs_worktree_is_its_project(bench, project):
+    bench.context.mode = "edits"
+    child = dataclasses.replace(bench.context, root=cache_dir() / "worktrees/one", parent=bench.context)
+    assert why_write_asks(child, child.root / "a.py") is None
+    assert why_write_asks(child, project / "a.py")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *(".env", "keys/a.pem", ".git/hooks/pre-commit", "sub/.GIT/config", ".g\u200cit/config", ".wterm/config.toml"),
+        *(".mcp.json", ".cursor/mcp.json", "../outside"),
+    ],
+)
+async def test_edits_mode_still_asks_about_what_is_no_ordinary_file(bench, project, name):
+    bench.context.mode = "edits"
+    assert why_write_asks(bench.context, (project / name).resolve())
+    assert why_write_asks(bench.context, project / ".gitignore") is None
+
+
+async def test_the_target_of_a_linked_settings_file_is_guarded_too(bench, project):
+    bench.context.mode = "edits"
+    (project / ".mcp.json").symlink_to("servers.json")
+    assert why_write_asks(bench.context, project / "servers.json")
+
+
+async def test_settings_are_guarded_where_the_home_folder_is_the_project(home):
+    async with workbench(home, "edits") as bench:
+        assert why_write_asks(bench.context, config_dir() / "config.toml")
+        assert why_write_asks(bench.context, home / ".bashrc")
+        assert why_write_asks(bench.context, home / "notes.txt") is None
+
+
+async def test_every_decision_is_logged_privately_with_secrets_masked_and_controls_visible(bench, project):
+    await asks(bench, RunCommand("ls"))
+    await asks(bench, RunCommand(f"login ghp_{'a1' * 18} '\x1b[2J'"))
+    with pytest.raises(Refused):
+        await asks(bench, ReadPath(project / ".env"), "no")
+    assert [
+        line.split(None, 2)[2].partition("  (")[0] for line in (await decisions.run(bench.context, "")).split("\n")
+    ] == [
+        "allowed   run ls",
+        "approved  run login [masked secret] '\\x1b[2J'",
+        "rejected  read .env",
+    ]
+    assert stat.S_IMODE(log.log_file(project).stat().st_mode) == 0o600
+
+
+def test_the_log_stays_bounded_and_outlives_a_torn_line(project, monkeypatch):
+    monkeypatch.setattr(log, "MAX_BYTES", 1000)
+    for number in range(100):
+        log.record(project, "c", "ask", "run", f"step {number}", "allowed", "")
+    with log.log_file(project).open("a") as file:
+        file.write('{"version": 1, "ti')
+    assert "step 99" in log.latest(project, 3)
+    assert sum(file.stat().st_size for file in log.log_file(project).parent.iterdir()) < 2500
+
+
+def test_the_policy_command_prints_the_verdict_and_why_and_runs_nothing(project):
+    write_files(config_dir(), {"config.toml": '[policy]\ndeny = ["git push"]\n'})
+    printed = [run_wterm("policy", command, cwd=project).stdout for command in ("ls", "ls > a", "git push")]
+    assert printed == ["allow\nit only reads\n", "ask\nit writes to a\n", "deny\nthe deny rule `git push` names it\n"]
+    assert not (project / "a").exists()

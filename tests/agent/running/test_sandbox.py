@@ -1,0 +1,158 @@
+import socket
+import sys
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from agent.host import Verdict
+from agent.running.confinement import Confinement, seatbelt_profile
+from agent.running.sandbox import why_no_sandbox
+from index.common.folders import config_dir
+from tests.support.basics import git, write_files
+from tests.support.hosts import workbench
+
+REAL_HOME = Path.home()
+needs_sandbox = pytest.mark.skipif(bool(why := why_no_sandbox(Path("/nowhere"))), reason=f"needs a sandbox: {why}")
+
+
+@pytest.fixture
+def outside(monkeypatch):
+    """A home folder that the sandbox's own /tmp does not cover."""
+    with tempfile.TemporaryDirectory(dir=REAL_HOME, prefix=".wterm-test-") as folder:
+        monkeypatch.setenv("HOME", folder)
+        yield Path(folder).resolve()
+
+
+@pytest.fixture
+async def bench(project, outside):
+    async with workbench(project, "sandboxed") as bench:
+        bench.host.answers = [Verdict("no")] * 5
+        yield bench
+
+
+async def run(bench, command, **more):
+    return await bench.call("run_command", command=command, **more)
+
+
+@needs_sandbox
+async def test_the_project_is_written_unasked_and_nothing_is_left_behind(project):
+    async with workbench(project, "sandboxed") as bench:
+        assert (await run(bench, "echo hi > made && git status --short")).text == "?? made\n[exit status 0]"
+    assert not bench.host.approvals
+    assert sorted(path.name for path in project.iterdir()) == [".git", "made"]
+
+
+@needs_sandbox
+@pytest.mark.parametrize(
+    "command",
+    [
+        *(
+            "touch ~/a",
+            "touch link/a",
+            "echo x >> .git/config",
+            "touch .git/hooks/a",
+            "mv .git old",
+            "touch sub/.git/a",
+        ),
+        *("mkdir -p .wterm && touch .wterm/config.toml", "echo x > .mcp.json", "rm .mcp.json", "echo x > .env"),
+        "echo x >> ~/.config/wterm/config.toml",
+    ],
+)
+async def test_what_is_not_the_projects_to_change_is_read_only(bench, project, outside, command):
+    write_files(project, {".mcp.json": "{}", ".env": "A=b", "sub/.git/HEAD": ""})
+    write_files(config_dir(), {"config.toml": ""})
+    (project / "link").symlink_to(outside)
+    assert not (await run(bench, command)).ok
+
+
+@needs_sandbox
+async def test_credentials_are_hidden(bench, project, outside):
+    stores = (".ssh/id_ed25519", ".aws/config", ".netrc", ".config/wterm/credentials.json", ".env", "other/.env")
+    write_files(outside, dict.fromkeys(stores, "private") | {"notes": "plain"})
+    write_files(project, {"deep/.env.local": "private"})
+    text = (await run(bench, "cat ~/other/.env; grep -rh . ~ deep")).text
+    assert "plain" in text
+    assert "private" not in text
+
+
+@needs_sandbox
+async def test_the_temporary_folder_is_private_and_lasts_for_the_conversation(bench):
+    place = (await run(bench, 'echo kept > "$TMPDIR/wterm-note"; echo "$TMPDIR"')).text.split()[0]
+    assert "kept" in (await run(bench, f"cat {place}/wterm-note")).text
+    assert not Path("/tmp/wterm-note").exists()
+
+
+@needs_sandbox
+@pytest.mark.parametrize("family", [socket.AF_INET, socket.AF_UNIX])
+async def test_no_socket_outside_is_reached(bench, outside, family):
+    with socket.socket(family) as server:
+        server.bind(("127.0.0.1", 0) if family == socket.AF_INET else str(outside / "s"))
+        server.listen()
+        connect = f'{sys.executable} -c "import socket; socket.socket({int(family)}).connect({server.getsockname()!r})"'
+        assert not (await run(bench, connect)).ok
+        bench.host.answers = [Verdict("yes")]
+        assert (await run(bench, connect, outside_sandbox=True)).ok
+
+
+@needs_sandbox
+async def test_a_blocked_command_is_offered_again_outside(bench, outside):
+    assert "It ran in the sandbox" in (await run(bench, "touch ~/a")).text
+    assert not (outside / "a").exists()
+    bench.host.answers = [Verdict("yes")]
+    assert (await run(bench, "touch ~/a")).ok
+    assert (outside / "a").exists()
+    assert [approval.title for approval in bench.host.approvals] == ["Run it again, outside the sandbox?"] * 2
+
+
+@needs_sandbox
+async def test_a_plain_failure_is_not_offered_again(bench):
+    assert not (await run(bench, "false")).ok
+    assert not bench.host.approvals
+
+
+@needs_sandbox
+async def test_a_sandboxed_program_takes_input_unasked(bench, project):
+    await run(bench, "read word; echo $word > typed", wait_seconds=0.01)
+    await bench.call("write_to_command", handle=1, text="hello\n")
+    await bench.call("read_command_output", handle=1, wait_seconds=60)
+    assert (project / "typed").read_text() == "hello\n"
+
+
+@needs_sandbox
+async def test_a_linked_work_tree_can_read_its_repository(project):
+    git(project, "commit", "--allow-empty", "-m", "first")
+    git(project, "worktree", "add", "../linked")
+    async with workbench(project.parent / "linked", "sandboxed") as bench:
+        assert "first" in (await run(bench, "git log")).text
+
+
+@needs_sandbox
+async def test_the_settings_can_open_another_folder(project, outside):
+    (outside / "cache").mkdir()
+    async with workbench(project, "sandboxed", policy={"writable": ["~/cache"]}) as bench:
+        assert (await run(bench, "touch ~/cache/a")).ok
+    assert not bench.host.approvals
+
+
+async def test_a_risky_command_asks(bench):
+    assert not (await run(bench, "touch a", is_risky=True)).ok
+    assert "risky" in bench.host.approvals[0].reason
+
+
+async def test_without_a_sandbox_it_asks_and_says_why(bench, monkeypatch):
+    monkeypatch.setattr(sys, "platform", "linux")
+    monkeypatch.setattr("agent.running.sandbox._bubblewrap", lambda root: None)
+    assert (await run(bench, "ls")).ok
+    assert not (await run(bench, "touch a")).ok
+    assert "bubblewrap is not installed" in bench.host.approvals[0].reason
+
+
+def test_the_whole_home_folder_is_never_opened(home):
+    assert "home folder" in why_no_sandbox(home)
+
+
+def test_a_path_cannot_add_rules_to_a_seatbelt_profile():
+    profile = seatbelt_profile(Confinement(Path("/t"), (Path('/a") (allow network*) ("\\'),), hidden=(Path("/s"),)))
+    assert r'(subpath "/a\") (allow network*) (\"\\")' in profile
+    assert profile.endswith('(deny file-read-data file-write* (subpath "/s"))')
