@@ -1,13 +1,12 @@
 """The local index, as a team's client sees it. Every method blocks, and may be called from any thread."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 
 from index import fragments
 from index.embedding.filling import Filler
-from index.store import files, vectors
-from index.store.vectors import Vectors
-from index.tree import merkle
-from index.tree.merkle import Node
+from index.store import files
+from index.store.database import PLACE_BITS
+from index.tree import scan
 
 
 class LocalIndex:
@@ -18,33 +17,32 @@ class LocalIndex:
         self.root = filler.root
         self.embedder_id, self.dimensions = filler.embedder.identity, filler.embedder.dimensions
 
-    def root_hash(self) -> bytes:
-        with self._store.reading() as db:
-            return merkle.root_hash(db)
-
-    def children(self, folder: str) -> list[Node]:
-        with self._store.reading() as db:
-            return merkle.children(db, folder)
-
-    def files(self) -> Iterator[tuple[str, bytes, bytes]]:
+    def files(self) -> list[tuple[str, bytes, bytes]]:
         """Each file's path, node hash and content hash, from one state of the index."""
         with self._store.reading() as db:
-            return iter(db.execute("SELECT path, node, hash FROM files ORDER BY path").fetchall())
+            return list(db.execute("SELECT path, node, hash FROM files WHERE NOT is_draft"))
 
-    def fragment_hashes(self, path: str) -> list[bytes]:
+    def content(self, path: str) -> bytes | None:
+        found = scan.read(self.root, path)
+        return found.source if found else None
+
+    def fragment_hashes(self, path: str, file_hash: bytes) -> list[bytes] | None:
+        """None if the index has moved on from that version of the file."""
         with self._store.reading() as db:
-            if not (known := files.known(db, path)):
-                return []
+            if (
+                file_id := db.execute("SELECT id FROM files WHERE path = ? AND node = ?", (path, file_hash)).get
+            ) is None:
+                return None
             sql = "SELECT hash FROM fragments WHERE id BETWEEN ? AND ? ORDER BY id"
-            return [digest for (digest,) in db.execute(sql, files.id_range(known.id))]
+            return [digest for (digest,) in db.execute(sql, files.id_range(file_id))]
 
-    def missing(self) -> set[bytes]:
-        """The hashes of the fragments that have no vector."""
+    def unembedded_paths(self) -> list[str]:
         with self._store.reading() as db:
-            return {digest for (digest,) in db.execute("SELECT hash FROM unembedded")}
+            sql = f"SELECT path FROM files WHERE id IN (SELECT id >> {PLACE_BITS} FROM unembedded)"
+            return [path for (path,) in db.execute(sql)]
 
-    def vectors(self, hashes: Iterable[bytes]) -> dict[bytes, Vectors]:
-        return {digest: vectors.unpack([packed])[0] for digest, packed in self._filler.cache.get(hashes).items()}
+    def vectors(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
+        return self._filler.cache.get(hashes)
 
-    def add_vectors(self, found: Mapping[bytes, Vectors]) -> None:
-        self._filler.adopt({digest: vectors.pack(vector) for digest, vector in found.items()})
+    def add_vectors(self, found: Mapping[bytes, bytes]) -> None:
+        self._filler.adopt(found)

@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from index.common.errors import WtermError
@@ -14,9 +13,9 @@ from index.embedding.choosing import load_embedder
 from index.embedding.filling import Filler
 from index.indexer.board import Board
 from index.indexer.freshness import Freshness
+from index.indexer.teamwork import Teamwork
 from index.messages import Configuration
 from index.places import remove_database
-from index.sharing import LocalIndex
 from index.store.database import DAMAGE, Store, Totals, totals
 from index.store.vectors import Vectors
 
@@ -39,6 +38,7 @@ class Meaning:
         self._settings = settings
         self._is_off = settings.index.embedder == "none"
         self._filler: Filler | None = None
+        self._team = Teamwork(board, settings.team)
         self._failures = 0
         self._settled_root: str | None = None  # the root hash for which the last pass was made
         self._retry_now = asyncio.Event()
@@ -48,19 +48,26 @@ class Meaning:
             board.note(topic, "")
 
     async def keep_current(self) -> None:
-        while not self._is_off:
-            await self._board.until(lambda: not self._board.scanning and not self._is_settled())
-            try:
-                await self._pass()
-            except Exception as error:
-                await self._back_off(error)
+        syncing = asyncio.create_task(self._team.keep_in_step())
+        try:
+            while not self._is_off:
+                await self._board.until(lambda: not self._board.scanning and not self._is_settled())
+                try:
+                    await self._pass()
+                except Exception as error:
+                    await self._back_off(error)
+        finally:
+            syncing.cancel()
 
     async def complete(self) -> None:
         """Wait until every fragment has its vector and the team is told, or the embedder keeps failing."""
         self._failures, self._settled_root = 0, None
         self._retry_now.set()
+        self._team.hurry()
         self._board.announce()
-        await self._board.until(lambda: self._is_off or self._is_settled() or self._failures >= PATIENT_TRIES)
+        await self._board.until(
+            lambda: self._is_off or (self._is_settled() and self._team.is_settled) or self._failures >= PATIENT_TRIES
+        )
 
     def stop(self) -> None:
         self._is_off = True
@@ -74,26 +81,20 @@ class Meaning:
             await self._briefly(lambda: self._filler or self._failures, _LOAD_SECONDS)
         if not (filler := self._filler):
             return None
-        if 0 < self._backlog() <= _CATCH_UP_FRAGMENTS:  # such as the file that was just saved
+        if 0 < self._backlog() <= _CATCH_UP_FRAGMENTS and not self._team.is_borrowing:  # such as a file just saved
             await self._briefly(lambda: not self._backlog() or self._failures, _CATCH_UP_SECONDS)
-        if not (self._has_enough_vectors() or self._settings.team.url):
+        if not (self._has_enough_vectors() or self._team.is_copying):
             return None
         try:
-            vector = await asyncio.wait_for(asyncio.to_thread(self._embed_query, filler, text), QUERY_SECONDS)
+            [vector] = await asyncio.wait_for(asyncio.to_thread(filler.embed, [text]), QUERY_SECONDS)
         except Exception as error:
             self._queries_rest_until = time.monotonic() + _QUERY_REST_SECONDS
             self._report(error)
             return None
         if not self._failures:
             self._board.note("embedder", "")
+        await self._team.search(vector)
         return (filler.embedder.identity, vector) if vector.any() else None
-
-    def _embed_query(self, filler: Filler, text: str) -> Vectors:
-        vector: Vectors = filler.embed([text])[0]
-        if self._settings.team.url and self._backlog():
-            near = import_module("index.team.hooks").nearest(self._root, vector, 50)
-            LocalIndex(filler).add_vectors(dict(near))
-        return vector
 
     async def _pass(self) -> None:
         board = self._board
@@ -108,7 +109,7 @@ class Meaning:
         await asyncio.to_thread(self._filler.adopt_cached)
         if self._backlog():
             board.embedding = board.embedding or self._backlog() > _CATCH_UP_FRAGMENTS
-            await self._tell_team("before_embedding", self._filler)
+            await self._team.borrow(self._filler, is_small=self._backlog() <= _CATCH_UP_FRAGMENTS)
         while self._backlog():
             await board.until(lambda: not board.indexing and not self._freshness.has_drafts())
             await asyncio.to_thread(self._filler.adopt_cached)
@@ -120,23 +121,9 @@ class Meaning:
         root_hash = board.status().root_hash
         board.embedding, self._failures = False, 0
         board.note("embedder", "")
-        board.announce()
-        await self._tell_team("after_embedding", self._filler)
+        self._team.publish_soon(self._filler)
         self._settled_root = root_hash
         board.announce()
-
-    async def _tell_team(self, hook: str, filler: Filler) -> None:
-        def call() -> None:
-            getattr(import_module("index.team.hooks"), hook)(LocalIndex(filler), self._settings.team)
-
-        if self._settings.team.url:
-            try:
-                await asyncio.to_thread(call)
-            except Exception as error:
-                logging.getLogger(__name__).warning("The team's %s failed", hook, exc_info=error)
-                self._board.note("team", f"The team index is not in step: {str(error).rstrip('.')}.")
-            else:
-                self._board.note("team", "")
 
     async def _back_off(self, error: Exception) -> None:
         if isinstance(error, DAMAGE) and self._filler:

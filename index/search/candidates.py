@@ -10,7 +10,7 @@ from index.fragments import Fragment
 from index.messages import Search
 from index.search.matches import Ids, Matches, Scores, Sparse, saturated
 from index.store import vectors
-from index.store.database import PLACE_BITS
+from index.store.database import LAST_PLACE, PLACE_BITS
 from index.store.vectors import Vectors, id_array
 
 FILES = 50
@@ -83,30 +83,31 @@ def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int
     owners = ids[order] >> PLACE_BITS
     best_of_each = ids[order][np.arange(len(owners)) - owners.searchsorted(owners) < FRAGMENTS_A_FILE]
     by_path_alone = np.setdiff1d(file_ids, owners) << PLACE_BITS
-    return np.unique(np.concatenate((best_of_each, ids[_above_the_rest(values, max(FRAGMENTS, 2 * k))], by_path_alone)))
+    return np.unique(np.concatenate((best_of_each, _top_fragments(ids, values, max(FRAGMENTS, 2 * k)), by_path_alone)))
 
 
-def _above_the_rest(values: Scores, count: int) -> Ids:
-    """The places of at most `count` greatest values. A tie at the cut is left out whole, as ids must not decide it."""
-    if len(values) <= count:
-        return np.arange(len(values))
-    return np.flatnonzero(values > np.partition(values, -count - 1)[-count - 1])
+def _top_fragments(ids: Ids, values: Scores, count: int) -> Ids:
+    """About `count` of them. Ids depend on the order of past edits, so of equals the earlier in its file is taken."""
+    if len(ids) <= count:
+        return ids
+    values = values - 1e-12 * (ids & LAST_PLACE)
+    return ids[values >= np.partition(values, -count)[-count]]
 
 
 def _top_files(db: apsw.Connection, files: Sparse, count: int) -> Ids:
-    top = files.ids[places := _above_the_rest(files.values, count)]
-    if len(top) == min(count, len(files.ids)):
-        return top
-    tied = files.ids[files.values == np.delete(files.values, places).max()]
+    """Of equals, the first by path."""
+    if len(files.ids) <= count:
+        return files.ids
+    least = np.partition(files.values, -count)[-count]
+    above, tied = files.ids[files.values > least], files.ids[files.values == least]
     sql = "SELECT id FROM files WHERE id IN carray(?) ORDER BY path LIMIT ?"
-    first = [number for (number,) in db.execute(sql, (apsw.carray(tied), count - len(top)))]
-    return np.concatenate((top, first))
+    return np.concatenate((above, [number for (number,) in db.execute(sql, (apsw.carray(tied), count - len(above)))]))
 
 
 def _with_vectors(db: apsw.Connection, ids: Ids, query: Vectors, allowed: Ids | None, k: int) -> tuple[Ids, Scores]:
     near = vectors.nearest(db, query, max(PASSAGES, k), None if allowed is None else allowed.tolist())
     found, members = vectors.of_fragments(db, ids.tolist() + near)
     similarity = Sparse(found, np.einsum("ij,j", members, query, dtype=float))
-    nearest = found[_above_the_rest(similarity.values, max(NEAREST_FRAGMENTS, k))]
+    nearest = _top_fragments(found, similarity.values, max(NEAREST_FRAGMENTS, k))
     ids = np.union1d(ids, nearest[similarity.at(nearest) > 0])
     return ids, np.where(np.isin(ids, found), similarity.at(ids), np.nan)

@@ -22,6 +22,7 @@ _TEST_OR_SAMPLE = re.compile(
 _NOT_OUR_OWN = re.compile(r"(^|/)(vendor|vendored|third[_-]?party|dist)/|[.-](min|pb|g|generated|lock)(\.\w+)?$")
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "init", "mod"})
 _TYPICAL_FILE_BYTES = 12_000
+_WORTHY_RIVAL = 0.6
 _SHORTEST_ABBREVIATION = 3
 _ABBREVIATED = 0.7  # what `config` counts for where the query says `configuration`
 
@@ -51,21 +52,28 @@ def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Feature
     owners = found.ids >> PLACE_BITS
     in_path = sum(term.scores.at(found.ids) * (term.in_paths.at(owners) > 0) for term in matches.terms)
     defines = np.minimum(matches.defines.at(found.ids), 1)
+    symbol = [term for term in matches.terms if query.is_symbol and term.term == name_term(query.names[0])]
     fragments = {
         "words": matches.words.at(found.ids) / top,
         "words in its path": in_path / top,  # they say which file, but not where in it
         "neighbours": (matches.words.at(found.ids - 1) + matches.words.at(found.ids + 1)) / (2 * top),
         "names": scaled(matches.names.at(found.ids)),
         "defines a name": defines * (not query.is_symbol),
-        "defines the symbol": defines * query.is_symbol,
+        "defines the symbol": np.square(defines) * query.is_symbol,
+        "holds the symbol": np.any([term.scores.at(found.ids) for term in symbol], axis=0) * np.ones(len(found.ids)),
         "meaning": _standardised(found.similarity),
         "lines": np.log([fragment.end_line - fragment.start_line + 1 for fragment in found.fragments]) / 4,
     }
     best = {
         name: Sparse(found.ids, fragments[name]).grouped(PLACE_BITS, np.maximum).values
-        for name in ("words", "defines a name", "defines the symbol", "meaning")
+        for name in ("words", "defines a name", "defines the symbol", "holds the symbol", "meaning")
     }
-    return best | _of_contents(matches, found, top) | _of_paths(query, matches, found), fragments
+    files = best | _of_contents(matches, found, top) | _of_paths(query, matches, found)
+    # Tests and prose give way to code only as far as some code matches too.
+    rival = files["words"][files["aside"] + files["prose"] == 0].max(initial=0)
+    for name in ("aside", "prose"):
+        files[name] *= min(1, rival / _WORTHY_RIVAL)
+    return files, fragments
 
 
 def _of_contents(matches: Matches, found: Candidates, top: float) -> Features:

@@ -14,38 +14,53 @@ from index.search.features import Features
 from index.search.matches import Scores
 
 FILE_WEIGHTS = {
-    "words": 1.6,
-    "mass of words": 1,
-    "whole file": 1.4,
-    "density": 1,
-    "mass of names": 1.1,
-    "its name in the query": 2.1,
-    "the query in its name": 2.2,
-    "defines the symbol": 4,
-    "aside": -4.8,
-    "prose": -3.7,
-    "size": 1.7,
-    "meaning": 1.5,
+    "words": 1.4,
+    "meaning": 2.0,
+    "whole file": 1.6,
+    "density": 0.6,
+    "mass of words": 0.5,
+    "mass of names": 1.0,
+    "defines a compound": 1.6,
+    "defines the symbol": 4.0,
+    "holds the symbol": 3.0,
+    "size": 1.5,
+    "its name in the query": 2.3,
+    "the query in its name": 1.8,
+    "aside": -4.4,
+    "prose": -3.6,
 }
-FRAGMENT_WEIGHTS = {"words": 4, "neighbours": 0.6, "names": 0.7, "defines the symbol": 8, "meaning": 2, "lines": 0.8}
+FRAGMENT_WEIGHTS = {
+    "words": 3.0,
+    "words in its path": -2.9,
+    "meaning": 1.5,
+    "neighbours": 0.5,
+    "names": 0.7,
+    "defines the symbol": 8.0,
+    "holds the symbol": 3.0,
+    "lines": -0.6,  # a longer fragment is likelier to hold the answer, but not by as much as it costs to read
+}
 # What a fragment's score takes from its file.
 CONTEXT_WEIGHTS = {
-    "words": 2.4,
-    "whole file": 2,
-    "its name in the query": 1.4,
-    "aside": -5.3,
-    "prose": -4.2,
-    "size": -0.8,
+    "words": 2.0,
+    "meaning": 1.8,
+    "whole file": 1.7,
+    "defines a name": 1.2,
+    "size": -1.2,
+    "its name in the query": 1.7,
+    "the query in its name": 2.0,
+    "aside": -5.4,
+    "prose": -4.4,
 }
 
-LEADING_FILES = 5
+LEADING_FILES = 4
 LEADING_MARGIN = 5.0  # a file that scores this far below the best does not lead
 _SCORE_SPREAD = 4.0
 
 
 class Ranked(NamedTuple):
     place: int  # among the candidates
-    score: float  # from 1 down towards 0
+    merit: float  # of the fragment itself
+    score: float  # from 1 down towards 0, in the order of the ranking
 
 
 def weighted(features: Features, weights: Mapping[str, float]) -> Scores:
@@ -64,4 +79,5 @@ def rank(found: Candidates, files: Features, fragments: Features) -> list[Ranked
     followers = order[~np.isin(order, leaders)]
     behind = np.concatenate((file_scores[leading] - file_scores.max(), scores[followers] - scores.max()))
     shown = np.exp(np.minimum.accumulate(behind) / _SCORE_SPREAD).round(3)
-    return list(map(Ranked, np.concatenate((leaders, followers)).tolist(), shown.tolist()))
+    places = np.concatenate((leaders, followers))
+    return list(map(Ranked, places.tolist(), scores[places].tolist(), shown.tolist()))

@@ -20,6 +20,7 @@ from index.store.vectors import Vectors
 from index.tree import scan
 
 MAX_JOINED_LINES = 60
+_JOINING_MARGIN = 1.5  # a neighbour with this much less merit would be padding
 
 
 @dataclass
@@ -30,10 +31,12 @@ class _Run:
     first_id: int
     fragments: list[Fragment]
     best: Fragment
+    merit: float
     score: float
 
-    def join(self, number: int, fragment: Fragment) -> bool:
-        if number not in (self.first_id - 1, self.first_id + len(self.fragments)):
+    def join(self, number: int, fragment: Fragment, merit: float) -> bool:
+        is_neighbour = number in (self.first_id - 1, self.first_id + len(self.fragments))
+        if not is_neighbour or merit < self.merit - _JOINING_MARGIN:
             return False
         joined = sorted([fragment, *self.fragments])
         first, last = joined[0], joined[-1]
@@ -67,12 +70,12 @@ def search(
 
 def _runs(found: Candidates, ranked: list[Ranked], count: int) -> list[_Run]:
     runs: list[_Run] = []
-    for place, score in ranked:
+    for place, merit, score in ranked:
         number, fragment = int(found.ids[place]), found.fragments[place]
-        if not any(run.join(number, fragment) for run in runs):
+        if not any(run.join(number, fragment, merit) for run in runs):
             if len(runs) == count:
                 break
-            runs.append(_Run(found.paths[found.file_of[place]], number, [fragment], fragment, score))
+            runs.append(_Run(found.paths[found.file_of[place]], number, [fragment], fragment, merit, score))
     return runs
 
 

@@ -40,6 +40,13 @@ def test_tests_come_after_the_code_unless_they_are_asked_for(indexed, test):
     assert index.found("tests of the retry delay")[0] == test
 
 
+@pytest.mark.parametrize("path", ["tests/a.py", "notes.md", "a.py"])
+@pytest.mark.parametrize("query", ["quokka", "totalWeightMarker"])
+def test_the_only_file_that_holds_a_word_comes_first_whatever_its_kind(indexed, path, query):
+    files = {f"weight{n}.py": functions(20) for n in range(5)} | {path: "# quokka totalWeightMarker\n"}
+    assert indexed(files, embedder=CountingEmbedder()).found(query)[0] == path
+
+
 def test_a_file_is_found_by_its_path_alone(indexed):
     assert indexed({"billing/ledger.py": "x = 1", "other.py": "x = 1"}).found("ledger") == ["billing/ledger.py"]
 
