@@ -24,7 +24,8 @@ COMPACT_AT = 0.8  # of the context window
 MOST_REPEATS = 3  # of one failing call
 MOST_AT_ONCE = 8
 
-CANCELLED = "The user cancelled the turn before this call finished."
+CANCELLED = "The user cancelled the turn before this call ran."
+STOPPED = "The user cancelled the turn during this call. It may have had effects."
 CUT_SHORT = "Your response reached the output limit, so none of its calls ran. Do the work in smaller calls."
 
 
@@ -142,8 +143,9 @@ async def _run_calls(context: Context, calls: Sequence[Call], cut_short: bool) -
         for call in (call for call in calls if call.id not in results):
             if call.id not in started:
                 context.emit(describe_call(call.id, call.name, call.arguments))
-            results[call.id] = ResultEntry(call.id, False, CUT_SHORT if cut_short else CANCELLED)
-            context.emit(ToolFinished(call.id, False, results[call.id].text))
+            why = CUT_SHORT if cut_short else STOPPED if call.id in started else CANCELLED
+            results[call.id] = ResultEntry(call.id, False, why)
+            context.emit(ToolFinished(call.id, False, why))
             context.conversation.add(results[call.id])
     return [results[call.id] for call in calls]
 
