@@ -56,10 +56,9 @@ def compare(root, language, pattern, show):
     command_time, _ = timed(lambda: lines_of(ours_argv, root))
     tool_time, found = timed(lambda: list(Search(root, root, pattern, language).matches()))
     ours = {(one.path, one.start_line, one.start_column): one.text for one in found}
-    print(
-        f"{root.name:8} {pattern:26} {len(ours.keys() & theirs):6} {len(ours.keys() - theirs):5} "
-        f"{len(theirs.keys() - ours):5} {their_time:7.3f} {tool_time / their_time:6.2f} {command_time / their_time:7.2f}"
-    )
+    counts = f"{len(ours.keys() & theirs):6} {len(ours.keys() - theirs):5} {len(theirs.keys() - ours):5}"
+    ratios = f"{tool_time / their_time:6.2f} {command_time / their_time:7.2f}"
+    print(f"{root.name:8} {pattern:26} {counts} {their_time:7.3f} {ratios}")
     for name, one, other in (("ours", ours, theirs), ("theirs", theirs, ours)) if show else ():
         for place in sorted(one.keys() - other)[:4]:
             print(f"    only {name}: {place[0]}:{place[1]}: {one[place][:70]!r}")

@@ -87,7 +87,7 @@ async def ast_edit(context: Context, arguments: AstEdit) -> Result:
     staged.changes = None  # also when this one fails, or `resolve` would commit what the model has moved on from
     rewrites, nothing = await _searching(context, arguments, lambda search: search.rewrites(arguments.replacement))
     if not rewrites:
-        return Result(f"{dropped}{nothing.replace('No matches', 'No matches to change')} Nothing is staged.", ok=False)
+        return Result(f"{dropped}{nothing.replace('No matches', 'No matches to change')} Nothing is staged.")
     files = tuple(FileChange(str(rewrite.path), rewrite.before, rewrite.after) for rewrite in rewrites)
     staged.changes = ChangeSet(" ".join(f"{arguments.pattern} → {arguments.replacement}".split()), files)
     sample = unified_diff(ChangeSet("", files[:3]), context.root).split("\n")

@@ -30,7 +30,7 @@ def comment_above(lines: list[bytes], row: int) -> str:
 
 
 def _block_ending_at(lines: list[bytes], row: int, top: int) -> list[bytes]:
-    found = []
+    found: list[bytes] = []
     is_string = not lines[row].rstrip().endswith(b"*/")
     for above in range(row, top - 1, -1):
         line = lines[above][: MAX_DOC_CHARACTERS * 4]

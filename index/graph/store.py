@@ -58,7 +58,7 @@ def forget(db: apsw.Connection, file_id: int) -> None:
 
 
 def load(db: apsw.Connection, path: str) -> FileFacts | None:
-    for outline, rest in db.execute("SELECT symbols, facts FROM graph_files WHERE path = ?", (_raw(path),)).fetchall():
+    for outline, rest in db.execute("SELECT symbols, facts FROM graph_files WHERE path = ?", (_raw(path),)):
         return msgspec.structs.replace(_decode(rest), symbols=_decode(outline).symbols)
     return None
 
@@ -81,7 +81,7 @@ def paths_under(db: apsw.Connection, place: str, limit: int) -> list[str]:
 
 def enclosing(db: apsw.Connection, file_id: int, start_line: int, end_line: int) -> str:
     """The innermost symbol that holds most of these lines, or else the one that holds the most of them."""
-    for (outline,) in db.execute("SELECT symbols FROM graph_files WHERE id = ?", (file_id,)).fetchall():
+    for (outline,) in db.execute("SELECT symbols FROM graph_files WHERE id = ?", (file_id,)):
         facts, best, most = _decode(outline), -1, 0
         for index, symbol in enumerate(facts.symbols):
             if symbol.start_line > end_line:

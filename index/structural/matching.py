@@ -15,7 +15,11 @@ MAX_TRIES_PER_BYTE = 20
 
 _NAME = re.compile(r"identifier|^name$|^constant$|^word$")
 _MODIFIER = re.compile(r"modifier|annotation|attribute|decorator|storage_class|^(async|static|abstract|virtual)$")
-_TRAILING_BLOCKS = {
+# What may follow a match without being part of it, or changing its meaning.
+_TRAILERS = {
+    "python": ("from",),
+    "java": ("class_body",),
+    "csharp": ("initializer_expression",),
     "ruby": ("block", "do_block"),
     "elixir": ("do_block",),
     "kotlin": ("annotated_lambda",),
@@ -68,7 +72,7 @@ class _Matcher:
     def __init__(self, pattern: Pattern, trees: Trees) -> None:
         self._pattern, self._trees, self._source = pattern, trees, trees.source
         self._tries_left = 100_000 + MAX_TRIES_PER_BYTE * len(trees.source)
-        self._trailing = _TRAILING_BLOCKS.get(trees.language, ())
+        self._trailing = _TRAILERS.get(trees.language, ())
 
     def search(self) -> Iterator[Match]:
         """Visit only the nodes that hold the rarest of the pattern's words."""
@@ -114,7 +118,7 @@ class _Matcher:
                     return
 
     def _is_end(self, parts: Sequence[Syntax], at: int) -> bool:
-        return at == len(parts) or all(part.type in self._trailing for part in parts[at:])
+        return at == len(parts) or parts[at].type in self._trailing
 
     def _runs(self, reading: Reading, parts: list[Syntax]) -> Iterator[Match]:
         first = 0

@@ -3,7 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
-Role = Literal["statement", "expression", "member", "top", "clause", "header"]
+Role = Literal["statement", "expression", "member", "top", "clause", "entry", "header"]
 
 
 class Scaffold(NamedTuple):
@@ -14,7 +14,7 @@ class Scaffold(NamedTuple):
 
 def _ladder(**templates: tuple[str, ...]) -> list[Scaffold]:
     """`§` stands for the pattern. After the usual four come parts of other constructs, and heads without bodies."""
-    roles: tuple[Role, ...] = ("statement", "expression", "member", "top", "clause", "header")
+    roles: tuple[Role, ...] = ("statement", "expression", "member", "top", "clause", "entry", "header")
     return [Scaffold(role, *template.split("§")) for role in roles for template in templates.get(role, ())]
 
 
@@ -31,6 +31,7 @@ def _braced(
     value: str = "v = §;",
     clauses: tuple[str, ...] = (),
     top_clauses: tuple[str, ...] = (),
+    entries: tuple[str, ...] = (),
 ) -> list[Scaffold]:
     """The ladder of a language with braces, whose statements stand between the two halves of `body`."""
     ladder = _ladder(
@@ -39,6 +40,7 @@ def _braced(
         member=tuple(template for member in members for template in _inside(member, closing, "§", "§;")),
         top=("§\n", "§;\n"),
         clause=(*_inside(*body, *clauses), *top_clauses),
+        entry=_inside(*body, *entries),
         header=(
             *_inside(*body, "§ {}"),
             *(_inside(members[0], closing, "§ {}") if members else ()),
@@ -54,7 +56,8 @@ _ANNOTATED = "§\nclass C {}\n"
 
 _ECMASCRIPT = _braced(
     ("async function* f() {", "}"),
-    clauses=(*_SWITCH, *_CATCH, "v = {\n§\n};", "v = <a § />;", "let v: §;"),
+    clauses=(*_SWITCH, *_CATCH, "v = <a § />;", "let v: §;"),
+    entries=("v = {\n§\n};",),
     top_clauses=(_ANNOTATED, "interface I {\n§\n}\n"),
 )
 _C = _braced(("void f() {", "}"), closing="};", members=("struct S {",), clauses=(*_SWITCH, *_CATCH, "T v = {§};"))
@@ -76,7 +79,9 @@ _LADDERS = {
     "csharp": _braced(
         ("class C { async void F() {", "} }"), clauses=(*_SWITCH, *_CATCH, "F(§);"), top_clauses=(_ANNOTATED,)
     ),
-    "dart": _braced(("void f() async {", "}"), clauses=("f(§);", *_SWITCH, *_CATCH), top_clauses=(_ANNOTATED,)),
+    "dart": _braced(
+        ("void f() async {", "}"), clauses=(*_SWITCH, *_CATCH), entries=("f(§);",), top_clauses=(_ANNOTATED,)
+    ),
     "php": _braced(
         ("function f() {", "}"), prefix="<?php\n", value="$v = §;", clauses=("$v = [§];", *_SWITCH, *_CATCH)
     ),
@@ -112,14 +117,14 @@ _LADDERS = {
 
 def ladder(language: str, pattern: str) -> list[Scaffold]:
     rungs = _LADDERS.get(language) or _ladder(top=("§\n",))
-    if not re.search(r"[\w)\]:]$|\S>$", pattern):  # `a +` is no head, though `a + {}` may parse
-        rungs = [rung for rung in rungs if rung.role != "header"]
-    is_script = _LADDERS.get(language) is _ECMASCRIPT
     first = None
-    if is_script and pattern.startswith("{"):  # as a statement, `{a: 1}` is a block with a label
+    if rungs is _ECMASCRIPT and pattern.startswith("{"):  # as a statement, `{a: 1}` is a block with a label
         first = "expression"
-    elif re.match(r"(catch|finally|case)\b", pattern) or (
-        (is_script or language == "dart") and re.match(r"[\w$]+:", pattern)
-    ):  # `catch (e) {}` would pass for a method
+    elif re.match(r"(catch|finally|case)\b", pattern):  # `catch (e) {}` would pass for a method
         first = "clause"
-    return sorted(rungs, key=lambda rung: rung.role != first)
+    elif re.match(r"[\w$]+:", pattern):  # hardly anybody means a label
+        first = "entry"
+    may_be_a_head = re.search(r"[\w)\]:]$|\S>$", pattern)  # `a +` is none, though `a + {}` may parse
+    return sorted(
+        (rung for rung in rungs if may_be_a_head or rung.role != "header"), key=lambda rung: rung.role != first
+    )

@@ -138,5 +138,5 @@ def _files(root: Path, place: Path, wanted: str | None) -> list[tuple[Path, str]
     if not place.is_dir():
         raise WtermError(f"{place} {'is no file or folder' if place.exists() else 'does not exist'}.")
     base = root if place.is_relative_to(root) else git_root(place) or place
-    paths = scan(base, [place.relative_to(base).as_posix() if place != base else ""], MAX_FILES, lambda folder: None)
+    paths = scan(base, [place.relative_to(base).as_posix() if place != base else ""], MAX_FILES)
     return [(base / path, grammar) for path in sorted(paths) if (grammar := _grammar_for(path, wanted))]

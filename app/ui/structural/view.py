@@ -92,7 +92,7 @@ class StructuralView(Dialog[None]):
                 self._say(str(error), failed=True)
 
         if self._pattern.value.strip():
-            self.run_worker(reporting, exclusive=True)
+            self.run_worker(reporting(), exclusive=True)
 
     def _say(self, text: str, failed: bool = False) -> None:
         self._status.update(visible(text))

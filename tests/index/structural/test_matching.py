@@ -1,4 +1,5 @@
 """Which code a pattern matches, in each language."""
+# ruff: noqa: E501 (a case reads best on one line)
 
 import re
 
@@ -134,7 +135,7 @@ python ¦ f($$$, timeout=$T) ¦ «f(1, timeout=2)»⏎f(1, retries=2)
 python ¦ g($X) ¦ f"{«g(1)»} g(2)"⏎'''g(3)'''
 python ¦ $X is None ¦ «a is None»⏎a is not None
 python ¦ return ¦ def f():⏎  «return»⏎  return 1
-python ¦ raise $E($$$) ¦ «raise A("x")»⏎raise
+python ¦ raise $E($$$) ¦ «raise A("x")»⏎raise⏎«raise B()» from e
 python ¦ {$$$, "k": $V} ¦ v = «{"a": 1, "k": 2}»⏎w = {"k": 1, "a": 2}
 python ¦ [$X for $X in $Y] ¦ «[a for a in b]»⏎[a for c in b]
 python ¦ lambda $X: $X ¦ f(«lambda a: a», lambda a: b)
@@ -226,7 +227,7 @@ cpp ¦ void $F($$$) { $$$ } ¦ «void a() {}» class B { «void c(int d) { e(); 
 cpp ¦ std::cout << $X ¦ void f() { «std::cout << a» << b; }
 cpp ¦ static_cast<$T>($X) ¦ int v = «static_cast<int>(a)»;
 java ¦ System.out.println($X) ¦ class A { void f() { «System.out.println("a" + b)»; System.err.println(c); } }
-java ¦ new $T($$$) ¦ class A { Object v = «new B<C>(1)»; }
+java ¦ new $T($$$) ¦ class A { Object v = «new B<C>(1)», w = «new D()» {}; }
 java ¦ void $M($$$) { $$$ } ¦ class A { @Test public «void a(int b, C d) { e(); }» int f() { return 1; } }
 java ¦ public $R $M($P) { $$$ } ¦ class A { «public int a(int b) { return 1; }» public int c() { return 1; } }
 java ¦ int $X = $V; ¦ class A { private «int a = 1;» void f() { «int b = 2;» } }

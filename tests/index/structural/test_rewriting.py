@@ -1,4 +1,5 @@
 """What a rewrite makes of a file."""
+# ruff: noqa: E501 (a case reads best on one line)
 
 import ast
 
