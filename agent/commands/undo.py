@@ -53,7 +53,9 @@ async def rewind(context: Context, words: str) -> str:
     conversation.rewind(turn)
     context.reminders[:] = ["The user rewound the conversation to here. Read a file again before you change it."]
     context.emit(Suggestion(turn.prompt))
-    return f"Rewound to before “{_brief(turn)}”. {outcome}\nThe later turns are kept: /resume {whole}, then /redo."
+    return (
+        f"Rewound to before “{_brief(turn)}”. {outcome}\nTo take this back: /resume {whole}, and /redo for the files."
+    )
 
 
 async def _chosen_turn(context: Context, number: str) -> Turn | None:

@@ -25,6 +25,8 @@ class Git:
         self._env["GIT_CONFIG_COUNT"] = str(len(settings))
         for number, (name, value) in enumerate(settings.items()):
             self._env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+        if self.line("config", "--default=", "core.hooksPath") != os.devnull:
+            raise GitError("This needs git 2.31 or later.")
 
     def run(self, *words: str, index: Path | None = None, feed: bytes = b"") -> bytes:
         env = self._env | ({"GIT_INDEX_FILE": str(index)} if index else {})

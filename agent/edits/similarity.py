@@ -9,7 +9,7 @@ from rapidfuzz import fuzz, process
 
 from agent.edits.changes import EditError
 from agent.edits.matching import Place, plain
-from agent.edits.text_file import TextFile
+from agent.edits.text_file import TextFile, as_read
 from agent.policy.masking import holds_mask, mask_secrets
 
 BLOCK_SCORE, LINE_SCORE, LEAD = 90, 70, 5  # out of 100
@@ -116,7 +116,7 @@ def _excerpt(file: TextFile, rows: range) -> str:
     """Numbered lines. They are masked with those around them, since part of a secret has no shape to be known by."""
     rows = range(max(rows.start, 0), min(rows.stop, len(file.lines)))[:_SHOWN_LINES]
     above = min(rows.start, _LINES_OF_A_KEY)
-    around = "\n".join(line[:10_000] for line in file.lines[rows.start - above : rows.stop + _LINES_OF_A_KEY])
+    around = "\n".join(as_read(line[:10_000]) for line in file.lines[rows.start - above : rows.stop + _LINES_OF_A_KEY])
     lines = mask_secrets(around).split("\n")[above : above + len(rows)]
     cut = (line if len(line) <= _COMPARED_CHARACTERS else line[:_COMPARED_CHARACTERS] + "…" for line in lines)
     return "\n".join(f"{row + 1}\t{line}" for row, line in zip(rows, cut, strict=True))

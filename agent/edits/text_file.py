@@ -94,7 +94,7 @@ class TextFile:
         if "\r" in text:  # the writer chose the line endings
             self._refuse_second_encoding(text)
             return self.bom + encode(text)
-        old, new = [_as_read(line) + "\n" for line in self.lines], split_lines(text.removesuffix("\n") + "\n")
+        old, new = [as_read(line) + "\n" for line in self.lines], split_lines(text.removesuffix("\n") + "\n")
         content = self.spliced(
             [
                 Splice(self.starts[run.old.start], self.starts[run.old.stop], "".join(new[row] for row in run.new))
@@ -143,7 +143,7 @@ class TextFile:
             )
 
 
-def _as_read(line: str) -> str:
+def as_read(line: str) -> str:
     """A line as a model has seen it."""
     return line if line.isascii() else encode(line).decode(errors="replace")
 

@@ -4,7 +4,6 @@ Git already holds every file that matches its index, so only the others are copi
 """
 
 import os
-import re
 import stat
 import tempfile
 import time
@@ -39,7 +38,7 @@ class Snapshot:
         self._tree = open_work_tree(root, Path(self._scratch.name))
         paths = self._loose_files()
         with checkpoints(root) as store:
-            self._before = _look_at(store, paths)
+            self._before, self._last_step = _look_at(store, paths), store.last_step()
 
     def close(self) -> None:
         self._scratch.cleanup()
@@ -56,14 +55,11 @@ class Snapshot:
                 before[path] = _Seen("", Version(digest, _mode_before(entry, after[path].version.mode)))
             pairs = ((path, before.get(path, _NOTHING), after[path]) for path in sorted(paths))
             steps = [Step(Path(path), old.version, new.version) for path, old, new in pairs if _differ(old, new)]
-            steps = self._without_uncovered(store, steps)
-        named = set(re.split(r"""[\s/<>|&;()'"=]+""", command))
+            edited = store.edited_since(self._last_step)  # meanwhile, by another agent or by an undo
+            steps = self._without_uncovered(store, [step for step in steps if edited.get(step.path) != step.after])
         what = f"`{' '.join(command.split())[:60]}`" if command else "a command"
         doubt = f"it changed while {what} ran, so you or another program may have done it"
-        return [
-            step._replace(new_folders=len(step.path.parts), doubt="" if step.path.name in named else doubt)
-            for step in steps
-        ]
+        return [step._replace(new_folders=len(step.path.parts), doubt=doubt) for step in steps]
 
     def _loose_files(self) -> set[str]:
         paths = set(self._tree.loose_files() if self._tree else unignored_files(self._root))

@@ -102,6 +102,13 @@ class Checkpoints:
             ((turn.id, bytes(s.path), *s.before, *s.after, s.new_folders, encodable(s.doubt)) for s in steps),
         )
 
+    def last_step(self) -> int:
+        return int(self._database.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0])
+
+    def edited_since(self, step: int) -> dict[Path, Version]:
+        query = "SELECT path, after, mode_after FROM steps WHERE id > ? AND doubt = '' ORDER BY id"
+        return {Path(os.fsdecode(row[0])): Version(*row[1:]) for row in self._database.execute(query, (step,))}
+
     def open_turns(self) -> list[TurnRecord]:
         """Those with something left to revert, the one that wrote last first."""
         rows = self._database.execute(

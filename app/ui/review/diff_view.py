@@ -1,6 +1,5 @@
 """A scrolling diff of many files, with a cursor. Only the rows in sight are ever painted."""
 
-import time
 from collections.abc import Callable
 from typing import ClassVar
 
@@ -8,7 +7,7 @@ from rich.segment import Segment
 from rich.style import Style
 from textual import events
 from textual.binding import Binding, BindingType
-from textual.geometry import Size
+from textual.geometry import Region, Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -17,8 +16,8 @@ from app.ui.review.layout import Layout, Row
 from app.ui.review.painting import Painter, tints_for
 from app.ui.review.sheet import Sheet
 
-_LEXING_SECONDS = 0.008  # of one frame
-_CURSOR = Strip([Segment("▌", Style(color="blue"))], 1)
+_LEXING_SECONDS = 0.01  # at a stretch
+_CURSOR = Style(color="blue")
 
 
 class DiffView(ScrollView, can_focus=True):
@@ -50,8 +49,9 @@ class DiffView(ScrollView, can_focus=True):
         self.cursor = 0
         self._ticks = ticks
         self._arranged = Layout([], 0, False)
-        self._strips: dict[int, Strip] = {}
-        self._repaint_due = False
+        self._painted: dict[int, list[Segment]] = {}
+        self._base = Style()
+        self._painter = Painter(self._arranged, tints_for(True, True), ticks)
 
     @property
     def rows(self) -> list[Row]:
@@ -85,7 +85,7 @@ class DiffView(ScrollView, can_focus=True):
         self.post_message(self.Moved())
 
     def repaint(self) -> None:
-        self._strips.clear()
+        self._painted.clear()
         self.refresh()
 
     def go_to(self, index: int, above: int | None = None) -> None:
@@ -138,32 +138,42 @@ class DiffView(ScrollView, can_focus=True):
             self.cursor = in_sight
             self.post_message(self.Moved())
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        if self._base != self.rich_style:
+            self._base, self._painted = self.rich_style, {}
+        self._painter.lexing_seconds = _LEXING_SECONDS
+        strips = super().render_lines(crop)
+        if self._painter.lexing_seconds <= 0:  # some rows have no colours yet
+            self._lexing.resume()
+        return strips
+
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
         if index >= len(self.rows):
-            return Strip.blank(self.size.width, self.rich_style)
-        mark = _CURSOR if index == self.cursor else Strip.blank(1, Style())
-        strip = Strip.join([mark, self._strips.get(index) or self._paint(index)])
-        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
+            return Strip.blank(self.size.width, self._base)
+        mark = Segment("▌", self._base + _CURSOR) if index == self.cursor else Segment(" ", self._base)
+        segments = self._painted.get(index) or self._paint(index)
+        return Strip([mark, *segments]).adjust_cell_length(self.size.width, self._base)
 
-    def _paint(self, index: int) -> Strip:
-        painter, now = self._painter, time.monotonic()
-        if now > painter.deadline + 2 * _LEXING_SECONDS:
-            painter.deadline = now + _LEXING_SECONDS
-        painter.incomplete = False
-        text = painter.paint(self.rows[index])
-        console = self.app.console
-        strip = Strip(Segment.apply_style(text.render(console), console.get_style(text.style)))
-        if not painter.incomplete:
-            self._strips[index] = strip
-        elif not self._repaint_due:
-            self._repaint_due = True
-            self.set_timer(2 * _LEXING_SECONDS, self._colour_on)
-        return strip
+    def _paint(self, index: int) -> list[Segment]:
+        text, console = self._painter.paint(self.rows[index]), self.app.console
+        segments = list(Segment.apply_style(text.render(console), self._base + console.get_style(text.style)))
+        if self._painter.lexing_seconds > 0:
+            self._painted[index] = segments
+        return segments
 
-    def _colour_on(self) -> None:
-        self._repaint_due = False
-        self.refresh()
+    def on_mount(self) -> None:
+        self._lexing = self.set_interval(_LEXING_SECONDS / 2, self._lex_on, pause=True)
+
+    def _lex_on(self) -> None:
+        """A slice at a time, between keys; the rows are painted again only once all in sight have their colours."""
+        self._painter.lexing_seconds = _LEXING_SECONDS
+        for row in self.rows[self.scroll_offset.y : self.scroll_offset.y + self.size.height]:
+            self._painter.syntax(row, 0)
+            self._painter.syntax(row, 1)
+        if self._painter.lexing_seconds > 0:
+            self._lexing.pause()
+            self.refresh()
 
 
 def _distance(row: Row, was: Row) -> tuple[bool, int]:

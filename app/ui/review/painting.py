@@ -1,6 +1,7 @@
 """How each row of a diff looks."""
 
 import re
+import time
 from collections.abc import Iterator
 from itertools import accumulate
 from typing import NamedTuple
@@ -57,8 +58,17 @@ def counts(added: int, removed: int) -> Text:
 class Painter:
     def __init__(self, layout: Layout, tints: Tints, ticks: bool) -> None:
         self._layout, self._tints, self._ticks = layout, tints, ticks
-        self.deadline = 0.0  # for syntax colours
-        self.incomplete = False  # whether some came too late
+        self.lexing_seconds = 0.0  # what is left to spend on syntax colours
+
+    def syntax(self, row: Row, is_new: int) -> list[Span]:
+        """Empty if the lexer has not got that far, and the time is spent."""
+        at = row.new if is_new else row.old
+        if at is None:
+            return []
+        start = time.monotonic()
+        spans = (row.sheet.new_syntax if is_new else row.sheet.old_syntax).spans(at, start + self.lexing_seconds)
+        self.lexing_seconds -= time.monotonic() - start
+        return spans or []
 
     def paint(self, row: Row) -> Text:
         sheet = row.sheet
@@ -101,9 +111,7 @@ class Painter:
         start, piece = sum(map(len, parts[: row.part])), "".join(parts[row.part : row.part + 1])
         text = Text(piece, "dim strike" if left_out and is_new else "")
         if not (left_out and is_new):
-            spans = (sheet.new_syntax if is_new else sheet.old_syntax).spans(at, self.deadline)
-            self.incomplete |= spans is None
-            for span in [*(spans or ()), *(() if left_out else self._changed_words(row, is_new, at))]:
+            for span in [*self.syntax(row, is_new), *(() if left_out else self._changed_words(row, is_new, at))]:
                 if span.end > start:
                     text.stylize(span.style, max(span.start - start, 0), span.end - start)
         number = f" {'' if row.part else at + 1:>{layout.digits}} "

@@ -3,12 +3,12 @@
 import time
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import lru_cache
+from functools import cache, lru_cache
 from pathlib import PurePath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_all_lexers, get_lexer_by_name
-from pygments.token import is_token_subtype
+from pygments.token import _TokenType, is_token_subtype
 from rich.text import Span
 
 from app.ui.panel.code import TOKEN_STYLES
@@ -48,11 +48,16 @@ class Syntax:
         return self._spans[row]
 
 
+@cache
+def _style_of(kind: _TokenType) -> str | None:
+    return next((style for family, style in TOKEN_STYLES if is_token_subtype(kind, family)), None)
+
+
 def _line_spans(lexer: Lexer, lines: list[str]) -> Iterator[list[Span]]:
     spans: list[Span] = []
     column = 0
     for _, kind, value in lexer.get_tokens_unprocessed("\n".join([*lines, ""])):
-        style = next((style for family, style in TOKEN_STYLES if is_token_subtype(kind, family)), None)
+        style = _style_of(kind)
         for at, piece in enumerate(value.split("\n")):
             if at:
                 yield spans

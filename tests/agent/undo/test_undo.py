@@ -1,5 +1,6 @@
 """Undo, redo and rewind, after real edits and real commands."""
 
+import asyncio
 import os
 import shutil
 import sqlite3
@@ -16,7 +17,7 @@ from agent.undo import snapshot
 from agent.undo.recording import recording_command
 from agent.undo.store import KEPT_DAYS, checkpoint_folder, checkpoints
 from index.common.errors import WtermError
-from tests.support.basics import git, write_files
+from tests.support.basics import git, until, write_files
 from tests.support.hosts import workbench
 
 FILES = {"a.txt": "1\n2\n3\n4\n5\n", "d/b.txt": "b\n", "run": "true\n", ".gitignore": "*.log\nbuild/\n"}
@@ -156,8 +157,9 @@ async def test_a_new_file_that_the_user_worked_on_is_not_deleted(bench, project)
 
 
 async def test_the_diff_comes_first_and_marks_uncertain_authors(bench, project):
-    async with recording_command(bench.context, "fmt a.txt"):
-        write_files(project, {"a.txt": "named\n", "run": "by whom?\n"})
+    await bench.call("write", path="a.txt", content="by the agent\n")
+    async with recording_command(bench.context):
+        write_files(project, {"run": "by whom?\n"})
     bench.host.answers = [ReviewVerdict(None)]
     assert await undo.run(bench.context, "") == "Nothing was changed."
     assert [(found.kind, found.path) for found in bench.host.reviews[0].findings] == [
@@ -216,6 +218,23 @@ async def test_a_file_without_a_copy_is_named_and_not_touched(bench, project, mo
     write_files(project, {"big": "0123456789"})
     await turn(bench, "echo more >> big")
     assert "big was left as it is: there is no copy" in await undo.run(bench.context, "")
+
+
+async def test_another_conversation_s_edit_during_a_command_stays_its_own(bench, project):
+    async with workbench(project, "all") as other, recording_command(bench.context):
+        await other.call("write", path="theirs", content="t")
+        write_files(project, {"ours": "o"})
+    await undo.run(bench.context, "")
+    assert [(project / name).exists() for name in ("theirs", "ours")] == [True, False]
+
+
+async def test_a_cancelled_command_is_recorded(bench, project):
+    running = asyncio.create_task(bench.call("run_command", command="rm run; sleep 600"))
+    await until(lambda: not (project / "run").exists())
+    running.cancel()
+    await asyncio.wait([running])
+    await undo.run(bench.context, "")
+    assert (project / "run").exists()
 
 
 async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
