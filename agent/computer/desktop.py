@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
+from agent.computer.scaling import ENDED_BY_USER
 from agent.context import Context
 from agent.events import Indicator
 from agent.processes import tethered
@@ -60,6 +61,8 @@ class Desktop:
                 raise WtermError(f"The display did not answer in {ACTION_SECONDS} s.") from None
             finally:
                 await self._interrupt()
+        if self._hands.returncode == ENDED_BY_USER:
+            await self.aclose()
         if not self.allowed:
             raise WtermError("The user ended computer use.")
         if self._hands.returncode:

@@ -14,7 +14,7 @@ from typing import Any
 import mss
 from PIL import Image
 
-from agent.computer.scaling import Screen
+from agent.computer.scaling import ENDED_BY_USER, Screen
 from index.common.errors import WtermError
 
 SETTLE_SECONDS = 0.4
@@ -48,9 +48,14 @@ def main() -> None:
         area = monitors[order["monitor"] - 1]
         screen = Screen(area["left"], area["top"], area["width"], area["height"])
         if order["action"] != "screenshot":
+            from pynput import mouse  # importing it connects to the display
+
+            pointer = mouse.Controller()
             for _ in _use_keyboard(order) if order["action"] in ("type", "key") else _use_mouse(order, screen):
                 if stops:
                     raise WtermError("The action was stopped.")
+                if pointer.position == (screen.left, screen.top):
+                    sys.exit(ENDED_BY_USER)
             time.sleep(SETTLE_SECONDS)
         shot = camera.grab(area)
     picture = Image.frombytes("RGB", shot.size, shot.rgb).resize(screen.picture_size, Image.Resampling.LANCZOS)
@@ -64,7 +69,7 @@ def main() -> None:
 
 def _use_mouse(order: dict[str, Any], screen: Screen) -> Iterator[None]:
     """Yields before each step."""
-    from pynput import mouse  # importing it connects to the display
+    from pynput import mouse
 
     pointer, button = mouse.Controller(), mouse.Button[order["button"]]
     target = screen.point(order["to_x"], order["to_y"]) if order["action"] == "drag" else None

@@ -6,6 +6,8 @@ from index.common.errors import WtermError
 
 # Providers shrink a larger picture without saying so, and the model's coordinates then miss.
 MAX_SIDE, MAX_PIXELS = 1280, 1280 * 800
+# The exit status of an action that found the pointer in the screen's top left corner.
+ENDED_BY_USER = 3
 
 
 class Screen(NamedTuple):
@@ -26,4 +28,5 @@ class Screen(NamedTuple):
         width, height = self.picture_size
         if not (0 <= x < width and 0 <= y < height):
             raise WtermError(f"({x}, {y}) is outside the screenshot, which is {width}x{height}.")
-        return self.left + int((x + 0.5) * self.width / width), self.top + int((y + 0.5) * self.height / height)
+        across, down = int((x + 0.5) * self.width / width), int((y + 0.5) * self.height / height)
+        return self.left + (across if across or down else 1), self.top + down  # the very corner is the user's

@@ -65,7 +65,7 @@ class Debugger:
     async def _watch(self, session: Session) -> None:
         """The one place where a session ends, whatever ends it."""
         seconds = self._context.settings.debug.ttl_seconds
-        self._context.emit(Indicator("debug", f"debugging {session.plan.subject}"[:80], "/debug-stop"))
+        self._context.emit(Indicator("debug", "Debugging", "/debug-stop"))
         why = "The program has ended."
         try:
             async with asyncio.timeout(seconds) as self.time_to_live:

@@ -19,33 +19,35 @@ from agent.lsp.touched import callers_touched
 from agent.lsp.wording import list_diagnostics, list_paths, worst_first
 from index.common.errors import WtermError
 
-_MAX_FINDINGS, _MAX_CALLERS, _MAX_CALLING_FILES, _MAX_TOLD = 100, 30, 12, 20
+_MAX_FINDINGS, _MAX_CALLERS, _MAX_CALLING_FILES, _MAX_TOLD = 40, 8, 12, 20
 
 Comparison = Callable[[Server, Sequence[FileChange], float], Awaitable[Outcome]]
 
 
 async def preview(context: Context, changes: ChangeSet) -> tuple[Finding, ...]:
     """The errors that the change would bring, in its own files and its callers', and then those callers."""
+    finding_callers = asyncio.create_task(_callers(context, changes))  # while the server starts
+
+    async def compare(server: Server, files: Sequence[FileChange], seconds: float) -> Outcome:
+        calling = dict.fromkeys(Path(caller.path) for caller in await finding_callers if caller.line)
+        served = [path for path in calling if server.kind.handles(path) and path.is_relative_to(server.folder)]
+        return await comparing.staged(server, files, served[:_MAX_CALLING_FILES], seconds)
+
     try:
-        callers = await callers_touched(context, changes)
-    except Exception:
-        logging.getLogger(__name__).exception("The callers of a change could not be found")
-        callers = []
-    calling = list(dict.fromkeys(Path(caller.path) for caller in callers if caller.line))[:_MAX_CALLING_FILES]
-
-    def compare(server: Server, files: Sequence[FileChange], deadline: float) -> Awaitable[Outcome]:
-        neighbours = [path for path in calling if server.kind.handles(path) and path.is_relative_to(server.folder)]
-        return comparing.staged(server, files, neighbours, deadline)
-
-    found, notes = await _check(context, changes, compare)
+        found, notes = await _check(context, changes, compare)
+        callers = await finding_callers
+    finally:
+        finding_callers.cancel()
     if len(found) > _MAX_FINDINGS:
         notes.append(f"{len(found) - _MAX_FINDINGS:,} more diagnostics are not listed.")
-    if len(callers) > _MAX_CALLERS:
-        notes.append(f"{len(callers) - _MAX_CALLERS:,} more callers are not listed.")
+    if len(callers) > _MAX_CALLERS:  # a long list would push the diff out of sight
+        callers[_MAX_CALLERS:] = [
+            Finding("caller", changes.files[0].path, 0, f"and {len(callers) - _MAX_CALLERS:,} more")
+        ]
     return (
         *(Finding(one.severity, str(one.path), one.line, one.text) for one in worst_first(found)[:_MAX_FINDINGS]),
         *(Finding("note", changes.files[0].path, 0, note) for note in notes),
-        *callers[:_MAX_CALLERS],
+        *callers,
     )
 
 
@@ -54,6 +56,14 @@ async def after_write(context: Context, changes: ChangeSet) -> str:
     found, notes = await _check(context, changes, comparing.written)
     listing = [f"New diagnostics:\n{list_diagnostics(context, found, _MAX_TOLD)}"] if found else []
     return "\n".join(listing + notes)
+
+
+async def _callers(context: Context, changes: ChangeSet) -> list[Finding]:
+    try:
+        return await callers_touched(context, changes)
+    except Exception:
+        logging.getLogger(__name__).exception("The callers of a change could not be found")
+        return []
 
 
 async def _check(context: Context, changes: ChangeSet, compare: Comparison) -> tuple[list[Diagnostic], list[str]]:
@@ -90,6 +100,6 @@ async def _by_server(context: Context, changes: ChangeSet) -> list[tuple[Offer, 
 async def _ask(context: Context, offer: Offer, files: Sequence[FileChange], compare: Comparison) -> Outcome:
     try:
         async with context.service(Pool).using(offer) as server:
-            return await compare(server, files, server.deadline(context.settings.lsp.wait_seconds))
+            return await compare(server, files, context.settings.lsp.wait_seconds)
     except WtermError as error:
         return Outcome(failure=str(error))

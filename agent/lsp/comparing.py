@@ -23,9 +23,9 @@ class Outcome:
     failure: str = ""
 
 
-async def staged(server: Server, changes: Sequence[FileChange], neighbours: Iterable[Path], deadline: float) -> Outcome:
+async def staged(server: Server, changes: Sequence[FileChange], neighbours: Iterable[Path], seconds: float) -> Outcome:
     """What the change would bring. The server gets it in memory, and is left with the files as they are on disk."""
-    before, after = _sides(changes)
+    (before, after), deadline = _sides(changes), server.deadline(seconds)
     if (on_disk := await _catch_up(server, [*neighbours, *before, *after], deadline)) is None:
         return Outcome(silent=set(after))
     # It cannot be told that a file is gone while the file is there, so it is shown an empty one.
@@ -46,9 +46,9 @@ async def staged(server: Server, changes: Sequence[FileChange], neighbours: Iter
     return Outcome(found, known, proposed.keys() - known - gone)
 
 
-async def written(server: Server, changes: Sequence[FileChange], deadline: float) -> Outcome:
+async def written(server: Server, changes: Sequence[FileChange], seconds: float) -> Outcome:
     """What the change, now on disk, has brought that the model has not been told."""
-    before, after = _sides(changes)
+    (before, after), deadline = _sides(changes), server.deadline(seconds)
     if (on_disk := await _catch_up(server, [*before, *after], deadline)) is None:
         server.ledger.news({}, after)
         return Outcome(silent=set(after))

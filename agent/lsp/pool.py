@@ -95,6 +95,8 @@ class Pool:
             self._stop(min(idle, key=lambda other: other.last_used))
         root = self._context.root
         env = self._env if is_trusted(root) else apart_from_project(self._env, root)
+        if is_trusted(root) and "VIRTUAL_ENV" not in env and (own := offer.folder / ".venv/bin").is_dir():
+            env = env | {"PATH": f"{own}:{env['PATH']}"}  # pyright asks the first `python` where the packages are
         slot.server = Server(offer, env, slot.ledger)
         return slot.server
 

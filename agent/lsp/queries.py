@@ -3,13 +3,14 @@
 import asyncio
 import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from agent.context import Context
 from agent.lsp.server import MAX_OPEN_FILES, Server
-from agent.lsp.text import Lines, path_of, read_text
+from agent.lsp.text import Lines, document, path_of, read_text
 from agent.lsp.wording import at_most, may_quote
 from agent.peer import Message
 from index.common.errors import WtermError
@@ -54,16 +55,29 @@ async def open_file(server: Server, path: Path) -> None:
     await server.until_idle()
 
 
-async def open_mentions(server: Server, spot: Spot) -> str:
+@contextmanager
+def open_files_kept(server: Server) -> Iterator[None]:
+    """Files that a query opens on its way are closed again, or every write would wait for them."""
+    texts = server.texts
+    try:
+        yield
+    finally:
+        server.show(texts)
+
+
+async def open_mentions(server: Server, spot: Spot, every_use: bool) -> str:
     """For a server that knows only open files, open those that have the name. Returns a warning if some stay shut."""
     if not server.kind.headers:
         return ""
-    await server.catch_up()
-    files, pattern, limit = server.disk.files(), spot.pattern, 2 * MAX_OPEN_FILES
+    # In C, what is declared at the top level starts its line.
+    pattern = (
+        spot.pattern if every_use else re.compile(rf"^(?:[\w#}}].{{0,200}}?)?{spot.pattern.pattern}", re.MULTILINE)
+    )
+    files, limit = server.disk.files(), 2 * MAX_OPEN_FILES
     mentions = await asyncio.to_thread(lambda: sorted(path for path in files if pattern.search(read_text(path) or "")))
     server.show(await server.catch_up([*mentions[:limit], spot.path]))
     for path in server.texts:  # it answers for a file once it has parsed it
-        await server.request("textDocument/documentSymbol", _document(path))
+        await server.request("textDocument/documentSymbol", document(path))
     if len(mentions) > limit:
         return f"{server.name} looked at only {limit} of the {len(mentions):,} files that mention {spot.word}."
     return ""
@@ -71,29 +85,24 @@ async def open_mentions(server: Server, spot: Spot) -> str:
 
 async def locate(server: Server, spot: Spot) -> Message:
     """The parameters of a request about a spot in an open file. With no line, the name's declaration is preferred."""
-    document = _document(spot.path)
     lines, pattern = Lines(server.texts[spot.path]), spot.pattern
     rows = [row for row, line in enumerate(lines.lines) if spot.word and pattern.search(line)]
     if not rows:
         raise WtermError(f"{spot.word!r} does not occur in {spot.path.name}.")
     if spot.line is None:
-        row = await _declaration_row(server, document, spot, rows)
+        row = await _declaration_row(server, spot, rows)
     elif (row := spot.line - 1) not in rows:
         near = sorted(sorted(rows, key=lambda other: abs(other - row))[:5])
         raise WtermError(f"{spot.word!r} is not on line {spot.line}. Try line {', '.join(str(n + 1) for n in near)}.")
     starts = [found.start() for found in pattern.finditer(lines.line(row))]
     column = max((start for start in starts if start < (spot.column or 0)), default=starts[0])
-    return document | {"position": lines.position(row, column)}
+    return document(spot.path) | {"position": lines.position(row, column)}
 
 
-def _document(path: Path) -> Message:
-    return {"textDocument": {"uri": path.as_uri()}}
-
-
-async def _declaration_row(server: Server, document: Message, spot: Spot, rows: list[int]) -> int:
+async def _declaration_row(server: Server, spot: Spot, rows: list[int]) -> int:
     if not server.capabilities.get("documentSymbolProvider"):
         return rows[0]
-    symbols = list(_flattened(await server.request("textDocument/documentSymbol", document)))
+    symbols = list(_flattened(await server.request("textDocument/documentSymbol", document(spot.path))))
     wanted = spot.names
     declared = sorted({row for names, _, row in symbols if names[-len(wanted) :] == wanted and row in rows})
     if len(declared) > 1:
@@ -116,7 +125,7 @@ def _kind(symbol: Message) -> str:
 
 
 async def outline(server: Server, path: Path) -> str:
-    symbols = _flattened(await server.request("textDocument/documentSymbol", _document(path)))
+    symbols = _flattened(await server.request("textDocument/documentSymbol", document(path)))
     lines = [f"{'  ' * (len(names) - 1)}{kind} {names[-1]}, line {row + 1}" for names, kind, row in symbols]
     return at_most(lines, 2 * MAX_PLACES) or "No symbols."
 
@@ -124,10 +133,12 @@ async def outline(server: Server, path: Path) -> str:
 async def find_symbols(context: Context, server: Server, query: str) -> list[str]:
     texts = await server.catch_up()
     server.show(texts or await server.catch_up(server.disk.files()[:1]))  # some know no project until a file is open
-    await open_mentions(server, Spot(server.folder, query))
-    await server.until_idle()
+    with open_files_kept(server):
+        await open_mentions(server, Spot(server.folder, query), every_use=False)
+        await server.until_idle()
+        symbols = await server.request("workspace/symbol", {"query": query})
     lines = []
-    for symbol in await server.request("workspace/symbol", {"query": query}) or ():
+    for symbol in symbols or ():
         if (path := path_of(symbol["location"]["uri"])).is_relative_to(context.root):
             row = symbol["location"].get("range", {}).get("start", {}).get("line", 0)
             lines.append(f"{context.label(path)}:{row + 1}: {_kind(symbol)} {symbol['name']}")

@@ -17,7 +17,7 @@ MAX_FILES = 500
 
 
 async def stage_rename(context: Context, server: Server, spot: Spot, new_name: str) -> ChangeSet:
-    if warning := await open_mentions(server, spot):
+    if warning := await open_mentions(server, spot, every_use=True):
         raise WtermError(f"{warning} A rename could miss some: use ast_edit.")
     params = await locate(server, spot) | {"newName": new_name}
     by_file = _edits_by_file(await server.request("textDocument/rename", params) or {})

@@ -1,6 +1,7 @@
 """One running language server: the texts that it has been shown, and its fresh diagnostics of them."""
 
 import asyncio
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -12,12 +13,14 @@ from agent.lsp.disk import DELETED, Disk
 from agent.lsp.finding import Offer
 from agent.lsp.ledger import Diagnostic, Ledger
 from agent.lsp.table import extension_of
-from agent.lsp.text import Lines, Range, read_text, sendable
+from agent.lsp.text import Lines, Range, document, read_text, sendable
 from agent.peer import Message
 from index.languages import language_of
 
 MAX_OPEN_FILES = 30
 
+_MAX_OPEN_WITH_HEADERS = 10  # a change to a header compiles each anew
+_DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _LANGUAGE_IDS = {"tsx": "typescriptreact", "jsx": "javascriptreact", "m": "objective-c", "mm": "objective-cpp"}
 _SEVERITIES = {None: "error", 1: "error", 2: "warning"}
 # Some servers push in stages: syntax first, then types, then other packages.
@@ -40,7 +43,7 @@ class Server(Connection):
         self.disk = Disk(self.folder, self.kind)
         self._started = asyncio.get_running_loop().time()
         self._versions: dict[Path, int] = {}
-        self._stale: set[Path] = set()  # open files whose pushed diagnostics may not reflect a change elsewhere
+        self._stale: set[Path] = set()  # open files whose pushed diagnostics may not reflect a change
         self._unsaved: set[Path] = set()  # files whose change on disk it has not had a `didSave` for
 
     def deadline(self, seconds: float) -> float:
@@ -52,7 +55,8 @@ class Server(Connection):
         await self.until_ready()
         needed = list(dict.fromkeys(needed))
         others = [path for path in self.texts if path not in needed]
-        kept = others[max(0, len(others) + len(needed) - MAX_OPEN_FILES) :] + needed
+        limit = _MAX_OPEN_WITH_HEADERS if self.kind.headers else MAX_OPEN_FILES
+        kept = others[max(0, len(others) + len(needed) - limit) :] + needed
         if changes := await self.disk.changes(kept):
             events = [{"uri": path.as_uri(), "type": how} for path, how in sorted(changes.items())]
             self.notify("workspace/didChangeWatchedFiles", {"changes": events})
@@ -64,12 +68,13 @@ class Server(Connection):
         """Make these, and no others, the open files."""
         closed = [path for path in self.texts if path not in texts]
         changed = [path for path, text in texts.items() if self.texts.get(path) != text]
-        for path in closed:
-            self.notify("textDocument/didClose", {"textDocument": {"uri": path.as_uri()}})
         self._affect(closed + changed)
+        reopened = [path for path in texts if self._has_old_headers(path, texts[path])]
+        for path in closed + reopened:
+            self.notify("textDocument/didClose", document(path))
         # Headers go first, so that the files that include them are built with them.
-        for path in sorted(changed, key=lambda path: extension_of(path) not in self.kind.headers):
-            self._send_text(path, texts[path], opening=path not in self.texts)
+        for path in sorted({*changed, *reopened}, key=lambda path: (not self.kind.is_header(path), path)):
+            self._send_text(path, texts[path], opening=path not in self.texts or path in reopened)
         self.texts = dict(texts)
 
     def announce_saves(self) -> None:
@@ -77,7 +82,7 @@ class Server(Connection):
         sync = self.capabilities.get("textDocumentSync")
         if isinstance(sync, dict) and sync.get("save") not in (None, False) and not self.kind.headers:
             for path in self._unsaved & self.texts.keys():
-                self.notify("textDocument/didSave", {"textDocument": {"uri": path.as_uri()}})
+                self.notify("textDocument/didSave", document(path))
         self._unsaved.clear()
 
     async def diagnose(self, deadline: float) -> dict[Path, list[Diagnostic]]:
@@ -98,29 +103,33 @@ class Server(Connection):
             await self.next_change()
 
     def _affect(self, changed: Iterable[Path]) -> None:
-        headers = self.kind.headers
-        if any(not headers or extension_of(path) in headers or not self.kind.handles(path) for path in changed):
+        kind = self.kind
+        if any(not kind.headers or kind.is_header(path) or not kind.handles(path) for path in changed):
             self._stale |= self.texts.keys()
 
+    def _has_old_headers(self, path: Path, text: str) -> bool:
+        """clangd first answers from the headers that it has compiled, under the new version. Closing drops them."""
+        if not self.kind.headers or path not in self.texts:
+            return False
+        return path in self._stale or _DIRECTIVE.findall(text) != _DIRECTIVE.findall(self.texts[path])
+
     def _send_text(self, path: Path, text: str, opening: bool) -> None:
-        first = path not in self._versions
+        if self.names_versions or path not in self._versions:
+            self._stale.discard(path)
+        else:
+            self._stale.add(path)
         version = self._versions[path] = self.next_number()
-        document = {"uri": path.as_uri(), "version": version}
+        named = {"uri": path.as_uri(), "version": version}
         if opening:
             self.published.pop(path, None)
             extension = extension_of(path)
             language = self.kind.language_id or _LANGUAGE_IDS.get(extension) or language_of(path) or extension
-            document |= {"languageId": language, "text": sendable(text)}
-            self.notify("textDocument/didOpen", {"textDocument": document})
+            named |= {"languageId": language, "text": sendable(text)}
+            self.notify("textDocument/didOpen", {"textDocument": named})
         else:
-            # Without these, clangd skips a text that it has seen, or builds it with the old headers.
-            insist = {"wantDiagnostics": True, "forceRebuild": path in self._stale} if self.kind.headers else {}
-            change = {"textDocument": document, "contentChanges": [{"text": sendable(text)}], **insist}
+            insist = {"wantDiagnostics": True} if self.kind.headers else {}  # or clangd may skip a version
+            change = {"textDocument": named, "contentChanges": [{"text": sendable(text)}], **insist}
             self.notify("textDocument/didChange", change)
-        if self.names_versions or first:
-            self._stale.discard(path)
-        else:
-            self._stale.add(path)
 
     def _is_fresh(self, path: Path) -> bool:
         pushed = self.published.get(path)
@@ -139,24 +148,23 @@ class Server(Connection):
     async def _provoke_pushes(self) -> None:
         """A server need not speak of a file whose diagnostics stay the same, and silence is no answer."""
         stale = [path for path in self.texts if path in self._stale]
-        if stale and not self.names_versions:
-            # Only the order of messages can tell its new word from its old. The request is a fence.
-            for path in stale:
-                self.notify("textDocument/didClose", {"textDocument": {"uri": path.as_uri()}})
-            try:
+        reopening = bool(stale) and (not self.names_versions or bool(self.kind.headers))
+        try:
+            if reopening:
+                for path in stale:
+                    self.notify("textDocument/didClose", document(path))
+                # Only the order of messages can tell its new word from its old. The request is a fence.
                 with suppress(RequestFailed):
                     await self.request("$/wterm/fence")
-            finally:
-                for path in stale:
-                    self._send_text(path, self.texts[path], opening=True)
-            self._stale.clear()
-        else:
-            for path in stale:
-                self._send_text(path, self.texts[path], opening=False)
+        finally:
+            for path in sorted(stale, key=lambda path: not self.kind.is_header(path)):
+                self._send_text(path, self.texts[path], opening=reopening)
+        self._stale.clear()
 
     async def _stays_quiet(self, seconds: float) -> bool:
         try:
-            await asyncio.wait_for(self.next_change(), seconds)
+            async with asyncio.timeout(seconds):
+                await self.next_change()
         except TimeoutError:
             return True
         return False
@@ -167,8 +175,7 @@ class Server(Connection):
             answers.clear()
             for path in reversed(self.texts):
                 with suppress(RequestFailed, KeyError, TypeError):
-                    reply = await self.request("textDocument/diagnostic", {"textDocument": {"uri": path.as_uri()}})
-                    answers[path] = list(reply["items"])
+                    answers[path] = list((await self.request("textDocument/diagnostic", document(path)))["items"])
             if not self.busy_with:
                 return
 
@@ -181,8 +188,6 @@ class Server(Connection):
                 item = msgspec.convert(raw, _Item)
                 if severity := _SEVERITIES.get(item.severity):
                     start, message = item.range.start, " ".join(item.message.partition("\n\n")[0].split())[:500]
-                    place = path, start.line + 1, lines.column(start) + 1
-                    found.add(
-                        Diagnostic(*place, severity, str(item.code or ""), message, lines.line(start.line).strip())
-                    )
+                    place, source_line = (path, start.line + 1, lines.column(start) + 1), lines.line(start.line).strip()
+                    found.add(Diagnostic(*place, severity, str(item.code or ""), message, source_line))
         return sorted(found)

@@ -24,6 +24,9 @@ class ServerKind:
     def handles(self, path: Path) -> bool:
         return extension_of(path) in self.extensions
 
+    def is_header(self, path: Path) -> bool:
+        return extension_of(path) in self.headers
+
 
 def extension_of(path: Path) -> str:
     return path.suffix[1:].lower()
@@ -44,12 +47,12 @@ KNOWN = (
         runs_project_code=False,
         remedy="uv tool install ty",
     ),
+    # It runs the project's interpreter, to learn its paths.
     ServerKind(
         "pyright",
         (("basedpyright-langserver", "--stdio"), ("pyright-langserver", "--stdio")),
         _PYTHON,
         ("pyrightconfig.json", *_PYTHON_MARKERS),
-        runs_project_code=False,
         remedy="uv tool install basedpyright",
     ),
     # Type acquisition would download packages.

@@ -32,6 +32,10 @@ class TextEdit(Struct, frozen=True, rename="camel"):
     new_text: str
 
 
+def document(path: Path) -> dict[str, Any]:
+    return {"textDocument": {"uri": path.as_uri()}}
+
+
 def path_of(uri: str) -> Path:
     return Path(os.fsdecode(unquote_to_bytes(urlsplit(uri).path)))
 

@@ -15,10 +15,11 @@ from index.languages import language_of
 
 WAIT_SECONDS = 1.5
 _MAX_FILES, _MAX_LINES = 40, 20_000
+_DOUBT = " (matched by name)"
 
 
 async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]:
-    """As many as the graph gives within the wait."""
+    """As many as the graph gives within the wait, the certain ones first."""
     existing = [change for change in changes.files if _is_indexed_code(context, change)][:_MAX_FILES]
     edits = await asyncio.to_thread(
         lambda: {Path(change.moved_from or change.path): (change, _line_edits(change)) for change in existing}
@@ -32,14 +33,14 @@ async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]
                     place, line = context.root / caller.path, caller.line
                     if place in edits:
                         place, line = Path(edits[place][0].path), _line_afterwards(edits[place][1], line)
-                    doubt = "" if caller.certain else " (matched by name)"
+                    doubt = "" if caller.certain else _DOUBT
                     text = f"{caller.symbol or 'top-level code'} calls {caller.target}{doubt}"
                     findings += [Finding("caller", str(place), line, text)] if line else []
     except TimeoutError:
         findings.append(Finding("note", existing[0].path, 0, "Callers may be missing: the index is not ready."))
     except WtermError:  # this folder has no index
         return []
-    return list(dict.fromkeys(findings))
+    return sorted(dict.fromkeys(findings), key=lambda one: (one.kind == "caller", one.text.endswith(_DOUBT)))
 
 
 def _is_indexed_code(context: Context, change: FileChange) -> bool:

@@ -25,6 +25,7 @@ class Servers:
         self.from_editor: dict[str, McpServerSettings] = {}
         self._connections: dict[str, Connection] = {}
         self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
+        self._obstacles: dict[str, str] = {}
         self._starting = asyncio.Lock()
 
     def roster(self) -> Roster:
@@ -35,7 +36,7 @@ class Servers:
 
     def state_of(self, name: str) -> str:
         if not (connection := self._connections.get(name)):
-            return "not started"
+            return self._obstacles.get(name, "not started")
         if connection.gone or not connection.client:
             return connection.gone.removeprefix(f"The MCP server {name} ") or "starting"
         return "running" if connection.tool_count is None else f"running, {connection.tool_count} tools"
@@ -58,7 +59,9 @@ class Servers:
             try:
                 address = address_of(settings, root, shell.env, for_commands(shell, self._context.settings).env)
             except WtermError as error:
+                self._obstacles[name] = f"cannot start: {error}"
                 raise WtermError(f"The MCP server {name} cannot start: {error}.") from None
+            self._obstacles.pop(name, None)
             self._backoffs[name].starting()
             self._connections[name] = Connection(name, settings, address, root)
             return self._connections[name]

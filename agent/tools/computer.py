@@ -12,9 +12,9 @@ from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
 
 _WHAT_IT_MEANS = (
-    "Pictures of your whole screen go to the model, with no secret masked.\n"
+    "For this conversation, pictures of your whole screen go to the model, unmasked.\n"
     "It can click and type in any window, outside the policy, the sandbox and undo.\n"
-    "This lasts for this conversation, or until you end it."
+    "To end it: ctrl+x in the panel, or hold the pointer in the top left corner."
 )
 
 

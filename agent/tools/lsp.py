@@ -75,7 +75,9 @@ async def lsp(context: Context, arguments: LspArguments) -> Result | str:
             if not arguments.path:
                 return await _about_project(context, pool, arguments)
             async with pool.using(_offer(context, pool, arguments.path)) as server:
-                answer = await _about_file(context, server, arguments)
+                await queries.open_file(server, context.resolve(arguments.path))
+                with queries.open_files_kept(server):
+                    answer = await _about_file(context, server, arguments)
     except TimeoutError:
         raise WtermError("No answer yet from the language server. It may be loading the project.") from None
     return await propose(context, answer) if isinstance(answer, ChangeSet) else answer
@@ -92,7 +94,6 @@ def _offer(context: Context, pool: Pool, name: str) -> Offer:
 async def _about_file(context: Context, server: Server, arguments: LspArguments) -> ChangeSet | Result | str:
     path = context.resolve(arguments.path)
     spot = queries.Spot(path, arguments.symbol, arguments.line, arguments.column)
-    await queries.open_file(server, path)
     match arguments.action:
         case "diagnostics":
             return await _diagnostics(context, server, arguments.path)
@@ -103,7 +104,7 @@ async def _about_file(context: Context, server: Server, arguments: LspArguments)
         case "hover":
             answer = await server.request("textDocument/hover", await queries.locate(server, spot))
             return queries.hover_text((answer or {}).get("contents")) or f"{server.name} knows nothing of that."
-    warning = await queries.open_mentions(server, spot)
+    warning = await queries.open_mentions(server, spot, every_use=arguments.action == "references")
     extra = {"context": {"includeDeclaration": True}} if arguments.action == "references" else {}
     answer = await server.request(f"textDocument/{arguments.action}", await queries.locate(server, spot) | extra)
     return f"{queries.list_places(context, answer) or f'{server.name} found none.'}\n{warning}".strip()

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from agent.commands.computer import computer_off
@@ -135,6 +135,17 @@ async def test_it_needs_a_display_a_model_that_sees_and_consent_even_in_the_free
         assert "there is no display" in (await bench.call("request_computer_use", reason="x")).text
 
 
+async def test_the_user_can_end_it_from_any_window_by_moving_the_pointer_into_the_corner(project, heard):
+    async with allowed(project) as (bench, use):
+        await use("move", x=0, y=0)
+        await use("move", x=5, y=5)
+        to_corner = "from pynput import mouse; mouse.Controller().position = 0, 0"
+        subprocess.run([sys.executable, "-c", to_corner], check=True)
+        assert (await bench.call("use_computer", action="click", x=1010, y=510)).text == "The user ended computer use."
+        assert Indicator("computer", "") in bench.events
+        assert "enter" not in heard()
+
+
 async def test_plan_mode_only_looks(project, display):
     async with allowed(project) as (bench, use):
         bench.context.planning = True
@@ -147,6 +158,7 @@ def test_a_pixel_of_the_picture_maps_into_the_part_of_the_screen_that_it_shows(l
     screen = Screen(left, 0, width, height)
     across, down = screen.picture_size
     x, y = data.draw(st.integers(0, across - 1)), data.draw(st.integers(0, down - 1))
+    assume(x or y)
     real_x, real_y = screen.point(x, y)
     assert across * down <= MAX_PIXELS
     assert x * width // across <= real_x - left < (x + 1) * width / across

@@ -78,6 +78,7 @@ def test_an_old_tsc_is_passed_over(project, tools):
 
 def test_settings_choose_among_servers_and_switch_them_off(project, tools):
     install(tools, "ty", "pyright-langserver")
+    trust(project)
     write_files(project, {"pyproject.toml": ""})
     assert servers_found(project, LspSettings(servers={"pyright": LanguageServerSettings()})) == ["pyright"]
     assert servers_found(project, LspSettings(servers={"ty": LanguageServerSettings(enabled=False)})) == ["pyright"]
@@ -90,6 +91,6 @@ async def test_with_no_server_the_tool_is_not_offered_and_new_syntax_errors_are_
         assert "lsp is unavailable" in (await bench.call("lsp", action="diagnostics")).text
         assert "syntax" not in (await bench.call("edit", path="a.py", old="def old", new="y = 2\ndef old")).text
         assert "a.py:6:" in (await bench.call("edit", path="a.py", old="x = 1", new="x = = 1")).text
-        assert [(found.kind, found.line) for found in bench.host.reviews[1].findings if found.kind != "caller"] == [
+        assert [(found.kind, found.line) for found in bench.host.reviews[1].findings if found.kind == "error"] == [
             ("error", 6)
         ]

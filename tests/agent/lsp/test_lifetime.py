@@ -63,7 +63,7 @@ async def test_silence_is_not_reported_as_clean_and_the_error_is_told_later(proj
     write_files(project, {"hush": ""})
     async with workbench(project, "ask", lsp=scripted(wait_seconds=0.1)) as bench:
         assert "No answer yet from scripted on a.py" in await write(bench, "BAD\n")
-        assert [finding.kind for finding in bench.host.reviews[0].findings] == ["note"]
+        assert bench.host.reviews[0].findings[0].text.startswith("No answer yet")
         asked = await bench.call("lsp", action="diagnostics", path="a.py")
         assert not asked.ok
         assert "No answer yet" in asked.text

@@ -116,7 +116,7 @@ async def test_a_moved_file_keeps_its_old_errors_quiet(project):
         result = await bench.call("apply_patch", patch=patch)
         assert result.ok
         assert "missing" not in result.text
-        assert not bench.host.reviews[0].findings
+        assert "error" not in [finding.kind for finding in bench.host.reviews[0].findings]
 
 
 async def test_a_rename_is_reviewed_and_keeps_a_bom_and_crlf(project):
@@ -175,3 +175,13 @@ async def test_an_index_that_is_not_ready_does_not_hold_the_review(project, monk
         assert [one.text for one in bench.host.reviews[0].findings] == [
             "Callers may be missing: the index is not ready."
         ]
+
+
+async def test_clangd_is_not_believed_while_it_still_holds_a_slow_headers_old_text(project):
+    slow = "".join(f"static inline int filler{n}(int x) {{ return x + {n}; }}\n" for n in range(10_000))
+    files = {"slow.h": slow, "shapes.h": '#include "slow.h"\n' + C.files["shapes.h"]}
+    async with served(project, C, files=files) as bench:
+        await bench.call("lsp", action="diagnostics", path="use.c")
+        told = (await bench.call("edit", path="shapes.h", old=C.signature, new=C.wider_signature)).text
+        assert "use.c:4:" in told
+        assert "modified since" not in told

@@ -114,6 +114,7 @@ async def test_servers_that_cannot_start_are_named_and_held_back(project):
         assert not result.ok
         causes = ["was not found", "over the limit", "did not start in 0.5 s", "no licence", "NOT_SET_ANYWHERE"]
         assert [cause in line for cause, line in zip(causes, result.text.split("\n"), strict=True)] == [True] * 5
+        assert "absent: cannot start: no-such-server was not found" in await mcp.run(bench.context, "")
         told = [(await bench.call("call_mcp_tool", server="quits")).text for _ in range(3)]
         assert any("can be started again in" in text for text in told)
 
