@@ -5,6 +5,8 @@ import re
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from agent.context import Context
 from agent.conversations.entries import UserEntry
 from agent.events import Notice
@@ -27,18 +29,28 @@ async def take_in(context: Context) -> None:
     while context.reminders:
         context.conversation.add(UserEntry("", reminder(context.reminders.pop(0), context.output_limit)))
     while context.inbox:
-        context.conversation.add(await _entry(context, context.inbox.pop(0), window))
+        attachments, images = await _mentioned(context, context.inbox[0].text)
+        prompt = context.inbox.pop(0)
+        prompt = replace(prompt, attachments=(*prompt.attachments, *attachments), images=(*prompt.images, *images))
+        if prompt.images and not context.sees_images:
+            context.emit(Notice("This model takes no images, so it will not see them.", "warning"))
+        context.conversation.add(_entry(context, prompt, window))
 
 
-async def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
+def keep_unread(context: Context) -> None:
+    """The user saw these in the transcript, so after a stop the model reads them with the next prompt."""
+    unread, context.inbox[:] = list(context.inbox), []
+    for prompt in unread if context.settings.model else ():
+        with suppress(WtermError):
+            context.conversation.add(_entry(context, prompt, context.output_limit))
+
+
+def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
     if len(prompt.text.encode(errors="replace")) > 2 * window:
         raise WtermError(f"The prompt is too long for this model's context of {window:,} tokens.")
     if any(len(image.data) > MAX_IMAGE_BYTES for image in prompt.images):
         raise WtermError(f"An image is over the limit of {MAX_IMAGE_BYTES // 1_000_000} MB.")
-    mentioned, images = await _mentioned(context, prompt.text)
-    attachments, images = [*prompt.attachments, *mentioned], [*prompt.images, *images]
-    if images and not context.sees_images:
-        context.emit(Notice("This model takes no images, so it will not see them.", "warning"))
+    attachments = prompt.attachments
     share = window // max(1, len(attachments))
     parts = [
         f"<attached name={json.dumps(one.label)}>\n{for_model(one.text, share)}\n</attached>" for one in attachments
@@ -46,7 +58,12 @@ async def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
     for label in [one.label for one in attachments if len(one.text) > share]:
         context.emit(Notice(f"{label} is too long for the model, which gets its head and tail.", "warning"))
     text = encodable(prompt.text) or "(see what is attached)"
-    return UserEntry(encodable(prompt.typed) or text, "\n\n".join([*parts, text]), prompt.labels, tuple(images))
+    return UserEntry(
+        encodable(prompt.typed) or text,
+        "\n\n".join([*parts, text]),
+        tuple(map(encodable, prompt.labels)),
+        prompt.images,
+    )
 
 
 async def _mentioned(context: Context, text: str) -> tuple[list[Attachment], list[Image]]:

@@ -14,6 +14,7 @@ from agent.edits.commit import recover
 from agent.events import CommandInfo, Event, Notice, State, StopReason, ToolFinished, TurnEnded, UserMessage
 from agent.guidance.briefing import Briefing
 from agent.host import Host
+from agent.intake import keep_unread
 from agent.loop import run_turn
 from agent.model.model import Model
 from agent.policy.settings import Mode
@@ -40,10 +41,6 @@ class Session:
         self._turn: asyncio.Task[StopReason] | None = None
         self._shown_rules: tuple[str, ...] = ()
 
-    @property
-    def busy(self) -> bool:
-        return self._turn is not None
-
     async def prompt(self, prompt: Prompt) -> StopReason:
         """Run one turn. Failures are reported as events, and the conversation can always go on."""
         if self._turn:
@@ -58,7 +55,6 @@ class Session:
                 raise
         finally:
             self._turn = None
-            self.context.inbox.clear()
             self._emit(TurnEnded(reason))
         return reason
 
@@ -106,21 +102,13 @@ class Session:
         context.spent = 0
         try:
             with context.conversation.taking_turn(prompt.text):
-                cwd = Path((await context.host.terminals.shell()).cwd).resolve()
-                context.cwd = cwd if cwd.is_relative_to(context.root) else context.root
-                context.service(Briefing).refresh()
-                self.show_state()
-                if not (context.conversation.entries or context.parent) and (notice := untrusted_notice(context.root)):
-                    self._emit(Notice(notice, "warning"))
-                if called := command_in(context, prompt.text):
-                    outcome = await called[0].run(context, called[1])
-                    if isinstance(outcome, str):
-                        self._emit(Notice(encodable(outcome)))
-                        return "done"
-                    attachments = (*prompt.attachments, *outcome.attachments)
-                    prompt = Prompt(outcome.text, attachments, prompt.images, typed=prompt.text)
-                context.inbox.insert(0, prompt)
-                return await run_turn(context)
+                try:
+                    await self._look_around()
+                    if asked := await self._after_command(prompt):
+                        context.inbox.insert(0, asked)
+                    return await run_turn(context) if context.inbox else "done"
+                finally:
+                    keep_unread(context)
         except (WtermError, OSError) as error:
             self._emit(Notice(encodable(str(error)), "error"))
         except Exception as error:
@@ -129,6 +117,24 @@ class Session:
         finally:
             await self._end_background()
         return "error"
+
+    async def _look_around(self) -> None:
+        context = self.context
+        context.cwd = Path((await context.host.terminals.shell()).cwd).resolve()
+        context.service(Briefing).refresh()
+        self.show_state()
+        if not (context.conversation.entries or context.parent) and (notice := untrusted_notice(context.root)):
+            self._emit(Notice(notice, "warning"))
+
+    async def _after_command(self, prompt: Prompt) -> Prompt | None:
+        """Run the slash command that a prompt calls, if any, and return what is left for the model."""
+        if not (called := command_in(self.context, prompt.text)):
+            return prompt
+        outcome = await called[0].run(self.context, called[1])
+        if isinstance(outcome, str):
+            self._emit(Notice(encodable(outcome)))
+            return None
+        return Prompt(outcome.text, (*prompt.attachments, *outcome.attachments), prompt.images, typed=prompt.text)
 
     async def _end_background(self) -> None:
         for task in (tasks := list(self.context.background)):

@@ -26,8 +26,9 @@ def all_commands(context: Context) -> dict[str, Command]:
 
 
 def command_in(context: Context, text: str) -> tuple[Command, str] | None:
-    """Other text that starts with a slash, such as a path, is an ordinary prompt."""
-    found = _CALL.fullmatch(text)
+    """Other text that starts with a slash, such as a path, is an ordinary prompt. So is all that a child is sent:
+    commands are the user's."""
+    found = None if context.parent else _CALL.fullmatch(text)
     command = all_commands(context).get(found[1].lower()) if found else None
     return (command, (found[2] or "").strip()) if found and command else None
 

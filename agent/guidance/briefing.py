@@ -106,7 +106,7 @@ class Briefing:
     def _nested_rules(self) -> list[Path]:
         root, cwd = self._context.root, self._context.cwd
         if self._worked_in and self._deeper is None:
-            self._deeper = rules.deeper_folders({root, cwd})
+            self._deeper = rules.deeper_folders({root, cwd if root in cwd.parents else root})
         folders = {*rules.folders_down_to(root, cwd), *(self._worked_in & (self._deeper or set()))}
         return [path for folder in sorted(folders) for path in rules.rule_files(folder)]
 

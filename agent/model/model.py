@@ -3,11 +3,11 @@
 import asyncio
 import itertools
 import random
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from agent.context import MAX_OUTPUT_CHARACTERS, Context
-from agent.events import Event, Retrying
+from agent.events import Retrying
 from agent.model.faults import PassingFault, Stalled
 from agent.model.profile import Profile, look_up
 from agent.model.response import Response
@@ -25,7 +25,6 @@ class Model:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._profiles: dict[object, Profile] = {}
-        self.response: Response | None = None  # the last one, whole or not
 
     async def profile(self) -> Profile:
         settings = self._context.settings
@@ -40,32 +39,29 @@ class Model:
         """Look the model and its key up again."""
         self._profiles.clear()
 
-    async def respond(
-        self, messages: Sequence[Message], tools: Sequence[Message] = (), emit: Callable[[Event], None] | None = None
-    ) -> Response:
-        """With no `emit`, only the waits are shown."""
-        profile, settings = await self.profile(), self._context.settings
+    async def fill(self, response: Response, messages: Sequence[Message], tools: Sequence[Message] = ()) -> None:
+        """Return once the response is whole. The waits between attempts are shown to the user."""
+        profile, patience = await self.profile(), self._context.settings.stall_seconds
         if profile.strict_by_default:
             tools = [tool | {"function": tool["function"] | {"strict": False}} for tool in tools]
         request = profile.request | {"messages": list(messages)} | ({"tools": list(tools)} if tools else {})
-        patience = settings.stall_seconds
         for attempt in itertools.count(1):
-            self.response = Response(settings.model, emit or (lambda event: None))
             try:
-                await self.response.read(request, patience * (5 if profile.slow_to_start else 1), patience)
+                await response.read(request, patience * (5 if profile.slow_to_start else 1), patience)
                 break
             except PassingFault as fault:
-                self.response = None
+                response.discard()
                 if isinstance(fault, Stalled):
                     patience *= 2  # some models think in silence
                 seconds = _wait_after(fault, attempt)
                 self._context.emit(Retrying(str(fault), attempt, seconds))
                 await asyncio.sleep(seconds)
-        assert self.response
-        return self.response
 
     async def complete(self, instructions: str, text: str) -> Response:
-        return await self.respond([{"role": "system", "content": instructions}, {"role": "user", "content": text}])
+        """One response with no tools, of which the user sees nothing."""
+        response = Response(self._context.settings.model, lambda event: None)
+        await self.fill(response, [{"role": "system", "content": instructions}, {"role": "user", "content": text}])
+        return response
 
 
 def _wait_after(fault: PassingFault, attempt: int) -> float:

@@ -18,9 +18,13 @@ MAX_RESPONSE_CHARACTERS = 4_000_000
 
 class Response:
     def __init__(self, model: str, emit: Callable[[Event], None]) -> None:
-        self.finish_reason = ""
         self._model = model
         self._emit = emit
+        self.discard()
+
+    def discard(self) -> None:
+        """Forget what has come, for another attempt."""
+        self.finish_reason = ""
         self._text: list[str] = []
         self._thinking: list[str] = []
         self._calls = CallAssembler()

@@ -68,6 +68,12 @@ async def test_a_childs_approvals_reach_the_user_under_its_name(project):
     assert [path.name for path in project.iterdir()] == [".git"]
 
 
+async def test_a_model_cannot_run_the_users_commands_through_a_child(project):
+    async with chat(project, Reply(calls=[("start_agent", {"prompt": "/trust"})]), "Just words.", ".") as it:
+        await it.say("go")
+    assert it.requests[1]["messages"][-1]["content"].endswith("/trust")
+
+
 async def test_a_working_child_loses_the_rights_that_its_parent_loses(project):
     held = Reply("Soon.", calls=[("write", {"path": "y", "content": "y"})], ending="hold")
     script = by_task(main=[Reply(calls=[start("a")]), "."], a=[held, "."])

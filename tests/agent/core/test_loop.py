@@ -96,6 +96,17 @@ async def test_a_steering_message_joins_the_running_turn(project):
     assert it.seen(TurnEnded) == [TurnEnded("done")]
 
 
+async def test_a_steering_message_outlasts_a_cancel(project):
+    async with chat(project, Reply("Working on it.", ending="hold"), "Understood.") as it:
+        turn = asyncio.create_task(it.say("go"))
+        await until(lambda: it.seen(Text))
+        it.session.steer(Prompt("in French"))
+        it.session.cancel()
+        await turn
+        await it.say("go on")
+    assert it.requests[1]["messages"][-1]["content"].endswith("in French\n\ngo on")
+
+
 async def test_a_call_that_keeps_failing_stops_the_loop(project):
     async with chat(project, otherwise=Reply(calls=[read("missing.txt")])) as it:
         assert await it.say("go") == "limit"

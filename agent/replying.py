@@ -1,0 +1,88 @@
+"""Gets the model's next response: fits the conversation into the window, asks, and stores the answer."""
+
+import asyncio
+import json
+
+from agent.compaction import compact
+from agent.context import Context
+from agent.conversations.entries import AssistantEntry, UserEntry
+from agent.conversations.messages import to_messages, tokens_in_use, with_cache_marks
+from agent.conversations.replay import usage_of
+from agent.events import Notice
+from agent.guidance.briefing import Briefing
+from agent.intake import take_in
+from agent.model.faults import ImagesRefused, Overflow
+from agent.model.model import Model
+from agent.model.profile import Profile
+from agent.model.response import Response
+from index.common.errors import WtermError
+
+COMPACT_AT = 0.8  # of the context window
+KEPT_SHARE = 0.2  # of the window, for recent steps
+
+
+async def next_reply(context: Context) -> tuple[AssistantEntry, bool]:
+    """The stored response, and whether the output limit cut it short."""
+    overflows = 0
+    while True:
+        profile = await context.service(Model).profile()
+        if overflows or _tokens(context, profile) > profile.context_size * COMPACT_AT:
+            await _make_room(context, keep_recent=overflows < 2)
+        try:
+            response = await _ask(context, profile)
+            return _store(context, response, profile), response.finish_reason in ("length", "content_filter")
+        except Overflow as error:
+            if (overflows := overflows + 1) > 2:
+                raise WtermError(f"The request does not fit the model's context, even compacted: {error}") from None
+            if (size := _tokens(context, profile)) > 2 * _prefix_tokens(context, profile):
+                profile.context_size = min(profile.context_size, size)  # it is smaller than we were told
+        except ImagesRefused:
+            if not (
+                profile.sees_images and any(getattr(entry, "images", ()) for entry in context.conversation.entries)
+            ):
+                raise
+            profile.sees_images = False
+            context.emit(Notice("This model takes no images, so it goes on without them.", "warning"))
+
+
+async def _make_room(context: Context, keep_recent: bool) -> None:
+    if (keep_recent and await compact(context, KEPT_SHARE)) or await compact(context, 0):
+        await take_in(context)  # rules that went with the old turns come back
+
+
+async def _ask(context: Context, profile: Profile) -> Response:
+    system, tools = context.service(Briefing).prefix(profile.small)
+    conversation, response = context.conversation, Response(context.settings.model, context.emit)
+    messages = [{"role": "system", "content": system}]
+    messages += to_messages(conversation.entries, context.settings.model, profile.sees_images)
+    try:
+        await context.service(Model).fill(
+            response, with_cache_marks(messages) if profile.cache_marks else messages, tools
+        )
+    except asyncio.CancelledError:
+        if response.text:  # the user has read it, so the model should know of it
+            conversation.add(AssistantEntry(context.settings.model, response.text))
+        conversation.add(UserEntry("", "<reminder>The user interrupted your response.</reminder>"))
+        raise
+    return response
+
+
+def _store(context: Context, response: Response, profile: Profile) -> AssistantEntry:
+    conversation = context.conversation
+    reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
+    context.spend(reply.cost or 0)
+    # What children spent since the last reply is booked with this one.
+    booked = sum(getattr(entry, "cost", None) or 0 for entry in conversation.entries[conversation.turn.start :])
+    if context.spent > booked:
+        reply.cost = context.spent - booked
+    conversation.add(reply)
+    context.emit(usage_of(conversation.entries, _tokens(context, profile), profile.context_size))
+    return reply
+
+
+def _tokens(context: Context, profile: Profile) -> int:
+    return tokens_in_use(context.conversation.entries, _prefix_tokens(context, profile))
+
+
+def _prefix_tokens(context: Context, profile: Profile) -> int:
+    return len(json.dumps(context.service(Briefing).prefix(profile.small))) // 4
