@@ -15,7 +15,7 @@ from index.common.health import Check
 from index.common.project import project_root
 from index.common.text import visible
 
-AREAS = ("agent", "index", "agent.policy", "agent.lsp", "agent.debug", "agent.mcp", "agent.computer")
+AREAS = ("agent", "index", "index.team", "agent.policy", "agent.lsp", "agent.debug", "agent.mcp", "agent.computer")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
