@@ -109,11 +109,12 @@ class Blocks:
                 kept.output = f"{DROPPED}\n{kept.output[-max(room, 1900) :]}"
             room -= len(kept.output)
 
-    def snapshot(self, block: ShellBlock) -> Block:
+    def snapshot(self, block: ShellBlock, brief: bool = False) -> Block:
+        """Of a running command, a brief one reads no more than is on the screen."""
         self.settle()
         output, seconds = block.output, block.seconds
         if block is self.running:
-            output, seconds = self._output(block, self._screen.end), time.time() - block.started
+            output, seconds = self._output(block, self._screen.end, brief), time.time() - block.started
         return Block(encodable(block.command), encodable(block.cwd), output, block.exit_status, seconds)
 
     def place(self, block: ShellBlock) -> tuple[Point, Point] | None:
@@ -130,10 +131,12 @@ class Blocks:
                 if start.row - 1 <= last:
                     yield block
 
-    def _output(self, block: ShellBlock, end: Point | None) -> str:
+    def _output(self, block: ShellBlock, end: Point | None, brief: bool = False) -> str:
         if self._screen.alternate or not end:
             return self._screen.screen_text()
         start = block.start and block.start.point
+        if brief:
+            start = max(start or Point(0, 0), Point(self._screen.history_rows, 0))
         text = self._between(start or Point(0, 0), end) if not start or start < end else ""
         if end.column == 0 and end.row and self._screen.wraps(end.row - 1):
             text = re.sub(r"[%#]$", "", text)  # zsh's sign for a last line with no line feed

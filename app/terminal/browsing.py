@@ -1,5 +1,7 @@
 """Moving through a pane's scrollback by keyboard: by cell, word, page, match and block."""
 
+from collections.abc import Iterator
+
 from app.terminal.blocks import Blocks, ShellBlock
 from app.terminal.ghostty.finding import Search, Span, word_at
 from app.terminal.ghostty.screen import Pin, Point, Screen
@@ -23,7 +25,7 @@ class Browser:
     @property
     def block(self) -> ShellBlock | None:
         """The one that the cursor is in or, at the prompt, the last."""
-        return next((block for block, prompt in self._prompts() if prompt.row <= self.cursor.row), None)
+        return next((block for block, _ in self._prompts(self.cursor.row + 1, forward=False)), None)
 
     def close(self) -> None:
         self.find("")
@@ -64,11 +66,9 @@ class Browser:
                 return
 
     def by_block(self, forward: bool) -> None:
-        prompts, row = [prompt for _, prompt in self._prompts()], self.cursor.row
-        beyond = [p for p in reversed(prompts) if p.row > row] if forward else [p for p in prompts if p.row < row]
-        if beyond:
-            self._screen.scroll_to(beyond[0].row)
-            self.go(beyond[0])
+        if prompt := next((prompt for _, prompt in self._prompts(self.cursor.row, forward)), None):
+            self._screen.scroll_to(prompt.row)
+            self.go(prompt)
         elif forward:
             self._screen.scroll_to(None)
             self.go(self._screen.cursor)
@@ -93,11 +93,14 @@ class Browser:
         if self.match:
             self.go(self.match[0])
 
-    def _prompts(self) -> list[tuple[ShellBlock, Point]]:
-        """Newest first."""
+    def _prompts(self, row: int, forward: bool) -> Iterator[tuple[ShellBlock, Point]]:
+        """Those below or above a row, nearest first."""
         if not self._blocks:
-            return []
-        return [(block, place[0]) for block in reversed(self._blocks.all) if (place := self._blocks.place(block))]
+            return
+        for block in self._blocks.all if forward else reversed(self._blocks.all):
+            prompt = block.prompt and block.prompt.point
+            if prompt and (prompt.row > row if forward else prompt.row < row) and self._blocks.place(block):
+                yield block, prompt
 
     def _blank(self, point: Point) -> bool:
         return not self._screen.text(point, point).strip()

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, TypeAlias, TypeVar
+from typing import Generic, NamedTuple, TypeAlias, TypeVar, cast
 
 Leaf = TypeVar("Leaf")
 Direction = tuple[int, int]
@@ -51,7 +51,7 @@ def walk(node: Node[Leaf], box: Box) -> Iterator[tuple[Node[Leaf], Box]]:
     yield node, box
     if isinstance(node, Split):
         for child, half in zip((node.first, node.second), node.halves(box), strict=True):
-            yield from walk(child, half)
+            yield from walk(cast(Node[Leaf], child), half)
 
 
 def boxes(node: Node[Leaf], box: Box) -> dict[Leaf, Box]:
@@ -66,7 +66,8 @@ def replaced(node: Node[Leaf], leaf: Leaf, by: Node[Leaf] | None) -> Node[Leaf] 
     """The tree with something in a leaf's place. With None there, its sibling takes the room."""
     if not isinstance(node, Split):
         return by if node is leaf else node
-    first, second = replaced(node.first, leaf, by), replaced(node.second, leaf, by)
+    first: Node[Leaf] | None = replaced(node.first, leaf, by)
+    second: Node[Leaf] | None = replaced(node.second, leaf, by)
     if first is None or second is None:
         return first or second
     return Split(node.side_by_side, first, second, node.share)

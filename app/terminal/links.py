@@ -28,7 +28,8 @@ class Link(NamedTuple):
 
 def links_in_view(screen: Screen, rows: Sequence[Row], folders: Sequence[str]) -> list[Link]:
     """In reading order. A relative path is looked for in each of the folders in turn."""
-    top, links, first = screen.top, [], 0
+    links: list[Link] = []
+    top, first = screen.top, 0
     for number, row in enumerate(rows):
         links += _hyperlinks(row, top + number)
         if number + 1 == len(rows) or not screen.wraps(top + number):

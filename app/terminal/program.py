@@ -32,6 +32,7 @@ class Program(Listener):
         self.audience = Listener()  # gets the bell, clipboard writes and notifications
         self.kitty_keys = True  # false where the keys come from a terminal that lacks that protocol
         self._listeners: list[Callable[[], None]] = []
+        self._size = columns, rows
         self._ended = asyncio.Event()
         self.screen = Screen(columns, rows, scrollback, self)
         self.frames = Frames(self.screen)
@@ -80,7 +81,8 @@ class Program(Listener):
 
     def resize(self, columns: int, rows: int) -> None:
         size = max(columns, 2), max(rows, 1)
-        if size != self.screen.size:
+        if size != self._size:
+            self._size = size
             self.screen.resize(*size)
             self.pty.resize(*size)
 
@@ -125,6 +127,8 @@ class Program(Listener):
 
     def _output(self, data: bytes) -> None:
         self.screen.feed(data)
+        if self.screen.size != self._size:  # output can switch the screen to 80 or 132 columns
+            self.screen.resize(*self._size)
         self.revision += 1
         self._changed()
 

@@ -57,7 +57,11 @@ def capture(workspace: Workspace) -> SavedWindow | None:
             return SavedSplit(node.side_by_side, first, second, node.share) if first and second else first or second
         if not (shell := node.shell):
             return None
-        recent = [shell.blocks.snapshot(block) for block in list(shell.blocks.all)[-BLOCKS_KEPT:] if not block.private]
+        recent = [
+            shell.blocks.snapshot(block, brief=True)
+            for block in list(shell.blocks.all)[-BLOCKS_KEPT:]
+            if not block.private
+        ]
         blocks = (msgspec.structs.replace(block, output=block.output[-OUTPUT_KEPT:]) for block in recent)
         return SavedPane(encodable(shell.cwd), node.name, node is active, tuple(blocks))
 

@@ -25,7 +25,7 @@ class ShellProgram(Program):
         if settings.hooks:
             with suppress(OSError, WtermError):  # with nowhere to put the pipe, it is a terminal without blocks
                 self._pipe = ReportPipe()
-        argv, for_hooks = shell_command(users_shell(settings), settings, self._pipe and self._pipe.path)
+        argv, for_hooks = shell_command(users_shell(settings), settings, self._pipe.path if self._pipe else None)
         self.name = Path(argv[0]).name
         self.hooked = False
         self.on_block: Callable[[ShellBlock], None] = lambda block: None  # when one ends

@@ -26,6 +26,10 @@ class Desk(Protocol):
     def root(self) -> Path:
         """The project of the active pane."""
 
+    @property
+    def watched(self) -> bool:
+        """Whether the host's window has the focus."""
+
     async def index(self) -> "IndexClient":
         """That project's indexer. Raises WtermError where the folder is no project."""
 

@@ -65,6 +65,14 @@ async def run_window(launch: Launch) -> int:
             if not signalled.done() and not workspace.emptied.is_set():
                 gc.freeze()  # or each full collection walks every loaded module, with keys waiting
                 await module.WtermApp(launch, host, workspace, first).run_until(signalled)
-            return signalled.result() if signalled.done() else workspace.exit_status
         finally:
             await workspace.aclose()
+    if signalled.done():
+        return signalled.result()
+    shell = workspace.last_shell
+    if workspace.exit_status and not shell.hooked and not shell.blocks.line_touched and not shell.blocks.all:
+        # It never gave a prompt, and its reason has gone with the alternate screen.
+        print(
+            f"wterm: {shell.name} ended with status {workspace.exit_status}.\n{shell.text()[-2000:]}", file=sys.stderr
+        )
+    return workspace.exit_status

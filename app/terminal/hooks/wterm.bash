@@ -37,21 +37,45 @@ __wterm_prompt() {
     done
     __wterm_serial=$((__wterm_serial + 1))
     __wterm_report prompt "${__wterm_exported[@]}"
-    __wterm_arm
+    __wterm_kept=
+    __wterm_attach
     builtin return "$__wterm_status"
 }
 
-if (( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 404 )); then
-    __wterm_arm() {
-        builtin local hook='$({ __wterm_report start ""; } 2>/dev/null)'
-        if builtin shopt -q promptvars && [[ ${PS0-} != *"$hook"* ]]; then PS0=${PS0-}$hook; fi
-    }
-else
+__wterm_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
+__wterm_first='{ __wterm_keep && :; } 2>/dev/null'
+__wterm_last='{ __wterm_prompt && :; __wterm_armed=1; } 2>/dev/null'
+__wterm_starting='$({ __wterm_report start ""; } 2>/dev/null)'
+
+__wterm_keep() {
+    __wterm_kept=${__wterm_kept:-$?}
+    builtin return "$__wterm_kept"
+}
+
+# Run again at each prompt, since reading ~/.bashrc anew may put things in front of our hooks.
+__wterm_attach() {
+    if (( __wterm_version >= 404 )) && builtin shopt -q promptvars && [[ ${PS0-} != *"$__wterm_starting"* ]]; then
+        PS0=${PS0-}$__wterm_starting
+    fi
+    if (( __wterm_version < 501 )); then
+        [[ ${PROMPT_COMMAND-} == "$__wterm_first"* ]] || PROMPT_COMMAND=$__wterm_first$'\n'${PROMPT_COMMAND-}
+        [[ $PROMPT_COMMAND == *"$__wterm_last"* ]] || PROMPT_COMMAND=$PROMPT_COMMAND$'\n'$__wterm_last
+        builtin export -n PROMPT_COMMAND
+    fi
+}
+__wterm_attach
+
+if (( __wterm_version >= 501 )); then
+    # An element of its own sees the command's status, and outlives a later PROMPT_COMMAND=...
+    PROMPT_COMMAND[0]=${PROMPT_COMMAND[0]-}
+    PROMPT_COMMAND+=("$__wterm_last")
+elif (( __wterm_version < 404 )); then
     # With no PS0, the first DEBUG trap after a prompt is the start of a command. The user's own trap still runs.
-    __wterm_arm() { :; }
     __wterm_debug() {
         builtin local status=$?
-        if [[ -n ${__wterm_armed-} && -z ${COMP_LINE-} && -z ${READLINE_LINE+set} ]]; then
+        if [[ ${PROMPT_COMMAND-} != *"$__wterm_last"* ]]; then
+            __wterm_attach
+        elif [[ -n ${__wterm_armed-} && -z ${COMP_LINE-} && ${PROMPT_COMMAND##*"$__wterm_last"} != *"$BASH_COMMAND"* ]]; then
             __wterm_armed=
             [[ $BASH_COMMAND == __wterm_keep* ]] || __wterm_report start ""
         fi
@@ -61,16 +85,4 @@ else
     __wterm_third() { __wterm_their_trap=${3-}; }
     builtin eval "__wterm_third $(builtin trap -p DEBUG)"
     builtin trap '{ __wterm_debug "$_" && : "$_"; } 2>/dev/null'$'\n'"$__wterm_their_trap" DEBUG
-fi
-
-if (( BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1] >= 501 )); then
-    # An element of its own sees the command's status, and outlives a later PROMPT_COMMAND=...
-    PROMPT_COMMAND[0]=${PROMPT_COMMAND[0]-}
-    PROMPT_COMMAND+=('{ __wterm_prompt && :; } 2>/dev/null')
-else
-    __wterm_keep() { __wterm_kept=$?; builtin return "$__wterm_kept"; }
-    PROMPT_COMMAND="{ __wterm_keep && :; } 2>/dev/null
-${PROMPT_COMMAND-}
-{ __wterm_prompt && :; __wterm_armed=1; } 2>/dev/null"
-    builtin export -n PROMPT_COMMAND
 fi

@@ -2,6 +2,7 @@
 
 import asyncio
 
+from app.terminal.ghostty.encoding import Mouse
 from app.terminal.program import Program
 from app.terminal.rows import Row
 from app.ui.host.forwarding import for_program, modes_of
@@ -14,7 +15,7 @@ from app.ui.host.tty import HostTerminal
 class FirstPane:
     def __init__(self, host: HostTerminal, program: Program, keys: OwnKeys) -> None:
         self.drawn = asyncio.Event()
-        self.for_the_window: list[Token] = []  # one of our own keys, and all that was typed after it
+        self.for_the_window: list[Token] = []  # from the first input that was not for the program
         self._host, self._program, self._keys = host, program, keys
         self._rows: list[Row] = []
         self._pacer = Pacer(program, host, self._paint)
@@ -25,7 +26,8 @@ class FirstPane:
 
     def _take(self, tokens: list[Token]) -> None:
         for token in tokens:
-            if self.for_the_window or (isinstance(token, bytes) and self._keys.role(token)):
+            ours = isinstance(token, Mouse) or (isinstance(token, bytes) and self._keys.role(token))
+            if ours or self.for_the_window:
                 self.for_the_window.append(token)
             elif isinstance(token, bytes | Paste):
                 self._program.type(for_program(self._program, token))

@@ -11,7 +11,7 @@ _CURSOR_KEY = re.compile(rb"\x1b\[([A-DHF])")
 
 
 def for_program(program: Program, token: bytes | Paste) -> bytes:
-    """A key as it came. The host stays out of cursor-key mode, so that one thing is translated."""
+    """A key as it came. Only a cursor key that left the host before its mode changed is translated."""
     screen = program.screen
     if isinstance(token, Paste):
         return encode_paste(screen, token.data)
@@ -25,4 +25,5 @@ def modes_of(program: Program, mouse: bool) -> Modes:
     flags = screen.kitty_flags
     # The core shows whether modifyOtherKeys is on only by how it encodes a key.
     other_keys = not flags and encode_key(screen, "alt+a").startswith(b"\x1b[27;")
-    return Modes((1003 if screen.mode(1003) else 1002) if mouse else 0, screen.mode(66), flags, other_keys)
+    reports = 1003 if screen.mode(1003) else 1002
+    return Modes(reports if mouse else 0, screen.mode(1), screen.mode(66), flags, other_keys)

@@ -35,7 +35,7 @@ class Answer(NamedTuple):
     data: bytes
 
 
-Token = bytes | Paste | Mouse | Focus | Answer  # plain bytes are one key, or a run of printable text
+Token = bytes | Paste | Mouse | Focus  # plain bytes are one key, or a run of printable text
 
 
 class Tokenizer:
@@ -52,7 +52,7 @@ class Tokenizer:
             return None
         return 0.01 if self._held == ESCAPE else 0.03 if len(self._held) == 2 else 0.5
 
-    def feed(self, data: bytes) -> Iterator[Token]:
+    def feed(self, data: bytes) -> Iterator[Token | Answer]:
         data, self._held, position = self._held + data, b"", 0
         if data == ESCAPE and self._paste is None:  # terminals write a sequence in one piece, so this is the Esc key
             yield data
@@ -83,7 +83,7 @@ class Tokenizer:
             yield held
 
 
-def _token(found: re.Match[bytes]) -> Token:
+def _token(found: re.Match[bytes]) -> Token | Answer:
     match found.lastgroup:
         case "mouse":
             return Mouse(int(found[2]), int(found[3]) - 1, int(found[4]) - 1, found[5] == b"m")

@@ -17,18 +17,19 @@ from app.ui.host.input import Answer, Focus, Token, Tokenizer
 _ENTER = "\x1b[22;0t\x1b[?1049h\x1b[H\x1b[2J\x1b[?7l\x1b[?2004h\x1b[?1004h"
 _MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
 _LEAVE = (
-    f"\x1b[?2026l\x1b]8;;\x1b\\\x1b[0m{_MOUSE_OFF}\x1b>\x1b[>4m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0 q\x1b[?25h"
+    f"\x1b[?2026l\x1b]8;;\x1b\\\x1b[0m{_MOUSE_OFF}\x1b[?1l\x1b>\x1b[>4m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0 q\x1b[?25h"
     "\x1b[?1049l\x1b[23;0t"
 )
 _NO_KITTY_KEYS = "\x1b[=0;1u"
 # Its input ends with no line only if we were killed. A shell that has since taken the terminal has turned isig on.
-_WATCHDOG = 'read _ && exit; printf %s "$0"; case $(stty -a <&1) in *-isig*) stty sane <&1; esac'
+_WATCHDOG = 'read _ && exit; printf %s "$0"; exec <&1; case $(stty -a) in *-isig*) stty sane; esac'
 
 
 class Modes(NamedTuple):
     """How the host is to encode input: as the program that has the keyboard asked."""
 
     mouse: int = 0  # 1002 reports drags, and 1003 all motion
+    cursor_keys: bool = False
     keypad: bool = False
     kitty_flags: int = 0
     other_keys: bool = False  # xterm's modifyOtherKeys
@@ -123,6 +124,8 @@ class HostTerminal:
         before, self._modes = self._modes, modes
         if modes.mouse != before.mouse:
             self.write(_MOUSE_OFF + (f"\x1b[?1000h\x1b[?{modes.mouse}h\x1b[?1006h" if modes.mouse else ""))
+        if modes.cursor_keys != before.cursor_keys:
+            self.write("\x1b[?1h" if modes.cursor_keys else "\x1b[?1l")
         if modes.keypad != before.keypad:
             self.write("\x1b=" if modes.keypad else "\x1b>")
         if modes.kitty_flags != before.kitty_flags:
@@ -168,7 +171,7 @@ class HostTerminal:
         """With None, the rest of an unfinished sequence has not come."""
         if self._timer:
             self._timer.cancel()
-        tokens = list(self._tokenizer.flush() if data is None else self._tokenizer.feed(data))
+        tokens: list[Token | Answer] = list(self._tokenizer.flush() if data is None else self._tokenizer.feed(data))
         patience = self._tokenizer.patience
         self._timer = None if patience is None else self._loop.call_later(patience, self._take, None)
         for token in tokens:

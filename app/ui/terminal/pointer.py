@@ -60,8 +60,9 @@ class Pointer:
         elif view.selection:
             if text := view.selection.text():
                 view.window.desk.copy(text)
-        elif self._pressed[0] and (link := next((one for one in view.links() if one.start <= point <= one.end), None)):
+        elif self._pressed[0]:
+            link = next((one for one in view.links() if one.start <= point <= one.end), None)
             # A bare file name opens only with ctrl or alt held, or every click in a listing would start the editor.
-            if isinstance(link.target, str) or link.line or mouse.code & 24:
+            if link and (isinstance(link.target, str) or link.line or mouse.code & 24):
                 self._timer = loop.call_later(_DOUBLE_CLICK_SECONDS, view.window.open_link, link)
         view.paint()

@@ -2,7 +2,7 @@
 
 import asyncio
 import importlib
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -11,14 +11,14 @@ from app.ui.window import block_actions, pane_actions
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
 
-Run = Callable[["WtermApp"], Awaitable[object] | object]
+Run = Callable[["WtermApp"], object]  # what it returns is awaited, if it can be
 
 
 @dataclass(frozen=True)
 class Action:
     label: str  # in the menu; empty for one that only the palette and the help show
     title: str
-    runs: dict[str, Run]  # by the key that follows the leader
+    runs: Mapping[str, Run]  # by the key that follows the leader
     shown_key: str = ""  # for a family of keys, which the palette leaves out
     repeats: bool = False
 

@@ -5,7 +5,7 @@ import inspect
 import signal
 from contextlib import suppress
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 from textual.app import App, ComposeResult
 from textual.containers import Container
@@ -23,7 +23,7 @@ from app.ui.host.tty import HostTerminal, Modes
 from app.ui.launch import Launch
 from app.ui.terminal.view import TerminalView
 from app.ui.window import themes
-from app.ui.window.actions import Run
+from app.ui.window.actions import Run, switch_to_agent
 from app.ui.window.audience import Audience
 from app.ui.window.containment import Containment
 from app.ui.window.deck import Deck
@@ -66,6 +66,11 @@ class WtermApp(App[None], inherit_bindings=False):
     CSS_PATH = "window.tcss"
     ENABLE_COMMAND_PALETTE = False
 
+    workspace: Workspace
+    memory: Memory
+    deck: Deck
+    side: Side
+
     def __init__(self, launch: Launch, host: HostTerminal, workspace: Workspace, first: FirstPane) -> None:
         super().__init__(driver_class=HostDriver, ansi_color=True)
         self.launch, self.settings, self.keys = launch, launch.settings, launch.keys
@@ -74,6 +79,7 @@ class WtermApp(App[None], inherit_bindings=False):
         self.outside, self.containment = Outside(host), Containment(self)
         self.desk, self.project, self.memory, self.router = WindowDesk(self), Project(self), Memory(self), Router(self)
         self._chrome_timer: asyncio.TimerHandle | None = None
+        self._active = workspace.pane
         self._told_of_focus: TerminalView | None = None
         self._actions: set[asyncio.Task[None]] = set()
         self._theme_name = self.settings.terminal.theme.strip().lower()
@@ -92,7 +98,8 @@ class WtermApp(App[None], inherit_bindings=False):
         asyncio.get_running_loop().set_exception_handler(self.containment.loop_error)
         running, emptied = asyncio.create_task(self.run_async()), asyncio.create_task(self.workspace.emptied.wait())
         try:
-            await asyncio.wait([running, emptied, signalled], return_when=asyncio.FIRST_COMPLETED)
+            endings: list[asyncio.Future[Any]] = [running, emptied, signalled]
+            await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             if running.done():
                 running.result()
                 raise WtermError("The window failed. Its tabs will be offered at the next launch.")
@@ -194,9 +201,14 @@ class WtermApp(App[None], inherit_bindings=False):
             self.tab_bar.display = len(self.workspace.tabs) > 1
             self.side.styles.width = taken = self.side.columns(width)
             self.deck.display = taken < width
+            # Keys meant for one of the agent's programs, perhaps a password, must not run in the user's shell.
+            handed_back = self._active.closed.is_set() and not self._active.shell and not self.side.has_keyboard
+            self._active = self.workspace.pane
             self.deck.arrange_panes(Box(0, 0, width - taken or width, max(height - 1 - self.tab_bar.display, 1)))
             if self.router.mode and self.router.mode.view is not self.deck.active_view:
                 self.router.set_mode(None)
+            if handed_back and self.side.panel:
+                self.perform(switch_to_agent)
             if not self.side.has_keyboard:
                 self.main.set_focus(self.deck.active_view, scroll_visible=False)
             self.memory.changed(layout=True)
@@ -228,11 +240,13 @@ class WtermApp(App[None], inherit_bindings=False):
             self.status_line.update()
             self.tab_bar.update()
             self.deck.update_titles()
+            self.side.divider.set_class(self.side.has_keyboard, "-active")
             pane = self.workspace.pane
             self.outside.describe(pane.program.screen.title or f"{pane.title} – wterm", self.workspace.last_shell.cwd)
 
     def _block_ended(self, pane: Pane, block: ShellBlock) -> None:
         self.memory.block_ended(block)
+        self.project.stale = True
         if isinstance(audience := pane.program.audience, Audience):
             self.call_later(audience.block_ended, block)
 

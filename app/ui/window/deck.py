@@ -98,7 +98,8 @@ class Deck(Widget):
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._dragged:
             split, box = self._dragged
-            split.move_edge(box, event.x if split.side_by_side else event.y)
+            x, y = event.screen_offset - self.region.offset
+            split.move_edge(box, x if split.side_by_side else y)
             self._workspace.on_change()
 
     def on_mouse_up(self) -> None:

@@ -67,6 +67,10 @@ class WindowDesk:
     def root(self) -> Path:
         return self.app.project.root
 
+    @property
+    def watched(self) -> bool:
+        return self.app.host.focused
+
     async def index(self) -> "IndexClient":
         return await self.app.project.index()
 

@@ -1,9 +1,8 @@
 """Text from outside, made fit for one line of the window."""
 
-from pathlib import Path
-
 from textual.content import Content
 
+from app.ui.dialogs.paths import from_home
 from index.common.text import visible
 
 
@@ -17,9 +16,7 @@ def label(text: str, width: int) -> Content:
 
 def shortened_path(path: str, width: int = 200) -> str:
     """From the home folder and, if need be, without its first parts."""
-    home = str(Path.home())
-    if path == home or path.startswith(f"{home}/"):
-        path = f"~{path[len(home) :]}"
+    path = from_home(path)
     parts = path.split("/")
     while len(path) > width and len(parts) > 1:
         parts.pop(0)

@@ -31,7 +31,7 @@ class Menu(Widget):
         """A brief menu stays out of the way of what is being resized."""
         if shown:
             self._brief = brief
-            self.border_title = Content(f"{self._window.settings.keys.leader}, then" if not brief else "Resizing")
+            self.border_title = Content(" Resizing " if brief else f" {self._window.settings.keys.leader}, then ")
             self.refresh(layout=True)
         self.display = shown
 

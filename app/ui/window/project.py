@@ -35,14 +35,20 @@ class Project:
         self.root = project_root(window.launch.folder)
         self.settings = window.settings
         self.branch = self.index_state = ""
+        self.stale = True  # a command has ended, and may have made a repository or switched its branch
         self._window = window
+        self._folder = ""
         self._client: IndexClient | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._connecting = asyncio.Lock()
 
     def follow(self) -> None:
         window = self._window
-        root = project_root(Path(window.workspace.last_shell.cwd))
+        shell = window.workspace.last_shell
+        if shell.hooked and not self.stale and shell.cwd == self._folder:
+            return
+        self._folder, self.stale = shell.cwd, False
+        root = project_root(Path(self._folder))
         self.branch = branch_of(root)
         if root == self.root and self._watcher:
             return
@@ -95,5 +101,5 @@ class Project:
             pause = min(pause * 2, _MOST_RETRY_SECONDS)
 
     def _show(self, state: str) -> None:
-        self.index_state = state
+        self.index_state, self.stale = state, True
         self._window.note_output()

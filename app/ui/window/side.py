@@ -34,7 +34,8 @@ class Divider(Widget):
 
 class Side(Widget):
     def __init__(self, window: "WtermApp") -> None:
-        super().__init__(Divider())
+        self.divider = Divider()
+        super().__init__(self.divider)
         self.display = False
         self.panel: Panel | None = None
         self.zoomed = False

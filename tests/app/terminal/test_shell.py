@@ -163,10 +163,13 @@ async def test_commands_that_bash_leaves_out_of_its_history_are_still_named(star
     ]
 
 
-async def test_bash_keeps_its_hooks_when_the_start_up_file_is_read_again(start):
-    shell = await start("bash", "PROMPT_COMMAND=true\n")
-    await run(shell, ". ~/.bashrc")
-    assert (await run(shell, "echo again")).output == "again"
+@BASHES
+@pytest.mark.parametrize("value", ["true", "true; $PROMPT_COMMAND", "${PROMPT_COMMAND:-:}; true"])
+async def test_bash_keeps_its_hooks_when_the_start_up_file_is_read_again(start, name, value):
+    shell = await start(name, f'PROMPT_COMMAND="{value}"\n')
+    await run(shell, ". ~/.bashrc\n" if value == "true" and name == OLD_BASH else ". ~/.bashrc")
+    block = await run(shell, "echo again; false")
+    assert (block.command, block.output, block.exit_status) == ("echo again; false", "again", 1)
 
 
 async def test_tracing_shows_nothing_of_the_hooks(start):

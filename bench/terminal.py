@@ -1,0 +1,155 @@
+"""The terminal beside tmux, both timed from outside, through a PTY of 200 by 50.
+
+python -m bench.terminal            start, echo, floods and ctrl+c
+python -m bench.terminal busy       echo while other things work, and CPU time while nothing does
+"""
+
+import os
+import random
+import shutil
+import statistics
+import string
+import sys
+import sysconfig
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from bench.panel import Stream
+from tests.support.basics import WTERM, git
+from tests.support.model_server import ModelServer, Reply
+from tests.support.outer import AGENT, LEADER, PROMPT, Outer
+
+FLOOD_BYTES = 16_000_000
+ROUNDS = 3
+
+
+@contextmanager
+def scratch_home() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        for variable in [variable for variable in os.environ if variable.startswith(("XDG_", "WTERM_"))]:
+            del os.environ[variable]
+        os.environ.update(HOME=name, WTERM_EMBEDDER="none")
+        yield Path(name)
+
+
+def wterm(folder: Path, **env: str) -> Outer:
+    return Outer(argv=[WTERM], cwd=folder, env=env, columns=200, rows=50)
+
+
+def tmux(folder: Path) -> Outer:
+    server = ["tmux", "-u", "-f", os.devnull, "-S", f"{folder}/tmux-{time.monotonic_ns()}"]
+    argv = [*server, "new", "bash", ";", "set", "-s", "exit-unattached", "on"]
+    return Outer(argv=argv, cwd=folder, columns=200, rows=50)
+
+
+def write_floods(folder: Path) -> list[Path]:
+    chance = random.Random(7)
+
+    def words(count: int) -> list[str]:
+        return ["".join(chance.choices(string.ascii_lowercase, k=chance.randint(2, 9))) for _ in range(count)]
+
+    lines: dict[str, Callable[[], str]] = {
+        "plain": lambda: " ".join(words(chance.randrange(13))) + "\n",
+        "colour": lambda: " ".join(f"\x1b[38;5;{chance.randrange(256)}m{word}\x1b[m" for word in words(20)) + "\n",
+        "wide": lambda: "".join(chance.choices("터미널端末终端🙂🚀 ", k=70)) + "\n",
+        "redraw": lambda: (
+            f"\x1b[{chance.randint(1, 45)}H"
+            + "".join(f"\x1b[3{chance.randrange(8)};4{chance.randrange(8)}m{word:20}" for word in words(8))
+            + "\x1b[m\x1b[K"
+        ),
+    }
+    for name, line in lines.items():
+        sample = "".join(line() for _ in range(3000)).encode()
+        (folder / name).write_bytes(sample * (FLOOD_BYTES // len(sample)))
+    return [folder / name for name in lines]
+
+
+def clear(outer: Outer) -> None:
+    outer.send("\x15clear\r")
+    outer.idle(0.3)
+
+
+def echoes(outer: Outer, keys: int = 100) -> list[float]:
+    """In milliseconds, sorted."""
+    clear(outer)
+    waits = []
+    for count in range(1, keys + 1):
+        sent = outer.send("x")
+        waits.append(1000 * (outer.until(f"{PROMPT} {'x' * count}") - sent))
+        outer.idle(0.02 + count % 7 * 0.003)
+    return sorted(waits)
+
+
+def flood(outer: Outer, file: Path) -> float:
+    clear(outer)
+    sent = outer.send(f"cat {file}; echo; echo end$((1 + 1))\r")
+    while "end2" not in outer.text:  # looking after every read would take time from the flood
+        outer.idle(0.01)
+    return 1000 * (outer.last_output - sent)
+
+
+def interrupt(outer: Outer) -> float:
+    clear(outer)
+    outer.send("yes\r")
+    outer.idle(0.4)
+    sent = outer.send("\x03")
+    return 1000 * (outer.until(PROMPT) - sent)
+
+
+def first_prompt(start: Callable[[Path], Outer], folder: Path) -> float:
+    with start(folder) as outer:
+        return 1000 * (outer.until(PROMPT) - outer.started)
+
+
+def compare(name: str, ours: Callable[[], float], theirs: Callable[[], float], rounds: int = ROUNDS) -> None:
+    """Turn and turn about, so that a busy machine burdens both alike."""
+    mine, other = map(statistics.median, zip(*((ours(), theirs()) for _ in range(rounds)), strict=True))
+    print(f"{name:22}{mine:9.2f} ms   tmux {other:9.2f} ms   {mine / other:6.2f}x", flush=True)
+
+
+def beside_tmux(home: Path) -> None:
+    files = write_floods(home)
+    compare("launch to prompt", lambda: first_prompt(wterm, home), lambda: first_prompt(tmux, home), 7)
+    with wterm(home) as ours, tmux(home) as theirs:
+        ours.ready().idle(1.5)
+        theirs.until(PROMPT)
+        compare("key echo", lambda: echoes(ours)[50], lambda: echoes(theirs)[50], 1)
+        for file in files:
+            compare(f"{file.name} flood", lambda file=file: flood(ours, file), lambda file=file: flood(theirs, file))
+        compare("ctrl+c under yes", lambda: interrupt(ours), lambda: interrupt(theirs), 7)
+
+
+def busy(home: Path) -> None:
+    def report(name: str, waits: list[float]) -> None:
+        print(f"echo, {name:28} median {waits[50]:5.2f} ms   p95 {waits[94]:5.2f} ms   {waits[94] / idle[94]:5.2f}x")
+
+    project, plain = home / "project", write_floods(home)[0]
+    unwanted = shutil.ignore_patterns("site-packages", "__pycache__")
+    shutil.copytree(sysconfig.get_path("stdlib"), project, ignore=unwanted)
+    git(project, "init")
+    with ModelServer(Reply(deltas=Stream())) as server, wterm(home, **server.env()) as outer:
+        outer.ready().idle(2)
+        window = psutil.Process(outer.pid)
+        before = sum(window.cpu_times()[:2])
+        outer.idle(10)
+        print(f"CPU time in 10 idle seconds: {sum(window.cpu_times()[:2]) - before:.2f} s")
+        report("idle", idle := echoes(outer))
+        alone = flood(outer, plain)
+        outer.send(LEADER, "cyes\r", LEADER, "p")
+        report("a flood in a hidden tab", echoes(outer))
+        print(f"plain flood beside a hidden one: {flood(outer, plain) / alone:.2f}x its time alone")
+        outer.send(LEADER, "n", LEADER, "xy", AGENT, "Explain it.\r")
+        outer.until(lambda: server.requests)
+        outer.send(AGENT, f"cd {project}\r")
+        outer.until("indexing")
+        report("agent streams, index builds", echoes(outer))
+
+
+if __name__ == "__main__":
+    with scratch_home() as scratch:
+        (busy if sys.argv[1:] == ["busy"] else beside_tmux)(scratch)

@@ -1,0 +1,159 @@
+"""Starting, ending, failing, and coming back."""
+
+import os
+import signal
+import sys
+import termios
+
+import psutil
+import pytest
+
+from tests.support.basics import WTERM, run_wterm
+from tests.support.outer import AGENT, LEADER, PROMPT
+
+# A wterm whose panel and help are broken.
+BROKEN = """
+import sys, wterm_launcher
+from app.ui.panel.panel import AgentPanel
+from app.ui.window.dialogs import Help
+def fail(*_): raise RuntimeError("broken on purpose")
+AgentPanel.on_mouse_down = fail
+setattr(Help, sys.argv.pop(), fail)
+sys.exit(wterm_launcher.main())
+"""
+
+
+def alive(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def restored(outer):
+    screen, flags = outer.screen, termios.tcgetattr(outer.process.fd)[3]
+    modes = screen.alternate, screen.wants_mouse, screen.kitty_flags, screen.mode(1004), screen.mode(2004)
+    return not any(modes) and screen.mode(25) and screen.mode(7) and flags & termios.ECHO and flags & termios.ISIG
+
+
+def test_keys_typed_before_anything_shows_are_kept(launch):
+    outer = launch()
+    outer.send("echo $((6 * 7))\r", LEADER, "|", "echo $((7 * 8))\r")
+    outer.until(lambda: "42" in outer.text and "56" in outer.text)
+
+
+def test_the_last_shells_status_is_wterms(launch):
+    outer = launch()
+    outer.send("exit 7\r")
+    assert outer.wait() == 7
+
+
+@pytest.mark.parametrize("ending", ["quit", signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
+def test_every_way_out_restores_the_host_and_leaves_no_process(launch, project, ending):
+    outer = launch(argv=["sh", "-c", f"{WTERM}; echo ended $?; read x"], cwd=project).ready()
+    outer.send("sleep 600 &\r", LEADER, "-", "printf '\\e[>1u'; sleep 601\r")
+    window = psutil.Process(outer.pid).children()[0]
+    outer.until(lambda: outer.screen.kitty_flags and "words only" in outer.text)
+    family = window.children(recursive=True)
+    if ending == "quit":
+        outer.send(LEADER, "q")
+        outer.until("Still running")
+        outer.send("y")
+    else:
+        window.send_signal(ending)
+    outer.until(f"ended {0 if ending == 'quit' else 128 + ending}")
+    outer.until(lambda: restored(outer))
+    outer.until(lambda: not any(map(alive, family)))
+
+
+def test_a_dropped_connection_ends_the_window_and_the_next_launch_offers_it_back(launch, folder):
+    lost = launch().ready()
+    lost.run("cd /usr; echo kept output; false")
+    lost.send(LEADER, "|cd /etc; echo in $PWD\r")
+    lost.until("in /etc")
+    lost.send(LEADER, "c", LEADER, ",second\r")
+    lost.until("2 second")
+    window = psutil.Process(lost.pid)
+    with open(os.devnull) as null:  # noqa: PTH123
+        os.dup2(null.fileno(), lost.process.fd)  # closes the host's end
+    lost.until(lambda: not alive(window))
+
+    outer = launch(columns=120).ready()
+    outer.until("R restore 2 tabs")
+    outer.send(LEADER, "R")
+    outer.until("2 second")
+    outer.send(LEADER, "1", "echo now $PWD\r", LEADER, "o", LEADER, "y")
+    outer.until(lambda: "now /etc" in outer.text and "✗ exit 1" in outer.text and outer.clipboard == "kept output")
+
+
+def test_a_killed_window_is_offered_but_a_live_or_closed_one_is_not(launch, home):
+    saved = home / ".local/state/wterm/windows"
+    first = launch().ready()
+    first.run("echo hello")
+    first.until(lambda: list(saved.glob("*.json")))
+    second = launch().ready()
+    second.send(LEADER, "R")
+    second.until("No window was lost")
+    first.process.kill(signal.SIGKILL)
+    first.wait()
+    third = launch().ready()
+    third.until("restore last window")
+    third.send("exit\r")
+    third.wait()
+    assert not list(saved.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ("[terminal]\nscrolback = 5\n", "line 2"),
+        ('[keys]\nleader = "x"\n', "keys.leader"),
+        ('[terminal]\ntheme = "no"', "nord"),
+    ],
+)
+def test_bad_settings_are_shown_and_the_terminal_starts(launch, config, message):
+    outer = launch(config=config, columns=160).ready()
+    outer.until(lambda: any(message in line for line in outer.lines) or message in " ".join(outer.text.split()))
+    outer.send("echo $((6 * 7))\r")
+    outer.until("42")
+
+
+@pytest.mark.parametrize("line", [WTERM, f"exec {WTERM}"])
+def test_a_start_up_file_that_runs_wterm_does_not_recurse(launch, home, line):
+    (home / ".bashrc").write_text(f"{line}\n")
+    outer = launch()
+    outer.until("already inside wterm")
+    outer.send("echo $((6 * 7))\r")
+    outer.until("42")
+
+
+@pytest.mark.parametrize("broken", ["body", "render", "on_key"])
+def test_an_error_in_a_dialog_or_the_panel_never_ends_the_shell(launch, broken):
+    outer = launch(argv=[sys.executable, "-c", BROKEN, broken], errors=True).ready()
+    outer.send("kept=yes\r", LEADER, "?")
+    if broken == "on_key":
+        outer.until("Help")
+        outer.send("x")
+    outer.until(lambda: "broken on purpose" in outer.text and "Help" not in outer.text)
+    outer.send("echo first $kept\r")
+    outer.until("first yes")
+    if broken == "body":
+        outer.send(AGENT)
+        outer.until("❯")
+        outer.click(70, 5)
+        outer.until_gone("❯")
+        outer.send("echo second $kept\r", AGENT)
+        outer.until(lambda: "second yes" in outer.text and "❯" in outer.text)
+
+
+def test_the_directory_argument_is_where_the_shell_starts(launch):
+    outer = launch("/usr").ready()
+    outer.send("pwd\r")
+    outer.until(f"/usr\n{PROMPT}")
+
+
+def test_without_a_terminal_or_with_a_wrong_word_it_says_so(folder):
+    piped, mistyped = run_wterm(cwd=folder), run_wterm("serach", cwd=folder)
+    assert (piped.returncode, mistyped.returncode) == (1, 2)
+    assert "wterm ask" in piped.stderr
+    assert "neither a folder nor a command" in mistyped.stderr
