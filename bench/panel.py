@@ -100,8 +100,20 @@ def beside_stream(root: Path, server: ModelServer) -> tuple[list[float], list[fl
         return idle, streaming
 
 
+def first_request(root: Path, server: ModelServer, thinking_seconds: float) -> float:
+    """Seconds from Enter to the request, in a panel that was opened this long before."""
+    with Outer(cwd=root, env=server.env()) as outer:
+        server.script.append("Ready.")
+        seen = len(server.requests)
+        outer.ready().send(AGENT, "hello")
+        outer.idle(thinking_seconds)
+        sent = outer.send("\r")
+        outer.until(lambda: len(server.requests) > seen)
+        return time.perf_counter() - sent
+
+
 def report(name: str, base: float, measured: float) -> None:
-    print(f"{name:<52}{base:8.2f}{measured:8.2f}{measured / base:7.2f}×", flush=True)
+    print(f"{name:<56}{base:8.2f}{measured:8.2f}{measured / base:7.2f}×", flush=True)
 
 
 def main() -> None:
@@ -114,6 +126,8 @@ def main() -> None:
         idle, streaming = beside_stream(root, server)
         report("shell echo, median ms: idle, streaming", statistics.median(idle), statistics.median(streaming))
         report("shell echo, p95 ms: idle, streaming", p95(idle), p95(streaming))
+        at_once, later = first_request(root, server, 0), first_request(root, server, 10)
+        print(f"Enter to the request, s: {at_once:.2f} as the panel opens, {later:.2f} ten seconds after", flush=True)
         names = "launch to resumed, s", "prompt echo, median ms", "page up, median ms"
         short, long = in_conversation(root, 80, server), in_conversation(root, 1000, server)
         for name, base, measured in zip(names, short, long, strict=True):

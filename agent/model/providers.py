@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Mapping
 from datetime import date
 from importlib.metadata import distribution
 from pathlib import Path
@@ -60,10 +59,6 @@ class _Listing(msgspec.Struct):
 
 def key_variable(provider: str) -> str:
     return f"{provider.upper()}_API_KEY"
-
-
-def keys_in(environment: Mapping[str, str]) -> dict[str, str]:
-    return {name: environment[name] for name in map(key_variable, PROVIDERS) if environment.get(name)}
 
 
 def known_models(provider: str) -> list[Model]:

@@ -48,6 +48,8 @@ class Pick(Dialog[Value]):
         ("pagedown", "move(10)"),
     ]
     DEFAULT_CSS = """
+    Pick { align: center top; }  /* so that the field stays put as the list narrows */
+    Pick > #frame { offset-y: 1; max-height: 95%; }
     Pick Choices { max-height: 55vh; margin-top: 1; text-wrap: nowrap; text-overflow: ellipsis; }
     Pick #nothing { text-style: dim; }
     """

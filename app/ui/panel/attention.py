@@ -31,8 +31,7 @@ class Attention:
         self._changed()
         try:
             async with self._one_at_a_time:
-                if not self._present():
-                    self._alert(f"The agent needs you: {request}")
+                self._alert(request)
                 await self._user_is_ready()
                 yield
         finally:

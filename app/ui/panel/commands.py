@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Callable, Coroutine
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -134,7 +135,8 @@ async def switch(panel: "AgentPanel", _: str) -> None:
 @_command("model")
 async def model(panel: "AgentPanel", name: str) -> None:
     """Choose the model: /model [NAME]"""
-    from agent.model.providers import keys_in, save_choice
+    await asyncio.to_thread(import_module, "app.ui.panel.model_picker")  # with an HTTP client
+    from agent.model.providers import save_choice
     from app.ui.panel.model_picker import Chosen, pick_model
 
     session = panel.session
@@ -146,7 +148,7 @@ async def model(panel: "AgentPanel", name: str) -> None:
     if not chosen:
         return
     await asyncio.to_thread(save_choice, user_file(), *chosen)
-    if keys_in(panel.desk.shell().env).items() - panel.keys_given.items() and not session.busy:
+    if panel.shell_keys.items() - panel.keys_given.items() and not session.busy:
         await session.stop()  # a key was exported in the pane since it started
     await session.configure(model=chosen.model)
     overruled = " WTERM_MODEL overrules it at the next launch." if os.environ.get("WTERM_MODEL") else ""

@@ -20,7 +20,7 @@ _COMMAND = re.compile(r"/(\S*)(?: +(\S*))?")
 
 def project_files(root: Path) -> list[str]:
     """Its unignored files, relative to it. Blocks."""
-    walk = rignore.walk(root, ignore_hidden=False, require_git=False, additional_ignores=[".git"])
+    walk = rignore.walk(root, ignore_hidden=False, require_git=False, overrides=["!.git"])
     start = len(str(root).rstrip("/")) + 1
     return [str(path)[start:] for path in islice(walk, MOST_FILES) if not path.is_dir()]
 

@@ -48,7 +48,7 @@ class ConversationList(Pick[store.Summary]):
     ]
 
     def __init__(self, root: Path, open_now: str, export_to: Path) -> None:
-        hints = [("ctrl+f", "fork"), ("ctrl+e", "export"), ("ctrl+d", "delete"), ("tab", "all projects")]
+        hints = [("ctrl+f", "fork"), ("ctrl+e", "export"), ("ctrl+d", "delete"), ("tab", "everywhere")]
         super().__init__("Conversations", hints=hints)
         self.field.placeholder = "Type to search what was said"
         self.deleted: set[str] = set()

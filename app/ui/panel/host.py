@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from importlib import import_module
 
 from agent.edits.review import Review, ReviewVerdict
 from agent.host import Approval, Question, Verdict
@@ -11,7 +12,6 @@ from app.ui.dialogs.base import Answer, Dialog
 from app.ui.dialogs.question import QuestionDialog
 from app.ui.panel.attention import Attention
 from app.ui.panel.terminals import PanelTerminals
-from app.ui.review.dialog import ReviewDialog, sheets_of
 
 
 class PanelHost:
@@ -30,6 +30,9 @@ class PanelHost:
         return verdict or Verdict("no")
 
     async def review(self, review: Review) -> ReviewVerdict:
+        await asyncio.to_thread(import_module, "app.ui.review.dialog")
+        from app.ui.review.dialog import ReviewDialog, sheets_of
+
         sheets = await asyncio.to_thread(sheets_of, review)
         verdict = await self._put(f"Review: {review.changes.title}", lambda: ReviewDialog(self._desk, review, sheets))
         if verdict is None:

@@ -27,6 +27,7 @@ from app.ui.panel.cards import Card
 from app.ui.panel.completion import project_files
 from app.ui.panel.draft import Draft
 from app.ui.panel.editing import read_history
+from app.ui.panel.host import PanelHost
 from app.ui.panel.lines import Lines
 from app.ui.panel.pacing import Pacer
 from app.ui.panel.prompt import PromptBox
@@ -35,7 +36,6 @@ from app.ui.panel.terminals import PanelTerminals
 from app.ui.panel.transcript_view import TranscriptView
 from index.common.errors import WtermError
 
-_SLOW_TO_IMPORT = ("agent.acp.client", "agent.model.providers", "app.ui.panel.host")  # and the user is typing
 _VIEWS = ("review", "documents", "search", "structural")
 _ENDINGS = {"done": "The agent has finished.", "limit": "The agent reached a limit.", "error": "The agent failed."}
 
@@ -47,7 +47,7 @@ class AgentPanel(Widget):
         super().__init__()
         self.desk = desk
         self.session = AgentSession(self, desk.settings, desk.root)
-        self.attention = Attention(self._user_is_here, self.changed, desk.alert)
+        self.attention = Attention(self._user_is_here, self.changed, self._call_user)
         self.terminals = PanelTerminals(desk, self.attention, self._show_command)
         self.draft = Draft()
         self.keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
@@ -110,10 +110,12 @@ class AgentPanel(Widget):
 
     @asynccontextmanager
     async def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AsyncIterator[AgentLink]:
-        client, providers, hosts = await asyncio.to_thread(lambda: [import_module(name) for name in _SLOW_TO_IMPORT])
-        self.keys_given = providers.keys_in(self.desk.shell().env)
+        await asyncio.to_thread(import_module, "agent.acp.client")  # it takes a second, and the user is typing
+        from agent.acp import client
+
+        self.keys_given = self.shell_keys
         terminals = self.terminals = PanelTerminals(self.desk, self.attention, self._show_command)
-        host = hosts.PanelHost(self.desk, self.attention, terminals, self.session.cancel)
+        host = PanelHost(self.desk, self.attention, terminals, self.session.cancel)
         environment, local = os.environ | self.keys_given, not self.session.directory
         try:
             async with client.connect(argv, host, on_event, environment, lends=local) as link:
@@ -124,7 +126,7 @@ class AgentPanel(Widget):
     def heard(self, event: Event) -> None:
         if isinstance(event, OpenView) and event.view in _VIEWS:
             self.spawn(self._open_view(event))
-        elif isinstance(event, TurnEnded) and event.reason in _ENDINGS and not self.has_focus_within:
+        elif isinstance(event, TurnEnded) and event.reason in _ENDINGS and not (self.size.area and self.desk.watched):
             self.desk.alert(_ENDINGS[event.reason])
         self.changed()
 
@@ -142,6 +144,11 @@ class AgentPanel(Widget):
     @property
     def folder(self) -> Path:
         return Path(self.desk.shell().cwd)
+
+    @property
+    def shell_keys(self) -> dict[str, str]:
+        """The user may have exported a provider's key since wterm began."""
+        return {name: key for name, key in self.desk.shell().env.items() if name.endswith("_API_KEY")}
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -182,7 +189,7 @@ class AgentPanel(Widget):
                 await commands.open_conversation(self, self._pane_root)
 
     async def _open_view(self, event: OpenView) -> None:
-        view = import_module(f"app.ui.{event.view}.view")
+        view = await asyncio.to_thread(import_module, f"app.ui.{event.view}.view")
         async with self.attention.held(f"Open the {event.view} view"):
             await view.open_view(self.desk, **event.arguments)
 
@@ -214,8 +221,13 @@ class AgentPanel(Widget):
     def _user_is_here(self) -> bool:
         return self.has_focus_within and self.app.screen is self.screen
 
+    def _call_user(self, request: str) -> None:
+        if not (self.has_focus_within and self.desk.watched):
+            self.desk.alert(f"The agent needs you: {request}")
+
     def _focus_moved(self) -> None:
         self.attention.stir()
+        self.prompt.redraw()
         self._pacer.now()
 
     def on_descendant_focus(self) -> None:
@@ -283,21 +295,19 @@ class AgentPanel(Widget):
         self.view.redraw()
         most = max(1, self.size.height // 10)
         elsewhere = self._pane_root if self._pane_root != session.root else None
+        waiting = self.attention.waiting
+        activity = chrome.activity(session, waiting, "" if here else self.desk.settings.keys.agent)
         self._above.show(
             [
+                chrome.rule(activity, "" if self.view.following else "↓ more", width),
+                *chrome.holdups(session, waiting, width),
                 *chrome.plan_rows(session.transcript.plan, width, most),
                 *chrome.tree_rows(session.transcript, width, most + 1),
                 *chrome.offers(session, elsewhere, self.draft.labels, width),
-                *chrome.holdups(session, self.attention.waiting, width),
-                chrome.rule(
-                    chrome.activity(session, self.attention.waiting, "" if here else self.desk.settings.keys.agent),
-                    "" if self.view.following else "↓ more",
-                    width,
-                ),
             ]
         )
         self._below.show(
             [chrome.rule(Text(), "", width), *chrome.status(session, width), *chrome.hint_row(keys.hints(self), width)]
         )
-        ticking = (session.turn_began is not None or session.starting) and not self.attention.waiting
+        ticking = (session.turn_began is not None or session.starting) and not waiting
         return (0.125 if here else 1.0) if ticking else None

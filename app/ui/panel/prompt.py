@@ -56,6 +56,10 @@ class PromptBox(Lines, can_focus=True):
     def text(self) -> str:
         return self.editor.text
 
+    @property
+    def _has_keyboard(self) -> bool:
+        return self.has_focus and self.screen.is_active
+
     def _layout(self) -> tuple[list[Row], int, int]:
         """The rows, and the cursor's row and its place in that row."""
         rows = wrapped(self.text, self.size.width - _MARGIN - 1)
@@ -73,7 +77,7 @@ class PromptBox(Lines, can_focus=True):
             if number == y:
                 ghost = self.editor.suggestion() if self.text else self._placeholder
                 text.append("" if self.menu else ghost, QUIET).append(" ")
-                if self.has_focus:
+                if self._has_keyboard:
                     text.stylize("reverse", place, place + split_graphemes(text.plain[place:])[0][0][1])
             sign = ("❯ ", f"bold {ACCENT}" if self.has_focus else QUIET) if number == 0 else "  "
             shown.append(Text.assemble(sign, text))
@@ -94,7 +98,7 @@ class PromptBox(Lines, can_focus=True):
 
     def _place_cursor(self) -> None:
         """An input method shows what is being composed at the terminal's own cursor."""
-        if self.has_focus and self.screen.is_active:
+        if self._has_keyboard:
             self.app.cursor_position = self.content_region.offset + self._cursor
 
     def on_resize(self) -> None:

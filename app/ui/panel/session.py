@@ -9,6 +9,8 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
+from agent.conversations import store
+from agent.conversations.entries import UserEntry
 from agent.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
 from agent.link import AgentGone, AgentLink
 from agent.policy.settings import Mode
@@ -268,11 +270,14 @@ class AgentSession:
                 except WtermError as error:
                     self.tell(str(error), "error")
                     self._give_back()
+                self._owner.changed()
 
     async def _take_turn(self, link: AgentLink, prompt: Prompt) -> None:
-        self.turn_began, conversation = time.monotonic(), self.state.conversation
+        self.turn_began = time.monotonic()
         self._owner.changed()
         try:
+            # A command may take turns back.
+            before = await self._stored_prompts() if link.is_ours and prompt.text.startswith("/") else []
             reason = await link.prompt(prompt)
         except WtermError:
             if self.transcript.ended:  # the turn never began
@@ -285,7 +290,9 @@ class AgentSession:
             self._owner.changed()
         if reason in ("error", "limit"):
             self._give_back()
-        if link.is_ours and self.state.conversation != conversation:  # it was rewound, into a fork
-            last_word = self.transcript.items[-1:]
-            await self._reopen(link)
-            self.transcript.items += last_word
+        if before and len(kept := await self._stored_prompts()) < len(before):
+            self.transcript.rewind(kept)
+
+    async def _stored_prompts(self) -> list[str]:
+        entries = await asyncio.to_thread(store.entries, self.state.conversation)
+        return [entry.typed for _, entry in entries if isinstance(entry, UserEntry) and entry.typed]

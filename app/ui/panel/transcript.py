@@ -87,6 +87,17 @@ class Transcript:
             self.items.append(Note(events.Notice("Stopped.")))
         self.running, self._response, self.retry, self.ended = {}, [], None, reason
 
+    def rewind(self, kept_prompts: list[str]) -> None:
+        """Drop the turns that follow these prompts, but for the last, which asked for it."""
+        starts = [index for index, item in enumerate(self.items) if isinstance(item, Said)]
+        unmatched = kept_prompts[::-1]
+        for start in starts:
+            if not unmatched:
+                del self.items[start : starts[-1]]
+                return
+            if self.items[start].text == unmatched[-1]:
+                unmatched.pop()
+
     def family(self, path: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], "Transcript"]]:
         """This and all that descend from it, each after the names that lead to it."""
         yield path, self

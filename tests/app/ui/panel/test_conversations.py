@@ -43,6 +43,24 @@ async def test_continue_takes_the_newest_or_says_there_is_none(app, project):
     await until(lambda: app.link.opened[-1] == newest)
 
 
+async def test_a_rewind_takes_the_later_turns_off_the_screen(app, project):
+    conversation = Conversation.open(stored(project, "first"))
+    with conversation.taking_turn("second"):
+        conversation.add(UserEntry("second", "second"))
+    app.agent_panel.resume(conversation.id)
+    for prompt in "first", "second":
+        await until(lambda: app.link.opened[-1] and not app.agent_panel.busy)
+        await app.send(prompt)
+        app.link.end()
+    await until(lambda: not app.agent_panel.busy)
+    await app.send("/rewind 2")
+    await app.shows("▌ second")
+    conversation.rewind(conversation.turns[1])
+    app.link.end()
+    await app.hides("second")
+    await app.shows("▌ first", "▌ /rewind 2")
+
+
 async def test_an_unknown_id_is_named(app):
     app.agent_panel.resume("beef")
     await app.shows("No conversation has the id")

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from app.ui.panel.completion import best_matches
+from app.ui.panel.completion import best_matches, project_files
 from app.ui.panel.editing import LONGEST_PASTE, Editor, history_file
 from app.ui.panel.prompt import wrapped
 from tests.support.basics import until, write_files
@@ -45,6 +45,11 @@ def test_wrapping_loses_nothing_and_fits(text, width):
 def test_a_file_whose_name_matches_comes_before_one_whose_folder_does():
     assert best_matches("main", ["main/a.py", "src/domain.py", "src/deep/Main.py"])[0] == "src/deep/Main.py"
     assert best_matches("sdm", ["main/a.py", "src/deep/Main.py"]) == ["src/deep/Main.py"]
+
+
+def test_gits_own_files_are_not_offered(project):
+    write_files(project, {".github/ci.yml": "", "a.py": ""})
+    assert sorted(project_files(project)) == [".github/ci.yml", "a.py"]
 
 
 async def test_hangul_types_and_the_real_cursor_follows_it(app):

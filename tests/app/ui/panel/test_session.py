@@ -42,6 +42,15 @@ async def test_an_agent_that_will_not_stop_is_restarted_by_a_second_escape(app, 
     await app.send("second")
 
 
+async def test_a_finished_turn_is_announced_only_out_of_sight(app):
+    for watched in True, False:
+        app.desk.watched = watched
+        await app.send("go")
+        app.link.end()
+        await until(lambda: not app.agent_panel.busy)
+    assert app.desk.alerts == ["The agent has finished."]
+
+
 async def test_options_from_flags_reach_the_agent(project):
     async with window(project, model="anthropic/x", approve="edits") as app:
         assert (app.link.state.model, app.link.state.mode) == ("anthropic/x", "edits")
