@@ -1,11 +1,12 @@
 """The server's tables, and what SQLite and PostgreSQL must each provide for them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
 from index.common.errors import WtermError
+from index.team.protocol import MAX_NODES
 
 SCHEMA_VERSION = 1
 
@@ -59,7 +60,8 @@ class Transaction(Protocol):
 
     def run(self, sql: str, *parameters: object) -> list[tuple[Any, ...]]: ...
 
-    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None: ...
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        """Whole rows of numbers, bytes and vectors, in bulk."""
 
     def exclude_upkeep(self, alone: bool) -> None:
         """Changes to the schema, purges and expiry run alone, and syncs beside each other."""
@@ -80,6 +82,13 @@ class Database(Protocol):
 def marks(values: Sequence[object]) -> str:
     """The list for an `IN`."""
     return f"({', '.join('?' * len(values)) or 'NULL'})"
+
+
+def delete_named(sql: Transaction, table: str, tree: int, names: Sequence[bytes]) -> int:
+    """Remove these nodes or drafts of an index, and say how many there were."""
+    statement = f"DELETE FROM {table} WHERE tree = ? AND name IN {{}} RETURNING 1"
+    parts = [names[start : start + MAX_NODES] for start in range(0, len(names), MAX_NODES)]
+    return sum(len(sql.run(statement.format(marks(part)), tree, *part)) for part in parts)
 
 
 def open_database(place: str) -> Database:

@@ -14,7 +14,7 @@ import msgspec
 from index.team import protocol
 from index.team.protocol import MAX_BYTES, MAX_FILES, MAX_NODES, TAG_BYTES, Done, File
 from index.team.server import trees
-from index.team.server.database import Transaction, marks
+from index.team.server.database import Transaction, delete_named, marks
 from index.team.server.members import Member
 from index.team.server.refusal import Refusal
 from index.team.tree import EMPTY, parent_of
@@ -57,7 +57,8 @@ def open_index(sql: Transaction, member: Member, name: bytes, message: protocol.
         others = sql.run(
             "SELECT id FROM indexes WHERE member = ? AND id != ? ORDER BY used DESC, id DESC", member.id, tree
         )
-        sql.run_many("DELETE FROM indexes WHERE id = ?", others[MAX_INDEXES_OF_A_MEMBER - 1 :])
+        for (oldest,) in others[MAX_INDEXES_OF_A_MEMBER - 1 :]:
+            sql.run("DELETE FROM indexes WHERE id = ?", oldest)
     sql.run("UPDATE indexes SET base = ? WHERE id = ?", base, tree)
     return protocol.Opened(sync, root, base is not None)
 
@@ -98,11 +99,8 @@ class Index:
         if self._drafted + len(drafts) > 2 * MAX_FILES:
             raise _malformed(f"an index has at most {MAX_FILES:,} files")
         self._sql.run("UPDATE indexes SET drafted = drafted + ? WHERE id = ?", len(drafts), self._id)
-        self._sql.run_many(
-            """INSERT INTO drafts VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (tree, name)
-               DO UPDATE SET hash = excluded.hash, path = excluded.path, digest = excluded.digest""",
-            [(self._id, tag, parent_of(tag), *draft) for tag, draft in drafts.items()],
-        )
+        delete_named(self._sql, "drafts", self._id, list(drafts))
+        self._sql.insert("drafts", [(self._id, tag, parent_of(tag), *draft) for tag, draft in drafts.items()])
         known = self._files("drafts", list(drafts))
         return protocol.Proved([tag for tag, draft in drafts.items() if draft[0] and tag not in known])
 
@@ -162,7 +160,7 @@ class Index:
                 if not vector and name not in kept:
                     raise _stale("the file's last version has no such fragment")
                 rows.append((number, name, sql.vector(vector) if vector else kept[name]))
-        sql.run_many("INSERT INTO fragments VALUES (?, ?, ?)", rows)
+        sql.insert("fragments", rows)
         return Done()
 
     def _vectors_of(self, file: int) -> dict[bytes, object]:
@@ -189,11 +187,7 @@ class Index:
             raise _stale("a file of the tree has no vectors")
         drafts = sql.run("SELECT name, parent, hash IS NOT NULL FROM drafts WHERE tree = ?", tree)
         leaves = self._leaves + sum(is_kept for _, _, is_kept in drafts)
-        for start in range(0, len(drafts) if self._leaves else 0, MAX_NODES):
-            names = [name for name, _, _ in drafts[start : start + MAX_NODES]]
-            leaves -= len(
-                sql.run(f"DELETE FROM nodes WHERE tree = ? AND name IN {marks(names)} RETURNING 1", tree, *names)
-            )
+        leaves -= delete_named(sql, "nodes", tree, [name for name, _, _ in drafts]) if self._leaves else 0
         if leaves > MAX_FILES:
             raise _malformed(f"an index has at most {MAX_FILES:,} files")
         sql.run("INSERT INTO nodes SELECT * FROM drafts WHERE tree = ? AND hash IS NOT NULL", tree)

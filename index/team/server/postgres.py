@@ -1,6 +1,6 @@
 """Storage in PostgreSQL, with pgvector's types. Any number of servers may share it."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -17,6 +17,7 @@ from index.team.server.database import Transaction, Unavailable
 CONNECTIONS = 8
 _LOCK = int.from_bytes(b"wterm")
 _CONNECT_SECONDS = 10
+_COLUMN_TYPES: dict[type, str] = {int: "int8", HalfVector: "halfvec"}
 
 
 class _Transaction:
@@ -31,8 +32,12 @@ class _Transaction:
         self._cursor.execute(sql.replace("?", "%s"), parameters, prepare=False)
         return self._cursor.fetchall() if self._cursor.description else []
 
-    def run_many(self, sql: str, rows: Iterable[Sequence[object]]) -> None:
-        self._cursor.executemany(sql.replace("?", "%s"), rows)
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            with self._cursor.copy(f"COPY {table} FROM STDIN (FORMAT BINARY)") as copy:
+                copy.set_types([_COLUMN_TYPES.get(type(value), "bytea") for value in rows[0]])
+                for row in rows:
+                    copy.write_row(row)
 
     def exclude_upkeep(self, alone: bool) -> None:
         self.run(f"SELECT pg_advisory_xact_lock{'' if alone else '_shared'}(?)::text", _LOCK)

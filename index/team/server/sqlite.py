@@ -1,7 +1,7 @@
 """Storage in one SQLite file, with sqlite-vec's distances."""
 
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ import numpy as np
 import sqlite_vec
 
 from index.store.database import connect, transaction
-from index.team.server.database import Transaction, Unavailable
+from index.team.server.database import Transaction, Unavailable, marks
 
 
 class _Transaction:
@@ -25,8 +25,9 @@ class _Transaction:
     def run(self, sql: str, *parameters: Any) -> list[tuple[Any, ...]]:
         return self._db.execute(sql, parameters).fetchall()
 
-    def run_many(self, sql: str, rows: Iterable[Sequence[Any]]) -> None:
-        self._db.executemany(sql, rows)
+    def insert(self, table: str, rows: Sequence[Sequence[Any]]) -> None:
+        if rows:
+            self._db.executemany(f"INSERT INTO {table} VALUES {marks(rows[0])}", rows)
 
     def exclude_upkeep(self, alone: bool) -> None:
         """Every writer here is alone."""

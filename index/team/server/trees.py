@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from http import HTTPStatus
 
 from index.team.protocol import MAX_NODES
-from index.team.server.database import Transaction, marks
+from index.team.server.database import Transaction, delete_named, marks
 from index.team.server.refusal import Refusal
 from index.team.tree import EMPTY, ROOT, branch_hash, parent_of
 
@@ -28,13 +28,8 @@ def rehash(sql: Transaction, tree: int, buckets: Iterable[bytes], root: bytes) -
             raise Refusal(HTTPStatus.UNPROCESSABLE_ENTITY, f"a branch of the tree has over {MAX_NODES} children")
         if ROOT in below:
             return branch_hash(below[ROOT]) if below[ROOT] else EMPTY
-        sql.run_many(
-            "DELETE FROM nodes WHERE tree = ? AND name = ?", [(tree, name) for name in level if not below[name]]
-        )
-        sql.run_many(
-            """INSERT INTO nodes (tree, name, parent, hash) VALUES (?, ?, ?, ?)
-               ON CONFLICT (tree, name) DO UPDATE SET hash = excluded.hash""",
-            [(tree, name, parent_of(name), branch_hash(nodes)) for name, nodes in below.items() if nodes],
-        )
+        delete_named(sql, "nodes", tree, level)
+        rows = [(tree, name, parent_of(name), branch_hash(nodes), None, None) for name, nodes in below.items() if nodes]
+        sql.insert("nodes", rows)
         level = sorted({parent_of(name) for name in level})
     return root

@@ -1,4 +1,3 @@
-import secrets
 import shutil
 from contextlib import closing
 
@@ -23,9 +22,8 @@ def cluster():
 def postgres_url(cluster):
     """An empty database."""
     url, connection = cluster
-    name = f"test_{secrets.token_hex(4)}"
-    connection.execute(f"CREATE DATABASE {name}")
-    return f"{url.rpartition('/')[0]}/{name}"
+    connection.execute("DROP SCHEMA IF EXISTS wterm_team CASCADE")
+    return url
 
 
 @pytest.fixture(params=["sqlite", "postgres"])

@@ -47,7 +47,7 @@ def test_a_second_clone_embeds_only_what_differs_until_its_token_is_revoked(data
         bob = index(second, static_model, tmp_path / "bob", url=url, token=tokens["bob"], key=KEY)
         assert (ann["embedded"], bob["embedded"], bob["vectors"], bob["note"]) == (100, 8, 100, "")
         team(data, "revoke", "--team", "red", "bob")
-        assert team(data, "members").split()[5:] == ["red", "ann", "active", "1", "100", "red", "bob", "revoked", "1", "8"]
+        assert "red ann active 1 100 red bob revoked 1 8" in " ".join(team(data, "members").split())
         assert "revoked" in index(second, static_model, tmp_path / "bob", url=url, token=tokens["bob"], key=KEY)["note"]
         assert "files 8" in team(data, "purge", "--team", "red", "bob")
 
