@@ -150,7 +150,8 @@ class Policy:
             grant = next((grant for grant in grants if grant_covers(grant, argv)), None)
             return f"you always allow {grant} here" if grant and cwd.is_relative_to(self.root) else None
 
-        return judge(command, shell, self.places(), covers)
+        # In `all`, showing that it only reads saves no more than a snapshot for undo.
+        return judge(command, shell, self.places(), covers, in_haste=self.mode == "all" and not self.planning)
 
     def _offer(self, need: RunCommand, shell: Shell, found: "Findings", grants: list[Grant]) -> tuple[Grant, ...]:
         """Only what would keep this very command from asking again."""

@@ -179,7 +179,7 @@ class _Seeing:
                 return " "
             case nodes.Variable("HOME"):
                 return "~"
-            case nodes.Variable(name) if values := self._values.get(name):
+            case nodes.Variable(name) if (values := self._values.get(name)) and time.monotonic() < self._deadline:
                 return values[min(nth, len(values) - 1)][:10_000]
             case nodes.Computed(text) if default := re.fullmatch(r"\$\{\w+:?[-=]([^$]*)\}", text):
                 return default[1]

@@ -2,6 +2,7 @@
 
 import os
 import re
+import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -11,7 +12,7 @@ from agent.policy.places import Places
 from agent.policy.programs.builtins import PUBLIC_VARIABLE
 from agent.policy.programs.catalog import check_program, check_setting
 from agent.policy.programs.options import certain, read_arguments
-from agent.policy.scope import NotReadOnly, Scope
+from agent.policy.scope import MAX_SECONDS, NotReadOnly, Scope
 from agent.policy.shell import nodes
 from agent.policy.shell.expanding import Found, OneUnknown, Unknown, expand, expand_whole
 from agent.policy.shell.nodes import Node, Part, Redirect, Simple, Unparsable, Word
@@ -20,6 +21,7 @@ from agent.terminals import Shell
 from index.common.secret_files import is_secret
 
 MAX_STATES = 64
+HASTY_SECONDS = 0.2
 
 _NETWORK = re.compile("/dev/(tcp|udp)/")
 _NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
@@ -58,8 +60,9 @@ class Findings:
 Covers = Callable[[Sequence[str], Path], str | None]
 
 
-def judge(command: str, shell: Shell, places: Places, covers: Covers = lambda argv, cwd: None) -> Findings:
-    judging = _Judge(Scope(places, Path(shell.cwd), shell.env), covers)
+def judge(command: str, shell: Shell, places: Places, covers: Covers, in_haste: bool) -> Findings:
+    deadline = time.monotonic() + (HASTY_SECONDS if in_haste else MAX_SECONDS)
+    judging = _Judge(Scope(places, Path(shell.cwd), shell.env, deadline=deadline), covers)
     try:
         judging.run(parse(command), {_State(shell.cwd)})
     except Unparsable as doubt:
@@ -186,6 +189,7 @@ class _Judge:
         return check_program(replace(self._scope(state), wants_output=True), argv) if known else None
 
     def _value(self, part: Part, state: _State) -> str | None:
+        self._base.check_time()
         match part:
             case nodes.Substitution(body, _, as_file):
                 self.run(body, {state})

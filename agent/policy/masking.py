@@ -6,14 +6,14 @@ import re
 MASK = "[masked secret]"
 
 _TOKENS = (
-    r"sk-(?:ant-|proj-|or-|svcacct-|admin-)[\w-]{20,}|sk-(?=[\w-]{0,200}?[A-Za-z\d]{16})[\w-]{20,}",
+    r"sk-(?:ant-|proj-|or-|svcacct-|admin-)[\w-]{20,}|sk-(?=[\w-]{0,30}?[A-Za-z\d]{16})[\w-]{20,}",
     r"gh[pousr]_[A-Za-z\d]{20,}|github_pat_\w{22,}|gl(?:pat|rt|dt|ptt)-[\w.-]{20,}|gsk_[A-Za-z\d]{30,}",
     r"A[KS]IA[A-Z\d]{16}\b|AIza[\w-]{30,}|AGE-SECRET-KEY-1[A-Z\d]{50,}|ATATT3[\w=-]{50,}|GOCSPX-[\w-]{20,}",
     r"xox[abeoprs]-[\w-]{10,}|xapp-\d-[\w-]{10,}|xai-[A-Za-z\d]{30,}|ya29\.[\w-]{20,}",
     r"[sr]k_(?:live|test)_[A-Za-z\d]{16,}|whsec_[A-Za-z\d+/=]{24,}|shp(?:at|ss|ca|pa)_[a-f\d]{32}|SG\.[\w-]{16,64}\.[\w-]{16,}",
     r"npm_[A-Za-z\d]{36,}|pypi-AgE[\w-]{30,}|hf_[A-Za-z\d]{30,}|r8_[A-Za-z\d]{30,}|pplx-[A-Za-z\d]{30,}|nvapi-[\w-]{30,}",
     r"do[opr]_v1_[a-f\d]{64}|dckr_pat_[\w-]{20,}|dapi[a-f\d]{32}|hv[sb]\.[\w-]{24,}|lin_api_\w{30,}|tskey-[\w-]{20,}",
-    r"eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
+    r"(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
 )
 _TOKEN = re.compile(rf"(?:(?<![A-Za-z\d])|(?<=\\[nt]))(?=[sgAGxyrwSnphdlte])(?:{'|'.join(_TOKENS)})", re.ASCII)
 

@@ -14,7 +14,8 @@ from agent.policy.shell.expanding import Found, Unknown, has_wildcard, unescaped
 from agent.running.environment import system_program
 from index.common.secret_files import is_secret, is_secret_place
 
-MAX_SECONDS = 8
+MAX_SECONDS = 8.0
+MAX_PATH_CHARACTERS = 1_024
 MAX_MATCHES = 20_000
 
 _STREAMS = re.compile(r"/dev/(null|stdin|fd/63)")
@@ -50,6 +51,8 @@ class Scope:
     def locate(self, name: str) -> Path:
         if isinstance(name, Unknown):
             raise NotReadOnly(f"{name} is known only once it runs")
+        if len(name) > MAX_PATH_CHARACTERS:
+            raise NotReadOnly("a path is too long to check")
         self.check_time()
         path = self.cwd / name
         # These lead elsewhere in each process, so we cannot follow them from ours.
@@ -92,6 +95,8 @@ class Scope:
     def matches(self, pattern: str) -> list[str]:
         """All that bash could make of a pattern, and at times more: brackets are taken to match anything."""
         plain = unescaped(pattern)
+        if len(plain) > MAX_PATH_CHARACTERS:
+            raise NotReadOnly("a pattern is too long to check")
         if aims_at_secret(plain):
             self.sights.append(f"{plain} may match files that hold secrets")
         paths = [""]

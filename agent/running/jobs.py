@@ -154,7 +154,7 @@ class Jobs:
     async def _hand_over_for_password(self, job: Job) -> bool:
         with suppress(WtermError):
             asked_at = job.snapshot.revision
-            await self._terminals.hand_over(job.handle, "It asks for a password. The model won't see what you type.")
+            await self._terminals.hand_over(job.handle, "Type the password")
             after = await self._terminals.read(job.handle, 1, asked_at)
             if not after.wants_password or after.revision != asked_at:
                 return True

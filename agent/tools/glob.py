@@ -24,7 +24,7 @@ class GlobArguments(Arguments):
 def _split(context: Context, pattern: str) -> tuple[Path, str]:
     """The folder that the pattern spells out, and the pattern below it."""
     parts = PurePosixPath(pattern).parts
-    if context.resolve(pattern).is_dir():
+    if not set(pattern) & set("*?{") and context.resolve(pattern).is_dir():
         return context.resolve(pattern), "**"
     if "/" not in pattern:
         return context.root, f"**/{pattern}"
@@ -34,7 +34,7 @@ def _split(context: Context, pattern: str) -> tuple[Path, str]:
 
 @tool(
     kind="search",
-    title=lambda arguments: f"glob {arguments.pattern}",
+    title=lambda arguments: f"Find {arguments.pattern}",
     needs=lambda context, arguments: [ReadPath(_split(context, arguments.pattern)[0])],
     concurrent=True,
     lean=True,

@@ -31,7 +31,7 @@ class GrepArguments(Arguments):
 
 @tool(
     kind="search",
-    title=lambda arguments: f"grep {arguments.pattern}" + (f" in {arguments.path}" if arguments.path != "." else ""),
+    title=lambda arguments: f"Grep {arguments.pattern}" + (f" in {arguments.path}" if arguments.path != "." else ""),
     needs=lambda context, arguments: [ReadPath(context.resolve(arguments.path))],
     concurrent=True,
     lean=True,

@@ -55,7 +55,7 @@ class ReadArguments(Arguments):
 
 @tool(
     kind="read",
-    title=lambda arguments: "read " + ", ".join(file.path for file in arguments.files),
+    title=lambda arguments: "Read " + ", ".join(file.path for file in arguments.files),
     concurrent=True,
     lean=True,
 )

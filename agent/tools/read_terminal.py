@@ -14,7 +14,7 @@ class ReadTerminalArguments(Arguments):
     commands: int = Field(3, ge=0, le=20, description="How many of the latest; 0 for just the screen")
 
 
-@tool(kind="read", title=lambda arguments: "read the terminal", concurrent=True, lean=True)
+@tool(kind="read", title=lambda arguments: "Read the terminal", concurrent=True, lean=True)
 async def read_terminal(context: Context, arguments: ReadTerminalArguments) -> str:
     """See the user's last commands, with output and exit status. Use it first when they speak of an error or of
     something that they ran."""

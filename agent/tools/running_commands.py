@@ -37,7 +37,7 @@ class WriteArguments(Arguments):
         return re.sub(r"\r\n?", "\n", self.paste + self.text) + "".join(key for key in keys if len(key) == 1)
 
 
-@tool(kind="execute", title=lambda arguments: "end the command" if arguments.kill else f"type {arguments.spelled()}")
+@tool(kind="execute", title=lambda arguments: "End the command" if arguments.kill else f"Type {arguments.spelled()}")
 async def write_to_command(context: Context, arguments: WriteArguments) -> Result:
     """Send a paste, text, then keys to a running command, or kill it. Returns its new output."""
     keys, terminals = Keys(arguments.paste, arguments.text, tuple(arguments.keys)), context.host.terminals
@@ -105,7 +105,7 @@ class ReadOutputArguments(Arguments):
     offset: int | None = Field(None, ge=0, description="Reread from this character")
 
 
-@tool(kind="read", title=lambda arguments: f"wait for {arguments.pattern or 'output'}", lean=True)
+@tool(kind="read", title=lambda arguments: f"Wait for {arguments.pattern or 'output'}", lean=True)
 async def read_command_output(context: Context, arguments: ReadOutputArguments) -> Result:
     """Get a command's new output, after waiting for its exit, the pattern or the time."""
     import regex  # unlike re, it can give up on a pattern that would take for ever
@@ -134,7 +134,7 @@ class HandOverArguments(Arguments):
     reason: str = Field(min_length=1, description="What the user should do")
 
 
-@tool(kind="execute", title=lambda arguments: f"hand over: {arguments.reason}")
+@tool(kind="execute", title=lambda arguments: f"Hand over: {arguments.reason}")
 async def hand_over(context: Context, arguments: HandOverArguments) -> Result:
     """Give the user the keyboard of a running command, for a login or a choice that is theirs."""
     jobs = context.service(Jobs)

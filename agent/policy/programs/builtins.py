@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from agent.policy.programs.options import certain, read_arguments
+from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope
 from agent.policy.shell.expanding import OneUnknown
 
@@ -15,7 +15,7 @@ PUBLIC_VARIABLE = re.compile(
 )
 
 _ASK_VERSION = """python python3 node npm deno bun ruby perl php java javac gcc g++ cc clang clang++ make cmake ninja uv
-    pip pip3 ruff docker bash zsh fish curl tar openssl tmux sqlite3 psql gh"""
+    pip pip3 ruff docker bash zsh fish curl tar openssl tmux psql gh"""
 _VERSION_WORDS = {("python", "-V"), ("python3", "-V"), ("node", "-v"), ("npm", "-v"), ("ruby", "-v"), ("perl", "-v")}
 _VERSION_WORDS |= {("java", "-version"), ("go", "version"), ("tmux", "-V"), ("git", "version")}
 
@@ -24,13 +24,15 @@ _NUMBER_TESTS = {"-eq", "-ne", "-lt", "-le", "-gt", "-ge"}
 
 
 def asks_version(scope: Scope, argv: Sequence[str], known: bool) -> bool:
-    """Whether it is a bare `--version`, of a program that loads nothing of the project's to answer."""
+    """Whether it is a bare `--version` or `--help`, of a program that loads nothing of the project's to answer."""
     if len(argv) != 2:
         return False
     if argv[0] in ("cargo", "rustc"):  # rustup runs the toolchain that such a file points to
         files = [file for folder in (scope.cwd, *scope.cwd.parents) for file in folder.glob("rust-toolchain*")]
         return argv[1] == "--version" and not files
-    return tuple(argv) in _VERSION_WORDS or (argv[1] == "--version" and (known or argv[0] in _ASK_VERSION.split()))
+    return tuple(argv) in _VERSION_WORDS or (
+        argv[1] in ("--version", "--help") and (known or argv[0] in names(_ASK_VERSION))
+    )
 
 
 def check_nothing(scope: Scope, argv: Sequence[str]) -> None:

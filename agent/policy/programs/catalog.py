@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.policy.programs import builtins, find, git, plain, scripted, searching
-from agent.policy.programs.options import certain, read_arguments
+from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope
 from agent.running.environment import belongs_to_project
 
@@ -32,11 +32,11 @@ def check_program(scope: Scope, argv: Sequence[str], piped: Callable[[], str | N
     """`piped` gives its input, if that can be known."""
     folder, _, name = certain(argv[0]).rpartition("/")
     if "/" in argv[0] and folder not in _SYSTEM_FOLDERS:
-        raise NotReadOnly(f"`{argv[0]}` is not a program that is known to only read")
+        raise NotReadOnly(f"`{argv[0]}` is not known to only read")
     words, check = [name, *argv[1:]], CHECKS.get(name)
     asks_version = builtins.asks_version(scope, words, known=bool(check) and name not in _BUILTINS)
     if not check and not asks_version and name != "xargs":
-        raise NotReadOnly(f"`{name}` is not a program that is known to only read")
+        raise NotReadOnly(f"`{name}` is not known to only read")
     if name not in _BUILTINS:
         _check_origin(scope, argv[0])
     if asks_version:
@@ -90,7 +90,9 @@ def _check_command(scope: Scope, argv: Sequence[str]) -> None:
 
 CHECKS: dict[str, Check] = {
     **dict.fromkeys(plain.PROGRAMS, plain.check_plain),
-    **dict.fromkeys(("echo", "true", "false", ":", "exit"), builtins.check_nothing),
+    **dict.fromkeys(
+        names("echo true false : exit basename dirname tr seq expr sleep id groups cal"), builtins.check_nothing
+    ),
     **dict.fromkeys(("test", "[", "[["), builtins.check_test),
     **dict.fromkeys(("grep", "egrep", "fgrep"), searching.check_grep),
     **dict.fromkeys(("awk", "gawk", "mawk"), scripted.check_awk),

@@ -7,7 +7,7 @@ from dataclasses import replace
 from agent.policy.programs.git_options import OPTIONS, SHOW_PATCH, SUMMARIES
 from agent.policy.programs.git_settings import GIT, check_repository
 from agent.policy.programs.options import Arguments, certain, read_arguments
-from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
+from agent.policy.scope import MAX_PATH_CHARACTERS, NotReadOnly, Scope, aims_at_secret
 
 _ALL_FILES = (*GIT, "ls-files", "-z", ":/")
 _GLOBAL = "-P -Cc= --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"
@@ -97,6 +97,8 @@ def _paths(subcommand: str, given: Arguments) -> list[str]:
 def _check_named_files(scope: Scope, subcommand: str, given: Arguments) -> None:
     paths = _paths(subcommand, given)
     for operand in paths + (given.values("-L") if subcommand != "blame" else []):
+        if len(operand) > MAX_PATH_CHARACTERS:
+            raise NotReadOnly("a path is too long to check")
         if re.match(r":([!^]|\([^)]*exclude)", operand):
             continue
         # HEAD:path, :0:path, :(top)path and -L 1,9:path all end in one.

@@ -68,22 +68,7 @@ LOOK_AT_PATHS = {
     "readlink": "-efmnqsvz --canonicalize",
 }
 
-TAKE_TEXT = {
-    "basename": "-az -s= --suffix=",
-    "dirname": "-z",
-    "tr": "-cCdst --complement --delete --squeeze-repeats",
-    "seq": "-# -w -f= -s: --separator: --format= --equal-width",
-    "expr": "-#",
-    "sleep": "",
-    "which": "-as",
-    "whereis": "-bms",
-    "type": "-afpPt",
-    "id": "-agGnru",
-    "groups": "",
-    "cal": "-13jy",
-    "getconf": "-a",
-    "pgrep": "-acfilnox -uP=",
-}
+TAKE_TEXT = {"which": "-as", "whereis": "-bms", "type": "-afpPt", "getconf": "-a", "pgrep": "-acfilnox -uP="}
 
 TAKE_NOTHING = {
     **dict.fromkeys(("whoami", "arch", "tty", "logname", "users", "who", "lscpu", "sw_vers", "vm_stat"), ""),
@@ -96,15 +81,12 @@ TAKE_NOTHING = {
     "lsb_release": "-acdirs",
 }
 
-PROGRAMS = {*READ_FILES, *READ_ONE_FILE, *LOOK_AT_PATHS, *TAKE_TEXT, *TAKE_NOTHING}
+PROGRAMS = READ_FILES | READ_ONE_FILE | LOOK_AT_PATHS | TAKE_TEXT | TAKE_NOTHING
 
 
 def check_plain(scope: Scope, argv: Sequence[str]) -> None:
     name = argv[0]
-    known = next(
-        table[name] for table in (READ_FILES, READ_ONE_FILE, LOOK_AT_PATHS, TAKE_TEXT, TAKE_NOTHING) if name in table
-    )
-    given = read_arguments(scope, argv, known)
+    given = read_arguments(scope, argv, PROGRAMS[name])
     if name in TAKE_NOTHING and given.operands:
         raise NotReadOnly(f"`{name}` with an operand may change something")
     if name in READ_ONE_FILE and len(given.operands) + len(given.late) > 1:

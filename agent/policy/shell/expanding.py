@@ -7,6 +7,7 @@ from itertools import islice, product
 from agent.policy.shell.nodes import Literal, Part, Word
 
 MAX_ALTERNATIVES = 1000
+MAX_WORD_CHARACTERS = 100_000
 
 # Until the end, a word is a pattern in which a backslash marks each quoted character.
 _NOTHING = "\\\0"  # keeps "" an argument
@@ -37,12 +38,8 @@ Wildcards = Callable[[str], list[str]]
 
 
 def expand(word: Word, value_of: ValueOf, home: str | None, wildcards: Wildcards | None = None) -> list[str]:
-    pieces = [_pattern(part, value_of) for part in word.parts]
-    quoted = all(isinstance(part, Literal) or getattr(part, "quoted", False) for part in word.parts)
-    if None in pieces:
-        bare = "".join(part.text for part in word.parts if isinstance(part, Literal) and not part.quoted)
-        return [(OneUnknown if quoted and not bare else Unknown)(word.text)]
-    pattern = "".join(piece or "" for piece in pieces)
+    if (pattern := _pattern(word, value_of)) is None:
+        return [(OneUnknown if all(part.quoted for part in word.parts) else Unknown)(word.text)]
     alternatives = _alternatives(pattern)
     # Braces come before all else, so `{$,x}HOME` makes up a variable.
     if alternatives is None or (alternatives != [pattern] and re.search(r"[$`]", word.text)):
@@ -58,15 +55,15 @@ def expand(word: Word, value_of: ValueOf, home: str | None, wildcards: Wildcards
 
 def expand_whole(word: Word, value_of: ValueOf, home: str | None) -> str | None:
     """A word where bash neither splits nor matches, as in an assignment."""
-    pieces = [_pattern(part, value_of) for part in word.parts]
-    pattern = "".join(piece or "" for piece in pieces)
-    if None in pieces or ":~" in pattern or (with_home := _with_home(pattern, home)) is None:
+    pattern = _pattern(word, value_of)
+    if pattern is None or ":~" in pattern or (with_home := _with_home(pattern, home)) is None:
         return None
     return unescaped(with_home)
 
 
 def has_wildcard(pattern: str) -> bool:
-    return re.search(r"[*?]|\[.*\]", _unquoted(pattern), re.DOTALL) is not None
+    bare = _unquoted(pattern)
+    return "*" in bare or "?" in bare or "]" in bare.partition("[")[2]
 
 
 def unescaped(pattern: str) -> str:
@@ -81,15 +78,19 @@ def _escaped(text: str) -> str:
     return "".join(character if character == "/" else f"\\{character}" for character in text) or _NOTHING
 
 
-def _pattern(part: Part, value_of: ValueOf) -> str | None:
-    if isinstance(part, Literal):
-        return _NOTHING + _escaped(part.text) if part.quoted else part.text
-    if (value := value_of(part)) is None:
+def _pattern(word: Word, value_of: ValueOf) -> str | None:
+    values = [part.text if isinstance(part, Literal) else value_of(part) for part in word.parts]
+    if sum(len(value or "") for value in values) > MAX_WORD_CHARACTERS:
         return None
-    if getattr(part, "quoted", False):
-        return _NOTHING + _escaped(value)
-    # An unquoted value is split and matched, but braces and tildes in it are plain text.
-    return None if "\\" in value else re.sub(r"[{},~]", r"\\\g<0>", value)
+    pattern = ""
+    for part, value in zip(word.parts, values, strict=True):
+        if value is None or (not part.quoted and "\\" in value):
+            return None
+        if part.quoted:
+            pattern += _NOTHING + _escaped(value)
+        else:  # an unquoted value is split and matched, but braces and tildes in it are plain text
+            pattern += value if isinstance(part, Literal) else re.sub(r"[{},~]", r"\\\g<0>", value)
+    return pattern
 
 
 def _with_home(pattern: str, home: str | None) -> str | None:

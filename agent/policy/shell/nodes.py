@@ -33,6 +33,7 @@ class Computed:
     """Arithmetic, or a parameter expansion with operators. Either can run commands that are hidden in a value."""
 
     text: str
+    quoted: bool
 
 
 Part = Literal | Variable | Substitution | Computed

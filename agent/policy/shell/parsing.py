@@ -16,6 +16,7 @@ from agent.policy.shell.nodes import Node, Redirect, Series, Simple, Unparsable,
 from agent.policy.shell.words import WordReader
 from index.languages import parse as parse_source
 
+MAX_CHARACTERS = 20_000
 MAX_HERE_DOCUMENTS = 20
 
 _SIMPLE = {"command", "declaration_command", "unset_command", "variable_assignment", "variable_assignments"}
@@ -36,6 +37,8 @@ _KEYWORD = re.compile(r"[a-z]+|[!{}]")
 
 
 def parse(command: str) -> Node:
+    if len(command) > MAX_CHARACTERS:
+        raise Unparsable(f"over {MAX_CHARACTERS:,} characters")
     try:
         return _Parser(command).program()
     except RecursionError:

@@ -114,7 +114,7 @@ class WordReader:
             return Variable(variable[1] or variable[2], quoted)
         if self._ahead(("$((", "$[", "${")):
             self._at = self._nested.end_of_computed(start)
-            return Computed(self._source[start : self._at])
+            return Computed(self._source[start : self._at], quoted)
         if self._ahead("$("):
             body, self._at = self._nested.substitution_at(start)
             return Substitution(body, quoted)

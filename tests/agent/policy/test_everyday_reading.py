@@ -134,7 +134,7 @@ def test_the_machine_is_asked_about(wrongly):
         which -a git; type ls; command -v node
         python3 --version; node -v; go version; cargo --version; rg --version
         echo $PATH "$HOME" ${USER} $?; printenv PATH
-        sleep 1; seq 3; true
+        sleep 1; seq 3; true; ls --help; dirname $(which git)
     """)  # fmt: skip
 
 

@@ -7,6 +7,7 @@ import psutil
 import pytest
 
 from agent.host import Verdict
+from app.terminal import local
 from tests.support.basics import WTERM, git, until, wait_for, write_files
 from tests.support.hosts import workbench
 
@@ -40,6 +41,15 @@ async def test_output_and_a_failing_status_are_reported(bench):
 
 async def test_it_has_a_terminal(bench):
     assert await run(bench, "test -t 0 && test -t 1 && : </dev/tty") == "[exit status 0]"
+
+
+async def test_a_job_gets_the_keyboard_where_sh_is_bash_too(bench, monkeypatch):
+    monkeypatch.setattr(local, "_AS_A_JOB", ("bash", "--posix", *local._AS_A_JOB[1:]))
+    await run(bench, "read word; sleep 600 & echo $!", wait_seconds=0.01)
+    text = (await bench.call("write_to_command", handle=1, text="\n")).text
+    text += (await bench.call("read_command_output", handle=1)).text
+    assert alive(re.search(r"(?m)^\d+", text)[0])
+    assert text.endswith("[exit status 0]")
 
 
 async def test_the_text_reaches_bash_as_it_was_written(bench, project):

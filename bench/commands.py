@@ -1,0 +1,49 @@
+"""What the policy, the PTY and the sandbox add to a command, beside a bare `bash -c` in the same run.
+
+usage: python -m bench.commands [PROJECT]
+"""
+
+import asyncio
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from tests.support.basics import WTERM
+from tests.support.hosts import workbench
+
+ROUNDS = 15
+CASES = (("ask", "ls"), ("ask", "git status --short"), ("sandboxed", "ls"), ("all", "seq 200000"))
+
+
+def timed(argv, root):
+    start = time.perf_counter()
+    subprocess.run(argv, cwd=root, capture_output=True, check=True)
+    return time.perf_counter() - start
+
+
+def show(name, pairs):
+    ours, peer = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
+    print(f"{name:42}{ours:7.0f} ms  beside {peer:5.0f} ms  {ours / peer:5.1f}x")
+
+
+async def main(root):
+    for mode, command in CASES:
+        async with workbench(root, mode) as bench:
+            pairs = []
+            for _ in range(ROUNDS):
+                start = time.perf_counter()
+                assert (await bench.call("run_command", command=command)).ok
+                pairs.append((time.perf_counter() - start, timed(["bash", "-c", command], root)))
+            show(f"run_command {command} ({mode})", pairs)
+    policy, python = [WTERM, "policy", "ls"], [sys.executable, "-c", ""]
+    show("wterm policy ls, beside an empty Python", [(timed(policy, root), timed(python, root)) for _ in range(ROUNDS)])
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as scratch:
+        os.environ |= {f"XDG_{kind}_HOME": scratch for kind in ("CONFIG", "DATA", "STATE")}
+        asyncio.run(main(Path(*sys.argv[1:]).resolve()))
