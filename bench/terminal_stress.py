@@ -34,7 +34,7 @@ def noise(outer: Outer, home: Path) -> None:
 def long_line(outer: Outer, home: Path) -> None:
     outer.send("head -c 50000000 /dev/zero | tr '\\0' x; echo end$((1 + 1))\r")
     outer.until("end2", 600)
-    outer.send(LEADER, "/xx\rnV", "y", LEADER, "u")
+    outer.send(LEADER, "/xx\rV", "y", LEADER, "u")
     outer.until("No link")
 
 

@@ -1,11 +1,15 @@
 """Moving through a pane's scrollback by keyboard: by cell, word, page, match and block."""
 
+import re
 from collections.abc import Iterator
+from itertools import islice
 
 from app.terminal.blocks import Blocks, ShellBlock
 from app.terminal.ghostty.finding import Search, Span, word_at
 from app.terminal.ghostty.screen import Pin, Point, Screen
 from app.terminal.selection import Selection, Unit
+
+MOST_MATCHES = 20_000  # the core keeps about 400 bytes for each
 
 
 class Browser:
@@ -85,7 +89,11 @@ class Browser:
     def find(self, query: str) -> None:
         if self.search:
             self.search.close()
-        self.query, self.match, self.search = query, None, Search(self._screen, query) if query else None
+        self.query, self.search = query, None
+        if query:
+            matches = re.finditer(f"(?={re.escape(query.lower())})", self._screen.text().lower())
+            if not any(islice(matches, MOST_MATCHES, None)):
+                self.search = Search(self._screen, query)
         self.next_match(older=True)
 
     def next_match(self, older: bool) -> None:

@@ -35,7 +35,7 @@ def record(entry: Entry) -> None:
     path = _path()
     private(path.parent)
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
-        file.write(msgspec.json.encode(entry) + b"\n")
+        file.write(b"\n" + msgspec.json.encode(entry))  # so that it never joins a line that was cut short
         size = file.tell()
     if size > MOST_BYTES:
         save_private(path, path.read_bytes()[-MOST_BYTES // 2 :].partition(b"\n")[2])
@@ -50,7 +50,7 @@ def recorded() -> list[Entry]:
     for line in lines:
         try:
             entries.append(decoder.decode(line))
-        except ValueError:  # a line that a crash cut short
+        except ValueError:
             continue
     return entries
 

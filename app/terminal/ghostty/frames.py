@@ -94,10 +94,13 @@ class Frames:
         if not looks and not clustered:
             return Row(text, ((width, PLAIN),))
         lib.ghostty_render_state_row_get(self._row[0], lib.GHOSTTY_RENDER_STATE_ROW_DATA_CELLS, self._cells)
-        runs, column = [], 0
+        runs: list[tuple[int, Pen]] = []
+        column = 0
         for look, run in groupby(_split(looks, width).cast("Q").tolist()):
             pen = self._pen(look, column, y) if look else PLAIN
             column += len(list(run))
+            if runs and runs[-1][1] == pen:  # text on a background, and then that background alone
+                runs.pop()
             runs.append((column, pen))
         flags = _split(clustered, width)[::8] if clustered else ()
         return Row(text, tuple(runs), tuple((x, self._cluster(x)) for x, flag in enumerate(flags) if flag))

@@ -6,7 +6,9 @@ from app.terminal.blocks import Blocks, ShellBlock
 from app.terminal.ghostty.finding import Span
 from app.terminal.rows import Row
 
-SELECTED, MATCH, CURRENT_MATCH, LABEL, LINK, CURRENT_BLOCK = "7", "30;43", "1;30;46", "1;30;43", "4;34", "1;4"
+SELECTED, LINK, CURRENT_BLOCK = "7", "4;34", "1;4"
+# Black on yellow and on orange, from beyond the sixteen colours that a host's theme redefines.
+MATCH, CURRENT_MATCH, LABEL = "38;5;16;48;5;222", "1;38;5;16;48;5;214", "1;38;5;16;48;5;214"
 _WORTH_TIMING_SECONDS = 2.0
 
 Badge = tuple[int, str, str]  # a row of the scrollback, its text and its pen

@@ -6,7 +6,7 @@ from typing import Protocol
 
 from textual.events import Key
 
-from app.terminal.browsing import Browser
+from app.terminal.browsing import MOST_MATCHES, Browser
 from app.terminal.ghostty.screen import Point
 from app.ui.terminal import marks
 from app.ui.terminal.view import TerminalView
@@ -43,6 +43,7 @@ _MOVES: dict[str, Callable[[Browser], object]] = {
     }.items()
     for name in names.split()
 }
+_BLOCK_JUMPS = ("[", "]", "{", "}", "shift+up", "shift+down")
 _ON_BLOCK = {
     "c": block_actions.copy_command,
     "o": block_actions.copy_output,
@@ -75,6 +76,7 @@ class Browsing:
         self.view = view
         self.browser = view.browser = Browser(view.program.screen, view.blocks)
         self.takes_text = searching
+        self.by_blocks = False  # which keys the status line names first
 
     def press(self, key: Key) -> bool:
         name, browser = key_name(key), self.browser
@@ -82,6 +84,7 @@ class Browsing:
             return self._edit_query(key)
         if name in _MOVES:
             _MOVES[name](browser)
+            self.by_blocks = name in _BLOCK_JUMPS
         elif name in ("/", "?"):
             self.takes_text = True
             browser.find("")
@@ -99,7 +102,7 @@ class Browsing:
 
     def status(self) -> tuple[str, Hints]:
         browser = self.browser
-        found = "no match"
+        found = f"over {MOST_MATCHES:,} matches" if browser.query and not browser.search else "no match"
         if browser.search and (position := browser.search.position)[1]:
             found = "{} of {}".format(*position)
         if self.takes_text:
@@ -107,21 +110,20 @@ class Browsing:
             return f"Find: {browser.query}▏ {found if browser.query else ''}", hints
         if browser.selection:
             return "Select", [("y", "copy"), ("V", "lines"), ("w b $", "move"), ("esc", "drop")]
-        if browser.search:
+        if browser.query:
             return f"{browser.query}: {found}", [
                 ("q", "leave"),
                 ("n N", "older, newer"),
                 ("v", "select"),
                 ("y", "copy"),
             ]
-        hints = [("q", "leave"), ("v", "select"), ("/", "find")]
-        if not (block := browser.block):
-            return "Browse", hints
+        if not self.by_blocks or not (block := browser.block):
+            return "Browse", [("q", "leave"), ("↑↓", "move"), ("v", "select"), ("/", "find"), ("[ ]", "blocks")]
         verdict = (
             "running" if block.exit_status is None else f"exit {block.exit_status} · {marks.duration(block.seconds)}"
         )
         actions = [("[ ]", "blocks"), ("o", "output"), ("c", "command"), ("r", "rerun"), ("a", "attach"), ("f", "fix")]
-        return verdict, [hints[0], *actions, *hints[1:]]
+        return verdict, [("q", "leave"), *actions]
 
     def leave(self) -> None:
         self.browser.close()

@@ -252,7 +252,7 @@ class WtermApp(App[None], inherit_bindings=False):
 
     def perform(self, run: Run) -> None:
         """Run an action. Keys wait until it is over, or has put a dialog up."""
-        release, screens = self.router.hold(), len(self._screen_stack)
+        release = self.router.hold()
 
         async def act() -> None:
             try:
@@ -263,11 +263,12 @@ class WtermApp(App[None], inherit_bindings=False):
                 self.containment.report(error)
 
         async def supervise() -> None:
+            screens = self.screen_stack
             self._actions.add(task := asyncio.create_task(act()))
             task.add_done_callback(self._actions.discard)
             with suppress(TimeoutError):
                 async with asyncio.timeout(_MOST_HOLD_SECONDS):
-                    while not task.done() and not (len(self._screen_stack) > screens and self.screen.is_mounted):
+                    while not task.done() and (self.screen in screens or not self.screen.is_mounted):
                         await asyncio.wait([task], timeout=0.005)
             self.note_output()
             if not self.call_later(release):  # after any change of focus that the action asked for

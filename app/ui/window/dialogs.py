@@ -22,15 +22,15 @@ if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
 
 _BROWSING = (
-    ("↑↓←→ h j k l", "Move; also w b e, 0 $, g G, page up and down, ctrl+u and ctrl+d"),
+    ("↑↓←→ h j k l", "Move; also w b e, 0 $, g G, the page keys, ctrl+u and d"),
     ("[ ]", "Previous and next block"),
-    ("o c r a f", "This block: copy output, copy command, run again, attach, fix"),
+    ("o c r a f", "Copy its output or command; run again; attach; fix"),
     ("v V y", "Select cells or lines; copy"),
     ("/ n N", "Find; older and newer match"),
     ("q esc", "Leave"),
 )
 _MOUSE = (
-    ("drag", "Select and copy; double click for a word, triple for a line"),
+    ("drag", "Select and copy; click twice for a word, thrice a line"),
     ("click", "Open a URL or file:line; with ctrl or alt, any file name"),
     ("middle click", "Paste what was last copied"),
     ("drag a divider", "Resize panes or the panel"),
@@ -55,8 +55,8 @@ async def help_screen(window: "WtermApp") -> None:
     keys = window.settings.keys
     sections: dict[str, Sequence[tuple[str, str]]] = {
         "wterm takes two keys, and your programs get all the rest": (
-            (keys.agent, "To the agent and back; a full-screen program keeps this key"),
-            (keys.leader, "The menu of all that follows; twice sends it to the program"),
+            (keys.agent, "To the agent and back, but not in a full-screen program"),
+            (keys.leader, "The menu of all below; twice, it reaches the program"),
         )
     }
     for name, group in actions.GROUPS.items():

@@ -130,6 +130,7 @@ def page_up(window: "WtermApp") -> None:
 
 def browse_blocks(window: "WtermApp") -> None:
     mode = browse(window)
+    mode.by_blocks = True
     mode.browser.by_block(forward=False)
     mode.view.paint()
 

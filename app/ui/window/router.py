@@ -1,13 +1,15 @@
 """Decides where each piece of input goes: raw to a program, to a mode or the menu, or to Textual."""
 
 import asyncio
+import time
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from textual import events
 from textual.errors import NoWidget
 from textual.message import Message
+from textual.screen import Screen
 
 from app.terminal.ghostty.encoding import Mouse
 from app.ui.host.forwarding import for_program
@@ -20,9 +22,6 @@ from app.ui.window.driver import Translator
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
-
-_CLOSING_KEYS = {"enter", "escape", "y", "n"}
-_CLOSING_SECONDS = 0.05
 
 
 class Router:
@@ -98,11 +97,26 @@ class Router:
                 self._queue.popleft()
             view.type(b"".join(typed))
         else:
-            keys = self._translator.keys(key)
-            for event in keys:
-                self._to_textual(event)
-            if self._queue and keys and not window.in_front and keys[-1].key in _CLOSING_KEYS:
-                window.call_later(window.set_timer, _CLOSING_SECONDS, self.hold())
+            self._textual_keys(self._translator.keys(key))
+
+    def _textual_keys(self, keys: list[events.Key]) -> None:
+        window = self._window
+        for number, key in enumerate(keys):
+            self._to_textual(key)
+            answers = key.key in ("y", "n") and not hasattr(window.focused, "insert_text_at_cursor")
+            if not window.in_front and (answers or key.key in ("enter", "escape", "ctrl+c")):
+                self._put_back(keys[number + 1 :])
+                self._await_closing(window.screen, self.hold(), time.monotonic())
+                return
+
+    def _await_closing(self, dialog: Screen[Any], release: Callable[[], None], since: float) -> None:
+        """What follows a key that may close a dialog is probably meant for what lies under it."""
+        window, waited = self._window, time.monotonic() - since
+        busy = any(node.message_queue_size for node in (window, *dialog.walk_children(with_self=True)))
+        if dialog not in window.screen_stack or waited > (0.5 if busy else 0.03):
+            window.call_later(release)
+        else:
+            asyncio.get_running_loop().call_later(0.005, self._await_closing, dialog, release, since)
 
     def _mode_keys(self, mode: Mode, keys: list[events.Key]) -> None:
         for number, key in enumerate(keys):

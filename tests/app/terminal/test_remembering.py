@@ -1,0 +1,67 @@
+"""The command history, and windows saved against a crash."""
+
+import os
+import stat
+
+import pytest
+
+from app.terminal import history, saved
+from app.terminal.history import Entry
+from app.terminal.saved import SavedPane, SavedTab, SavedWindow, WindowFile
+
+WINDOW = SavedWindow(1, [SavedTab(SavedPane("/"))])
+
+
+@pytest.fixture
+def state(home):
+    return home / ".local/state/wterm"
+
+
+def test_the_history_is_private_and_shows_each_command_once(state):
+    for started, command in enumerate(["a", "b", "a"]):
+        history.record(Entry(command, "/", 0, started))
+    assert [entry.command for entry in history.newest_first(history.recorded())] == ["a", "b"]
+    assert stat.S_IMODE((state / "commands-v1.jsonl").stat().st_mode) == 0o600
+
+
+def test_a_damaged_line_of_the_history_costs_only_itself(state):
+    history.record(Entry("a", "/", 0, 1))
+    with (state / "commands-v1.jsonl").open("ab") as file:
+        file.write(b'\n{"command": "\xff cut')
+    history.record(Entry("b", "/", 0, 2))
+    assert [entry.command for entry in history.recorded()] == ["a", "b"]
+
+
+def test_the_history_drops_its_oldest_half_when_full(monkeypatch):
+    monkeypatch.setattr(history, "MOST_BYTES", 1000)
+    for number in range(100):
+        history.record(Entry(f"command {number}", "/", 0, number))
+    kept = history.recorded()
+    assert len(kept) < 20
+    assert kept[-1].command == "command 99"
+
+
+def test_a_window_is_offered_to_one_launch_at_a_time():
+    (file := WindowFile.claim()).save(WINDOW)
+    assert saved.abandoned() is None
+    file.release()
+    claimed, window = saved.abandoned()
+    assert window == WINDOW
+    assert saved.abandoned() is None
+    claimed.release()
+
+
+@pytest.mark.parametrize("content", ['{"version": 2, "tabs": []}', "{", "[" * 100_000], ids=["newer", "cut", "deep"])
+def test_a_window_that_cannot_be_read_is_neither_offered_nor_harmed(state, content):
+    (state / "windows").mkdir(parents=True)
+    (state / "windows/x.json").write_text(content)
+    assert saved.abandoned() is None
+    assert (state / "windows/x.json").read_text() == content
+
+
+def test_an_old_window_is_forgotten(state):
+    (file := WindowFile.claim()).save(WINDOW)
+    file.release()
+    os.utime(next((state / "windows").glob("*.json")), (0, 0))
+    assert saved.abandoned() is None
+    assert not list((state / "windows").iterdir())
