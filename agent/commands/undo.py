@@ -1,17 +1,18 @@
 """`/undo`, `/redo` and `/rewind`."""
 
 import asyncio
-from collections.abc import Collection
+from itertools import islice
 
 from agent.commands.base import command
 from agent.context import Context
 from agent.conversations.conversation import Turn
 from agent.events import Suggestion
 from agent.host import Question
-from agent.undo.reverting import last_turn, plan_reversal
+from agent.undo.reverting import Reversal, last_turn, plan_reversal
 from index.common.errors import WtermError
 
 _TURNS_OFFERED = 9
+_DECLINED = "Nothing was changed."
 
 
 @command("undo")
@@ -32,45 +33,47 @@ async def _step_back(context: Context, words: str, name: str) -> str:
         raise WtermError(f"Use /{name}, or /{name} skip to pass over files that are in conflict.")
     own = {context.conversation.id, *(turn.id for turn in context.conversation.turns)}
     turn = await asyncio.to_thread(last_turn, context.root, undone=name == "redo", preferring=own)
-    outcome = await _revert(context, {turn.id}, skip)
+    reversal = await asyncio.to_thread(plan_reversal, context.root, {turn.id})
+    outcome = await _revert(context, reversal, skip)
     if outcome is None:
-        return "Nothing was changed."
+        return _DECLINED
     context.reminders.append(f"The user ran /{name} on the turn “{turn.prompt}”. {outcome} Read these files again.")
-    stuck = "Conflict:" in outcome and not skip
+    stuck = reversal.waiting and not skip
     return outcome + (f"\nMend that and /{name} again, or pass over it with /{name} skip." if stuck else "")
 
 
 @command("rewind")
 async def rewind(context: Context, words: str) -> str:
-    """Go back to before an earlier turn, in the files and the conversation"""
+    """Take back turns, in the files and the conversation: /rewind [HOW MANY]"""
     conversation = context.conversation
     turn = await _chosen_turn(context, words.strip())
-    later = {one.id for one in conversation.turns if turn and one.start >= turn.start}
-    outcome = await _revert(context, later, skip_conflicts=True) if turn else None
-    if turn is None or outcome is None:
-        return "Nothing was changed."
-    whole = conversation.id
+    if turn is None:
+        return _DECLINED
+    later = {one.id for one in conversation.turns if one.start >= turn.start}
+    reversal = await asyncio.to_thread(plan_reversal, context.root, later)
+    outcome = await _revert(context, reversal, skip_conflicts=True)
+    if outcome is None:
+        return _DECLINED
     conversation.rewind(turn)
     context.reminders[:] = ["The user rewound the conversation to here. Read a file again before you change it."]
     context.emit(Suggestion(turn.prompt))
-    return (
-        f"Rewound to before “{_brief(turn)}”. {outcome}\nTo take this back: /resume {whole}, and /redo for the files."
-    )
+    way_back = "/resume lists a copy with the later turns" + ", and /redo restores the files" * bool(reversal.files)
+    return f"Rewound to before “{_brief(turn)}”. {outcome}\n{way_back}."
 
 
 async def _chosen_turn(context: Context, number: str) -> Turn | None:
     turns = context.conversation.turns
     if not turns:
         raise WtermError("This conversation has no turn to go back to.")
-    numbered = {str(at): turn for at, turn in enumerate(turns, 1)}
+    numbered = {str(back): turn for back, turn in enumerate(reversed(turns), 1)}
     if not number:
-        choices = {f"{_brief(turn)} (turn {at})": at for at, turn in reversed(list(numbered.items())[-_TURNS_OFFERED:])}
+        choices = {f"{_brief(turn)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)}
         answer = await context.host.ask(Question("Go back to before which turn?", tuple(choices)))
         if answer is None:
             return None
         number = choices.get(answer, answer.strip())
     if number not in numbered:
-        raise WtermError(f"Name a turn from 1 to {len(turns)}, as in /rewind {len(turns)}.")
+        raise WtermError(f"Say how many turns to take back, from 1 to {len(turns)}, as in /rewind 1.")
     return numbered[number]
 
 
@@ -78,9 +81,8 @@ def _brief(turn: Turn) -> str:
     return " ".join(turn.prompt[:500].split())[:60]
 
 
-async def _revert(context: Context, turn_ids: Collection[str], skip_conflicts: bool) -> str | None:
+async def _revert(context: Context, reversal: Reversal, skip_conflicts: bool) -> str | None:
     """What was done, or None if the user declined."""
-    reversal = await asyncio.to_thread(plan_reversal, context.root, turn_ids)
     if not reversal.turns:
         return "No file was changed."
     verdict = await context.host.review(reversal.review()) if reversal.files else None

@@ -5,10 +5,12 @@ before anything has changed, and what a crash leaves half done is put back from 
 """
 
 import os
+import re
 import secrets
 import shutil
 import stat
 from collections.abc import Container, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -52,6 +54,8 @@ def _journal_path() -> Path:
 @contextmanager
 def _sole_writer() -> Iterator[None]:
     with FileLock(private(_journal_path().parent) / "lock", mode=0o600):
+        for unfinished in _journal_path().parent.glob(".*"):
+            unfinished.unlink()
         if _journal_path().exists():
             _roll_back(_read_journal())
         yield
@@ -77,7 +81,8 @@ def commit(files: Sequence[FileChange]) -> Journal:
                 _roll_back(journal)
                 raise
         except OSError as error:
-            raise EditError(f"Nothing was written: {error}") from None
+            place = re.sub(r"/\.wterm-\w+\.tmp$", "", os.fsdecode(error.filename or ""))
+            raise EditError(f"Nothing was written: {error.strerror}" + (f" ({place})." if place else ".")) from None
         _journal_path().unlink()
         _sync_folders({_journal_path().parent})
     return journal
@@ -118,9 +123,8 @@ def _draft_for(path: Path, written: Container[Path]) -> Path:
 
 def _carry_out(writes: Sequence[Write]) -> None:
     in_place = {write.path for write in writes if _must_keep_inode(write)}
-    for write in writes:
-        if write.after and write.path not in in_place:
-            _write_draft(write, write.after)
+    with ThreadPoolExecutor(16) as pool:  # flushes that wait together cost about as much as one
+        list(pool.map(_write_draft, [write for write in writes if write.path not in in_place]))
     for write in sorted(writes, key=lambda write: (write.path not in in_place, write.after is not None)):
         if write.after is None:
             write.path.unlink()
@@ -142,7 +146,9 @@ def _must_keep_inode(write: Write) -> bool:
     return found.st_nlink > 1 or found.st_uid != os.geteuid() or not os.access(write.path.parent, os.W_OK)
 
 
-def _write_draft(write: Write, state: FileState) -> None:
+def _write_draft(write: Write) -> None:
+    if not (state := write.after):
+        return
     if state.is_link:
         os.symlink(state.content, write.raw_draft)  # noqa: PTH211 (the target is bytes)
         return

@@ -55,5 +55,5 @@ def state_after_removing(path: Path, leaving: Collection[Path]) -> FileState | N
         if inside and all(one in leaving for one in inside):
             return None
     other_case = path.with_name(path.name.swapcase())
-    ignores_case = path not in leaving and os.path.lexists(other_case)
-    return None if ignores_case and any(is_other_spelling(path, one) for one in leaving) else read_state(path)
+    is_misspelt = other_case != path and other_case.exists() and path.name not in os.listdir(path.parent)  # noqa: PTH208
+    return None if is_misspelt and any(is_other_spelling(path, one) for one in leaving) else read_state(path)

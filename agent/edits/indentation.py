@@ -44,8 +44,11 @@ class Reindenter:
         self._scale = 1.0
         if real_high > real_low:
             self._scale = (real_high - real_low) / (high - low)
-        elif real_step and (self._tabs or low * depth_of(real_step) == real_low * written_step):
-            self._scale = depth_of(real_step) / written_step
+        elif real_step:
+            scale = depth_of(real_step) / written_step
+            # A step wider than the file's may be a continued line, which keeps its width.
+            if scale > 1 or self._tabs or step_of(written) == "\t" or low * scale == real_low:
+                self._scale = scale
 
     def fitted(self, line: str, at: int) -> str:
         """A new line that goes in at this place of the quotation."""

@@ -5,7 +5,6 @@ import re
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,10 +33,15 @@ def unignored_files(folder: Path) -> list[str]:
     walk = rignore.walk(
         folder, ignore_hidden=False, require_git=False, read_parents_ignores=False, overrides=["!.git", "!.hg", "!.jj"]
     )
-    paths = list(islice(walk, 2 * MAX_LOOSE_FILES + 1))
-    if len(paths) > 2 * MAX_LOOSE_FILES:
-        raise WtermError(f"the folder has over {MAX_LOOSE_FILES:,} files outside git")
-    return [str(path) for path in paths]
+    paths: list[str] = []
+    for _ in range(2 * MAX_LOOSE_FILES):  # folders are listed too
+        try:
+            paths.append(str(next(walk)))
+        except StopIteration:
+            return paths
+        except OSError:  # a folder that we may not read, and so no command of ours either
+            continue
+    raise WtermError(f"the folder has over {MAX_LOOSE_FILES:,} files outside git")
 
 
 class WorkTree:

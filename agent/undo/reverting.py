@@ -13,7 +13,7 @@ from agent.edits.diffs import shown_path
 from agent.edits.disk import state_after_removing
 from agent.edits.review import Finding, Review
 from agent.undo.merging import Conflict, without_change
-from agent.undo.store import ABSENT, Checkpoints, Step, TurnRecord, checkpoints
+from agent.undo.store import ABSENT, NOT_KEPT, Checkpoints, Step, TurnRecord, checkpoints
 from index.common.errors import WtermError
 
 _MOST_NAMED = 20
@@ -45,11 +45,16 @@ class Reversal:
     steps: dict[int, Step]
     files: list[FileChange] = field(default_factory=list)
     conflicts: dict[Path, str] = field(default_factory=dict)
+    lost: set[Path] = field(default_factory=set)  # those of the conflicts that no second try can mend
     doubts: dict[Path, str] = field(default_factory=dict)
 
     @property
     def is_redo(self) -> bool:
         return any(turn.is_undo for turn in self.turns)
+
+    @property
+    def waiting(self) -> set[Path]:
+        return self.conflicts.keys() - self.lost
 
     def review(self) -> Review:
         later = f" and {len(self.turns) - 1} later" if len(self.turns) > 1 else ""
@@ -61,7 +66,8 @@ class Reversal:
     def carry_out(self, accepted: Sequence[FileChange], conversation: str = "", skip_conflicts: bool = False) -> str:
         """A file that the user left out is settled too. One in conflict waits for another try, unless skipped."""
         journal = commit(accepted)
-        settled = {at: step for at, step in self.steps.items() if skip_conflicts or step.path not in self.conflicts}
+        waiting = () if skip_conflicts else self.waiting
+        settled = [at for at, step in self.steps.items() if step.path not in waiting]
         undo = TurnRecord(new_id(), conversation, self.turns[-1].prompt, is_undo=True)
         with checkpoints(self.root) as store:
             store.close_steps(settled, undo.id)
@@ -105,6 +111,10 @@ def plan_reversal(root: Path, turn_ids: Collection[str]) -> Reversal:
         for path, steps in sorted(by_path.items(), key=lambda item: item[1][-1].before != ABSENT):
             try:
                 change = _reverted(store, path, steps, leaving)
+            except KeyError:
+                reversal.lost.add(path)
+                reversal.conflicts[path] = "there is no copy of it (it is too large, or git keeps it through a filter)"
+                continue
             except (Conflict, EditError, OSError) as conflict:
                 reversal.conflicts[path] = str(conflict).rstrip(".")
                 continue
@@ -119,15 +129,17 @@ def plan_reversal(root: Path, turn_ids: Collection[str]) -> Reversal:
 
 
 def _reverted(store: Checkpoints, path: Path, steps: list[Step], leaving: set[Path]) -> FileChange | None:
-    """Steps are taken back one by one, so that what the user did between two of them stays."""
+    """Steps are taken back one by one, so that what the user did between two of them stays.
+
+    Raises KeyError where the store has no copy.
+    """
     if Path(os.path.realpath(path.parent)) != path.parent:
         raise Conflict("a link has taken the place of its folder")
+    if any(NOT_KEPT in (step.before.digest, step.after.digest) for step in steps):
+        raise KeyError(path)
     now = wanted = state_after_removing(path, leaving)
-    try:
-        for step in steps:
-            wanted = without_change(wanted, store.load(step.before), store.load(step.after))
-    except KeyError:
-        raise Conflict("there is no copy of it (it is too large, or git keeps it through a filter)") from None
+    for step in steps:
+        wanted = without_change(wanted, store.load(step.before), store.load(step.after))
     if wanted == now:
         return None
     if any(folder.is_file() and folder not in leaving for folder in path.parents):

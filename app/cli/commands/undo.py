@@ -32,10 +32,9 @@ def run(arguments: argparse.Namespace) -> int:
     elif accepted:
         accepted = asyncio.run(_ask(reversal.review()))
     print(visible(reversal.carry_out(accepted, skip_conflicts=arguments.skip)))
-    if reversal.conflicts and not arguments.skip:
+    if reversal.waiting and not arguments.skip:
         print("Mend the conflicts and run this again, or pass over them with --skip.", file=sys.stderr)
-        return 1
-    return 0
+    return 1 if reversal.conflicts and not arguments.skip else 0
 
 
 def _show(review: Review) -> None:

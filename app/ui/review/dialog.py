@@ -41,7 +41,7 @@ def sheets_of(review: Review) -> list[Sheet]:
     if listed:  # the first few lead, and the rest must not push the diff out of sight
         listed[0].notes += elsewhere[:_LEADING_NOTES]
         if rest := elsewhere[_LEADING_NOTES:]:
-            listed[0].notes.append(Note(0, "note", f"{len(rest):,} more about other files follow the diff."))
+            listed[0].notes.append(Note(0, "note", f"{len(rest):,} more in other files, below the diff."))
             listed[-1].notes += [note._replace(line=AFTER) for note in rest]
     return listed
 

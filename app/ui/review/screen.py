@@ -108,7 +108,7 @@ class DiffScreen(Dialog[Answer]):
         return bool(self._commenting.display)
 
     def open_comment(self, title: str, value: str = "") -> None:
-        self._commenting.border_title, self._commenting.display = Content(title), True
+        self._commenting.border_title, self._commenting.display = Content(f" {title} "), True
         self._field.value, self._field.cursor_position = value, len(value)
         self.set_focus(self._field)
         self.diff.can_focus = False  # or a click or tab would turn the next letters into commands

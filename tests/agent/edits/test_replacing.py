@@ -60,6 +60,8 @@ LOOSE = {
         "if p:\n  if r:\n    q\n",
         "if p:\n    if r:\n        q\n",
     ),
+    "a narrower step": ("f:\n    p\n    q\n", "p\nq\n", "if p:\n  q\n", "f:\n    if p:\n        q\n"),
+    "a continued line": ("f:\n  p\n  q\n", "p\nq\n", "p(\n    q)\n", "f:\n  p(\n      q)\n"),
     "none at all": ("if p:\n    q\nr\n", "if p:\nq\nr\n", "if p:\nQ\nR\n", "if p:\n    Q\nR\n"),
     "a new line further out": (
         "class C:\n    def f():\n        p\n        q\n",

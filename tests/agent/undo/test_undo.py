@@ -218,6 +218,8 @@ async def test_a_file_without_a_copy_is_named_and_not_touched(bench, project, mo
     write_files(project, {"big": "0123456789"})
     await turn(bench, "echo more >> big")
     assert "big was left as it is: there is no copy" in await undo.run(bench.context, "")
+    with pytest.raises(WtermError, match="nothing to undo"):
+        await undo.run(bench.context, "")
 
 
 async def test_another_conversation_s_edit_during_a_command_stays_its_own(bench, project):
