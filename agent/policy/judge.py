@@ -5,12 +5,13 @@ import re
 import time
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from agent.policy.places import Places
 from agent.policy.programs.builtins import PUBLIC_VARIABLE
-from agent.policy.programs.catalog import check_program, check_setting
+from agent.policy.programs.catalog import HARMLESS_SETTING, check_program, check_settings
 from agent.policy.programs.options import certain, read_arguments
 from agent.policy.scope import MAX_SECONDS, NotReadOnly, Scope
 from agent.policy.shell import nodes
@@ -24,6 +25,8 @@ MAX_STATES = 64
 HASTY_SECONDS = 0.2
 
 _NETWORK = re.compile("/dev/(tcp|udp)/")
+# An error in arithmetic would make bash skip the rest of the line, and go on with the next.
+_SURE_ARITHMETIC = re.compile(r"\$\(\( *[1-9][0-9]{0,8}( *[-+*/%] *[1-9][0-9]{0,8})* *\)\)")
 _NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 # bash acts on these, and evaluates what some of them are set to.
 _SPECIAL_VARIABLE = re.compile(
@@ -144,7 +147,6 @@ class _Judge:
         self._at_a_jump = set()
         if isinstance(loop, nodes.For):
             self._check_name(loop.name)
-            left = {state}
             for value in self._arguments(loop.words, state) or [Unknown()]:
                 given = {it.having(loop.name, None if isinstance(value, Unknown) else str(value)) for it in states}
                 states = self._until_settled(loop.body, given)
@@ -152,7 +154,7 @@ class _Judge:
                 if {it.cwd for it in states} != {state.cwd}:
                     raise NotReadOnly("it changes folder in a loop")
                 states = {self._blurred(it, state, loop.name) for it in states}
-            states |= left
+            states.add(state)
         else:
             states = self._until_settled(loop.body, states)
         self._at_a_jump = outer
@@ -171,7 +173,7 @@ class _Judge:
     def _pipeline(self, stages: Sequence[Node], state: _State) -> None:
         for at, stage in enumerate(stages):
             if isinstance(stage, Simple) and at and not any("<" in it.operator for it in stage.redirects):
-                self._simple(stage, state, piped=lambda before=stages[at - 1]: self._output(before, state))  # type: ignore[misc]
+                self._simple(stage, state, piped=partial(self._output, stages[at - 1], state))
             else:
                 self.run(stage, {state})
 
@@ -202,7 +204,7 @@ class _Judge:
                     self.findings.sights.append(f"${name} may hold a secret")
                 # bash gives some variables values of its own.
                 return self._scope(state).env.get(name) if name in ("HOME", "PWD", "VIRTUAL_ENV", "USER") else None
-            case nodes.Computed(text) if not re.fullmatch(r"\$\(\([-+*/%\d ]+\)\)", text):
+            case nodes.Computed(text) if not _SURE_ARITHMETIC.fullmatch(text):
                 self.findings.effects.append(f"{text[:40]} is evaluated in ways that cannot be checked")
         return None
 
@@ -271,15 +273,11 @@ class _Judge:
     def _program(
         self, argv: list[str], settings: list[tuple[str, str | None]], state: _State, piped: Callable[[], str | None]
     ) -> None:
-        scope, unusual = self._scope(state), list[str]()
-        for name, value in settings:
-            try:
-                check_setting(name, value)
-            except NotReadOnly:
-                unusual.append(Unknown(name) if value is None else f"{name}={value}")
+        scope = self._scope(state)
+        spelled = [Unknown(f"{name}=…") if value is None else f"{name}={value}" for name, value in settings]
+        unusual = [setting for setting in spelled if not HARMLESS_SETTING.fullmatch(setting)]
         try:
-            if unusual:
-                raise NotReadOnly(f"setting {unusual[0].partition('=')[0]} can change what a program does")
+            check_settings(unusual)
             check_program(scope, argv, piped)
         except NotReadOnly as objection:
             if rule := self._covers([*unusual, *argv], scope.cwd):

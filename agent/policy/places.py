@@ -20,7 +20,7 @@ _GUARDED = re.compile(rf"/({'|'.join(map(re.escape, GUARDED))})/")
 _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
 
-def own_folders() -> list[Path]:
+def _own_folders() -> list[Path]:
     return [folder.resolve() for folder in (config_dir(), data_dir(), state_dir(), cache_dir())]
 
 
@@ -61,7 +61,7 @@ class Places:
             return "it may hold secrets"
         if guarded := _GUARDED.search(_IGNORED_BY_HFS.sub("", f"/{self.label(path)}/").lower()):
             return f"{guarded[1]} can make programs run"
-        if any(path.is_relative_to(folder) and not self.root.is_relative_to(folder) for folder in own_folders()):
+        if any(path.is_relative_to(folder) and not self.root.is_relative_to(folder) for folder in _own_folders()):
             return "it is one of wterm's own files"
         # The path comes with links resolved, so a guarded name that is a link is known by its target.
         if name := next((name for name in GUARDED if path.is_relative_to(os.path.realpath(self.root / name))), None):

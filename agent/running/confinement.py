@@ -22,18 +22,12 @@ _COVERED = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/dev"))
 def bubblewrap_options(confinement: Confinement) -> list[str]:
     options = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
     options += ["--dev", "/dev", "--proc", "/proc", "--bind", str(confinement.temporary), "/tmp"]
-    options += [
-        word
-        for folder in ("/run", "/var/tmp")
-        if Path(folder).resolve() == Path(folder) and Path(folder).is_dir()
-        for word in ("--tmpfs", folder)
-    ]
+    for folder in (Path("/run"), Path("/var/tmp")):
+        if folder.is_dir() and not folder.is_symlink():
+            options += ["--tmpfs", str(folder)]
     options += ["--ro-bind-try", "/run/current-system", "/run/current-system"]  # where NixOS keeps its programs
     # Outer folders first, since a mount covers those below it.
-    binds = {
-        **dict.fromkeys(confinement.writable, "--bind-try"),
-        **dict.fromkeys(confinement.read_only, "--ro-bind-try"),
-    }
+    binds = dict.fromkeys(confinement.writable, "--bind-try") | dict.fromkeys(confinement.read_only, "--ro-bind-try")
     for path in sorted(binds):
         options += [binds[path], str(path), str(path)]
     covered: list[Path] = []
@@ -41,11 +35,8 @@ def bubblewrap_options(confinement: Confinement) -> list[str]:
         in_sight = _is_under(path, tuple(binds)) or not _is_under(path, _COVERED)
         if in_sight and os.path.exists(path) and not _is_under(path, tuple(covered[-1:])):  # noqa: PTH110
             covered.append(path)
-            options += (
-                ["--tmpfs", str(path), "--remount-ro", str(path)]
-                if path.is_dir()
-                else ["--ro-bind", "/dev/null", str(path)]
-            )
+            name = str(path)
+            options += ["--tmpfs", name, "--remount-ro", name] if path.is_dir() else ["--ro-bind", "/dev/null", name]
     return options
 
 

@@ -1,14 +1,18 @@
-"""The directory, variables and bash that the agent's commands get."""
+"""The directory and variables that the agent's commands get, and where its programs come from."""
 
 import os
 import shutil
+import sysconfig
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from agent.context import Context
 from agent.settings import AgentSettings
 from agent.terminals import Shell
 from index.common.errors import WtermError
+
+if TYPE_CHECKING:  # `wterm policy` starts without it
+    from agent.context import Context
 
 _PROVIDER_KEYS = (
     *("*_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AZURE_*AD_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
@@ -33,7 +37,7 @@ _NEVER_BLOCK = {
 }
 
 
-async def command_environment(context: Context) -> Shell:
+async def command_environment(context: "Context") -> Shell:
     """The user's active shell, without provider keys, and with pagers and editors off."""
     return for_commands(await context.host.terminals.shell(), context.settings)
 
@@ -60,6 +64,11 @@ def system_program(name: str, root: Path, path: str) -> str | None:
         if (found := shutil.which(name, path=folder)) and not belongs_to_project(Path(found), root):
             return found
     return None
+
+
+def find_ripgrep() -> str | None:
+    """Our own copy comes first: the user's PATH may lead into the project."""
+    return shutil.which("rg", path=sysconfig.get_path("scripts")) or shutil.which("rg")
 
 
 def belongs_to_project(program: Path, root: Path) -> bool:

@@ -1,21 +1,15 @@
 """Runs ripgrep over a project as git sees it: hidden files count, ignored ones and `.git` do not."""
 
 import asyncio
-import shutil
-import sysconfig
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from agent.processes import tethered
+from agent.running.environment import find_ripgrep
 from index.common.errors import WtermError
 
 MAX_SECONDS = 25
 _ALWAYS = ("--no-config", "--hidden", "--no-require-git", "--no-messages", "--null", "--color=never")
-
-
-def find_ripgrep() -> str | None:
-    """Our own copy comes first: the user's PATH may lead into the project."""
-    return shutil.which("rg", path=sysconfig.get_path("scripts")) or shutil.which("rg")
 
 
 async def ripgrep(options: Sequence[str], place: Path, ending: bytes, take: Callable[[str], bool]) -> bool:

@@ -14,12 +14,12 @@ from pathlib import Path
 from msgspec import structs
 
 from agent.context import Context
-from agent.policy.places import GUARDED, PACKAGE_FOLDERS, holds_home, own_folders, real_path, secrets_named_in
+from agent.policy.places import GUARDED, PACKAGE_FOLDERS, holds_home, real_path, secrets_named_in
 from agent.running.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.running.environment import system_program
 from agent.terminals import Launch
 from index.common.errors import WtermError
-from index.common.folders import config_dir, runtime_dir
+from index.common.folders import cache_dir, config_dir, data_dir, runtime_dir, state_dir
 from index.common.secret_files import STORES, is_secret, is_secret_place
 
 MAX_SURVEY_SECONDS = 20
@@ -70,11 +70,8 @@ class Sandbox:
         if sys.platform == "darwin":
             wrapper, temporary = [_SEATBELT, "-p", seatbelt_profile(confinement)], self._temporary
         else:
-            options = bubblewrap_options(confinement)
-            wrapper, temporary = (
-                [str(_bubblewrap(self._policy.root)), *options, "--chdir", launch.cwd, "--"],
-                Path("/tmp"),
-            )
+            options, temporary = bubblewrap_options(confinement), Path("/tmp")
+            wrapper = [str(_bubblewrap(self._policy.root)), *options, "--chdir", launch.cwd, "--"]
         env = {name: value for name, value in launch.env.items() if name not in _LEAD_OUTSIDE}
         env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(temporary / "cache"), "WTERM_SANDBOX": "1"}
         return structs.replace(launch, argv=[*wrapper, *launch.argv], env=env)
@@ -86,20 +83,15 @@ class Sandbox:
                 self._placeholder.mkdir()
                 self._made_placeholder = True
         secrets, repositories = _look_through(root)
-        secrets += filter(
-            is_secret_place, (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
-        )
+        named = (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
+        secrets += filter(is_secret_place, named)
         if self._policy.project != root:
             secrets += _look_through(self._policy.project)[0]
         # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
         guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
-        hidden = [
-            *(home / store for store in STORES),
-            *filter(is_secret_place, home.glob("*")),
-            *secrets,
-            runtime_dir(),
-        ]
-        hidden += [config_dir() / "credentials.json", *own_folders()[1:], Path("/etc/shadow"), Path("/etc/gshadow")]
+        hidden = [*secrets, *(home / store for store in STORES), *filter(is_secret_place, home.glob("*"))]
+        hidden += [config_dir() / "credentials.json", data_dir(), state_dir(), cache_dir(), runtime_dir()]
+        hidden += [Path("/etc/shadow"), Path("/etc/gshadow")]
         writable = [root, *(real_path(root, folder) for folder in self._policy.settings.writable)]
         # Programs that the shell can run stay in reach, even from the /tmp that we cover.
         tools = [Path(name) for name in (launch.env.get("VIRTUAL_ENV", ""), *launch.env["PATH"].split(":"))]
@@ -127,9 +119,9 @@ def _shared_git_folder(root: Path) -> list[Path]:
     if not (root / ".git").is_file():
         return []
     folder = root / (root / ".git").read_text(errors="surrogateescape").removeprefix("gitdir:").strip()
-    return (
-        [folder.parent.parent if folder.parent.name == "worktrees" else folder] if (folder / "HEAD").is_file() else []
-    )
+    if not (folder / "HEAD").is_file():
+        return []
+    return [folder.parent.parent if folder.parent.name == "worktrees" else folder]
 
 
 def _look_through(root: Path) -> tuple[list[Path], list[Path]]:

@@ -39,6 +39,11 @@ def check_nothing(scope: Scope, argv: Sequence[str]) -> None:
     """For those that are harmless with any arguments."""
 
 
+def check_exit(scope: Scope, argv: Sequence[str]) -> None:
+    if len(argv) > 2 or (len(argv) == 2 and argv[1] != "$?" and not argv[1].isdecimal()):
+        raise NotReadOnly("with such arguments, `exit` may only skip the rest of its line")
+
+
 def check_pwd(scope: Scope, argv: Sequence[str]) -> str:
     physical = read_arguments(scope, argv, "-LP").has("-P")
     return str(scope.cwd) if physical else scope.env.get("PWD", str(scope.cwd))

@@ -16,16 +16,17 @@ Check = Callable[[Scope, Sequence[str]], str | None]
 
 _SYSTEM_FOLDERS = ("/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin")
 _BUILTINS = {"echo", "printf", "true", "false", ":", "test", "[", "pwd", "type", "set", "command", "exit"}
-_HARMLESS_SETTING = re.compile(
+HARMLESS_SETTING = re.compile(
     r"(LC_[A-Z]+|LANG|LANGUAGE|TERM|COLUMNS|LINES|NO_COLOR|FORCE_COLOR|CLICOLOR|CI)=[\w.@-]*"
     r"|TZ=[\w+-]+(/[\w+-]+)*|(GIT_)?PAGER=(cat)?|GIT_OPTIONAL_LOCKS=0"
 )
 
 
-def check_setting(name: str, value: str | None) -> None:
-    """For `NAME=value` before a program."""
-    if value is None or not _HARMLESS_SETTING.fullmatch(f"{name}={value}"):
-        raise NotReadOnly(f"setting {name} can change what a program does")
+def check_settings(settings: Sequence[str]) -> None:
+    """For each `NAME=value` before a program."""
+    for setting in settings:
+        if not HARMLESS_SETTING.fullmatch(certain(setting)):
+            raise NotReadOnly(f"setting {setting.partition('=')[0]} can change what a program does")
 
 
 def check_program(scope: Scope, argv: Sequence[str], piped: Callable[[], str | None] = lambda: None) -> str | None:
@@ -75,7 +76,7 @@ def _wrapper(options: str, own_operands: int = 0) -> Check:
 def _check_env(scope: Scope, argv: Sequence[str]) -> None:
     words = read_arguments(scope, argv, "", options_first=True).operands
     while words and "=" in words[0]:
-        check_setting(*certain(words.pop(0)).split("=", 1))
+        check_settings([words.pop(0)])
     if words:
         _check_handed_on(scope, words)
     else:
@@ -91,7 +92,7 @@ def _check_command(scope: Scope, argv: Sequence[str]) -> None:
 CHECKS: dict[str, Check] = {
     **dict.fromkeys(plain.PROGRAMS, plain.check_plain),
     **dict.fromkeys(
-        names("echo true false : exit basename dirname tr seq expr sleep id groups cal"), builtins.check_nothing
+        names("echo true false : basename dirname tr seq expr sleep id groups cal"), builtins.check_nothing
     ),
     **dict.fromkeys(("test", "[", "[["), builtins.check_test),
     **dict.fromkeys(("grep", "egrep", "fgrep"), searching.check_grep),
@@ -106,6 +107,7 @@ CHECKS: dict[str, Check] = {
     "pwd": builtins.check_pwd,
     "printf": builtins.check_printf,
     "printenv": builtins.check_printenv,
+    "exit": builtins.check_exit,
     "set": builtins.check_set,
     "date": builtins.check_date,
     "ps": builtins.check_ps,

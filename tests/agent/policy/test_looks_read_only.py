@@ -297,6 +297,8 @@ def test_content_outside_the_project_asks(wrongly):
         for n in 1 2; do cat x; cd ..; done
         while true; do cat x; cd ..; done
         d=src; for n in 1 2; do cat $d/x; d=..; done
+        cd ..⏎echo $((1/0)); cd project⏎cat x
+        cd ..⏎exit 1 2; cd project⏎cat x
         grep -r x ..
         rg x /
         find / -name x
