@@ -143,6 +143,7 @@ class Reporter:
         if self._session.name == "lldb":  # it would format every element of a huge array
             arguments |= {"start": 0, "count": 10 * limit}
         members = (await self._session.request("variables", arguments, seconds))["variables"]
+        members = [one for one in members if not one["value"].startswith("<module ")]
         return at_most(
             [f"  {one['name']} = {_value(one, one['value'], MAX_VALUE_CHARACTERS)}" for one in members], limit
         )

@@ -72,11 +72,10 @@ async def _check(context: Context, changes: ChangeSet, compare: Comparison) -> t
         outcomes = await asyncio.gather(*(_ask(context, offer, files, compare) for offer, files in groups))
         answered = {path for outcome in outcomes for path in outcome.answered}
         unanswered = [change for change in changes.files if Path(change.path) not in answered]
-        found = await asyncio.to_thread(lambda: [one for change in unanswered for one in new_syntax_errors(change)])
+        found, notes = await asyncio.to_thread(_check_syntax, context, unanswered)
     except Exception as error:  # a check is advice: its failure must not fail the write
         logging.getLogger(__name__).exception("A change could not be checked")
         return [], [f"The change could not be checked: {error}"]
-    notes = []
     for (offer, files), outcome in zip(groups, outcomes, strict=True):
         found += outcome.new
         silent = outcome.silent | {Path(change.path) for change in files if change.after} - answered
@@ -84,6 +83,16 @@ async def _check(context: Context, changes: ChangeSet, compare: Comparison) -> t
             notes.append(f"Only syntax was checked: {outcome.failure}")
         elif silent:
             notes.append(f"No answer yet from {offer.kind.name} on {list_paths(context, silent)}: there may be errors.")
+    return found, notes
+
+
+def _check_syntax(context: Context, changes: list[FileChange]) -> tuple[list[Diagnostic], list[str]]:
+    found, notes = [], []
+    for change in changes:
+        try:
+            found += new_syntax_errors(change)
+        except TimeoutError:
+            notes.append(f"The syntax of {context.label(change.path)} was not checked: parsing it takes too long.")
     return found, notes
 
 

@@ -188,6 +188,9 @@ class Server(Connection):
                 item = msgspec.convert(raw, _Item)
                 if severity := _SEVERITIES.get(item.severity):
                     start, message = item.range.start, " ".join(item.message.partition("\n\n")[0].split())[:500]
-                    place, source_line = (path, start.line + 1, lines.column(start) + 1), lines.line(start.line).strip()
+                    place, source_line = (
+                        (path, start.line + 1, lines.column(start) + 1),
+                        lines.line(start.line)[:400].strip(),
+                    )
                     found.add(Diagnostic(*place, severity, str(item.code or ""), message, source_line))
         return sorted(found)

@@ -21,6 +21,7 @@ from agent.processes import tethered
 from agent.programs import ErrorTail
 
 MAX_MESSAGE_BYTES = 32 * 1024 * 1024
+_TOO_LARGE = f"it sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes"
 
 Report = Callable[[str], None]  # is told why the server can no longer be used
 
@@ -38,9 +39,27 @@ def client_for(address: Child | Remote, root: Path, on_end: Report) -> Client:
     )
 
 
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, stream: Any, on_end: Report) -> None:
+        self._stream, self._on_end = stream, on_end
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._stream:
+            if (size := size + len(chunk)) > MAX_MESSAGE_BYTES:
+                self._on_end(_TOO_LARGE)
+                return
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._stream.aclose()
+
+
 @asynccontextmanager
 async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
-    async def note_refusal(response: httpx2.Response) -> None:
+    async def inspect(response: httpx2.Response) -> None:
+        if "text/event-stream" not in response.headers.get("content-type", ""):  # the SDK bounds events itself
+            response.stream = _Bounded(response.stream, on_end)
         if response.status_code == 401:
             on_end("it answered 401 Unauthorized. Give it a token in `headers`: signing in by browser is not supported")
 
@@ -49,7 +68,7 @@ async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
             yield streams
         return
     async with (
-        httpx2.AsyncClient(headers=remote.headers, timeout=None, event_hooks={"response": [note_refusal]}) as http,
+        httpx2.AsyncClient(headers=remote.headers, timeout=None, event_hooks={"response": [inspect]}) as http,
         streamable_http_client(remote.url, http_client=http) as streams,
     ):
         yield streams
@@ -86,7 +105,7 @@ async def _read(
             try:
                 line = await stdout.readline()
             except ValueError:
-                on_end(f"it sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+                on_end(_TOO_LARGE)
                 return
             if not line:
                 on_end(f"it exited{await errors.last_words()}")

@@ -184,6 +184,12 @@ async def test_launching_evaluating_and_conditions_ask_and_looking_does_not(proj
         assert not (project / "made").exists()
 
 
+async def test_a_deny_rule_stops_a_launch(project):
+    write_files(project, {"totals.py": TOTALS})
+    async with workbench(project, "all", policy={"deny": ["python3 totals.py"]}) as bench:
+        assert "deny" in await debugging(bench)("launch", ok=False, program="totals.py")
+
+
 async def test_a_trusted_projects_interpreter_is_used_though_it_lacks_debugpy(project, monkeypatch):
     monkeypatch.delenv("VIRTUAL_ENV", raising=False)
     subprocess.run([sys.executable, "-m", "venv", "--without-pip", project / ".venv"], check=True)

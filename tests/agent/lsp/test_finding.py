@@ -1,5 +1,7 @@
 """Which server a project gets, and what happens with none."""
 
+import random
+
 import pytest
 
 from agent import programs
@@ -94,3 +96,15 @@ async def test_with_no_server_the_tool_is_not_offered_and_new_syntax_errors_are_
         assert [(found.kind, found.line) for found in bench.host.reviews[1].findings if found.kind == "error"] == [
             ("error", 6)
         ]
+
+
+async def test_a_file_too_garbled_to_parse_in_time_is_not_called_clean(project, monkeypatch):
+    monkeypatch.setattr("agent.lsp.syntax.PARSE_SECONDS", 0.01)
+    garbled = "".join(random.Random(1).choices("(){}[];,<>=+ a1\n", k=500_000))
+    async with workbench(project, "edits") as bench:
+        assert "was not checked" in (await bench.call("write", path="a.cpp", content=garbled)).text
+
+
+async def test_wide_characters_in_a_long_file_are_no_syntax_error(project):
+    async with workbench(project, "edits") as bench:
+        assert "syntax" not in (await bench.call("write", path="a.py", content="žluť = '🐎'; é = 1\n" * 5000)).text

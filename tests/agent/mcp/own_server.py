@@ -1,6 +1,7 @@
 """A server on the SDK with 200 tools and some bad habits. With a socket's descriptor as argument, it serves HTTP."""
 
 import asyncio
+import itertools
 import json
 import os
 import socket
@@ -56,11 +57,16 @@ async def main():
             return await server.run(*streams, server.create_initialization_options())
 
     import uvicorn
-    from starlette.responses import Response
+    from starlette.responses import Response, StreamingResponse
 
     served = server.streamable_http_app()
 
     async def guarded(scope, receive, send):
+        if scope.get("path") == "/endless":
+            await StreamingResponse(itertools.repeat(b" " * 1_000_000), media_type="application/json")(
+                scope, receive, send
+            )
+            return
         allowed = scope["type"] != "http" or (b"authorization", b"Bearer sesame") in scope["headers"]
         await (served if allowed else Response(status_code=401))(scope, receive, send)
 

@@ -140,9 +140,11 @@ async def test_streamable_http_with_a_token_without_one_and_after_the_server_has
         server = subprocess.Popen([*OWN, str(listener.fileno())], pass_fds=[listener.fileno()])
     try:
         settings = servers(web={"url": url, "headers": {"Authorization": "Bearer ${MY_TOKEN}"}}, bare={"url": url})
+        settings["servers"]["endless"] = {"url": url.replace("/mcp", "/endless")}
         async with workbench(project, "all", mcp=settings) as bench:
             assert (await about(bench, "web"))["pid"] == server.pid
             assert "401" in (await bench.call("call_mcp_tool", server="bare")).text
+            assert "over the limit" in (await bench.call("call_mcp_tool", server="endless")).text
 
             headers = [schema.HttpHeader(name="Authorization", value="Bearer sesame")]
             offer_servers(bench.context, [schema.HttpMcpServer(type="http", name="editor", url=url, headers=headers)])
@@ -153,6 +155,16 @@ async def test_streamable_http_with_a_token_without_one_and_after_the_server_has
     finally:
         server.kill()
         server.wait()
+
+
+async def test_rules_name_tools_and_plan_mode_refuses_those_that_may_write(project):
+    policy = {"allow": ["mcp own about"], "deny": ["mcp own die"]}
+    async with workbench(project, "ask", mcp=servers(own={"command": OWN}), policy=policy) as bench:
+        assert not (await bench.call("call_mcp_tool", tool="die")).ok
+        await about(bench)
+        bench.context.planning = True
+        assert not (await bench.call("call_mcp_tool", tool="make_old_a")).ok
+        assert not bench.host.approvals
 
 
 async def test_an_editors_stdio_server_makes_the_tools_available(project):
