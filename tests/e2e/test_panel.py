@@ -2,33 +2,14 @@
 
 import json
 import sys
+from pathlib import Path
 
 from agent.conversations import store
 from tests.support.basics import write_files
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, ESCAPE, LEADER, PROMPT, Outer
 
-OTHER_AGENT = """
-import asyncio, acp
-from acp import schema
-
-class Other:
-    def on_connect(self, client):
-        self.client = client
-    async def initialize(self, protocol_version, **_):
-        return schema.InitializeResponse(protocol_version=protocol_version)
-    async def new_session(self, cwd, **_):
-        self.cwd = cwd
-        return schema.NewSessionResponse(session_id="one")
-    async def prompt(self, session_id, **_):
-        await self.client.write_text_file(session_id=session_id, path=self.cwd + "/new.txt", content="by another\\n")
-        text = schema.TextContentBlock(type="text", text="All written.")
-        update = schema.AgentMessageChunk(session_update="agent_message_chunk", content=text)
-        await self.client.session_update(session_id=session_id, update=update)
-        return schema.PromptResponse(stop_reason="end_turn")
-
-asyncio.run(acp.run_agent(Other()))
-"""
+GUEST = Path(__file__).parents[1] / "agent" / "acp" / "guest_agent.py"
 
 
 def test_a_password_is_asked_for_out_of_the_shells_way_and_reaches_no_model(project):
@@ -77,15 +58,18 @@ def test_a_first_launch_picks_a_model_and_a_second_continues(project):
 
 
 def test_another_agent_writes_through_our_review(project, home):
-    command = json.dumps([sys.executable, str(home / "other.py")])
+    command = json.dumps([sys.executable, str(GUEST)])
     settings = f'agent = "other"\n[agents.other]\ncommand = {command}\n'
-    write_files(home, {"other.py": OTHER_AGENT, ".config/wterm/config.toml": settings})
+    write_files(home, {".config/wterm/config.toml": settings})
     with Outer(cwd=project) as outer:
         outer.ready().send(AGENT)
         outer.until("other can act outside")
         outer.send("write it\r")
         outer.until("y accept")
-        assert not (project / "new.txt").exists()
+        assert not (project / "a.txt").exists()
         outer.send("y")
-        outer.until("All written.")
-        assert (project / "new.txt").read_text() == "by another\n"
+        outer.until("written")
+        assert (project / "a.txt").read_text() == "it"
+        outer.until_gone("Working")
+        outer.send("run echo $((6*7))\r")
+        outer.until("│ 42 0")

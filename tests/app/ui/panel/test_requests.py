@@ -1,9 +1,11 @@
 """Approvals and questions, from the agent's call to the user's answer."""
 
 import asyncio
+from unittest.mock import patch
 
 import pytest
 
+from agent.events import OpenView
 from agent.host import Approval, Question, Verdict
 from app.ui.panel import attention
 from tests.support.basics import until
@@ -110,6 +112,16 @@ async def test_a_request_can_be_put_off_for_a_look_at_the_shell(app):
     await app.shows("y allow")
     app.press("y")
     assert await verdict == Verdict("yes")
+
+
+async def test_a_view_that_the_agent_opens_also_waits_for_the_user(app):
+    app.shell.focus()
+    await until(lambda: app.shell.has_focus)
+    app.link.emit(OpenView("documents"))
+    await app.shows("Open the documents view", "ctrl+g to answer")
+    with patch("app.ui.documents.view.open_view") as open_view:
+        app.agent_panel.focus_prompt()
+        await until(lambda: open_view.await_count)
 
 
 async def test_requests_come_one_at_a_time_and_a_withdrawn_one_closes(app):
