@@ -3,10 +3,10 @@
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
-from index.fragments import Fragment, split
+from index.fragments import Fragment, split, split_roughly
 from index.graph.facts import TYPE_KINDS, FileFacts, Symbol, extract
-from index.languages import language_of, parse
-from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged
+from index.languages import parse
+from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged, uncounted
 from index.words import name_term, terms, terms_of
 
 _NOT_DEFINITIONS = frozenset({"impl", "declaration", "test"})
@@ -21,15 +21,25 @@ class Analysis(NamedTuple):
     facts: FileFacts | None
 
 
-def analyse(path: str, source: bytes, with_syntax: bool) -> Analysis:
-    language = language_of(path) if with_syntax else None
+def draft(path: str, source: bytes) -> Analysis:
+    """Enough to search a file by, with no parse."""
+    fragments = split_roughly(source)
+    rows = [uncounted(source[fragment.start_byte : fragment.end_byte]) for fragment in fragments]
+    return Analysis(fragments, rows, _path_tokens(path), None)
+
+
+def analyse(path: str, source: bytes, language: str | None) -> Analysis:
     tree = parse(language, source) if language else None
     facts = extract(language, tree, source) if language and tree else None
     fragments = split(source, tree)
     rows = [counted(terms(source[fragment.start_byte : fragment.end_byte])) for fragment in fragments]
     if facts:
         _add_names(rows, fragments, facts.symbols)
-    return Analysis(fragments, list(map(" ".join, rows)), " ".join(tagged(terms_of(path), IN_PATH)), facts)
+    return Analysis(fragments, list(map(" ".join, rows)), _path_tokens(path), facts)
+
+
+def _path_tokens(path: str) -> str:
+    return " ".join(tagged(terms_of(path), IN_PATH))
 
 
 def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[Symbol]) -> None:

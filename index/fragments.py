@@ -5,6 +5,7 @@ tree, then one after a blank line, then the one whose line has the least checksu
 the top of the file, so an edit moves no cut but those right beside it.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from codecs import BOM_UTF8
 from collections.abc import Iterator
@@ -28,6 +29,9 @@ _BYTE_CUT = 3_000
 # These belong to what follows them.
 _PREFIXES = ("comment", "attribute_item", "decorator", "annotation", "heading", "_signature")
 _ATTACHED = 1_000  # added to the depth of a cut that would part a comment or a header from what it introduces
+
+# From the start of a line (or a BOM's last byte): a line that is not blank, 24 more, and up to 35 that are not blank.
+_ROUGH = re.compile(rb"(?<![^\n\xbf])[^\S\n]*+\S.*+(?:\n.*+){0,24}+(?:\n[^\S\n]*+\S.*+){0,35}+")
 
 _DEPTH_SHIFT = 34
 _NEVER = 2**62
@@ -55,6 +59,19 @@ def split(source: bytes, tree: Tree | None) -> list[Fragment]:
         elif first < after:
             for start, end in _byte_ranges(source, *lines.byte_range(first, after)):
                 fragments.append(Fragment(start, end, first + 1, after, sha256(source[start:end]).digest()))
+    return fragments
+
+
+def split_roughly(source: bytes) -> list[Fragment]:
+    """Fragments for a draft: a tenth of the work, as they follow only blank lines and need not survive an edit."""
+    fragments, line, counted_to = [], 1, 0
+    for found in _ROUGH.finditer(source, len(BOM_UTF8) * source.startswith(BOM_UTF8)):
+        start, end = found.start(), found.start() + len(found[0].rstrip())
+        line += source.count(b"\n", counted_to, start)
+        last_line, counted_to = line + source.count(b"\n", start, end), start
+        if end - start > MAX_BYTES:
+            return split(source, None)
+        fragments.append(Fragment(start, end, line, last_line, sha256(source[start:end]).digest()))
     return fragments
 
 

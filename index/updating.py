@@ -7,7 +7,6 @@ from pathlib import Path
 
 import apsw
 
-from index.languages import language_of
 from index.store import files, vectors
 from index.store.database import Store, totals
 from index.tree import scan
@@ -100,7 +99,7 @@ class Updater:
             if content is None:
                 gone += [path] if known else []
             elif (content_hash := sha256(content.source).digest()) != (known and known.hash):
-                yield Job(path, content, content_hash, as_drafts and language_of(path) is not None)
+                yield Job(path, content, content_hash, as_drafts)
             else:
                 db.execute("UPDATE files SET mtime_ns = ?, stamp = ? WHERE path = ?", (*content[1:], path))
 

@@ -1,5 +1,6 @@
 """Two processes that analyse files. A grammar that crashes on a file takes only a worker with it."""
 
+import gc
 import logging
 import multiprocessing
 import os
@@ -11,12 +12,14 @@ from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from typing import NamedTuple
 
-from index.analysis import Analysis, analyse
+from index.analysis import Analysis, analyse, draft
+from index.languages import language_of
 from index.tree.scan import Content
 
 WORKERS = 2
 _BATCH_BYTES = 200_000
 _BATCH_FILES = 200
+_LONG_RUN_BATCHES = 10
 _CPU_SECONDS = 4
 _SLOWEST_BYTES_A_SECOND = 200_000
 
@@ -25,7 +28,7 @@ class Job(NamedTuple):
     path: str
     content: Content
     hash: bytes
-    is_draft: bool = False  # cut between lines for now, and parsed later
+    is_draft: bool = False  # made searchable now, and parsed later
 
 
 Batch = list[tuple[Job, Analysis]]
@@ -41,19 +44,26 @@ class Workers:
     def analyse(self, jobs: Iterable[Job]) -> Iterator[Batch]:
         """The jobs with their results, in order. Only a few batches are in memory at a time."""
         running: deque[tuple[list[Job], Future[list[Analysis]]]] = deque()
+        count = 0
         for batch in _batches(jobs):
+            count += 1
             running.append((batch, self._submit(batch)))
             if len(running) > 3 * WORKERS:
                 yield self._collect(*running.popleft())
         while running:
             yield self._collect(*running.popleft())
+        if count > _LONG_RUN_BATCHES:  # they have grown, and only their end gives that memory back
+            self.retire()
 
-    def close(self) -> None:
-        if self._pool:
-            self._pool.shutdown(cancel_futures=True)
+    def retire(self) -> None:
+        """Let these workers finish and go. The next job starts new ones."""
+        with self._lock:
+            if self._pool:
+                self._pool.shutdown(wait=False)
+            self._pool = None
 
     def _submit(self, batch: list[Job]) -> Future[list[Analysis]]:
-        arguments = [(job.path, job.content.source, not job.is_draft) for job in batch]
+        arguments = [(job.path, job.content.source, job.is_draft) for job in batch]
         with self._lock:
             try:
                 self._pool = self._pool or _new_pool()
@@ -72,7 +82,7 @@ class Workers:
             if (error := (future := self._submit([job])).exception()) is None:
                 return future.result()[0]
         logging.getLogger(__name__).error("%r cannot be parsed, and is cut between lines", job.path, exc_info=error)
-        return analyse(job.path, job.content.source, with_syntax=False)
+        return analyse(job.path, job.content.source, language=None)
 
 
 def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
@@ -88,7 +98,7 @@ def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
 
 
 def _new_pool() -> ProcessPoolExecutor:
-    return ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), initializer=_follow_parent)
+    return ProcessPoolExecutor(WORKERS, multiprocessing.get_context("spawn"), initializer=_start_worker)
 
 
 def _analyse_all(jobs: list[tuple[str, bytes, bool]]) -> list[Analysis]:
@@ -96,13 +106,16 @@ def _analyse_all(jobs: list[tuple[str, bytes, bool]]) -> list[Analysis]:
     signal.setitimer(
         signal.ITIMER_PROF, _CPU_SECONDS + sum(len(source) for _, source, _ in jobs) / _SLOWEST_BYTES_A_SECOND
     )
-    return [analyse(*job) for job in jobs]
+    return [
+        draft(path, source) if is_draft else analyse(path, source, language_of(path)) for path, source, is_draft in jobs
+    ]
 
 
-def _follow_parent() -> None:
+def _start_worker() -> None:
     def wait_and_exit() -> None:
         if parent := multiprocessing.parent_process():
             parent.join()
             os._exit(0)
 
+    gc.set_threshold(100_000)  # analysis makes millions of small objects, and no cycles
     threading.Thread(target=wait_and_exit, daemon=True).start()

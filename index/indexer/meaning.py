@@ -99,6 +99,7 @@ class Meaning:
     async def _pass(self) -> None:
         board = self._board
         if not self._filler:
+            await board.until(lambda: self._has_enough_vectors() or not self._freshness.has_drafts())
             board.embedding = True
             board.announce()
             embedder = await asyncio.to_thread(load_embedder, self._settings.index, partial(board.note, "download"))

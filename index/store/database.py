@@ -123,7 +123,7 @@ class Store:
         db.enable_load_extension(True)
         db.load_extension(sqlite_vec.loadable_path())
         db.enable_load_extension(False)
-        db.pragma("cache_size", -24_000)
+        db.pragma("cache_size", -16_000)
         return db
 
     @contextmanager

@@ -8,6 +8,8 @@ from collections import Counter
 from collections.abc import Iterable
 from zlib import crc32
 
+from index.words import Memo, terms_of_word, words
+
 # The tag for each count, up to the last, and the count for which each tag stands.
 _COUNT_TAGS = ("", "_1", "_2", "_3", "_3", "_6")
 COUNTS = {"_1": 1.0, "_2": 2.0, "_3": 3.5, "_6": 7.0}
@@ -18,9 +20,16 @@ SPELLED = "_s"  # that name exactly as it is spelled
 TYPE = "_t"  # the same, where it names a type
 IN_PATH = "_p"  # a word in the file's path, on a row of its own
 
+_draft_tokens: Memo[bytes, str] = Memo(lambda word: " ".join([term + _COUNT_TAGS[1] for term in terms_of_word(word)]))
+
 
 def counted(terms: Iterable[str]) -> list[str]:
     return [term + _COUNT_TAGS[count if count < 5 else 5] for term, count in Counter(terms).items()]
+
+
+def uncounted(text: bytes) -> str:
+    """The tokens of a draft, in which every term counts as once. FTS5 drops those that repeat."""
+    return " ".join(map(_draft_tokens.__getitem__, set(words(text))))
 
 
 def spelling_term(name: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from index.fragments import MAX_BYTES, MAX_LINES, split
+from index.fragments import MAX_BYTES, MAX_LINES, split, split_roughly
 from index.languages import language_of, parse
 from tests.index.indexes import functions
 
@@ -125,11 +125,11 @@ PIECES = [
     st.lists(
         st.tuples(st.lists(st.sampled_from([*PIECES, "말".encode() * 900]), max_size=5), st.integers(1, 12)), max_size=8
     ),
-    st.sampled_from(["a.py", "a.rs", "a.txt"]),
+    st.sampled_from(["a.py", "a.rs", "a.txt", "draft"]),
 )
 def test_fragments_cover_all_the_text_within_their_limits(runs, path):
     source = b"".join(b"".join(pieces) * count for pieces, count in runs)
-    found = fragments_of(source, path)
+    found = split_roughly(source) if path == "draft" else fragments_of(source, path)
     contents = [source[piece.start_byte : piece.end_byte] for piece in found]
     assert b"".join(b"".join(contents).split()) == b"".join(source.split())
     assert all(first.end_byte <= second.start_byte for first, second in pairwise(found))

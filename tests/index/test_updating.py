@@ -92,7 +92,7 @@ def test_a_large_update_is_searchable_as_drafts_and_ends_as_a_small_one_would(pr
     parsed = indexed({"a.py": functions(5), "b.py": functions(3, "other"), "c.txt": "step"})
     monkeypatch.setattr(updating, "DRAFT_BYTES", 0)
     index = indexed()
-    assert (index.totals.drafts, index.found("other")[0]) == (2, "b.py")
+    assert (index.totals.drafts, index.found("other")[0]) == (3, "b.py")
     assert index.updater.parse_drafts(lambda: None) == []
     assert (index.totals, index.root_hash) == (parsed.totals, parsed.root_hash)
     assert index.search("step_3") == parsed.search("step_3")

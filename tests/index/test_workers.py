@@ -16,7 +16,7 @@ def test_a_file_that_kills_its_worker_is_cut_between_lines_and_the_rest_are_pars
     source, workers = functions(2).encode(), Workers()
     jobs = [Job(path, Content(kind(source), 0, 0), b"") for path, kind in (("a.py", Poison), ("b.py", bytes))]
     ((_, poisoned), (_, sound)) = next(workers.analyse(jobs))
-    workers.close()
+    workers.retire()
     assert poisoned.fragments
     assert poisoned.facts is None
     assert len(sound.facts.symbols) == 2
