@@ -16,6 +16,7 @@ MOST_KEPT_CHARACTERS = 4_000_000  # of output, in one pane
 DROPPED = "[earlier output was dropped]"
 _INTERRUPTED = {130, 141, 146, 148}  # ctrl+c, a closed pipe, and ctrl+z on macOS and Linux
 _QUICK_ROWS = 300
+_MOST_PROMPT_ROWS = 4
 
 
 @dataclass(eq=False)
@@ -49,6 +50,13 @@ class Blocks:
     def prompt_begins(self) -> None:
         self._prompt, self._typing = Pin(self._screen, self._screen.cursor), None
         self.line_touched = False
+
+    @property
+    def prompt_row(self) -> int:
+        """Where the present prompt starts, counting a row of output that the shell has padded up to it."""
+        prompt, cursor = self._prompt and self._prompt.point, self._screen.cursor
+        first = max(prompt.row if prompt and prompt <= cursor else 0, cursor.row - _MOST_PROMPT_ROWS)
+        return first - (first > 0 and self._screen.wraps(first - 1))
 
     def user_types(self) -> None:
         """The first key after a prompt shows where that prompt ends."""

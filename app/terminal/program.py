@@ -63,7 +63,7 @@ class Program(Listener):
 
     def write(self, data: bytes) -> None:
         """Queue input of any size. It never blocks."""
-        self.pty.write(data)
+        self.pty.input.put(data)
 
     def encode(self, keys: Keys) -> bytes:
         """Raises WtermError for a key that has no such name."""
@@ -110,8 +110,8 @@ class Program(Listener):
 
     def reply(self, data: bytes) -> None:
         offers_kitty_keys = data.startswith(b"\x1b[?") and data.endswith(b"u")
-        if (self.kitty_keys or not offers_kitty_keys) and self.pty.backlog < _MOST_UNREAD_REPLIES:
-            self.pty.write(data)
+        if (self.kitty_keys or not offers_kitty_keys) and len(self.pty.input) < _MOST_UNREAD_REPLIES:
+            self.pty.input.put(data)
 
     def bell(self) -> None:
         self.audience.bell()

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from ptyprocess import PtyProcess
 
+from app.terminal.outbox import Outbox
 from index.common.errors import WtermError
 
 _READ_SECONDS = 0.002  # the longest that one flood keeps the loop from keys and other panes
@@ -36,27 +37,12 @@ class Pty:
         self.pid: int = self._process.pid
         self.fd: int = self._process.fd
         self._on_output, self._on_exit = on_output, on_exit
-        self._unsent = bytearray()
+        self.input = Outbox(self.fd)
         self.background = False  # nobody is watching, so its floods give way to everything else
         os.set_blocking(self.fd, False)
         os.set_inheritable(self.fd, False)
         self._loop.add_reader(self.fd, self._readable)
         threading.Thread(target=self._reap, name=f"wait-{self.pid}", daemon=True).start()
-
-    @property
-    def backlog(self) -> int:
-        """Bytes of input that the program has yet to take."""
-        return len(self._unsent)
-
-    def write(self, data: bytes) -> None:
-        if self.fd < 0 or not data:
-            return
-        waiting = bool(self._unsent)
-        self._unsent += data
-        if not waiting:
-            self._send()
-            if self._unsent:
-                self._loop.add_writer(self.fd, self._send_more)
 
     def resize(self, columns: int, rows: int) -> None:
         if self.fd >= 0:
@@ -74,26 +60,13 @@ class Pty:
         """Hang up, as a terminal does when its window closes."""
         if self.fd >= 0:
             self._loop.remove_reader(self.fd)
-            self._loop.remove_writer(self.fd)
+            self.input.close()
             self._process.fileobj.close()
             self.fd = -1
 
     def _resume(self) -> None:
         if self.fd >= 0:
             self._loop.add_reader(self.fd, self._readable)
-
-    def _send(self) -> None:
-        try:
-            del self._unsent[: os.write(self.fd, self._unsent[:65536])]
-        except BlockingIOError:
-            pass
-        except OSError:
-            self._unsent.clear()
-
-    def _send_more(self) -> None:
-        self._send()
-        if not self._unsent:
-            self._loop.remove_writer(self.fd)
 
     def _readable(self) -> None:
         flooding = self._read(_BACKGROUND_READ_SECONDS if self.background else _READ_SECONDS) >= 2048

@@ -63,7 +63,9 @@ class ShellProgram(Program):
         return "", self.cwd
 
     def shell(self) -> Shell:
-        return Shell(self.cwd, dict(self._environment))
+        """Without variables that are not UTF-8, which could not be sent to the agent."""
+        variables = self._environment.items()
+        return Shell(self.cwd, {name: value for name, value in variables if encodable(name + value) == name + value})
 
     def view(self, count: int) -> PaneView:
         recent = list(self.blocks.all)[-count:] if count > 0 else []
@@ -85,6 +87,13 @@ class ShellProgram(Program):
                     if is_job and child.status() != psutil.STATUS_ZOMBIE:
                         names.append(" ".join(child.cmdline()) or child.name())
         return names
+
+    def resize(self, columns: int, rows: int) -> None:
+        """zsh and fish redraw a prompt from as many rows up as it had before. Reflowed, it would leave litter."""
+        redraws = self.name in ("zsh", "fish") and self.at_prompt and not self.full_screen
+        if redraws and columns != self.screen.size[0]:
+            self.screen.cut_rows(self.blocks.prompt_row, min(columns, self.screen.size[0]))
+        super().resize(columns, rows)
 
     def type(self, data: bytes) -> None:
         self.blocks.user_types()

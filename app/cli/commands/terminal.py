@@ -2,6 +2,7 @@
 
 import argparse
 import os
+import shutil
 import sys
 from pathlib import Path
 
@@ -38,7 +39,11 @@ def run(arguments: argparse.Namespace) -> int:
         launch = Launch(folder, settings, OwnKeys(settings.keys), flags)
     except WtermError as error:  # the user needs a terminal to mend it in
         settings = Settings(**{name: value for name, value in flags.items() if value})
-        launch = Launch(folder, settings, OwnKeys(settings.keys), flags, problem=str(error))
+        launch = Launch(
+            folder, settings, OwnKeys(settings.keys), flags, f"{error}\nwterm is using its default settings."
+        )
+    if (shell := settings.terminal.shell) and not shutil.which(os.path.expanduser(shell)):  # noqa: PTH111
+        launch.problem = f"terminal.shell: {shell} was not found, so your usual shell is running."
     launch.resume, launch.conversation = arguments.latest or arguments.resume is not None, arguments.resume
     return asyncio.run(run_window(launch))
 

@@ -95,6 +95,13 @@ class Screen:
         self._set("SCROLLBACK_MAX_BYTES", ffi.new("size_t*", budget))
         lib.ghostty_terminal_resize(self.core, columns, rows, *CELL_PIXELS)
 
+    def cut_rows(self, first: int, columns: int) -> None:
+        """From this row to the cursor's, unwrap each and cut it short, so that a resize leaves their number alone."""
+        top, (row, column) = self.history_rows, self.cursor
+        if self._get("VT_GROUND", "bool"):
+            cuts = "".join(f"\x1b[{y - top + 1};{columns}H\x1b[K" for y in range(max(first, top), row + 1))
+            self.feed(f"{cuts}\x1b[{row - top + 1};{min(column + 1, columns)}H".encode())
+
     def set_colours(self, foreground: Rgb, background: Rgb, palette: dict[int, Rgb]) -> None:
         """The colours that programs are told of when they ask."""
         self._dark = is_dark(background)

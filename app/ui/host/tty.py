@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import select
 import subprocess
 import termios
 import tty
@@ -11,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from app.terminal.ghostty.frames import Cursor
+from app.terminal.outbox import Outbox
 from app.ui.host import colours
 from app.ui.host.input import Answer, Focus, Token, Tokenizer
 
@@ -48,7 +48,6 @@ class HostTerminal:
         self._loop = asyncio.get_running_loop()
         self._tokenizer = Tokenizer()
         self._timer: asyncio.TimerHandle | None = None
-        self._unsent = bytearray()
         self._modes = Modes()
         self._shape = 0
         self._fd = -1
@@ -58,6 +57,7 @@ class HostTerminal:
             self._fd = os.open(os.ttyname(0), os.O_RDWR | os.O_NOCTTY)
         except OSError:  # after `su`, the device belongs to someone else
             self._fd = os.dup(0)
+        self._output = Outbox(self._fd)
         self._saved = termios.tcgetattr(self._fd)
         self._take_early_keys()
         self._watchdog = subprocess.Popen(
@@ -73,10 +73,8 @@ class HostTerminal:
 
     def __exit__(self, *_: object) -> None:
         self._loop.remove_reader(self._fd)
-        self._loop.remove_writer(self._fd)
-        self._unsent += ((_NO_KITTY_KEYS if self.has_kitty_keys else "") + _LEAVE).encode()
-        while self._unsent and select.select([], [self._fd], [], 1)[1]:
-            self._send()
+        self.write((_NO_KITTY_KEYS if self.has_kitty_keys else "") + _LEAVE)
+        self._output.close(patience=1)
         with suppress(OSError, termios.error):  # it may have hung up
             os.set_blocking(self._fd, True)
             termios.tcflush(self._fd, termios.TCIFLUSH)
@@ -96,17 +94,10 @@ class HostTerminal:
     @property
     def congested(self) -> bool:
         """Whether it has yet to take the last frame, as over a slow connection."""
-        return bool(self._unsent)
+        return bool(self._output)
 
     def write(self, text: str) -> None:
-        if self._fd < 0:
-            return
-        waiting = self.congested
-        self._unsent += text.encode(errors="replace")
-        if not waiting:
-            self._send()
-            if self._unsent:
-                self._loop.add_writer(self._fd, self._send_more)
+        self._output.put(text.encode(errors="replace"))
 
     def draw(self, frame: str, cursor: Cursor | None, resting: tuple[int, int] | None = None) -> None:
         """Write a frame, and leave the cursor showing, or hidden where an input method should appear."""
@@ -140,19 +131,6 @@ class HostTerminal:
         with suppress(OSError):
             early = os.read(self._fd, 1 << 16).replace(b"\n", b"\r")
             self._loop.call_soon(self._take, early)
-
-    def _send(self) -> None:
-        try:
-            del self._unsent[: os.write(self._fd, self._unsent)]
-        except BlockingIOError:
-            pass
-        except OSError:
-            self._unsent.clear()
-
-    def _send_more(self) -> None:
-        self._send()
-        if not self._unsent:
-            self._loop.remove_writer(self._fd)
 
     def _read(self) -> None:
         try:

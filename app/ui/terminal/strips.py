@@ -13,6 +13,7 @@ from app.terminal.rows import PLAIN, Pen, Row
 _ATTRIBUTES = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 5: "blink", 7: "reverse", 8: "conceal", 9: "strike"}
 
 
+@lru_cache(maxsize=256)
 def strip_of(row: Row) -> Strip:
     return Strip([Segment(text, _style(pen)) for text, pen, _ in row.pieces() if text], len(row.cells))
 

@@ -141,7 +141,7 @@ class WtermApp(App[None], inherit_bindings=False):
             return
         self.deck.active_view.paint()
         if self.launch.problem:
-            self.warn(f"{self.launch.problem}\nwterm is running with its default settings.", seconds=20)
+            self.warn(self.launch.problem, seconds=20)
         if self.launch.resume:
             self.perform(self._resume)
         self.host.on_input = self.router.take
@@ -158,6 +158,8 @@ class WtermApp(App[None], inherit_bindings=False):
         self.call_later(self.arrange)
 
     def on_descendant_focus(self) -> None:
+        if self.side.has_keyboard:
+            self.router.set_mode(None)
         self.draw("")
         self.note_output()
 

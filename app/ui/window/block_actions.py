@@ -42,8 +42,8 @@ def place_on_line(window: "WtermApp", command: str, *, run: bool = False) -> Non
         window.desk.copy(command)
         raise WtermError("This shell would run several lines at once, so they were copied instead.")
     window.desk.focus_terminal()
-    if run and shell.blocks.line_touched:
-        shell.send(Keys(keys=("ctrl+e", "ctrl+u")))  # what was half typed must not become part of it
+    if run:  # what was half typed must not become part of it; with no space to erase, bash would beep
+        shell.send(Keys(keys=("space", "ctrl+e", "ctrl+u")))
     shell.send(Keys(paste=command, keys=("enter",) if run else ()))
 
 

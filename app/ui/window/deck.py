@@ -4,6 +4,8 @@ from typing import TYPE_CHECKING
 
 from textual import events
 from textual.content import Content
+from textual.geometry import Region
+from textual.strip import Strip
 from textual.widget import Widget
 
 from app.terminal import layout
@@ -24,6 +26,7 @@ class Deck(Widget):
         super().__init__(*self.views.values())
         self._window, self._workspace = window, window.workspace
         self._titles: list[tuple[Box, str, bool]] = []
+        self._drawn: tuple[object, list[Strip]] = (None, [])
         self._dragged: tuple[Split[Pane], Box] | None = None
 
     @property
@@ -64,7 +67,15 @@ class Deck(Widget):
             self._titles = titles
             self.refresh()
 
+    def render_lines(self, crop: Region) -> list[Strip]:
+        """Textual would lay these mostly hidden rows out again whenever anything in the window moves."""
+        if (state := (self._titles, self.size, self.app.theme)) != self._drawn[0]:
+            self._drawn = state, super().render_lines(self.size.region)
+        return [strip.crop(crop.x, crop.right) for strip in self._drawn[1][crop.y : crop.bottom]]
+
     def render(self) -> Content:
+        if not self._titles:
+            return Content()
         pieces: list[list[tuple[int, Content]]] = [[] for _ in range(self._workspace.area.height + 1)]
         for box, title, active in self._titles:
             line = "$primary" if active else "$line"

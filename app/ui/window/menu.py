@@ -1,5 +1,6 @@
 """What may follow the leader key, shown as soon as that is pressed."""
 
+from functools import cache
 from itertools import zip_longest
 from typing import TYPE_CHECKING
 
@@ -49,14 +50,19 @@ class Menu(Widget):
     def _rows(self, width: int) -> list[Content]:
         if self._brief:
             return [Content.styled("Press it again to go on, or any other key to stop.", "$bar-quiet")]
-        groups = [_group(name, group) for name, group in actions.GROUPS.items()]
-        across, rows = max(width // _COLUMN, 1), []
-        column = min(width // min(across, len(groups)), _COLUMN + 5)
-        for first in range(0, len(groups), across):
-            rows += [Content()] * bool(first)
-            for cells in zip_longest(*groups[first : first + across], fillvalue=Content()):
-                rows.append(Content().join(cell.truncate(column, pad=True) for cell in cells))
-        return rows
+        return _table(width)
+
+
+@cache
+def _table(width: int) -> list[Content]:
+    groups = [_group(name, group) for name, group in actions.GROUPS.items()]
+    across, rows = max(width // _COLUMN, 1), []
+    column = min(width // min(across, len(groups)), _COLUMN + 5)
+    for first in range(0, len(groups), across):
+        rows += [Content()] * bool(first)
+        for cells in zip_longest(*groups[first : first + across], fillvalue=Content()):
+            rows.append(Content().join(cell.truncate(column, pad=True) for cell in cells))
+    return rows
 
 
 def _group(name: str, group: tuple[Action, ...]) -> list[Content]:

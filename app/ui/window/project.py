@@ -36,6 +36,7 @@ class Project:
         self.settings = window.settings
         self.branch = self.index_state = ""
         self.stale = True  # a command has ended, and may have made a repository or switched its branch
+        self.index_ready = False
         self._window = window
         self._folder = ""
         self._client: IndexClient | None = None
@@ -52,7 +53,7 @@ class Project:
         self.branch = branch_of(root)
         if root == self.root and self._watcher:
             return
-        moved, self.root, self.index_state = root != self.root, root, ""
+        moved, self.root, self.index_state, self.index_ready = root != self.root, root, "", False
         if self._watcher:
             self._watcher.cancel()
         self._watcher = asyncio.create_task(self._watch())
@@ -95,11 +96,11 @@ class Project:
         while True:
             with suppress(WtermError):
                 async for status in (await self.index()).statuses():
-                    self._show(status.summary)
+                    self._show(status.summary, ready=status.phase == "ready")
             self._show("index stopped")
             await asyncio.sleep(pause)
             pause = min(pause * 2, _MOST_RETRY_SECONDS)
 
-    def _show(self, state: str) -> None:
-        self.index_state, self.stale = state, True
+    def _show(self, state: str, ready: bool = False) -> None:
+        self.index_state, self.index_ready, self.stale = state, ready, True
         self._window.note_output()

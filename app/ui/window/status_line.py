@@ -78,8 +78,11 @@ class StatusLine(Widget):
             heading = Part(100, Content.assemble(" ", label(title, width // 2), " ").stylize("bold reverse"))
             return [heading], [Part(50 - number, _hint(*hint)) for number, hint in enumerate(hints)]
         keys, project = window.settings.keys, window.project
+        index = project.index_state
+        if project.index_ready:
+            index = f"index ✓ {index}" if width > 110 else "index ✓"
         right = [
-            Part(3, label(project.index_state, 32).stylize("$bar-quiet")),
+            Part(3, label(index, 36).stylize("$bar-quiet")),
             Part(95 if "needs you" in self.agent else 4, label(self.agent or self._model(), max(width // 4, 20))),
             Part(80, _hint(keys.agent, "shell" if window.side.has_keyboard else "agent", "agent")),
             Part(81, _hint(keys.leader, "menu", "menu")),

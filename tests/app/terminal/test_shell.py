@@ -246,6 +246,27 @@ async def test_a_block_keeps_its_place_through_reflow(start):
     assert shell.blocks.place(shell.blocks.all[0])[1].row == 3
 
 
+@pytest.mark.parametrize(
+    ("name", "rc"),
+    [
+        pytest.param("zsh", "setopt promptsubst; PS1=$'top${(l:COLUMNS-4::-:)}\\nRDY> '\n", marks=needs("zsh")),
+        pytest.param(
+            "fish",
+            "function fish_prompt; echo top(string repeat -n (math $COLUMNS - 4) -- -); echo -n 'RDY> '; end\n",
+            marks=needs("fish"),
+        ),
+    ],
+)
+async def test_a_full_width_prompt_is_redrawn_on_a_resize_without_litter_or_loss(start, name, rc):
+    shell = await start(name, rc)
+    await run(shell, "printf %s%s par tial")
+    for columns in (50, 80):
+        shell.resize(columns, 24)
+        await until(lambda columns=columns: shell.text().rstrip().endswith(f"top{'-' * (columns - 4)}\nRDY>"), 20)
+    assert shell.text().count("top") == 2
+    assert "partial" in shell.text()
+
+
 async def test_closing_removes_the_pipe(start):
     shell = await start("bash")
     await shell.aclose()

@@ -53,7 +53,7 @@ def test_every_way_out_restores_the_host_and_leaves_no_process(launch, project, 
     outer = launch(argv=["sh", "-c", f"{WTERM}; echo ended $?; read x"], cwd=project).ready()
     outer.send("sleep 600 &\r", LEADER, "-", "printf '\\e[>1u'; sleep 601\r")
     window = psutil.Process(outer.pid).children()[0]
-    outer.until(lambda: outer.screen.kitty_flags and "words only" in outer.text)
+    outer.until(lambda: outer.screen.kitty_flags and "index ✓" in outer.text)
     family = window.children(recursive=True)
     if ending == "quit":
         outer.send(LEADER, "q")
@@ -109,6 +109,7 @@ def test_a_killed_window_is_offered_but_a_live_or_closed_one_is_not(launch, home
         ("[terminal]\nscrolback = 5\n", "line 2"),
         ('[keys]\nleader = "x"\n', "keys.leader"),
         ('[terminal]\ntheme = "no"', "nord"),
+        ('[terminal]\nshell = "no-such-shell"', "terminal.shell"),
     ],
 )
 def test_bad_settings_are_shown_and_the_terminal_starts(launch, config, message):
