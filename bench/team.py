@@ -10,7 +10,6 @@ usage: python bench/team.py reuse CHECKOUT [--embedder NAME] [--data DIR_OR_URL]
 import argparse
 import asyncio
 import os
-import random
 import subprocess
 import sys
 import tempfile
@@ -53,8 +52,11 @@ async def completed(client):
 async def reuse(arguments, folder, url):
     source = arguments.checkout.resolve()
     files = {path: content.source for path in sorted(scan(source, [""], 500_000)) if (content := read(source, path))}
-    # Every line differs, so that nothing of these files can be had from the team.
-    changed = random.Random(0).sample(sorted(files), round(0.08 * len(files)))
+    # Evenly over the sizes, since one large file could otherwise be a quarter of the text. Every line differs.
+    by_size = sorted(files, key=lambda path: len(files[path]))
+    changed = [by_size[int((number + 0.5) / 0.08)] for number in range(int(0.08 * len(files)))]
+    share = sum(len(files[path]) for path in changed) / sum(map(len, files.values()))
+    print(f"{len(changed):,} files differ, with {share:.1%} of the bytes")
     write_files(folder / "first", files)
     write_files(folder / "second", files | {path: files[path].replace(b"\n", b" \n") for path in changed})
 

@@ -8,8 +8,9 @@ from itertools import zip_longest
 from typing import NamedTuple
 
 from index.structural.metavariables import Hole
+from index.structural.nodes import Syntax, is_comment
 from index.structural.patterns import Branch, Pattern, PatternError, Reading, Shape, Text, Token
-from index.structural.trees import Syntax, Trees, is_comment
+from index.structural.trees import Trees
 
 MAX_TRIES_PER_BYTE = 20
 

@@ -73,7 +73,7 @@ def _stand_ins(hole: Hole, language: str, before: str, after: str) -> list[str]:
     if hole.many:
         among_statements = last in ("{", ";", "}") and not re.search(r"""["'`]""", before[-1:] + after[:1])
         return ["", *words] if among_statements and language not in _NO_BRACES else [*words, ""]
-    if re.search(r"(\b(import|from|include|export|part))\s*\(?$", before):
+    if re.search(r"(\b(import|from|include|export|part))\s*\(?$|\w=$", before):
         words.append(f'"{word}"')
     if (
         last in ("(", ",")

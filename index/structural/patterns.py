@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from index.common.errors import WtermError
 from index.structural.metavariables import Hole, Spelling, spellings, split
-from index.structural.scaffolds import Scaffold, ladder
-from index.structural.trees import Syntax, Trees, has_optional_parentheses, is_string
+from index.structural.nodes import Syntax
+from index.structural.scaffolds import Role, Scaffold, ladder
+from index.structural.trees import Trees, has_optional_parentheses, is_string
 
 MAX_CHARACTERS = 2_000
 MAX_HOLES = 30
@@ -92,28 +93,33 @@ def compile_pattern(text: str, language: str) -> Pattern:
 
 
 def _climb(rungs: list[Scaffold], ways: list[Spelling], language: str) -> list[Reading]:
-    """The first rung that accepts the pattern wins. Only a declaration, whose kind of node depends on where it
-    stands, is also read as a member and at the top level."""
-    readings: list[Reading] = []
+    """The first rung that accepts the pattern wins."""
     for rung in rungs:
-        if readings and rung.role not in ("member", "top", "header"):
-            continue
-        reading = next(filter(None, (_Reader(rung, way, language).read() for way in ways)), None)
-        if reading is None or reading in readings:
-            continue
-        first = reading.shapes[0]
-        declares = isinstance(first, Branch) and _DECLARATION.search(first.kind) is not None
-        if not readings and declares and _may_be_arithmetic(rung, ways[0]):
-            return _climb([one for one in rungs if one.role == "expression"], ways, language) or [reading]
-        readings.append(reading)
-        if not (declares or len(readings) > 1 or rung.role in ("member", "header")):
-            break
-    return readings
+        if reading := _read(rung, ways, language):
+            if _may_be_arithmetic(rung, ways[0]):
+                return _climb([one for one in rungs if one.role == "expression"], ways, language) or [reading]
+            roles = _other_roles(rung, reading)
+            others = (_read(other, ways, language) for other in rungs if other.role in roles)
+            return list(dict.fromkeys([reading, *filter(None, others)]))
+    return []
+
+
+def _read(rung: Scaffold, ways: list[Spelling], language: str) -> Reading | None:
+    return next(filter(None, (_Reader(rung, way, language).read() for way in ways)), None)
+
+
+def _other_roles(rung: Scaffold, reading: Reading) -> tuple[Role, ...]:
+    """Where else the same code has another kind of node: a local function is a method in a class."""
+    kind = first.kind if isinstance(first := reading.shapes[0], Branch) else ""
+    if _DECLARATION.search(kind) or rung.role in ("member", "header"):
+        return ("member", "top", "header")
+    return ("expression",) if kind in ("throw_statement", "object_creation_expression") else ()
 
 
 def _may_be_arithmetic(rung: Scaffold, spelling: Spelling) -> bool:
     """C reads `a * b;` as a declaration, but the semicolon was ours."""
-    return rung.after.startswith(";") and re.fullmatch(rb"\w+( [*&]+ |[*&]+)[^=]+", spelling.source) is not None
+    is_ours = rung.role == "statement" and rung.after.startswith(";")
+    return is_ours and re.fullmatch(rb"\w+( [*&]+ |[*&]+)[^=]+", spelling.source) is not None
 
 
 def _literals(shapes: Sequence[Shape]) -> Iterator[bytes]:

@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 from index.structural.matching import Capture, Match
 from index.structural.metavariables import Hole, split
+from index.structural.nodes import Syntax, is_comment
 from index.structural.patterns import Pattern, PatternError, tidy
-from index.structural.trees import Syntax, Trees, is_comment, is_string
+from index.structural.trees import Trees, is_string
 
 MAX_REPLACEMENT_CHARACTERS = 20_000
 MAX_RESULT_BYTES = 20_000_000

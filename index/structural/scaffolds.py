@@ -104,7 +104,7 @@ _LADDERS = {
     "scala": _braced(("def f() = {", "}"), value="val v = §", clauses=("v match {\n§\n}",)),
     "zig": _braced(("fn f() void {", "}"), members=(), value="const v = §;"),
     "ruby": _ladder(statement=("§\n",), clause=("f(§)\n", "begin\n§\nend\n", "case v\n§\nend\n"), header=("§\nend\n",)),
-    "lua": _ladder(statement=("§\n",), expression=("v = §\n",), clause=("v = {§}\n",), header=("§ end\n",)),
+    "lua": _ladder(statement=("v = 1;\n§\n",), expression=("v = §\n",), clause=("v = {§}\n",), header=("§ end\n",)),
     "elixir": _ladder(statement=("§\n",), clause=("f(§)\n", "case v do\n§\nend\n")),
     "css": _ladder(statement=("a {\n§\n}\n", "a {\n§;\n}\n"), expression=("a { b: §; }\n",), top=("§\n",)),
     "haskell": _ladder(expression=("v = §\n",), top=("§\n",)),
@@ -122,6 +122,8 @@ def ladder(language: str, pattern: str) -> list[Scaffold]:
         first = "expression"
     elif re.match(r"(catch|finally|case)\b", pattern):  # `catch (e) {}` would pass for a method
         first = "clause"
+    elif pattern.startswith("import "):
+        first = "top"
     elif re.match(r"[\w$]+:", pattern):  # hardly anybody means a label
         first = "entry"
     may_be_a_head = re.search(r"[\w)\]:]$|\S>$", pattern)  # `a +` is none, though `a + {}` may parse

@@ -2,12 +2,11 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from functools import cache
 
-from tree_sitter import Node
-
 from index.languages import parse
+from index.structural import dart
+from index.structural.nodes import Group, Syntax, is_comment
 
 _STRING = re.compile(r"string|heredoc|nowdoc|regex|^char(acter)?(_literal|list)?$|^rune_literal$|^sigil$|^text_block$")
 _SEPARATORS = frozenset({",", ";", "\n", "\0", ""})
@@ -20,35 +19,11 @@ _SPLICED = {
     "swift": ("statements", "call_suffix"),
 }
 _OPTIONAL_PARENTHESES = {"ruby": ("argument_list", "method_parameters"), "elixir": ("arguments",)}
-_DART_SELECTORS = frozenset({"selector", "unconditional_assignable_selector", "conditional_assignable_selector"})
-
-
-@dataclass(frozen=True, slots=True)
-class Group:
-    """A node that the grammar lacks."""
-
-    type: str
-    start_byte: int
-    end_byte: int
-    children: Sequence["Syntax"]
-    is_named = True
-    is_extra = False
-
-    @property
-    def child_count(self) -> int:
-        return len(self.children)
-
-
-Syntax = Node | Group
 
 
 @cache
 def is_string(kind: str) -> bool:
     return _STRING.search(kind) is not None
-
-
-def is_comment(node: Syntax) -> bool:
-    return "comment" in node.type or node.type == "line_continuation"
 
 
 def has_optional_parentheses(language: str, node: Syntax) -> bool:
@@ -72,7 +47,11 @@ class Trees:
         if isinstance(node, Group):
             return children
         if language == "dart":
-            children = _dart_chains(children)
+            children = dart.nested(children)
+        if language in ("typescript", "tsx"):
+            return [_awaited(child) if child.type == "call_expression" else child for child in children]
+        if language == "kotlin" and node.type == "assignment" and children[0].child_count > 1:
+            children = [Group.of("navigation_expression", children[0].children), *children[1:]]
         if spliced := _SPLICED.get(language):
             return [item for child in children for item in (child.children if child.type in spliced else (child,))]
         if node.type == "sizeof_expression" and children[-1].type == "parenthesized_expression":
@@ -121,21 +100,10 @@ class Trees:
         return self._macro_arguments[tokens.start_byte]
 
 
-def _dart_chains(children: Sequence[Syntax]) -> list[Syntax]:
-    """Dart's grammar lists `a.b(c)` flat, among whatever surrounds it. Nest it, as every other grammar does."""
-    nested: list[Syntax] = []
-    for child in children:
-        comments = 0
-        while comments < len(nested) and is_comment(nested[-1 - comments]):
-            comments += 1
-        if child.type not in _DART_SELECTORS or comments == len(nested):
-            nested.append(child)
-            continue
-        head, *between = nested[-1 - comments :]
-        selector = child.children[0] if child.type == "selector" else child
-        nested[-1 - comments :] = [Group("postfix", head.start_byte, child.end_byte, [head, *between, selector])]
-    # What is assigned to is a chain like any other.
-    return [
-        inner[0] if child.type == "assignable_expression" and len(inner := _dart_chains(child.children)) == 1 else child
-        for child in nested
-    ]
+def _awaited(call: Syntax) -> Syntax:
+    """TypeScript's grammar reads `await f<T>(x)` as a call of `await f`."""
+    callee, *rest = call.children
+    if callee.type != "await_expression":
+        return call
+    keyword, *function = callee.children
+    return Group.of(callee.type, [keyword, Group.of(call.type, [*function, *rest])])

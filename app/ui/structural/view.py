@@ -9,7 +9,7 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
 from textual.content import Content
-from textual.widgets import Input, Label, OptionList, Static
+from textual.widgets import Input, Label, Static
 
 from agent.edits.commit import commit
 from agent.edits.review import Review
@@ -37,10 +37,11 @@ class StructuralView(Dialog[None]):
         ("down,ctrl+n", "move(1)"),
         ("pageup", "move(-10)"),
         ("pagedown", "move(10)"),
-        ("tab", "app.focus_next"),
-        ("shift+tab", "app.focus_previous"),
+        # With priority, so that what is typed straight after goes to the new field.
+        Binding("tab", "field(1)", priority=True),
+        Binding("shift+tab", "field(-1)", priority=True),
         ("ctrl+o", "open"),
-        ("ctrl+r", "rewrite"),
+        Binding("ctrl+r", "rewrite", priority=True),
         Binding("ctrl+t", "attach", priority=True),
     ]
     DEFAULT_CSS = """
@@ -57,11 +58,11 @@ class StructuralView(Dialog[None]):
     """
 
     def __init__(self, desk: Desk, pattern: str, language: str) -> None:
-        hints = [("enter", "search"), ("tab", "field"), ("ctrl+r", "rewrite"), ("ctrl+o", "open"), ("ctrl+t", "attach")]
+        hints = [("enter", "search"), ("ctrl+r", "rewrite"), ("ctrl+o", "open"), ("ctrl+t", "attach")]
         super().__init__("Structural search", [*hints, ("escape", "close")], unasked=False, full=True)
         self._desk, self._root = desk, desk.root
-        self._pattern = Input(pattern, placeholder="$X.close($$$ARGS)", compact=True, select_on_focus=False)
-        self._replacement = Input(placeholder="close($X, $$$ARGS)", compact=True, select_on_focus=False)
+        self._pattern = Input(pattern, placeholder="such as $X.close($$$ARGS)", compact=True, select_on_focus=False)
+        self._replacement = Input(placeholder="what each match becomes", compact=True, select_on_focus=False)
         self._language = Input(language, placeholder="any", compact=True)
         self._status = Static(_GUIDE, id="status", markup=False)
         self._list, self._preview = Choices(), Static(id="preview")
@@ -100,11 +101,11 @@ class StructuralView(Dialog[None]):
 
     def _show(self, found: list[Found]) -> None:
         self._found = found
+        places = [_one_line(f"{one.path}:{one.start_line}") for one in found]
+        width = min(max(map(len, places), default=0), self.size.width // 3)
         self._list.set_options(
-            Content.assemble(
-                (visible(f"{one.path}:{one.start_line}"), "dim"), "  ", visible(" ".join(one.text[:300].split()))
-            )
-            for one in found
+            Content.assemble((place.ljust(width), "dim"), "  ", _one_line(one.text))
+            for place, one in zip(places, found, strict=True)
         )
         self._list.move(0)
         self._preview.display = bool(found)
@@ -127,12 +128,12 @@ class StructuralView(Dialog[None]):
         self._show([])
         self._say(f"Wrote {len(files):,} file{'s' * (len(files) > 1)}.")
 
-    def on_option_list_option_highlighted(self, event: OptionList.OptionHighlighted) -> None:
+    def on_option_list_option_highlighted(self) -> None:
         if found := self._current():
             lines = found.text.replace("\r", "").split("\n")[:PREVIEW_LINES]
             rows = [highlighted("\n".join(line[:300] for line in lines), found.language)]
             for name, text in found.captures.items():
-                rows.append(Text.assemble((f"${name} ", "bold"), (visible(" ".join(text[:300].split())), "dim")))
+                rows.append(Text.assemble((f"${name} ", "bold"), (_one_line(text), "dim")))
             self._preview.update(Text("\n").join(rows))
 
     def on_option_list_option_selected(self) -> None:
@@ -144,6 +145,11 @@ class StructuralView(Dialog[None]):
 
     def action_move(self, step: int) -> None:
         self._list.move(step)
+
+    def action_field(self, step: int) -> None:
+        fields = [self._pattern, self._replacement, self._language]
+        at = next((at for at, field in enumerate(fields) if field is self.focused), 0)
+        self.set_focus(fields[(at + step) % len(fields)])
 
     def action_rewrite(self) -> None:
         if self.focused is self._replacement or self._replacement.value:
@@ -165,3 +171,7 @@ class StructuralView(Dialog[None]):
 
         if self._found:
             self._start(attach)
+
+
+def _one_line(text: str) -> str:
+    return visible(" ".join(text[:300].split()))

@@ -32,6 +32,11 @@
   (selector [(unconditional_assignable_selector (identifier) @member) (conditional_assignable_selector (identifier) @member)])
   (unconditional_assignable_selector (identifier) @member)] . (selector (argument_part)))
 (cascade_section [(cascade_selector (identifier) @member) (unconditional_assignable_selector (identifier) @member)] . (argument_part))
+; `f<T>(x)` is often read as two comparisons.
+(relational_expression
+  . (relational_expression [(identifier) @call (selector (_ (identifier) @member))] . (relational_operator))
+  [(parenthesized_expression) (record_literal)] .)
+(constructor_invocation [(type_identifier) @call (identifier) @member])
 (new_expression [(type_identifier) @either (identifier) @member])
 (const_object_expression [(type_identifier) @either (identifier) @member])
 

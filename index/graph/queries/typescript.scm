@@ -14,6 +14,9 @@
 (implements_clause [(type_identifier) @base (generic_type name: (type_identifier) @base)])
 (extends_type_clause [(type_identifier) @base (generic_type name: (type_identifier) @base)])
 
+; The grammar reads `await f<T>(x)` as a call of `await f`.
+(call_expression function: (await_expression [(identifier) @call (member_expression property: (_) @member)]))
+
 (required_parameter pattern: (identifier) @local type: (_)? @type)
 (variable_declarator name: (identifier) @local type: (_) @type)
 (public_field_definition name: (_) @local [type: (_) @type value: (new_expression constructor: (_) @made)])

@@ -154,3 +154,20 @@ def test_any_text_gives_symbols_that_lie_in_it(language, pieces):
     for index, symbol in enumerate(hooks.extract(language, parse(language, source), source).symbols):
         assert symbol.parent < index
         assert 1 <= symbol.start_line <= symbol.line <= source.count(b"\n") + 1
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.dart", "T f<T>(T x) => x;\nint g() { return f<int>(1); }"),
+        ("a.ts", "function f<T>(x: T) {}\nasync function g() { await f<number>(1) }"),
+        ("a.rs", "fn f<T>() {}\nfn g() { f::<u8>(); }"),
+        ("a.cpp", "template <class T> void f() {}\nvoid g() { f<int>(); }"),
+        ("a.go", "package p\nfunc f[T any](x T) {}\nfunc g() { f[int](1) }"),
+        ("a.cs", "void f<T>() {}\nvoid g() { f<int>(); }"),
+        ("a.py", "def f(x): pass\n@f\ndef h(): pass\ndef g():\n  @f\n  def i(): pass"),
+        ("a.jsx", "function F() {}\nconst g = () => <F />"),
+    ],
+)
+def test_generic_calls_decorators_and_elements_are_calls(graph, path, source):
+    assert "g" in graph({path: source}).names("callers", "F" if path == "a.jsx" else "f")

@@ -169,6 +169,7 @@ typescript ¦ useState<$T>($X) ¦ «useState<string>("")»; useState(1);
 typescript ¦ function $F($$$): $R { $$$ } ¦ «function a(b: T): void {}» function c() {}
 typescript ¦ let $X: $T = $V ¦ «let a: B[] = []»; let c = 1;
 typescript ¦ type $T = $U ¦ «type A = B | C»;
+typescript ¦ $O.get<$T>($U) ¦ async function f() { await «a.get<B>(c)»; «d.get<E>(g)» }
 typescript ¦ $X! ¦ f(«a.b!», !c)
 tsx ¦ <Button $$$>$$$</Button> ¦ v = <p>«<Button a="1" b>Go</Button>»<Link>x</Link></p>
 tsx ¦ <$T key={$K} /> ¦ v = [«<A key={1} />», <A id={1} />]
@@ -284,6 +285,10 @@ dart ¦ await $X ¦ void f() async { «await a.b(1)»; }
 dart ¦ return $X ¦ int f() { «return a.b(1)»; }
 dart ¦ import $P; ¦ «import 'a.dart';»
 dart ¦ print('a') ¦ void f() { «print('a')»; print('b'); }
+dart ¦ g<$T>($X) ¦ void f() { «g<A>(a)»; v = «g<B>(b.c())»; return «g<C>(d: 1)»; v = «g<List<D>>(1)»; v = g<E>(); }
+dart ¦ $O.read<$T>($$$) ¦ void f() { «a.read<A>()»; v = «b.c.read<B>(1)»; v = «d.read<C>(1, 2)»; }
+dart ¦ $F<$T>(builder: $B) ¦ var v = «Route<void>(builder: (_) => a)»;
+dart ¦ Future<void>.delayed($X) ¦ void f() async { «Future<void>.delayed(a)»; await «Future<void>.delayed(b)»; }
 dart ¦ new $T($$$) ¦ var v = «new A(1)»;
 kotlin ¦ $X!! ¦ val v = «a.b!!»
 kotlin ¦ $X?.let { $$$ } ¦ fun f() { «a?.let { b(it) }» }
@@ -298,6 +303,11 @@ lua ¦ local $X = require($M) ¦ «local a = require("a")»
 lua ¦ $O:close() ¦ «a.b:close()»⏎a.close()
 lua ¦ function $F($$$) $$$ end ¦ «function a(b)⏎c()⏎d()⏎end»
 lua ¦ if $C then $$$ end ¦ «if a then b() c() end»
+lua ¦ #$X == 0 ¦ v = «#a == 0»
+swift ¦ import $M ¦ «import A»
+csharp ¦ throw new $E() ¦ class A { void F() { «throw new B()»; v = a ?? «throw new C()»; } }
+csharp ¦ new byte[$N] ¦ class A { byte[] v = «new byte[2]»; }
+tsx ¦ <a href=$U /> ¦ v = [«<a href="b" />», «<a href={c} />»]
 lua ¦ return $X ¦ «return a»
 elixir ¦ IO.inspect($X) ¦ «IO.inspect(a)»⏎«IO.inspect b»
 elixir ¦ $A |> Enum.map($F) ¦ «a |> Enum.map(&b/1)»

@@ -4,7 +4,7 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from app.ui.structural.view import open_view
-from tests.support.basics import until, write_files
+from tests.support.basics import write_files
 from tests.support.desks import window
 
 
@@ -35,9 +35,7 @@ async def test_an_unparsable_pattern_is_explained(project):
 
 async def test_a_rewrite_is_written_only_after_its_review(project):
     async with view(project) as app:
-        app.press(*"old($X)", "ctrl+r")
-        await until(lambda: app.focused.placeholder.startswith("close"))
-        app.press(*"new($X)", "enter")
+        app.press(*"old($X)", "tab", *"new($X)", "enter")
         await app.shows("y accept", "new([b])")
         assert (project / "b.js").read_text() == "old(2);\n"
         app.press("y")
