@@ -61,6 +61,8 @@ class Updater:
                 current = [(job, result) for job, result in batch if db.execute(sql, (job.path, job.hash)).get]
                 rehash_above(db, self._write(db, [current], replacing=True))
             progress()
+        with self._store.writing() as db:  # every search would step over the words of the drafts
+            db.execute("INSERT INTO words (words) VALUES ('optimize')")
         return changed
 
     def _differences(

@@ -8,7 +8,8 @@ import numpy as np
 
 from index.fragments import Fragment
 from index.messages import Search
-from index.search.matches import Ids, Matches, Scores, Sparse, saturated
+from index.search.matches import Matches, saturated
+from index.search.sparse import Ids, Scores, Sparse, scaled
 from index.store import vectors
 from index.store.database import LAST_PLACE, PLACE_BITS
 from index.store.vectors import Vectors, id_array
@@ -16,7 +17,7 @@ from index.store.vectors import Vectors, id_array
 FILES = 50
 FRAGMENTS = 80
 FRAGMENTS_A_FILE = 2
-PASSAGES = 16
+PASSAGES = 32
 NEAREST_FRAGMENTS = 24
 
 
@@ -29,11 +30,6 @@ class Candidates:
     fragments: list[Fragment]
     file_of: Ids  # for each fragment, its file's place in the lists above
     similarity: Scores  # to the query; NaN for a fragment with no vector
-
-
-def scaled(scores: Scores) -> Scores:
-    """With the greatest as one."""
-    return scores / (scores.max(initial=0) or 1)
 
 
 def gather(db: apsw.Connection, request: Search, matches: Matches, query_vector: Vectors | None) -> Candidates:
@@ -62,12 +58,9 @@ def _files_within(db: apsw.Connection, request: Search) -> Ids:
 
 
 def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int) -> Ids:
-    ids = matches.words.ids
-    extras = Sparse.summed(
-        [(matches.names.ids, scaled(matches.names.values) / 2), (matches.defines.ids, 2 * matches.defines.values)]
-    )
-    promise = Sparse.summed([(ids, scaled(matches.words.values)), (extras.ids, extras.values)])
-    best = promise.grouped(PLACE_BITS, np.maximum)
+    parts = [scaled(matches.words.values), scaled(matches.names.values) / 2, 2 * matches.defines.values]
+    promise = list(map(Sparse, (matches.words.ids, matches.names.ids, matches.defines.ids), parts))
+    best = Sparse.total([part.grouped(PLACE_BITS, np.maximum) for part in promise])
     whole = Sparse.summed(
         [(term.file_counts.ids, term.file_weight * saturated(term.file_counts.values)) for term in matches.terms]
     )
@@ -75,10 +68,10 @@ def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int
     if allowed is not None:
         kept = np.isin(files.ids, allowed)
         files = Sparse(files.ids[kept], files.values[kept])
-    file_ids = _top_files(db, files, max(FILES, 2 * k))
+    file_ids = np.sort(_top_files(db, files, max(FILES, 2 * k)))
 
-    kept = np.isin(promise.ids >> PLACE_BITS, file_ids)
-    ids, values = promise.ids[kept], promise.values[kept]
+    within = Sparse.total([part.in_files(file_ids) for part in promise])
+    ids, values = within.ids, within.values
     order = np.lexsort((-values, ids >> PLACE_BITS))
     owners = ids[order] >> PLACE_BITS
     best_of_each = ids[order][np.arange(len(owners)) - owners.searchsorted(owners) < FRAGMENTS_A_FILE]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from index.languages import language_of
-from index.search.candidates import Candidates, scaled
-from index.search.matches import Matches, Scores, Sparse, saturated
+from index.search.candidates import Candidates
+from index.search.matches import Matches, saturated
 from index.search.query import Query
+from index.search.sparse import Scores, Sparse, scaled
 from index.store.database import PLACE_BITS
 from index.words import name_term, terms_of
 
@@ -77,8 +78,10 @@ def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Feature
 
 
 def _of_contents(matches: Matches, found: Candidates, top: float) -> Features:
-    def mass(ids: Sparse, shares: Scores) -> Scores:
-        return scaled(np.log1p(Sparse(ids.ids, shares).grouped(PLACE_BITS, np.add).at(found.file_ids)))
+    def mass(scores: Sparse, greatest: float, power: int) -> Scores:
+        within = scores.in_files(found.file_ids)
+        shares = Sparse(within.ids, (within.values / greatest) ** power)
+        return scaled(np.log1p(shares.grouped(PLACE_BITS, np.add).at(found.file_ids)))
 
     length = 0.25 + 0.75 * found.file_sizes / _TYPICAL_FILE_BYTES
     counts = [term.file_counts.at(found.file_ids) for term in matches.terms]
@@ -86,8 +89,8 @@ def _of_contents(matches: Matches, found: Candidates, top: float) -> Features:
     return {
         "whole file": scaled(np.sum([term.file_weight * saturated(count, length) for term, count in pairs], axis=0)),
         "density": scaled(np.sum([term.weight * saturated(count, 3 * length) for term, count in pairs], axis=0)),
-        "mass of words": mass(matches.words, np.square(np.square(matches.words.values / top))),
-        "mass of names": mass(matches.names, np.square(scaled(matches.names.values))),
+        "mass of words": mass(matches.words, top, 4),
+        "mass of names": mass(matches.names, matches.names.values.max(initial=0) or 1, 2),
         "defines a compound": np.minimum(matches.compounds.grouped(PLACE_BITS, np.maximum).at(found.file_ids), 1),
         "size": np.log(np.clip(found.file_sizes, 500, 200_000) / 500) / np.log(400),
     }

@@ -1,54 +1,22 @@
 """Every fragment and file that holds a word of the query, scored with BM25."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Hashable
 from dataclasses import dataclass
 
 import apsw
 import numpy as np
-from numpy.typing import NDArray
 
 from index.search.query import Query
+from index.search.sparse import Ids, Scores, Sparse
 from index.store.database import PLACE_BITS, Totals, totals
 from index.store.postings import COUNTS, DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, spelling_term
 from index.words import name_term
 
-Ids = NDArray[np.int64]
-Scores = NDArray[np.float64]
-
 _SATURATION = 1.2  # BM25's k1
+_COMMON = 1_000
+_REMEMBERED_POSTINGS = 1_500_000
 _DEFINITION_SHARES = (0.5, 0.3, 0.2)  # for a like name, for the same spelling, and for a type
-
-
-@dataclass(frozen=True)
-class Sparse:
-    """A value for each of some ids, which are in order. Every other id's is zero."""
-
-    ids: Ids
-    values: Scores
-
-    @classmethod
-    def summed(cls, parts: Sequence[tuple[Ids, Scores | float]]) -> "Sparse":
-        if not parts:
-            return cls(np.empty(0, np.int64), np.empty(0))
-        ids = np.concatenate([ids for ids, _ in parts])
-        values = np.concatenate([np.full(len(ids), values) for ids, values in parts])
-        order = ids.argsort(kind="stable")  # which is quick, as each part is in order already
-        return cls(ids[order], values[order]).grouped(0, np.add)
-
-    def grouped(self, bits: int, combine: np.ufunc) -> "Sparse":
-        """One value for the ids that differ only in their last bits."""
-        if not len(self.ids):
-            return self
-        groups = self.ids >> bits
-        starts = np.concatenate(([0], np.flatnonzero(groups[1:] != groups[:-1]) + 1))
-        return Sparse(groups[starts], combine.reduceat(self.values, starts))
-
-    def at(self, ids: Ids) -> Scores:
-        if not len(self.ids):
-            return np.zeros(len(ids))
-        places = np.minimum(self.ids.searchsorted(ids), len(self.ids) - 1)
-        return np.where(self.ids[places] == ids, self.values[places], 0.0)
 
 
 @dataclass(frozen=True)
@@ -72,13 +40,22 @@ class Matches:
     paths: Sparse  # by file
 
 
+_common_terms: dict[Hashable, TermMatches] = {}
+
+
 def saturated(counts: Scores, length: Scores | float = 1.0) -> Scores:
     return counts * (_SATURATION + 1) / (counts + _SATURATION * length)
 
 
 def find_matches(db: apsw.Connection, query: Query) -> Matches:
     sizes = totals(db)
-    terms = [_match_term(db, term, emphasis, sizes) for term, emphasis in query.terms.items()]
+    # Ids are never used again, so the last one and the number of files tell one state of an index from any other.
+    state = (db.filename, db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'files'").get, sizes.files)
+    terms = [
+        _common_terms.get((state, term, emphasis))
+        or _remembered(state, emphasis, _match_term(db, term, emphasis, sizes))
+        for term, emphasis in query.terms.items()
+    ]
     defines: list[tuple[Ids, float]] = []
     for name in query.names:
         tokens = [name_term(name) + DEFINED, spelling_term(name) + SPELLED, spelling_term(name) + TYPE]
@@ -86,12 +63,21 @@ def find_matches(db: apsw.Connection, query: Query) -> Matches:
     compounds = _postings(db, [compound + DEFINED for compound in query.compounds])
     return Matches(
         terms,
-        words=Sparse.summed([(term.scores.ids, term.scores.values) for term in terms]),
+        words=Sparse.total([term.scores for term in terms]),
         names=Sparse.summed([(term.in_names, term.weight) for term in terms]),
         defines=Sparse.summed(defines),
         compounds=Sparse.summed([(ids, 1.0) for ids in compounds]),
-        paths=Sparse.summed([(term.in_paths.ids, term.in_paths.values) for term in terms]),
+        paths=Sparse.total([term.in_paths for term in terms]),
     )
+
+
+def _remembered(state: Hashable, emphasis: float, matches: TermMatches) -> TermMatches:
+    """The commonest terms take most of a search's time, and come again in the next, as someone types or rephrases."""
+    if len(matches.scores.ids) >= _COMMON:
+        if sum(len(kept.scores.ids) for kept in list(_common_terms.values())) > _REMEMBERED_POSTINGS:
+            _common_terms.clear()
+        _common_terms[state, matches.term, emphasis] = matches
+    return matches
 
 
 def _match_term(db: apsw.Connection, term: str, emphasis: float, sizes: Totals) -> TermMatches:

@@ -11,7 +11,7 @@ import numpy as np
 
 from index.search.candidates import Candidates
 from index.search.features import Features
-from index.search.matches import Scores
+from index.search.sparse import Scores
 
 FILE_WEIGHTS = {
     "words": 1.4,

@@ -17,7 +17,7 @@ from index.common.folders import private
 from index.graph import hooks as graph
 from index.places import remove_database
 
-FORMAT = 2
+FORMAT = 1
 
 # A fragment's id is its file's id and then its place in the file, so a file's rows are one range in every table.
 PLACE_BITS = 16
@@ -40,7 +40,7 @@ CREATE VIRTUAL TABLE words USING fts5(
     tokens, content='', contentless_delete=1, detail=none, tokenize="ascii tokenchars '_'"
 );
 INSERT INTO words (words, rank) VALUES ('hashsize', 8000000);
-CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);
+CREATE TABLE vectors (id INTEGER PRIMARY KEY, vector BLOB NOT NULL);  -- and `passages`, once there is an embedder
 CREATE TABLE unembedded (id INTEGER PRIMARY KEY, hash BLOB NOT NULL);
 CREATE INDEX unembedded_by_hash ON unembedded (hash);
 CREATE TABLE totals (

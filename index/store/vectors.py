@@ -1,11 +1,13 @@
 """The index's vectors, all of one embedder.
 
-Each fragment's vector is kept for exact scoring. sqlite-vec, which reads all that it holds at every search, holds
-the mean of each passage of eight fragments: it finds the places worth scoring in an eighth of the time.
+Each fragment's vector is kept for exact scoring. sqlite-vec reads all that it holds at every search, so it holds
+little: for each passage of eight fragments, the signs of their mean along 1,024 fixed directions. Near vectors share
+most signs, which is enough to find the places worth scoring.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from functools import cache
+from typing import Any, NamedTuple
 
 import apsw
 import numpy as np
@@ -16,6 +18,7 @@ from index.store.database import PLACE_BITS, add_to_totals, totals
 Vectors = NDArray[np.float32]
 
 PASSAGE_BITS = 3
+_SIGNS = 1024
 _CHUNK_ROWS = 256
 
 
@@ -84,14 +87,18 @@ def compact(db: apsw.Connection) -> None:
         _rebuild_passages(db)
 
 
-def nearest(db: apsw.Connection, query: Vectors, passages: int, among: Iterable[int] | None = None) -> list[int]:
-    """The ids that the nearest passages span, optionally within some files."""
-    sql, bindings = "SELECT rowid FROM passages WHERE vector MATCH ? AND k = ?", [query.tobytes(), passages]
+def nearest(db: apsw.Connection, query: Vectors, count: int, among: Iterable[int] | None = None) -> list[int]:
+    """The ids that about the `count` nearest passages span, optionally within some files."""
+    sql = "SELECT rowid, distance FROM passages WHERE signs MATCH vec_bit(?) AND k = ?"
+    bindings: list[Any] = [_signs(query).tobytes(), count + 1]
     if among is not None:
         sql += f""" AND rowid IN (SELECT DISTINCT fragments.id >> {PASSAGE_BITS} FROM carray(?) CROSS JOIN fragments
                     ON fragments.id >= value << {PLACE_BITS} AND fragments.id < value + 1 << {PLACE_BITS})"""
         bindings.append(id_array(among))
-    return _spanned(passage for (passage,) in db.execute(sql, bindings))
+    rows = db.execute(sql, bindings).fetchall()
+    # Those that tie at the cut are left out, as the order of past edits would decide among them.
+    nearer = [row for row in rows if len(rows) <= count or row[1] < rows[-1][1]]
+    return _spanned(passage for passage, _ in nearer or rows)
 
 
 def of_fragments(db: apsw.Connection, ids: Iterable[int]) -> tuple[NDArray[np.int64], Vectors]:
@@ -106,31 +113,39 @@ def id_array(ids: Iterable[int]) -> "apsw.CArrayBinding":
     return apsw.carray(np.array([-1, *ids], np.int64))
 
 
+def _signs(vectors: Vectors) -> NDArray[np.uint8]:
+    return np.packbits(vectors @ _directions(vectors.shape[-1]) > 0, axis=-1)
+
+
+@cache
+def _directions(dimensions: int) -> Vectors:
+    # RandomState, since numpy promises that its numbers will never change.
+    return np.random.RandomState(0).standard_normal((dimensions, _SIGNS)).astype(np.float32)
+
+
 def _spanned(passages: Iterable[int]) -> list[int]:
     return [passage << PASSAGE_BITS | place for passage in passages for place in range(2**PASSAGE_BITS)]
 
 
 def _delete_passages(db: apsw.Connection, passages: list[int]) -> None:
-    before = 0
+    deleted = 0
     for passage in passages:
         db.execute("DELETE FROM passages WHERE rowid = ?", (passage,))
-        before += db.changes()
-    add_to_totals(db, dead_passages=before)
+        deleted += db.changes()
+    add_to_totals(db, dead_passages=deleted)
 
 
 def _insert_passages(db: apsw.Connection, passages: list[int]) -> None:
     ids, members = of_fragments(db, _spanned(passages))
     if len(ids):
         present, starts = np.unique(ids >> PASSAGE_BITS, return_index=True)
-        means = unit(np.add.reduceat(members, starts))
-        rows = [(int(passage), mean.tobytes()) for passage, mean in zip(present, means, strict=True) if mean.any()]
-        db.executemany("INSERT INTO passages (rowid, vector) VALUES (?, ?)", rows)
+        rows = zip(present.tolist(), map(bytes, _signs(np.add.reduceat(members, starts))), strict=True)
+        db.executemany("INSERT INTO passages (rowid, signs) VALUES (?, vec_bit(?))", rows)
 
 
 def _rebuild_passages(db: apsw.Connection) -> None:
     db.execute("DROP TABLE IF EXISTS passages; UPDATE totals SET dead_passages = 0")
-    columns = f"vector float[{totals(db).dimensions}], chunk_size={_CHUNK_ROWS}"
-    db.execute(f"CREATE VIRTUAL TABLE passages USING vec0({columns})")
+    db.execute(f"CREATE VIRTUAL TABLE passages USING vec0(signs bit[{_SIGNS}], chunk_size={_CHUNK_ROWS})")
     passages = [passage for (passage,) in db.execute(f"SELECT DISTINCT id >> {PASSAGE_BITS} FROM vectors ORDER BY 1")]
     for start in range(0, len(passages), 1000):
         _insert_passages(db, passages[start : start + 1000])

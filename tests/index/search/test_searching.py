@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from index.search import matches
 from tests.index.indexes import CountingEmbedder, functions
 from tests.support.basics import write_files
 
@@ -126,6 +127,14 @@ def test_a_hit_whose_file_has_changed_is_withheld(project, indexed, now):
     index = indexed({"a.py": RETRY})
     write_files(project, {"a.py": now}) if now else (project / "a.py").unlink()
     assert index.search("retry") == []
+
+
+def test_a_common_word_is_looked_up_afresh_after_any_change(project, indexed, monkeypatch):
+    monkeypatch.setattr(matches, "_COMMON", 1)
+    index = indexed({"a.py": "apple = 1"})
+    assert index.found("apple") == index.found("apple") == ["a.py"]
+    (project / "a.py").rename(project / "b.py")
+    assert index.update().found("apple") == ["b.py"]
 
 
 def test_any_query_is_only_text(indexed):
