@@ -3,7 +3,7 @@ EXTRAS ?= dev,team
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: run setup test test-installed lint check clean
+.PHONY: run setup test test-installed lint check screenshot clean
 
 run: $(READY)
 	@$(BIN)/wterm
@@ -41,6 +41,10 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 check: lint test
+
+# Needs rsvg-convert.
+screenshot: $(READY)
+	$(BIN)/python -m tests.support.readme_picture docs/screenshot.png
 
 clean:
 	rm -rf .venv .*_cache .hypothesis dist

@@ -15,7 +15,9 @@ _OVERFLOW = re.compile(
 )
 _GEMINI_DELAY = re.compile(r'(?:"retryDelay":\s*"|retry in )(\d+(?:\.\d+)?)s')
 _JSON_MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)+)"')
-_WRAPPING = re.compile(r"(litellm\.)?\w+(Error|Exception)(:| -) | Original exception:.*|\n\s*Traceback.*", re.S)
+_WRAPPING = re.compile(
+    r"(litellm\.)?\w+(Error|Exception)(:| -) | Original exception:.*| ssl:<[^>]*>|\n\s*Traceback.*", re.S
+)
 
 
 class PassingFault(WtermError):

@@ -1,0 +1,254 @@
+"""kill -9 at random moments and a full disk, during edits, indexing and saving, and a branch switch during searches.
+
+python -m bench.stress_faults [--kills 200] [agent] [indexer] [window] [disk] [branch]
+
+Each trial stops at the first half-written file, lost conversation, wrong result or process left behind. `disk` mounts a
+tmpfs, which needs root on Linux.
+"""
+
+import argparse
+import asyncio
+import itertools
+import json
+import multiprocessing
+import os
+import random
+import shutil
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+import psutil
+
+from agent.conversations import store
+from agent.conversations.conversation import Conversation
+from agent.conversations.messages import to_messages
+from agent.edits.commit import recover
+from agent.events import Event, Notice, TurnEnded
+from agent.prompts import Prompt
+from agent.tools.catalog import all_tools
+from app.cli.sessions import open_console_session
+from index.client import IndexClient
+from index.common.litellm_loader import load_litellm
+from index.settings import IndexSettings
+from index.team.settings import TeamSettings
+from tests.support.basics import WTERM, git, run_wterm, wait_for, write_files
+from tests.support.chats import assert_calls_are_paired
+from tests.support.model_server import ModelServer, Reply, Request
+from tests.support.outer import AGENT, LEADER, Outer
+
+NAMES = [f"part{number}.txt" for number in range(5)]
+rng = random.Random(1)
+forking = multiprocessing.get_context("fork")  # so that 200 agents need not each import litellm
+
+
+@contextmanager
+def fresh_project(disk: str = "") -> Iterator[Path]:
+    with tempfile.TemporaryDirectory() as folder:
+        home = Path(folder).resolve()
+        if disk:
+            subprocess.run(["mount", "-t", "tmpfs", "-o", f"size={disk}", "tmpfs", home], check=True)
+        os.environ.update(HOME=str(home), WTERM_EMBEDDER="none")
+        subprocess.run(["git", "init", "-q", "--initial-branch=main", home / "project"], check=True)
+        try:
+            yield home / "project"
+            wait_for(lambda: not processes_of(home))
+        finally:
+            if disk:
+                subprocess.run(["umount", "--lazy", home], check=True)
+
+
+def processes_of(home: Path, word: str = "") -> list[psutil.Process]:
+    found = []
+    for process in psutil.process_iter():
+        with suppress(psutil.Error):
+            is_ours = process.pid != os.getpid() and process.environ().get("HOME") == str(home)
+            found += [process] if is_ours and word in " ".join(process.cmdline()) else []
+    return found
+
+
+def sources(count: int, stamp: str) -> dict[str, str]:
+    return {
+        f"m{n // 100}/f{n}.py": f"def handle_{n}(order):\n    return order.{stamp}({n})\n" * 8 for n in range(count)
+    }
+
+
+def rewriting(request: Request) -> Reply:
+    """A model that replaces all the parts in one patch, runs a command, and is done."""
+    if request["messages"][-1]["role"] == "tool":
+        return Reply("Rewritten.")
+    body = f"+{rng.random():.12f}\n" * 500
+    patch = "".join(f"*** Delete File: {name}\n*** Add File: {name}\n{body}" for name in NAMES)
+    command = {"command": "sleep 600 & echo started"}
+    return Reply(
+        calls=[("apply_patch", {"patch": f"*** Begin Patch\n{patch}*** End Patch\n"}), ("run_command", command)]
+    )
+
+
+def take_turns(project: Path, turns: int, report: Callable[[Event], None]) -> None:
+    async def work() -> None:
+        latest = next((summary.id for summary in store.search(project)), None)
+        async with open_console_session(report, root=project, conversation=latest, approve="all") as session:
+            for _ in range(turns):
+                await session.prompt(Prompt("rewrite"))
+
+    asyncio.run(work())
+
+
+def assert_whole(project: Path, finished_turns: int) -> None:
+    recover()
+    contents = {(project / name).read_text() for name in NAMES}
+    assert len(contents) == 1, "a change set landed in part"
+    assert contents.pop().count("\n") == 500, "a file is half written"
+    assert sorted(path.name for path in project.iterdir()) == [".git", *NAMES], "a draft was left"
+    conversations = [Conversation.open(summary.id) for summary in store.search(project)]
+    assert sum(len(conversation.turns) for conversation in conversations) >= finished_turns, "a turn was lost"
+    for conversation in conversations:
+        assert_calls_are_paired(to_messages(conversation.entries, "", False))
+
+
+@contextmanager
+def rewriting_agents(project: Path) -> Iterator[None]:
+    write_files(project, dict.fromkeys(NAMES, "0\n" * 500))
+    load_litellm()
+    all_tools()
+    with ModelServer(otherwise=rewriting) as server:
+        os.environ.update(server.env(), WTERM_CONTEXT_TOKENS="100000000")
+        yield
+
+
+def agent(kills: int) -> str:
+    finished = 0
+    for batch in range(0, kills, 20):  # a new conversation now and then keeps the requests small
+        with fresh_project() as project, rewriting_agents(project):
+            ended = forking.Value("i", 0, lock=False)
+
+            def count(event: Event, ended=ended) -> None:
+                ended.value += event == TurnEnded("done")
+
+            for _ in range(min(20, kills - batch)):
+                before, process = ended.value, forking.Process(target=take_turns, args=(project, 1000, count))
+                process.start()
+                wait_for(lambda ended=ended, before=before: ended.value > before)
+                time.sleep(rng.uniform(0, 0.3))
+                process.kill()
+                process.join()
+                assert_whole(project, ended.value)
+                wait_for(lambda: not processes_of(project.parent))
+            finished += ended.value
+    return f"{kills} kills, over {finished} turns"
+
+
+def indexer(kills: int) -> str:
+    async def work(project: Path) -> str:
+        client = await IndexClient.start(project, IndexSettings(embedder="none"), TeamSettings())
+        for kill in range(kills):
+            write_files(project, sources(300, stamp := f"step{kill}x"))
+            await asyncio.sleep(rng.uniform(0, 0.4))
+            for process in processes_of(project.parent, "index.indexer"):
+                process.kill()
+                with suppress(psutil.TimeoutExpired):
+                    process.wait(0.05)
+            await asyncio.sleep(0.01)  # for the client to notice
+            hits = await client.search(f"handle_7 {stamp}")
+            assert hits, "nothing was found"
+            assert all(stamp in hit.text for hit in hits), "old text was returned"
+        root_hash = (await client.complete()).root_hash
+        await client.aclose()
+        return root_hash
+
+    with fresh_project() as project:
+        survivor = asyncio.run(work(project))
+        shutil.copytree(project, copy := project.with_name("copy"))
+        assert json.loads(run_wterm("index", "--json", cwd=copy).stdout)["root_hash"] == survivor
+    return f"{kills} kills; the index equals a fresh one"
+
+
+def window(kills: int) -> str:
+    with fresh_project() as project, rewriting_agents(project):
+        for kill in range(kills):
+            with Outer("--approve", "all", cwd=project) as outer:
+                if kill % 20 == 0:  # the agent takes seconds to start, so few of the kills wait for it
+                    outer.ready().send("sleep 600 &\r", AGENT, "rewrite\r")
+                    outer.until("Rewritten.")
+                    outer.send("rewrite\r")
+                else:
+                    outer.send("sleep 600 &\r", LEADER, "c", "yes\r")
+                outer.idle(rng.uniform(0, 0.3 if kill % 20 == 0 else 1.2))
+                psutil.Process(outer.pid).kill()
+                outer.wait()
+            assert_whole(project, kill // 20 + 1)
+            wait_for(lambda: not processes_of(project.parent))
+    return f"{kills} kills"
+
+
+def disk(_kills: int) -> str:
+    outcomes = forking.Array("i", 2, lock=False)
+
+    def count(event: Event) -> None:
+        if isinstance(event, TurnEnded):
+            outcomes[event.reason != "done"] += 1
+        if isinstance(event, Notice) and "The turn failed" in event.text:
+            os._exit(3)  # an error that nothing had put into words
+
+    with fresh_project(disk="16m") as project, rewriting_agents(project):
+        write_files(indexed := project.with_name("indexed"), sources(100, "first"))
+        filler = project.with_name("filler")
+        for free in (2_000_000, *range(0, 400_000, 12_288), 2_000_000):
+            write_files(indexed, sources(100, stamp := f"free{free}x"))
+            filler.write_bytes(b"\1" * max(0, shutil.disk_usage(project).free - free))
+            (process := forking.Process(target=take_turns, args=(project, 1, count))).start()
+            process.join()
+            searched = run_wterm("search", "--root", indexed, "--json", "handle_7", cwd=project)
+            assert (process.exitcode, "Traceback" in searched.stderr) == (0, False), searched.stderr
+            assert all(stamp in hit["text"] for hit in json.loads(searched.stdout or "[]")), "old text was returned"
+            filler.unlink()
+            assert_whole(project, outcomes[0])
+        assert stamp in searched.stdout, "the index did not come back"
+    return f"{outcomes[0]} turns finished and {outcomes[1]} were refused"
+
+
+def branch(_kills: int) -> str:
+    with fresh_project() as project:
+        for name in ("main", "other"):
+            git(project, "checkout", "-q", "-B", name)
+            write_files(project, sources(10_000, f"on_{name}"))
+            git(project, "add", ".")
+            git(project, "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "commit", "-m", name)
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        with subprocess.Popen([WTERM, "search", "--stdin", "--json"], cwd=project, **pipes) as searching:
+            waits = []
+
+            def search() -> list[dict[str, str]]:
+                started = time.perf_counter()
+                print(f"handle_{rng.randrange(10_000)}", file=searching.stdin, flush=True)
+                hits = json.loads(searching.stdout.readline())
+                waits.append(time.perf_counter() - started)
+                return hits
+
+            search()
+            for name in itertools.islice(itertools.cycle(("main", "other")), 4):
+                with subprocess.Popen(["git", "checkout", "-q", name], cwd=project) as switching:
+                    while switching.poll() is None:
+                        search()
+                hits = search()
+                assert hits, "nothing was found"
+                assert all(f"on_{name}" in hit["text"] for hit in hits), "the other branch's text was returned"
+    return f"{len(waits)} searches over 4 switches, the slowest {max(waits[1:]):.1f} s"
+
+
+def main() -> None:
+    trials = {trial.__name__: trial for trial in (agent, indexer, window, disk, branch)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("trials", nargs="*", default=list(trials))
+    parser.add_argument("--kills", type=int, default=200)
+    arguments = parser.parse_args()
+    for name in arguments.trials:
+        print(f"{name:9}held: {trials[name](arguments.kills)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
