@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
+from typing import ClassVar
 
 from ptyprocess import PtyProcess
 
@@ -18,11 +19,14 @@ from index.common.errors import WtermError
 
 _READ_SECONDS = 0.002  # the longest that one flood keeps the loop from keys and other panes
 _BACKGROUND_READ_SECONDS = 0.0003
-_BACKGROUND_REST_SECONDS = 0.002
+_BACKGROUND_REST_SECONDS = 0.015
+_ATTENTION_SECONDS = 0.5  # how long the others give way after a watched program has written
 _IUTF8 = 0x4000  # the same on Linux and macOS; termios names it only from Python 3.13
 
 
 class Pty:
+    _watched_output_at: ClassVar[float] = 0.0
+
     def __init__(
         self,
         argv: Sequence[str],
@@ -70,7 +74,9 @@ class Pty:
 
     def _readable(self) -> None:
         flooding = self._read(_BACKGROUND_READ_SECONDS if self.background else _READ_SECONDS) >= 2048
-        if flooding and self.background and self.fd >= 0:
+        if not self.background:
+            Pty._watched_output_at = time.monotonic()
+        elif flooding and self.fd >= 0 and time.monotonic() < Pty._watched_output_at + _ATTENTION_SECONDS:
             self._loop.remove_reader(self.fd)
             self._loop.call_later(_BACKGROUND_REST_SECONDS, self._resume)
 

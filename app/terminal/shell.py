@@ -1,5 +1,6 @@
 """The user's shell: a program that also has blocks, a directory and an environment."""
 
+import asyncio
 import os
 import re
 import signal
@@ -17,6 +18,8 @@ from app.terminal.settings import TerminalSettings
 from app.terminal.startup import pane_environment, shell_command, users_shell
 from index.common.errors import WtermError
 from index.common.text import encodable
+
+_HANG_UP_SECONDS = 1.0
 
 
 class ShellProgram(Program):
@@ -99,12 +102,18 @@ class ShellProgram(Program):
         self.blocks.user_types()
         super().type(data)
 
-    def close(self) -> None:
+    async def aclose(self) -> None:
         """Hang up, so that the shell saves its history and tells its jobs. What `nohup` started lives on."""
-        if self.exit_status is None:
-            self.kill(signal.SIGHUP)
-        self.pty.close()
-        self._close_pipe()
+        try:
+            if self.exit_status is None:
+                # The PTY stays open meanwhile: a bash that first reads its end exits without telling its jobs.
+                self.kill(signal.SIGHUP)
+                with suppress(TimeoutError):
+                    await asyncio.wait_for(self.wait(), _HANG_UP_SECONDS)
+        finally:
+            self.pty.close()
+            self._close_pipe()
+            self.kill()
 
     def private_sequence(self, content: bytes) -> None:
         if not self._pipe or not (report := self._pipe.claim(content)):

@@ -1,7 +1,6 @@
 """A window's tabs and panes, and the programs in them."""
 
 import asyncio
-import signal
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,8 +12,6 @@ from app.terminal.program import Program
 from app.terminal.settings import TerminalSettings
 from app.terminal.shell import ShellProgram
 from index.common.errors import WtermError
-
-_HANG_UP_SECONDS = 1.0
 
 
 @dataclass(eq=False)
@@ -131,7 +128,7 @@ class Workspace:
         pane.closed.set()
         if pane.shell:
             self.exit_status = pane.shell.exit_status or 0
-            task = asyncio.create_task(_hang_up(pane.shell))
+            task = asyncio.create_task(pane.shell.aclose())
             self._closing.add(task)
             task.add_done_callback(self._closing.discard)
         position, number = tab.panes.index(pane), self.tabs.index(tab)
@@ -154,12 +151,4 @@ class Workspace:
     async def aclose(self) -> None:
         shells = [pane.shell for pane in self.panes if pane.shell]
         self.tabs.clear()
-        await asyncio.gather(*self._closing, *map(_hang_up, shells))
-
-
-async def _hang_up(shell: ShellProgram) -> None:
-    shell.close()
-    try:
-        await asyncio.wait_for(shell.wait(), _HANG_UP_SECONDS)
-    except TimeoutError:
-        shell.kill(signal.SIGKILL)
+        await asyncio.gather(*self._closing, *(shell.aclose() for shell in shells))

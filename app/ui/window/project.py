@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from index.client import IndexClient
 
 _LINGER_SECONDS = 0.5  # passing through a project does not index it
+_PROGRESS_SECONDS = 0.7  # each step of it costs a frame, which a key may have to wait for
 _MOST_RETRY_SECONDS = 60.0
 
 
@@ -97,6 +98,7 @@ class Project:
             with suppress(WtermError):
                 async for status in (await self.index()).statuses():
                     self._show(status.summary, ready=status.phase == "ready")
+                    await asyncio.sleep(_PROGRESS_SECONDS)
             self._show("index stopped")
             await asyncio.sleep(pause)
             pause = min(pause * 2, _MOST_RETRY_SECONDS)

@@ -1,6 +1,7 @@
 """The place of the agent panel, which is loaded when it is first wanted."""
 
 import asyncio
+import gc
 import importlib
 from typing import TYPE_CHECKING, cast
 
@@ -70,6 +71,7 @@ class Side(Widget):
             if not self.panel:
                 self._window.status_line.flash("Opening the agent…")
                 module = await asyncio.to_thread(importlib.import_module, "app.ui.panel.panel")
+                gc.freeze()  # as at the start
                 self._show(True)
                 await self.mount(panel := module.AgentPanel(self._window.desk))
                 self.panel = panel
