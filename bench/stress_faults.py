@@ -172,11 +172,11 @@ def window(kills: int) -> str:
         for kill in range(kills):
             with Outer("--approve", "all", cwd=project) as outer:
                 if kill % 20 == 0:  # the agent takes seconds to start, so few of the kills wait for it
-                    outer.ready().send("sleep 600 &\r", AGENT, "rewrite\r")
+                    outer.ready().send("sleep 600\r", AGENT, "rewrite\r")
                     outer.until("Rewritten.")
                     outer.send("rewrite\r")
                 else:
-                    outer.send("sleep 600 &\r", LEADER, "c", "yes\r")
+                    outer.send("sleep 600\r", LEADER, "c", "yes\r")
                 outer.idle(rng.uniform(0, 0.3 if kill % 20 == 0 else 1.2))
                 psutil.Process(outer.pid).kill()
                 outer.wait()

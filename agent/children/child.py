@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager
 from pathlib import Path
 
 from agent import events
+from agent.acp.client import connect
 from agent.children.host import ChildHost
 from agent.children.worktree import Worktree
 from agent.context import Context
@@ -111,8 +112,6 @@ class Child:
 
     @asynccontextmanager
     async def _remote(self, worker: ExternalAgent) -> AsyncIterator[Turn]:
-        from agent.acp.client import connect
-
         parent = self._parent
         env = (await parent.host.terminals.shell()).env  # for ssh's agent
         async with connect(worker.command, ChildHost(parent, self.name), self._report_remote, env, lends=False) as link:

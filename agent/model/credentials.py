@@ -10,6 +10,7 @@ from index.common.folders import config_dir
 from index.common.saving import save_private
 
 FORMAT_VERSION = 1
+NO_KEY = "none"  # for a server that wants no key, since the OpenAI client insists on one
 _SERVICE = "wterm"
 
 

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent.model.credentials import stored_key
+from agent.model.credentials import NO_KEY, stored_key
 from agent.settings import AgentSettings
 from index.common.errors import WtermError
 from index.common.litellm_loader import load_litellm
@@ -66,8 +66,8 @@ def _credentials(provider: str, api_base: str) -> dict[str, Any]:
         return request | {"api_key": key}
     if os.environ.get(f"{prefix}_API_KEY"):
         return request
-    # A key stored for the provider goes to no other server. The OpenAI client insists on one, so it gets a dummy.
-    key = ("none" if provider == "openai" else None) if server else stored_key(provider)
+    # A key stored for the provider goes to no other server.
+    key = (NO_KEY if provider == "openai" else None) if server else stored_key(provider)
     return request | ({"api_key": key} if key else {})
 
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from textual.app import App
 
 from agent.model import providers
-from agent.model.credentials import providers_with_keys, store_key, stored_key
+from agent.model.credentials import NO_KEY, providers_with_keys, store_key, stored_key
 from agent.model.providers import PROVIDERS, KeyNeeded, Model, key_variable
 from app.ui.dialogs.confirm import AskLine
 from app.ui.dialogs.pick import Choice, Pick
@@ -107,4 +107,6 @@ async def _from_server(app: App[None], last_address: str) -> Chosen | None:
             return None
         models = await asyncio.to_thread(providers.served_models, base, "openai", key)
     name = await _ModelList(f"Models at {base}", "openai", models).ask(app)
+    if name and not key:  # or an exported OPENAI_API_KEY would be sent to this server
+        await asyncio.to_thread(store_key, account, NO_KEY)
     return Chosen(name, base) if name else None

@@ -13,6 +13,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from agent.acp import client
 from agent.documents.store import document_names
 from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
 from agent.link import AgentGone, AgentLink
@@ -110,9 +111,6 @@ class AgentPanel(Widget):
 
     @asynccontextmanager
     async def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AsyncIterator[AgentLink]:
-        await asyncio.to_thread(import_module, "agent.acp.client")  # it takes a second, and the user is typing
-        from agent.acp import client
-
         self.keys_given = self.shell_keys
         terminals = self.terminals = PanelTerminals(self.desk, self.attention, self._show_command)
         host = PanelHost(self.desk, self.attention, terminals, self.session.cancel)

@@ -3,6 +3,7 @@ import json
 
 import pytest
 
+from agent.model.credentials import NO_KEY, store_key
 from agent.tools.catalog import all_tools
 from agent.tools.schemas import schema_of
 from tests.support.basics import write_files
@@ -83,6 +84,21 @@ async def test_a_local_openai_server_needs_no_key(project, monkeypatch):
     async with chat(project, "Hello.", model="openai/anything") as it:
         monkeypatch.delenv("OPENAI_API_KEY")
         assert await it.say("hello") == "done"
+
+
+async def test_a_key_goes_only_to_the_server_that_it_was_entered_for(project, monkeypatch):
+    store_key("openai", "for-the-provider")
+    async with chat(project, "One.", "Two.") as it:
+        monkeypatch.delenv("OPENAI_API_KEY")
+        await it.say("hello")
+        monkeypatch.setenv("OPENAI_API_KEY", "exported")
+        store_key(f"openai@{it.server.url}/v1", "for-the-server")
+        it.session.configure(model=it.session.context.settings)
+        await it.say("again")
+    assert [request.headers["Authorization"] for request in it.requests] == [
+        f"Bearer {NO_KEY}",
+        "Bearer for-the-server",
+    ]
 
 
 async def test_a_model_name_without_a_provider_says_how_to_write_it(project):

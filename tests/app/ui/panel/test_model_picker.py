@@ -2,7 +2,7 @@
 
 import pytest
 
-from agent.model.credentials import stored_key
+from agent.model.credentials import NO_KEY, stored_key
 from app.settings import load_settings
 from tests.support.basics import until
 from tests.support.desks import window
@@ -68,3 +68,4 @@ async def test_a_server_is_asked_for_its_models(app):
         await choose(app, "scripted", "")
         await until(lambda: app.link.state.model == "openai/scripted")
     assert load_settings().api_base == f"{server.url}/v1"
+    assert stored_key(f"openai@{server.url}/v1") == NO_KEY
