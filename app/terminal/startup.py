@@ -19,12 +19,16 @@ _HOSTS_OWN = {
 }
 
 
+def find_shell(name: str) -> str | None:
+    return shutil.which(os.path.expanduser(name)) if name else None  # noqa: PTH111 - this one never raises
+
+
 def users_shell(settings: TerminalSettings) -> str:
     """The first that exists of the setting, $SHELL, the account's shell and sh."""
-    names = [os.path.expanduser(settings.shell), os.environ.get("SHELL", "")]  # noqa: PTH111
+    names = [settings.shell, os.environ.get("SHELL", "")]
     with suppress(KeyError):
         names.append(pwd.getpwuid(os.getuid()).pw_shell)
-    return next(filter(None, map(shutil.which, filter(None, names))), "/bin/sh")
+    return next(filter(None, map(find_shell, names)), "/bin/sh")
 
 
 def pane_environment(cwd: str) -> dict[str, str]:

@@ -6,28 +6,45 @@ import importlib
 import signal
 import sys
 from contextlib import suppress
-from dataclasses import dataclass, field
 from pathlib import Path
 
-from app.settings import Settings
+import msgspec
+
+from app.settings import Settings, load_settings
+from app.terminal.settings import KeySettings
+from app.terminal.startup import find_shell
 from app.terminal.workspace import Pane, Workspace
 from app.ui.host.first_pane import FirstPane
 from app.ui.host.own_keys import OwnKeys
 from app.ui.host.tty import HostTerminal
+from index.common.errors import WtermError
+from index.common.project import project_root
 
 _HEAD_START_SECONDS = 0.08  # a quick shell draws its prompt alone; a slow one warms up beside Textual
 _SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
 
 
-@dataclass
 class Launch:
-    folder: Path
-    settings: Settings
-    keys: OwnKeys
-    flags: dict[str, str | None] = field(default_factory=dict)
-    problem: str = ""  # with the settings, to be shown
-    resume: bool = False
-    conversation: str | None = None
+    """What the window starts with. A bad setting becomes a message: the user needs a terminal to mend it in."""
+
+    def __init__(self, folder: Path, flags: dict[str, str | None]) -> None:
+        self.folder, self.flags = folder, flags
+        self.resume = False
+        self.conversation: str | None = None
+        self.problems: list[str] = []
+        try:
+            self.settings = load_settings(project_root(folder), **flags)
+        except WtermError as error:
+            self.settings = msgspec.convert({name: value for name, value in flags.items() if value}, Settings)
+            self.problems.append(f"{error}\nThe terminal is using its default settings.")
+        try:
+            self.keys = OwnKeys(self.settings.keys)
+        except WtermError as error:
+            self.settings = msgspec.structs.replace(self.settings, keys=KeySettings())
+            self.keys = OwnKeys(self.settings.keys)
+            self.problems.append(f"{error}\nThe default keys are in use.")
+        if (shell := self.settings.terminal.shell) and not find_shell(shell):
+            self.problems.append(f"terminal.shell: {shell} was not found, so your usual shell is running.")
 
 
 async def run_window(launch: Launch) -> int:

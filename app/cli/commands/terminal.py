@@ -2,7 +2,6 @@
 
 import argparse
 import os
-import shutil
 import sys
 from pathlib import Path
 
@@ -27,23 +26,10 @@ def run(arguments: argparse.Namespace) -> int:
         raise WtermError("The terminal needs a terminal to run in. In a script or a pipe, use `wterm ask`.")
     import asyncio
 
-    from app.settings import Settings, load_settings
-    from app.ui.host.own_keys import OwnKeys
     from app.ui.launch import Launch, run_window
-    from index.common.project import project_root
 
     _refuse_to_nest()
-    flags = {"model": arguments.model, "approve": arguments.approve}
-    try:
-        settings = load_settings(project_root(folder), **flags)
-        launch = Launch(folder, settings, OwnKeys(settings.keys), flags)
-    except WtermError as error:  # the user needs a terminal to mend it in
-        settings = Settings(**{name: value for name, value in flags.items() if value})
-        launch = Launch(
-            folder, settings, OwnKeys(settings.keys), flags, f"{error}\nwterm is using its default settings."
-        )
-    if (shell := settings.terminal.shell) and not shutil.which(os.path.expanduser(shell)):  # noqa: PTH111
-        launch.problem = f"terminal.shell: {shell} was not found, so your usual shell is running."
+    launch = Launch(folder, {"model": arguments.model, "approve": arguments.approve})
     launch.resume, launch.conversation = arguments.latest or arguments.resume is not None, arguments.resume
     return asyncio.run(run_window(launch))
 

@@ -84,7 +84,7 @@ class WtermApp(App[None], inherit_bindings=False):
         self._actions: set[asyncio.Task[None]] = set()
         self._theme_name = self.settings.terminal.theme.strip().lower()
         if self._theme_name not in themes.NAMES:
-            launch.problem = f"terminal.theme: there is no {self._theme_name!r}. Choose from {', '.join(themes.NAMES)}."
+            launch.problems.append(f"terminal.theme: {self._theme_name!r} is not one of {', '.join(themes.NAMES)}.")
             self._theme_name = "auto"
         self.use_theme(self._theme_name)
 
@@ -140,8 +140,8 @@ class WtermApp(App[None], inherit_bindings=False):
         if self.workspace.emptied.is_set():
             return
         self.deck.active_view.paint()
-        if self.launch.problem:
-            self.warn(self.launch.problem, seconds=20)
+        for problem in self.launch.problems:
+            self.warn(problem, seconds=20)
         if self.launch.resume:
             self.perform(self._resume)
         self.host.on_input = self.router.take

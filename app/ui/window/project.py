@@ -71,8 +71,10 @@ class Project:
         async with self._connecting:
             if not self._client or self._client.root != self.root:
                 await self._disconnect()
+                # Never on defaults, in place of a bad file: it may have said what not to index or download.
+                settings = load_settings(self.root, **self._window.launch.flags)
                 module = await asyncio.to_thread(importlib.import_module, "index.client")
-                self._client = await module.IndexClient.start(self.root, self.settings.index, self.settings.team)
+                self._client = await module.IndexClient.start(self.root, settings.index, settings.team)
             assert self._client
             return self._client
 

@@ -121,6 +121,13 @@ def test_bad_settings_are_shown_and_the_terminal_starts(launch, config, message)
     outer.until("42")
 
 
+def test_nothing_is_indexed_until_bad_settings_are_mended(launch, home, project):
+    outer = launch(config="[index\n", cwd=project, columns=160).ready()
+    outer.until("index stopped")
+    (home / ".config/wterm/config.toml").write_text("")
+    outer.until("index ✓")
+
+
 @pytest.mark.parametrize("line", [WTERM, f"exec {WTERM}"])
 def test_a_start_up_file_that_runs_wterm_does_not_recurse(launch, home, line):
     (home / ".bashrc").write_text(f"{line}\n")
