@@ -9,6 +9,8 @@ from index.languages import parse
 from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged, uncounted
 from index.words import name_term, terms, terms_of
 
+# A minified file's tree is huge, offers no cuts, and has no names worth finding.
+_MINIFIED_BYTES, _MINIFIED_LINE_BYTES = 50_000, 500
 _NOT_DEFINITIONS = frozenset({"impl", "declaration", "test"})
 _TYPES = TYPE_KINDS | {"module"}
 _CALLABLES = frozenset({"function", "method", "test"})
@@ -29,7 +31,8 @@ def draft(path: str, source: bytes) -> Analysis:
 
 
 def analyse(path: str, source: bytes, language: str | None) -> Analysis:
-    tree = parse(language, source) if language else None
+    is_minified = len(source) > _MINIFIED_BYTES + _MINIFIED_LINE_BYTES * source.count(b"\n")
+    tree = parse(language, source) if language and not is_minified else None
     facts = extract(language, tree, source) if language and tree else None
     fragments = split(source, tree)
     rows = [counted(terms(source[fragment.start_byte : fragment.end_byte])) for fragment in fragments]

@@ -39,11 +39,11 @@ def gather(db: apsw.Connection, request: Search, matches: Matches, query_vector:
     if query_vector is not None:
         ids, similarity = _with_vectors(db, ids, query_vector, allowed, k)
     sql = "SELECT id, start_byte, end_byte, start_line, end_line, hash FROM fragments WHERE id IN carray(?) ORDER BY id"
-    rows = db.execute(sql, (id_array(ids.tolist()),)).fetchall()
+    rows = list(db.execute(sql, (id_array(ids.tolist()),)))
     present = np.array([row[0] for row in rows], np.int64)  # an empty file has no first fragment
     file_ids, file_of = np.unique(present >> PLACE_BITS, return_inverse=True)
     sql = "SELECT path, size FROM files WHERE id IN carray(?) ORDER BY id"
-    files = db.execute(sql, (id_array(file_ids.tolist()),)).fetchall()
+    files = list(db.execute(sql, (id_array(file_ids.tolist()),)))
     paths, sizes = [path for path, _ in files], np.array([size for _, size in files], float)
     fragments = [Fragment(*row[1:]) for row in rows]
     return Candidates(file_ids, paths, sizes, present, fragments, file_of, similarity[ids.searchsorted(present)])
@@ -84,7 +84,7 @@ def _top_fragments(ids: Ids, values: Scores, count: int) -> Ids:
     if len(ids) <= count:
         return ids
     values = values - 1e-12 * (ids & LAST_PLACE)
-    return ids[values >= np.partition(values, -count)[-count]]
+    return ids[np.flatnonzero(values >= np.partition(values, -count)[-count])]
 
 
 def _top_files(db: apsw.Connection, files: Sparse, count: int) -> Ids:

@@ -131,4 +131,4 @@ def _standardised(similarity: Scores) -> Scores:
     known = np.sort(similarity[~np.isnan(similarity)])
     if len(known) < 2 or known[-1] - known[0] < 1e-6:
         return np.zeros(len(similarity))
-    return np.nan_to_num((similarity - known.mean()) / (4 * known.std()))
+    return np.nan_to_num(similarity - float(known.mean())) / (4 * float(known.std()))

@@ -40,7 +40,7 @@ def unpack(packed: Sequence[bytes]) -> Vectors:
 
 def unit(vectors: Vectors) -> Vectors:
     """Scaled to length one. A zero vector stays as it is."""
-    return (vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12)).astype(np.float32)
+    return np.asarray(vectors / np.maximum(np.linalg.norm(vectors, axis=-1, keepdims=True), 1e-12), np.float32)
 
 
 def use_embedder(db: apsw.Connection, identity: str, dimensions: int) -> None:
@@ -75,7 +75,7 @@ def add(db: apsw.Connection, identity: str, packed: Mapping[int, bytes]) -> None
 def remove(db: apsw.Connection, first: int, count: int) -> None:
     span = (first, first + count - 1)
     db.execute("DELETE FROM unembedded WHERE id BETWEEN ? AND ?", span)
-    if removed := db.execute("DELETE FROM vectors WHERE id BETWEEN ? AND ? RETURNING id", span).fetchall():
+    if removed := list(db.execute("DELETE FROM vectors WHERE id BETWEEN ? AND ? RETURNING id", span)):
         add_to_totals(db, vectors=-len(removed))
         _delete_passages(db, sorted({number >> PASSAGE_BITS for (number,) in removed}))
 
@@ -95,7 +95,7 @@ def nearest(db: apsw.Connection, query: Vectors, count: int, among: Iterable[int
         sql += f""" AND rowid IN (SELECT DISTINCT fragments.id >> {PASSAGE_BITS} FROM carray(?) CROSS JOIN fragments
                     ON fragments.id >= value << {PLACE_BITS} AND fragments.id < value + 1 << {PLACE_BITS})"""
         bindings.append(id_array(among))
-    rows = db.execute(sql, bindings).fetchall()
+    rows = list(db.execute(sql, bindings))
     # Those that tie at the cut are left out, as the order of past edits would decide among them.
     nearer = [row for row in rows if len(rows) <= count or row[1] < rows[-1][1]]
     return _spanned(passage for passage, _ in nearer or rows)
@@ -103,7 +103,7 @@ def nearest(db: apsw.Connection, query: Vectors, count: int, among: Iterable[int
 
 def of_fragments(db: apsw.Connection, ids: Iterable[int]) -> tuple[NDArray[np.int64], Vectors]:
     """Those of the ids that have a vector, in order, and their vectors."""
-    rows = db.execute("SELECT id, vector FROM vectors WHERE id IN carray(?) ORDER BY id", (id_array(ids),)).fetchall()
+    rows = list(db.execute("SELECT id, vector FROM vectors WHERE id IN carray(?) ORDER BY id", (id_array(ids),)))
     found = np.array([number for number, _ in rows], np.int64)
     return found, unpack([vector for _, vector in rows]) if rows else np.empty((0, totals(db).dimensions), np.float32)
 

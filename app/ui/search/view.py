@@ -24,6 +24,7 @@ RESULTS = 30
 _TYPING_PAUSE_SECONDS = 0.06
 _PATIENCE_SECONDS = 1.0
 _SIDE_BY_SIDE_COLUMNS = 130
+_PLACE_COLUMNS = 26
 _HINTS = [("enter", "edit"), ("tab", "attach to the agent"), ("ctrl+y", "copy place"), ("escape", "close")]
 
 
@@ -115,7 +116,7 @@ class SearchView(Dialog[Hit]):
     def _show(self, hits: list[Hit], query: str, fault: str = "") -> None:
         before = self._current if query == self._answered_query else None
         self._hits, self._answered_query = hits, query
-        self._list.set_options(map(_row, hits))
+        self._list.set_options(_rows(hits))
         places = [(hit.path, hit.start_line) for hit in hits]
         self._list.move(places.index(place) if before and (place := (before.path, before.start_line)) in places else 0)
         self._preview.show(self._client.root, self._current, query)
@@ -167,7 +168,18 @@ class SearchView(Dialog[Hit]):
         self._preview.turn(pages)
 
 
-def _row(hit: Hit) -> Content:
-    folder, _, name = visible(hit.path).replace("\n", " ").rpartition("/")
-    symbol = f"  {visible(hit.symbol)}".replace("\n", " ") if hit.symbol else ""
-    return Content.assemble((name, "bold"), f":{hit.start_line}", (symbol, "ansi_blue"), (f"  {folder}", "dim"))
+def _rows(hits: list[Hit]) -> list[Content]:
+    """The file's name first, as the end of a long row is cut off."""
+    paths = [visible(hit.path).replace("\n", " ").rpartition("/") for hit in hits]
+    places = [
+        Content.assemble((name, "bold"), f":{hit.start_line}") for hit, (*_, name) in zip(hits, paths, strict=True)
+    ]
+    column = min(max((place.cell_length for place in places), default=0), _PLACE_COLUMNS)
+    return [
+        Content.assemble(
+            place.pad_right(max(0, column - place.cell_length)),
+            f"  {visible(hit.symbol)}".replace("\n", " ").rstrip(),
+            (f"  {folder}", "dim"),
+        )
+        for hit, place, (folder, *_) in zip(hits, places, paths, strict=True)
+    ]
