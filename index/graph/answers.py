@@ -21,6 +21,7 @@ from index.graph.protocol import GraphAnswer, GraphQuery, Place
 from index.graph.snapshot import Definition, File, Snapshot
 
 MAX_PLACES = 500
+MAX_DOUBTFUL_PLACES = 60  # matches by name soon lead to most of a project
 MAX_SUBJECTS = 500
 MAX_LINE_CHARACTERS = 200
 
@@ -58,14 +59,14 @@ class _Answerer:
             places = (self._call(edge, distance) for distance, edge in radius)
         else:
             places = iter(())
-        found = tuple(islice(places, MAX_PLACES + 1))
+        found, truncated = _bounded(places)
         imports = self._snapshot.file(query.path).facts.imports if query.relation == "outline" else []
         return GraphAnswer(
             tuple(map(self._definition, subjects[:MAX_SUBJECTS])),
-            found[:MAX_PLACES],
+            found,
             tuple(dict.fromkeys(filter(None, (entry.module for entry in imports if not query.symbol)))),
             tuple(outside)[:MAX_PLACES],
-            truncated=len(found) > MAX_PLACES or len(subjects) > MAX_SUBJECTS,
+            truncated=truncated or self._edges.ran_out_of_time or len(subjects) > MAX_SUBJECTS,
         )
 
     def _subjects(self) -> Iterator[Definition]:
@@ -173,6 +174,18 @@ class _Answerer:
             certain=edge.certain,
             is_test=_is_test(file, call.scope),
         )
+
+
+def _bounded(places: Iterator[Place]) -> tuple[tuple[Place, ...], bool]:
+    """As many as the limits allow, and whether that left any out. The certain ones come first."""
+    found: list[Place] = []
+    doubtful = 0
+    for place in places:
+        doubtful += not place.certain
+        if len(found) == MAX_PLACES or doubtful > MAX_DOUBTFUL_PLACES:
+            return tuple(found), True
+        found.append(place)
+    return tuple(found), False
 
 
 def _is_qualified_by(found: Definition, qualifiers: list[str]) -> bool:

@@ -1,14 +1,18 @@
 """Call edges in both directions, and the radius of a change."""
 
-from collections import deque
+import time
+from collections import defaultdict, deque
 from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cache
 from typing import NamedTuple
 
 from index.graph.facts import Call
-from index.graph.resolver import SUPER, Resolver
+from index.graph.resolver import SUPER, Resolver, Targets
 from index.graph.snapshot import Definition, File, Snapshot
 
 MAX_ALIASES = 50
+MAX_SECONDS = 20
 
 
 class Edge(NamedTuple):
@@ -18,58 +22,81 @@ class Edge(NamedTuple):
     certain: bool
 
 
+@dataclass(eq=False)
+class _Group:
+    """Calls that all mean the same definitions. A common name has thousands of both, but few groups."""
+
+    targets: Targets
+    calls: list[tuple[File, Call]] = field(default_factory=list)
+
+
 class Edges:
+    """For one query. It gives each call once, however many of the query's symbols it may mean."""
+
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot, self._resolver = snapshot, Resolver(snapshot)
+        self._groups = cache(self._group_calls)
+        self._given: set[tuple[_Group, bool]] = set()
+        self._deadline = time.monotonic() + MAX_SECONDS
+        self.ran_out_of_time = False
 
     def into(self, target: Definition) -> Iterator[Edge]:
         """The calls of a symbol. A type is called where it is instantiated or extended."""
         if target.symbol.kind in ("test", "impl"):
             return
-        wanted = {target, *self._resolver.constructed(target)}
-        overridden = self._resolver.overridden(target)
-        for file, call in self._calls_named({one.symbol.name for one in wanted}, target):
-            found, certain = self._resolver.targets(file, call)
-            if not wanted.isdisjoint(found):
-                if certain or call.name in {one.symbol.name for one in wanted}:
-                    yield Edge(file, call, target, certain)
-            elif call.receiver not in SUPER and not overridden.isdisjoint(found):
-                yield Edge(file, call, target, certain=False)
+        direct = [target, *self._resolver.constructed(target)]
+        for meant in (*direct, *sorted(self._resolver.overridden(target), key=_order)):
+            is_default = any(entry.name == meant.symbol.name for entry in meant.file.imports.get("default", ()))
+            for group in self._groups(meant.file.family, meant.symbol.name, is_default).get(meant, ()):
+                certain = group.targets.certain and meant in direct
+                if (group, certain) not in self._given:
+                    self._given.add((group, certain))
+                    calls = [
+                        (file, call) for file, call in group.calls if meant in direct or call.receiver not in SUPER
+                    ]
+                    yield from (Edge(file, call, target, certain) for file, call in calls)
 
-    def _calls_named(self, first_names: set[str], target: Definition) -> Iterator[tuple[File, Call]]:
-        """Calls under these names, or under any that an import or an export gives them."""
-        names = sorted(first_names)
-        files: dict[File, None] = {}
+    def _group_calls(self, family: str, name: str, is_default: bool) -> dict[Definition, list[_Group]]:
+        groups: dict[Targets, _Group] = {}
+        for file, call in self._calls_named(family, name, is_default):
+            if time.monotonic() > self._deadline:
+                self.ran_out_of_time = True
+                break
+            targets = self._resolver.targets(file, call)
+            groups.setdefault(targets, _Group(targets)).calls.append((file, call))
+        by_target = defaultdict(list)
+        for targets, group in groups.items():
+            for target in targets.definitions:
+                by_target[target].append(group)
+        return by_target
+
+    def _calls_named(self, family: str, first_name: str, is_default: bool) -> Iterator[tuple[File, Call]]:
+        """Calls under this name, or under any that an import or an export gives it."""
+        names = [first_name]
         for name in names:
             for file in self._snapshot.using(name):
-                if file.family == target.file.family:
-                    files[file] = None
+                if file.family == family:
+                    yield from ((file, call) for call in file.calls.get(name, ()))
                     aliases = {entry.local for entry in file.facts.imports if entry.name == name}
                     names += sorted(aliases - {*names, "default"})[: max(MAX_ALIASES - len(names), 0)]
-        local_names = self._default_importers(target) if target.file.family == "javascript" else {}
-        for file in {**files, **local_names}:
-            wanted = {*names, *local_names.get(file, ())}
-            yield from ((file, call) for call in (*file.facts.bases, *file.facts.calls) if call.name in wanted)
-
-    def _default_importers(self, target: Definition) -> dict[File, set[str]]:
-        """JavaScript's default export takes whatever name its importer likes."""
-        if all(entry.name != target.symbol.name for entry in target.file.imports.get("default", ())):
-            return {}
-        return {
-            file: {entry.local for entry in file.facts.imports if entry.name in ("default", "")}
-            for file in self._snapshot.using("default") + self._snapshot.using("")
-            if file.family == "javascript"
-        }
+        # JavaScript's default export takes whatever name its importer likes.
+        for file in dict.fromkeys([*self._snapshot.using("default"), *self._snapshot.using("")] if is_default else ()):
+            local_names = {entry.local for entry in file.facts.imports if entry.name in ("default", "")}
+            for name in sorted(local_names.difference(names)) if file.family == family else ():
+                yield from ((file, call) for call in file.calls.get(name, ()))
 
     def out_of(self, source: Definition) -> Iterator[Edge | str]:
         """The calls within a symbol: an edge, or only a name where the project has no such definition."""
         file = source.file
         inside = {inner.index for inner in source.with_nested()}
+        given = set()
         for call in file.facts.calls:
             if call.scope in inside:
                 found, certain = self._resolver.targets(file, call)
-                bodies = [one for one in found if one.symbol.kind != "declaration"] or found
-                yield from (Edge(file, call, target, certain) for target in bodies)
+                if (found, certain) not in given:
+                    given.add((found, certain))
+                    bodies = [one for one in found if one.symbol.kind != "declaration"] or found
+                    yield from (Edge(file, call, target, certain) for target in sorted(bodies, key=_order))
                 if not found and (call.receiver or (call.scope, call.name) not in file.variables):
                     yield (
                         f"{call.receiver}.{call.name}" if call.receiver.replace(".", "_").isidentifier() else call.name
@@ -98,3 +125,7 @@ class Edges:
         symbol = caller.symbol
         if symbol.parent >= 0 and caller.file.symbols[symbol.parent].kind in ("function", "method", "test"):
             yield Edge(caller.file, Call(symbol.name, "", symbol.line, symbol.parent), caller, certain=True)
+
+
+def _order(found: Definition) -> tuple[str, int]:
+    return found.file.path, found.index

@@ -1,6 +1,7 @@
 """Which definitions a call means: by scope, import and the receiver's type, and failing those, by name alone."""
 
 import re
+from functools import cache
 from typing import NamedTuple
 
 from index.graph.facts import TYPE_KINDS, Call
@@ -23,7 +24,7 @@ _ANY_TYPE = frozenset({"var", "auto", "any", "Any", "object", "Object", "dynamic
 
 
 class Targets(NamedTuple):
-    definitions: list[Definition]
+    definitions: frozenset[Definition]
     certain: bool
 
 
@@ -40,6 +41,7 @@ class Resolver:
         self._evaluate = memoized(self._evaluate_path)
         self._types = memoized(self._types_of)
         self._bases = memoized(self._bases_of)
+        self._namesakes = cache(self._find_namesakes)
         self._blocks = memoized(self._blocks_of)
 
     def targets(self, file: File, call: Call) -> Targets:
@@ -48,11 +50,11 @@ class Resolver:
         except RecursionError:  # a chain of imports or supertypes hundreds long
             meanings = []
         if not meanings:
-            return Targets(self._by_name(file, call), certain=False)
+            return self._by_name(file, call)
         found = _definitions(meanings)
         bodies = {one.file for one in found if one.symbol.kind not in ("declaration", "module")}
         # Several files that all fit, such as one for each platform, leave the choice to the build.
-        return Targets(found, len(bodies) <= 1 or len({one.symbol.owner for one in found} - {""}) == 1)
+        return Targets(frozenset(found), len(bodies) <= 1 or len({one.symbol.owner for one in found} - {""}) == 1)
 
     def _meanings(self, file: File, call: Call) -> list[Meaning]:
         if not call.receiver:
@@ -60,19 +62,23 @@ class Resolver:
         receivers = self._evaluate(file, call.scope, call.receiver)
         return [member for receiver in receivers for member in self.member(receiver, call.name)]
 
-    def _by_name(self, file: File, call: Call) -> list[Definition]:
-        found = [
-            one
-            for one in _definitions(nameable(self._snapshot.defining(call.name)))
-            if one.file.family == file.family and not one.symbol.private and not self._is_local(one)
-        ]
-        members = [one for one in found if one.symbol.owner]
-        plain = [one for one in found if not one.symbol.owner or one.symbol.kind != "method"]
-        if not call.receiver:
-            return found if file.family in _IMPLICIT_SELF else plain
+    def _by_name(self, file: File, call: Call) -> Targets:
         head = _JOINS.split(call.receiver)[0]
         may_be_a_module = head.isidentifier() and head not in _SELF | SUPER and file.language != "c"
-        return members or (plain if may_be_a_module else [])
+        return self._namesakes(file.family, call.name, bool(call.receiver), may_be_a_module)
+
+    def _find_namesakes(self, family: str, name: str, has_receiver: bool, may_be_a_module: bool) -> Targets:
+        found = [
+            one
+            for one in _definitions(nameable(self._snapshot.defining(name)))
+            if one.file.family == family and not one.symbol.private and not self._is_local(one)
+        ]
+        plain = [one for one in found if one.symbol.kind != "method"]
+        if has_receiver:
+            found = [one for one in found if one.symbol.owner] or (plain if may_be_a_module else [])
+        elif family not in _IMPLICIT_SELF:
+            found = plain
+        return Targets(frozenset(found), certain=False)
 
     def _is_local(self, found: Definition) -> bool:
         parent = found.symbol.parent
@@ -206,7 +212,7 @@ class Resolver:
         file, symbol = holder.file, holder.symbol
         if symbol.kind == "variable" and (origins := file.variables.get((holder.index, symbol.name))):
             return self.member(Variable(file, symbol.parent, tuple(origins)), name)
-        own = [one for one in self._snapshot.defining(name) if one.symbol.owner == symbol.name]
+        own = self._snapshot.by_owner(name).get(symbol.name, [])
         found = nameable(one for one in own if self._belongs(one, holder)) or self._fields(holder, name)
         return found or next((found for base in self._bases(holder) if (found := self.member(base, name))), [])
 

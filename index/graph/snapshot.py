@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 
 import apsw
 
 from index.graph import store
-from index.graph.facts import FileFacts, Symbol
+from index.graph.facts import Call, FileFacts, Symbol
 from index.graph.imports import Import
 
 _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
@@ -28,6 +28,14 @@ class File:
             self.imports[entry.local].append(entry)
         for scope, name, origin in facts.variables:
             self.variables[scope, name.removeprefix("$")].append(origin)
+
+    @cached_property
+    def calls(self) -> dict[str, list[Call]]:
+        """By name. Extending a type counts as calling it."""
+        calls = defaultdict(list)
+        for call in (*self.facts.bases, *self.facts.calls):
+            calls[call.name].append(call)
+        return calls
 
     def named(self, name: str) -> list["Definition"]:
         return [Definition(self, index) for index in self._named.get(name, ())]
@@ -65,6 +73,7 @@ class Snapshot:
         self.db, self.root = db, root
         self.file = cache(self._file)
         self.defining = cache(self._defining)
+        self.by_owner = cache(self._by_owner)
         self.paths_with = cache(lambda role, name: store.paths_with(db, role, name))
 
     def _file(self, path: str) -> File:
@@ -73,5 +82,11 @@ class Snapshot:
     def _defining(self, name: str) -> list[Definition]:
         return [found for path in self.paths_with(store.DEFINES, name) for found in self.file(path).named(name)]
 
-    def using(self, name: str) -> list[File]:
-        return [self.file(path) for path in self.paths_with(store.USES, name)]
+    def _by_owner(self, name: str) -> dict[str, list[Definition]]:
+        groups = defaultdict(list)
+        for found in self.defining(name):
+            groups[found.symbol.owner].append(found)
+        return groups
+
+    def using(self, name: str) -> Iterator[File]:
+        return map(self.file, self.paths_with(store.USES, name))

@@ -12,7 +12,7 @@ from index.structural.nodes import Syntax, is_comment
 from index.structural.patterns import Branch, Pattern, PatternError, Reading, Shape, Text, Token
 from index.structural.trees import Trees
 
-MAX_TRIES_PER_BYTE = 20
+SPARE_TRIES = 50_000  # for the lengths of `$$$` in one file, beyond one for each of its bytes
 
 _NAME = re.compile(r"identifier|^name$|^constant$|^word$")
 _MODIFIER = re.compile(r"modifier|annotation|attribute|decorator|storage_class|^(async|static|abstract|virtual)$")
@@ -72,7 +72,7 @@ def find_matches(pattern: Pattern, trees: Trees) -> list[Match]:
 class _Matcher:
     def __init__(self, pattern: Pattern, trees: Trees) -> None:
         self._pattern, self._trees, self._source = pattern, trees, trees.source
-        self._tries_left = 100_000 + MAX_TRIES_PER_BYTE * len(trees.source)
+        self._tries_left = SPARE_TRIES + len(trees.source)
         self._trailing = _TRAILERS.get(trees.language, ())
 
     def search(self) -> Iterator[Match]:
@@ -210,7 +210,7 @@ class _Matcher:
         else:
             start, end = parts[first].start_byte, parts[stop - 1].end_byte
         room = (low or start, high or end) if parent else (start, end)
-        return Capture(hole.name, start, end, parts[first:stop] if hole.name else (), room)
+        return Capture(hole.name, start, end, parts[first:stop] if hole.name in self._pattern.repeated else (), room)
 
     def _spend(self) -> None:
         self._tries_left -= 1

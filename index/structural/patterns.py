@@ -2,6 +2,7 @@
 
 import re
 import textwrap
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -60,6 +61,7 @@ class Pattern:
     language: str
     readings: tuple[Reading, ...]
     names: frozenset[str]
+    repeated: frozenset[str]
     literals: tuple[bytes, ...]  # text that every match holds
     takes_semicolon: bool
 
@@ -88,8 +90,10 @@ def compile_pattern(text: str, language: str) -> Pattern:
             "declaration. Write whole code with its brackets closed, such as `$OBJECT.close($$$ARGUMENTS)`."
         )
     literals = set.intersection(*({*_literals(reading.shapes)} for reading in readings))
-    names = frozenset(hole.name for hole in holes if hole.name)
-    return Pattern(language, tuple(readings), names, tuple(sorted(literals, key=len)[::-1]), text.endswith(";"))
+    names = Counter(hole.name for hole in holes if hole.name)
+    repeated = frozenset(name for name, count in names.items() if count > 1)
+    longest_first = tuple(sorted(literals, key=lambda literal: (-len(literal), literal)))
+    return Pattern(language, tuple(readings), frozenset(names), repeated, longest_first, text.endswith(";"))
 
 
 def _climb(rungs: list[Scaffold], ways: list[Spelling], language: str) -> list[Reading]:
@@ -214,15 +218,17 @@ class _Reader:
         return bool(gaps.strip(b" \t\n;\\"))
 
     def _literal(self, kind: str, start: int, end: int) -> Token | Text:
-        source, expression, holes = self._trees.source, b"", []
+        source, texts, holes = self._trees.source, [], []
         for at, (first, last, hole) in enumerate(self._holes):
             if start <= first < last <= end:
                 self._unplaced.discard(at)
-                expression += re.escape(source[start:first]) + (b"(.*?)" if hole.many else b"(.+?)")
+                texts.append(re.escape(source[start:first]))
                 holes.append(hole)
                 start = last
         if not holes:
             return Token(kind, source[start:end])
-        if len(holes) > 3:
-            raise PatternError("A string in a pattern may hold at most 3 metavariables.")
-        return Text(kind, re.compile(expression + re.escape(source[start:end]), re.DOTALL), tuple(holes))
+        # Each hole ends where the next text first fits, and never gives that up: matching stays linear.
+        runs = [b"(.*?)" if hole.many else b"(.+?)" for hole in holes]
+        middle = b"".join(b"(?>%b%b)" % pair for pair in zip(runs, texts[1:], strict=False))
+        expression = texts[0] + middle + runs[-1] + re.escape(source[start:end])
+        return Text(kind, re.compile(expression, re.DOTALL), tuple(holes))

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from index.common.errors import WtermError
 from index.graph import hooks
-from index.graph.answers import MAX_PLACES
+from index.graph.answers import MAX_DOUBTFUL_PLACES, MAX_PLACES
 from index.languages import LANGUAGES, parse
 
 SHAPES = """\
@@ -127,6 +127,12 @@ def test_a_long_answer_is_cut_and_says_so(graph):
     source = "def f0(): pass\n" + "".join(f"def f{n + 1}(): f{n}()\n" for n in range(MAX_PLACES + 5))
     answer = graph({"a.py": source}).ask("impact", "f0")
     assert (len(answer.places), answer.truncated) == (MAX_PLACES, True)
+
+
+def test_matches_by_name_are_cut_sooner(graph):
+    source = "".join(f"class A{n}:\n def f(self, x): x.f()\n def g(self, x): x.f()\n" for n in range(1000))
+    answer = graph({"a.py": source}).ask("impact", "f")
+    assert (len(answer.places), answer.truncated) == (MAX_DOUBTFUL_PLACES, True)
 
 
 def test_a_forgotten_file_leaves_no_edge(graph):

@@ -134,6 +134,8 @@ python ¦ sum($X) ¦ «sum(x for x in y)»⏎«sum([1],)»
 python ¦ f($$$, timeout=$T) ¦ «f(1, timeout=2)»⏎f(1, retries=2)
 python ¦ g($X) ¦ f"{«g(1)»} g(2)"⏎'''g(3)'''
 python ¦ $X is None ¦ «a is None»⏎a is not None
+python ¦ f([$$$A], [$$$A]) ¦ «f([1, a+b], [1,a + b])»⏎f([1], [1, 2])⏎«f([], [])»
+python ¦ f("$A-$B") ¦ «f("a-b-c")»⏎f("ab")
 python ¦ return ¦ def f():⏎  «return»⏎  return 1
 python ¦ raise $E($$$) ¦ «raise A("x")»⏎raise⏎«raise B()» from e
 python ¦ {$$$, "k": $V} ¦ v = «{"a": 1, "k": 2}»⏎w = {"k": 1, "a": 2}
