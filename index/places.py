@@ -36,7 +36,8 @@ def socket_path(root: Path) -> Path:
 
 
 def mark_used(root: Path) -> None:
-    (index_folder(root) / "root").write_bytes(os.fsencode(root))
+    with suppress(OSError):  # a full disk must not keep the index from being read
+        (index_folder(root) / "root").write_bytes(os.fsencode(root))
 
 
 def prune() -> None:

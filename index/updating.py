@@ -71,10 +71,11 @@ class Updater:
         """The files that may be new or changed, and those that are gone."""
         places = {place for place in reported if _is_text(place) and reported.isdisjoint(scan.ancestors(place))}
         with self._store.reading() as db:
-            # A file that is in the index is not ignored, so saving it needs no walk.
+            # A file that is in the index is not ignored, so saving it needs no walk. But where a watcher
+            # cannot tell a rename from a save, only a walk shows that `A.py` is now `a.py`.
             saved = {
                 place: listed
-                for place in places
+                for place in (places if watcher and watcher.is_prompt else ())
                 if files.known(db, place) and (listed := scan.listed(self._root, place))
             }
             if watcher:

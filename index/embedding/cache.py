@@ -1,6 +1,7 @@
 """Vectors by the hash of their text, shared by all of one person's projects, branches and clones."""
 
 import hashlib
+import os
 import threading
 from collections.abc import Iterable, Mapping
 
@@ -29,7 +30,7 @@ class VectorCache:
         db = connect(self.path)
         db.execute("CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, vector BLOB)")
         db.pragma("user_version", FORMAT)
-        db.wal_checkpoint()  # which shows `prune` that it is in use
+        os.utime(self.path)  # which shows `prune` that it is in use
         return db
 
     def get(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]:

@@ -21,7 +21,7 @@ from index.workers import Workers
 DEBOUNCE_SECONDS = 0.2
 _LONGEST_DEBOUNCE = 10  # times that
 RESCAN_SECONDS = 20 * 60
-RETRY_SECONDS = 60
+RETRY_SECONDS = 15
 _CHEAP_SCAN_SECONDS = 0.05
 
 
@@ -57,12 +57,15 @@ class Freshness:
             return totals(db).drafts > 0
 
     async def keep_current(self) -> None:
+        rest = RETRY_SECONDS
         while True:
             try:
                 await self._apply()
             except WtermError:
-                await asyncio.sleep(RETRY_SECONDS)
+                await asyncio.sleep(rest)
+                rest = min(2 * rest, RESCAN_SECONDS)
             else:
+                rest = RETRY_SECONDS
                 await self._news(self._scanned_at + RESCAN_SECONDS - time.monotonic())
                 await self._quiet()
             if time.monotonic() - self._scanned_at >= RESCAN_SECONDS:

@@ -16,6 +16,7 @@ from index.places import index_folder, mark_used, prune, socket_path
 from index.store.database import DAMAGE, Store
 
 FIRST_CLIENT_SECONDS = 10
+_SOCKET_CHECK_SECONDS = 20
 _STATUS_INTERVAL_SECONDS = 0.05
 
 
@@ -23,16 +24,18 @@ async def serve(root: Path) -> None:
     """Return when the last client has left. The caller holds the project's lock."""
     server = _Server(root, Store(index_folder(root)))
     mark_used(root)
-    path = socket_path(root)
-    listener = await asyncio.start_unix_server(server.converse, path, limit=MAX_MESSAGE_BYTES)
     loop = asyncio.get_running_loop()
     loop.call_later(FIRST_CLIENT_SECONDS, server.end_if_alone)
     loop.run_in_executor(None, prune)
-    await server.deserted.wait()
-    listener.close()
-    path.unlink(missing_ok=True)
-    with suppress(OSError):
-        mark_used(root)
+    while not server.deserted.is_set():
+        path = socket_path(root)
+        listener = await asyncio.start_unix_server(server.converse, path, limit=MAX_MESSAGE_BYTES)
+        while path.exists() and not server.deserted.is_set():  # systems sweep /tmp, and windows stay open for weeks
+            with suppress(TimeoutError):
+                await asyncio.wait_for(server.deserted.wait(), _SOCKET_CHECK_SECONDS)
+        listener.close()
+        path.unlink(missing_ok=True)
+    mark_used(root)
 
 
 @dataclass(eq=False)

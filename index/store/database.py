@@ -112,10 +112,11 @@ class Store:
 
     def _create(self) -> apsw.Connection:
         db = self._connect()
-        with transaction(db):
-            if not db.table_exists("main", "totals"):
+        if not db.table_exists("main", "totals"):
+            with transaction(db):
                 db.execute(_SCHEMA + graph.SCHEMA).fetchall()
-            db.pragma("user_version", FORMAT)  # written at each start, which also shows `prune` that it is in use
+                db.pragma("user_version", FORMAT)
+        os.utime(self.path)  # which shows `prune` that it is in use
         return db
 
     def _connect(self) -> apsw.Connection:
@@ -138,6 +139,8 @@ class Store:
         try:
             db = self._idle_readers.pop()
         except IndexError:
+            if not self.path.exists():
+                self.give_up(FileNotFoundError(f"{self.path} was removed"))
             db = self._connect()
         try:
             with transaction(db, "DEFERRED"):

@@ -24,7 +24,8 @@ async def status_where(client, condition):
     async with asyncio.timeout(90), aclosing(client.statuses()) as statuses:
         async for status in statuses:
             if condition(status):
-                return status
+                break
+    return status
 
 
 @pytest.mark.parametrize("watch", [True, False])
@@ -130,7 +131,7 @@ async def test_an_indexer_of_another_version_is_named_as_the_cause(project, monk
 
 async def test_an_indexer_that_cannot_start_says_why(project, home):
     write_files(home, {".cache/wterm": "a file in the way"})
-    with pytest.raises(WtermError, match="could not start.*cache/wterm"):
+    with pytest.raises(WtermError, match=r"could not start.*cache/wterm"):
         await IndexClient.start(project, IndexSettings("none"), TeamSettings())
 
 

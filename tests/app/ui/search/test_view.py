@@ -27,9 +27,8 @@ async def searching(project, size=(80, 24), **arguments):
 async def test_typing_lists_results_and_previews_the_highlighted_one_as_plain_text(project):
     async with searching(project) as app:
         app.press(*"peel apple")
-        await app.shows(
-            "2 results", "fruit.py:3       peel_apple", "[red]other.py:1", r"4 ▌     return '[bold]skin\x1b[2J'"
-        )
+        await app.shows("2 results", "fruit.py:3       peel_apple", "[red]other.py:1")
+        await app.shows(r"4 ▌     return '[bold]skin\x1b[2J'")
         app.press("down")
         await app.shows("1 ▌ print('an apple')")
 
