@@ -12,9 +12,9 @@ from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
 
 _WHAT_IT_MEANS = (
-    "For this conversation, pictures of your whole screen go to the model, unmasked.\n"
-    "It can click and type in any window, outside the policy, the sandbox and undo.\n"
-    "To end it: ctrl+x in the panel, or hold the pointer in the top left corner."
+    "For this conversation, the model sees your whole screen, unmasked.\n"
+    "It can click and type anywhere, outside the policy, sandbox and undo.\n"
+    "End it with ctrl+x in the panel, or the pointer in the top left corner."
 )
 
 

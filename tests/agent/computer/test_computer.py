@@ -17,7 +17,9 @@ from agent.computer.scaling import MAX_PIXELS, Screen
 from agent.events import Indicator
 from agent.host import Verdict
 from tests.support.basics import needs, until, wait_for
+from tests.support.chats import chat
 from tests.support.hosts import workbench
+from tests.support.model_server import Reply
 
 
 @pytest.fixture
@@ -144,6 +146,18 @@ async def test_the_user_can_end_it_from_any_window_by_moving_the_pointer_into_th
         assert (await bench.call("use_computer", action="click", x=1010, y=510)).text == "The user ended computer use."
         assert Indicator("computer", "") in bench.events
         assert "enter" not in heard()
+
+
+async def test_a_model_asks_clicks_and_sees_the_result(project, heard):
+    calls = [
+        ("request_computer_use", {"reason": "to look"}),
+        ("use_computer", {"action": "click", "x": 1010, "y": 510}),
+    ]
+    async with chat(project, Reply(calls=calls), "Clicked.") as talk:
+        await talk.say("click the red square")
+        assert talk.host.approvals[0].rationale == "to look"
+        assert "data:image/png;base64," in talk.requests[-1].text
+        await until(lambda: "click 1" in heard())
 
 
 async def test_plan_mode_only_looks(project, display):
