@@ -19,7 +19,7 @@ from index.common.errors import WtermError
 
 _READ_SECONDS = 0.002  # the longest that one flood keeps the loop from keys and other panes
 _BACKGROUND_READ_SECONDS = 0.0003
-_BACKGROUND_REST_SECONDS = 0.015
+_BACKGROUND_REST_SECONDS = 0.03
 _ATTENTION_SECONDS = 0.5  # how long the others give way after a watched program has written
 _IUTF8 = 0x4000  # the same on Linux and macOS; termios names it only from Python 3.13
 

@@ -184,8 +184,8 @@ class WtermApp(App[None], inherit_bindings=False):
         """Send a frame, then put the cursor and the input modes as whoever has the keyboard needs them."""
         view = self.keyboard_view
         if view:
-            self.host.set_modes(modes_of(view.program, self.captures_mouse))
             self.host.draw(frame, None if self.menu.display else view.host_cursor)
+            self.host.set_modes(modes_of(view.program, self.captures_mouse))
         else:
             self.host.set_modes(Modes(mouse=1003 * self.captures_mouse, kitty_flags=1))
             self.host.draw(frame, None, self.cursor_position)
