@@ -1,6 +1,7 @@
 """Builds a change set from steps that each see the ones before, and touch no file."""
 
 import os
+import stat
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -54,6 +55,8 @@ class Stage:
 
     def put(self, path: Path, edited: Edited) -> None:
         change = self._now[path]
+        if stat.S_ISLNK(change.mode_after):
+            raise EditError(f"{self._context.label(path)} is a link that this patch moves. Update its target instead.")
         if change.before is not None and not os.access(change.source, os.W_OK):
             raise EditError(f"{self._context.label(change.source)} is read-only.")
         notes = "; ".join(filter(None, (change.loose_match, edited.loose_match)))

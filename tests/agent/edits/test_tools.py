@@ -227,6 +227,11 @@ async def test_deleting_or_moving_a_link_leaves_its_target(bench, project):
     assert (project / "three").is_symlink()
 
 
+async def test_hunks_never_rewrite_where_a_link_points(bench, project):
+    (project / "one").symlink_to("f")
+    assert not (await patch(bench, "*** Update File: one\n*** Move to: two\n*** Update File: two\n-f\n+g\n")).ok
+
+
 async def test_a_pipe_is_refused_without_waiting_on_it(bench, project):
     os.mkfifo(project / "f")
     assert "not a regular file" in (await bench.call("write", path="f", content="p")).text
