@@ -1,11 +1,11 @@
 """The local index, as a team's client sees it. Every method blocks, and may be called from any thread."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 from index import fragments
 from index.embedding.filling import Filler
 from index.store import files
-from index.store.database import PLACE_BITS
+from index.store.database import PLACE_BITS, totals
 from index.tree import scan
 
 
@@ -41,8 +41,13 @@ class LocalIndex:
             sql = f"SELECT path FROM files WHERE id IN (SELECT id >> {PLACE_BITS} FROM unembedded)"
             return [path for (path,) in db.execute(sql)]
 
-    def vectors(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]:
-        return self._filler.cache.get(hashes)
+    def vectors(self, path: str) -> dict[bytes, bytes]:
+        """Those that a file's fragments have so far."""
+        with self._store.reading() as db:
+            if totals(db).embedder != self.embedder_id or not (known := files.known(db, path)):
+                return {}
+            sql = "SELECT hash, vector FROM fragments JOIN vectors USING (id) WHERE id BETWEEN ? AND ?"
+            return dict(db.execute(sql, files.id_range(known.id)))
 
     def add_vectors(self, found: Mapping[bytes, bytes]) -> None:
         self._filler.adopt(found)

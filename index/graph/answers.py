@@ -41,7 +41,8 @@ def answer(db: apsw.Connection, root: Path, params: dict[str, Any]) -> Any:
 
 class _Answerer:
     def __init__(self, snapshot: Snapshot, query: GraphQuery) -> None:
-        self._snapshot, self._query, self._edges = snapshot, query, Edges(snapshot)
+        self._snapshot, self._query = snapshot, query
+        self._edges = Edges(snapshot, follows_values=query.relation == "impact")
         self._lines = cache(self._read_lines)
 
     def answer(self) -> GraphAnswer:

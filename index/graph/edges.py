@@ -33,7 +33,8 @@ class _Group:
 class Edges:
     """For one query. It gives each call once, however many of the query's symbols it may mean."""
 
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: Snapshot, follows_values: bool) -> None:
+        self._follows_values = follows_values
         self._snapshot, self._resolver = snapshot, Resolver(snapshot)
         self._groups = cache(self._group_calls)
         self._given: set[tuple[_Group, bool]] = set()
@@ -58,32 +59,34 @@ class Edges:
 
     def _group_calls(self, family: str, name: str, is_default: bool) -> dict[Definition, list[_Group]]:
         groups: dict[Targets, _Group] = {}
-        for file, call in self._calls_named(family, name, is_default):
+        for file, call, is_passed in self._calls_named(family, name, is_default):
             if time.monotonic() > self._deadline:
                 self.ran_out_of_time = True
                 break
-            targets = self._resolver.targets(file, call)
-            groups.setdefault(targets, _Group(targets)).calls.append((file, call))
+            if self._follows_values or not is_passed:
+                targets = self._resolver.targets(file, call, not is_passed)
+                if targets.certain or not is_passed:  # any variable may share a function's name
+                    groups.setdefault(targets, _Group(targets)).calls.append((file, call))
         by_target = defaultdict(list)
         for targets, group in groups.items():
             for target in targets.definitions:
                 by_target[target].append(group)
         return by_target
 
-    def _calls_named(self, family: str, first_name: str, is_default: bool) -> Iterator[tuple[File, Call]]:
+    def _calls_named(self, family: str, first_name: str, is_default: bool) -> Iterator[tuple[File, Call, bool]]:
         """Calls under this name, or under any that an import or an export gives it."""
         names = [first_name]
         for name in names:
             for file in self._snapshot.using(name):
                 if file.family == family:
-                    yield from ((file, call) for call in file.calls.get(name, ()))
+                    yield from ((file, *use) for use in file.calls.get(name, ()))
                     aliases = {entry.local for entry in file.facts.imports if entry.name == name}
                     names += sorted(aliases - {*names, "default"})[: max(MAX_ALIASES - len(names), 0)]
         # JavaScript's default export takes whatever name its importer likes.
         for file in dict.fromkeys([*self._snapshot.using("default"), *self._snapshot.using("")] if is_default else ()):
             local_names = {entry.local for entry in file.facts.imports if entry.name in ("default", "")}
             for name in sorted(local_names.difference(names)) if file.family == family else ():
-                yield from ((file, call) for call in file.calls.get(name, ()))
+                yield from ((file, *use) for use in file.calls.get(name, ()))
 
     def out_of(self, source: Definition) -> Iterator[Edge | str]:
         """The calls within a symbol: an edge, or only a name where the project has no such definition."""

@@ -5,6 +5,7 @@ Each language has a query in `queries/`, whose captures mean:
     @name with @function, @class, ...   a definition of that kind; @owner names its type, and @end extends it
     @call, @member                      the name in a plain call, or in a call on a receiver
     @either                             one or the other, where the grammar does not say
+    @passed                             a name given as an argument, which may be a function
     @base                               a supertype of the enclosing definition
     @local with @type, @made or @same   a variable: its declared type, what was called to make it, or what it copies
     @import, @package                   those statements, whole
@@ -70,6 +71,7 @@ class FileFacts(Struct, array_like=True):
     calls: list[Call] = []
     bases: list[Call] = []
     variables: list[tuple[int, str, str]] = []  # scope, name, and one of `Type`, `maker()`, `=other` or nothing
+    passed: list[Call] = []  # only names that this file defines as functions, or imports
 
     def qualified(self, index: int) -> str:
         """A symbol's name with those around it, as in `Class.method`."""
@@ -186,27 +188,34 @@ class _Reader:
 
     def read_uses(self, uses: list[Captures], defined_at: dict[int, tuple[int, Captures]]) -> None:
         facts, backwards = self.facts, self._source[::-1]
+        passed = []
         for captures in uses:
-            if nodes := captures.get("member"):
+            if nodes := captures.get("passed"):
+                passed.append(nodes[0])
+            elif nodes := captures.get("member"):
                 facts.calls.append(self._call(nodes[0], backwards, True))
             elif nodes := captures.get("call"):
                 if nodes[0].start_byte not in defined_at:
                     facts.calls.append(self._call(nodes[0], backwards, False))
             elif nodes := captures.get("local"):
-                self._read_variable(nodes[0], captures)
+                if len(captures) > 1 or nodes[0].start_byte not in defined_at:
+                    self._read_variable(nodes[0], captures)
             elif nodes := captures.get("either") or captures.get("base"):
-                if (start := nodes[0].start_byte) not in defined_at:
-                    call = self._call(nodes[0], backwards, bool(_JOINED.match(backwards, len(backwards) - start)))
+                if nodes[0].start_byte not in defined_at:
+                    call = self._call(nodes[0], backwards, None)
                     (facts.bases if "base" in captures else facts.calls).append(call)
             elif nodes := captures.get("import"):
                 text = self._source[nodes[0].start_byte : nodes[0].end_byte].decode(errors="replace")
                 facts.imports += read_imports(facts.language, text)
             elif nodes := captures.get("package"):
                 facts.package = facts.package or self._text(nodes[0]).replace("\\", ".")
+        known = {symbol.name for symbol in facts.symbols if symbol.kind in ("function", "method")}
+        known.update(entry.local for entry in facts.imports)
+        facts.passed = [self._call(node, backwards, None) for node in passed if self._text(node) in known]
 
-    def _call(self, node: Node, backwards: bytes, has_receiver: bool) -> Call:
+    def _call(self, node: Node, backwards: bytes, has_receiver: bool | None) -> Call:
         start, receiver = node.start_byte, ""
-        if has_receiver:
+        if has_receiver or (has_receiver is None and _JOINED.match(backwards, len(backwards) - start)):
             found = _RECEIVER.match(backwards, len(backwards) - start)
             receiver = found[1][::-1].decode(errors="replace") if found else "?"
         return Call(self._text(node), receiver, node.start_point[0] + 1, self._scope(start))

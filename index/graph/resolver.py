@@ -32,6 +32,15 @@ def _definitions(meanings: list[Meaning]) -> list[Definition]:
     return [meaning for meaning in meanings if isinstance(meaning, Definition)]
 
 
+def _hides(file: File, name: str, origins: list[str], is_called: bool) -> bool:
+    """Whether a local variable is what a name means. In `let x = x()?` it is not, nor ever for a call in Java."""
+    if "require()" in origins:
+        return False
+    if is_called and file.family in ("rust", "go"):
+        return any(origin and not origin.endswith("()") for origin in origins)
+    return not is_called or not (f"{name}()" in origins or file.family in ("java", "php"))
+
+
 class Resolver:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
@@ -44,9 +53,9 @@ class Resolver:
         self._namesakes = cache(self._find_namesakes)
         self._blocks = memoized(self._blocks_of)
 
-    def targets(self, file: File, call: Call) -> Targets:
+    def targets(self, file: File, call: Call, is_called: bool = True) -> Targets:
         try:
-            meanings = self._meanings(file, call)
+            meanings = self._meanings(file, call, is_called)
         except RecursionError:  # a chain of imports or supertypes hundreds long
             meanings = []
         if not meanings:
@@ -56,9 +65,9 @@ class Resolver:
         # Several files that all fit, such as one for each platform, leave the choice to the build.
         return Targets(frozenset(found), len(bodies) <= 1 or len({one.symbol.owner for one in found} - {""}) == 1)
 
-    def _meanings(self, file: File, call: Call) -> list[Meaning]:
+    def _meanings(self, file: File, call: Call, is_called: bool = True) -> list[Meaning]:
         if not call.receiver:
-            return self._look_up(file, call.scope, call.name, True)
+            return self._look_up(file, call.scope, call.name, is_called)
         receivers = self._evaluate(file, call.scope, call.receiver)
         return [member for receiver in receivers for member in self.member(receiver, call.name)]
 
@@ -95,8 +104,7 @@ class Resolver:
                 if nested and file.family != "c":
                     return nested
                 origins = file.variables.get((around.index, name))
-                # In `let x = x()`, and in Java always, the call does not mean the variable.
-                if origins and not (is_called and (f"{name}()" in origins or file.family in ("java", "php"))):
+                if origins and _hides(file, name, origins, is_called):
                     return [Variable(file, around.index, tuple(origins))]
             if implicit and name != around.symbol.owner and not (is_type and name == around.symbol.name):
                 members = [member for holder in self._holders(around) for member in self.member(holder, name)]

@@ -30,11 +30,12 @@ class File:
             self.variables[scope, name.removeprefix("$")].append(origin)
 
     @cached_property
-    def calls(self) -> dict[str, list[Call]]:
-        """By name. Extending a type counts as calling it."""
+    def calls(self) -> dict[str, list[tuple[Call, bool]]]:
+        """By name, with whether it is only passed as a value. Extending a type counts as calling it."""
         calls = defaultdict(list)
-        for call in (*self.facts.bases, *self.facts.calls):
-            calls[call.name].append(call)
+        for group in (self.facts.bases, self.facts.calls, self.facts.passed):
+            for call in group:
+                calls[call.name].append((call, group is self.facts.passed))
         return calls
 
     def named(self, name: str) -> list["Definition"]:

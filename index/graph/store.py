@@ -42,7 +42,7 @@ def stem(path: str) -> str:
 def save(db: apsw.Connection, file_id: int, path: str, facts: FileFacts) -> None:
     if not facts.language:
         return
-    used = {call.name for call in (*facts.calls, *facts.bases)} | {entry.name for entry in facts.imports}
+    used = {call.name for call in (*facts.calls, *facts.bases, *facts.passed)} | {entry.name for entry in facts.imports}
     tokens = [_token(DEFINES, symbol.name) for symbol in facts.symbols] + [_token(USES, name) for name in used]
     tokens += [_token(STEM, stem(path)), _token(FOLDER, posixpath.basename(posixpath.dirname(path)))]
     # Every search result asks for its enclosing symbol, so those are kept apart from the much longer list of calls.

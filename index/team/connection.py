@@ -89,6 +89,3 @@ class Connection:
                 return response.status_code, bytes(content)
             waited += int(wait) + 1
             time.sleep(int(wait))
-
-    def close(self) -> None:
-        self._http.close()

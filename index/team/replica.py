@@ -30,7 +30,7 @@ class Checkout(Protocol):
     def content(self, path: str) -> bytes | None: ...
     def fragment_hashes(self, path: str, file_hash: bytes) -> list[bytes] | None: ...
     def unembedded_paths(self) -> list[str]: ...
-    def vectors(self, hashes: Iterable[bytes]) -> dict[bytes, bytes]: ...
+    def vectors(self, path: str) -> dict[bytes, bytes]: ...
     def add_vectors(self, found: Mapping[bytes, bytes]) -> None: ...
 
 
@@ -240,8 +240,8 @@ class Replica:
             entry = self._by_tag[tag]
             hashes = self._checkout.fragment_hashes(entry.path, entry.file_hash)
             shared = list(dict.fromkeys(hashes or ()))[: protocol.max_fragments(self._checkout.dimensions)]
-            vectors = self._checkout.vectors(shared)
-            if hashes is None or len(vectors) < len(shared):
+            vectors = self._checkout.vectors(entry.path)
+            if hashes is None or not vectors.keys() >= set(shared):
                 unready.append(tag)
                 continue
             names = list(map(self._keys.fragment_id, shared))

@@ -20,6 +20,9 @@
 (preproc_def name: (_) @name value: (_)) @constant
 
 (call_expression function: [(identifier) @call (field_expression field: (field_identifier) @member)])
+(parameter_declaration declarator: [(identifier) @local (pointer_declarator declarator: (identifier) @local)])
 (parameter_declaration declarator: (function_declarator declarator: (parenthesized_declarator (pointer_declarator declarator: (identifier) @local))))
 
 (preproc_include path: (_) @import)
+
+(argument_list (identifier) @passed)

@@ -47,3 +47,6 @@
 (initialized_variable_definition name: (_) @local . (identifier) @made . (selector (argument_part)) .)
 
 [(import_or_export) (part_directive) (part_of_directive)] @import
+
+(argument . (identifier) @passed .)
+(named_argument (label) . (identifier) @passed .)

@@ -23,6 +23,7 @@
   (call_expression function: (_) @made)
   (await_expression (call_expression function: (_) @made))])
 (assignment_expression left: (member_expression object: (this)) @local right: (new_expression constructor: (_) @made))
+(variable_declarator name: (identifier) @local)
 (arrow_function parameter: (identifier) @local)
 
 (import_statement) @import
@@ -34,3 +35,5 @@
   value: [(call_expression function: (identifier) @_) (member_expression object: (call_expression function: (identifier) @_))]
   (#eq? @_ "require")) @import
 ((assignment_expression left: (member_expression) @_) @import (#eq? @_ "module.exports"))
+
+(arguments [(identifier) @passed (member_expression property: (_) @passed)])

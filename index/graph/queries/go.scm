@@ -26,11 +26,14 @@
 (parameter_declaration name: (_) @local type: (_) @type)
 (field_declaration name: (_) @local type: (_) @type)
 (var_spec name: (_) @local type: (_) @type)
+(short_var_declaration left: (expression_list (identifier) @local))
 (short_var_declaration left: (expression_list . (identifier) @local) right: (expression_list . [
   (call_expression function: (_) @made)
+  (func_literal) @type
   (composite_literal type: (_) @type)
-  (unary_expression operand: (composite_literal type: (_) @type))
-  (func_literal)]))
+  (unary_expression operand: (composite_literal type: (_) @type))]))
 
 (package_clause (package_identifier) @package)
 (import_spec) @import
+
+(argument_list [(identifier) @passed (selector_expression field: (_) @passed)])

@@ -15,6 +15,7 @@
   (default_parameter name: (identifier) @local)
   (typed_parameter (identifier) @local type: (_) @type)
   (typed_default_parameter name: (identifier) @local type: (_) @type)])
+(assignment left: (identifier) @local)
 (lambda_parameters (identifier) @local)
 (for_statement left: (identifier) @local)
 (assignment left: [(identifier) (attribute)] @local type: (_) @type)
@@ -22,3 +23,6 @@
 (as_pattern (call function: (_) @made) alias: (_) @local)
 
 [(import_statement) (import_from_statement)] @import
+
+(argument_list [(identifier) @passed (attribute attribute: (_) @passed)
+  (keyword_argument value: [(identifier) @passed (attribute attribute: (_) @passed)])])

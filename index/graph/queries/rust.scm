@@ -31,7 +31,10 @@
 (let_declaration pattern: (identifier) @local !type value: [
   (call_expression function: [(identifier) (scoped_identifier)] @made)
   (struct_expression name: (_) @type)
-  (identifier) @same
-  (closure_expression)])
+  (closure_expression) @type
+  (identifier) @same])
+(let_declaration pattern: (identifier) @local)
 
 (use_declaration argument: (_) @import)
+
+(arguments [(identifier) @passed (scoped_identifier name: (_) @passed)])

@@ -177,3 +177,34 @@ def test_any_text_gives_symbols_that_lie_in_it(language, pieces):
 )
 def test_generic_calls_decorators_and_elements_are_calls(graph, path, source):
     assert "g" in graph({path: source}).names("callers", "F" if path == "a.jsx" else "f")
+
+
+@pytest.mark.parametrize(
+    ("path", "source"),
+    [
+        ("a.py", "def f(): pass\ndef g(): run(target=f)\ndef h(f): run(f)\ndef i(x): run(x.f)"),
+        ("a.py", "class A:\n def f(self): pass\n def g(self): run(self.f)"),
+        ("a.tsx", "function f() {}\nconst g = () => <a onClick={f} />\nfunction h() { const f = 1; run(f) }"),
+        ("a.go", "package p\nfunc f() {}\nfunc g() { run(f) }\nfunc h() { f := 1; run(f) }"),
+        ("a.rs", "fn f() {}\nfn g() { v.map(f); }\nfn h() { let f = 1; run(f); }"),
+        ("a.c", "void f(void) {}\nvoid g(void) { run(f); }\nvoid h(int f) { run(f); }"),
+        ("a.dart", "void f() {}\nvoid g() { run(onTap: f); }\nvoid h(int f) { run(f); }"),
+    ],
+)
+def test_a_function_passed_as_a_value_counts_for_impact_alone(graph, path, source):
+    built = graph({path: source})
+    assert ([name[-1] for name in built.names("impact", "f")], built.names("callers", "f")) == (["g"], [])
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"a.rs": "fn f() {}\nfn g() { let f = f()?; }\nfn h() { let f = || 1; f(); }"},
+        {"a.go": "package p\nfunc f() {}\nfunc g() { f := f().x }\nfunc h() { f := func() {}; f() }"},
+        {"a.js": "const api = { f() {} }\nfunction g() { api.f() }"},
+        {"a.js": "exports.f = () => {}", "b.js": "function g() { const a = require('./a'); a.f() }"},
+        {"a.py": "class A:\n def f(self): pass\nshared = A()", "b.py": "from a import shared\ndef g(): shared.f()"},
+    ],
+)
+def test_variables_lead_to_the_right_definition(graph, files):
+    assert graph(files).names("callers", "f") == ["g"]

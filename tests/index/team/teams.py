@@ -150,8 +150,8 @@ class Checkout:
     def unembedded_paths(self):
         return [path for path in self.texts if any(one not in self.cache for one in self.fragment_hashes(path))]
 
-    def vectors(self, hashes):
-        return {one: self.cache[one] for one in hashes if one in self.cache}
+    def vectors(self, path):
+        return {one: self.cache[one] for one in self.fragment_hashes(path) if one in self.cache}
 
     def add_vectors(self, found):
         self.cache |= found

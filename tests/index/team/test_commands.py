@@ -5,14 +5,23 @@ import json
 import os
 import socket
 import stat
+from datetime import UTC, datetime, timedelta
+from ipaddress import ip_address
 
 import psutil
 import pytest
+from cryptography import x509
+from cryptography.hazmat.primitives.asymmetric import ec
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from app.settings import load_settings
 from index.client import IndexClient
+from index.common.errors import WtermError
 from index.settings import IndexSettings
+from index.team.connection import Connection
 from index.team.health import checks
+from index.team.protocol import Done, Member
 from index.team.settings import TeamSettings
 from tests.index.team.teams import KEY, server_process
 from tests.support.basics import git, run_wterm, write_files
@@ -110,3 +119,18 @@ def test_the_doctor_names_the_member_or_what_is_wrong(site, project, monkeypatch
     assert "token" in detail(key=KEY)
     assert detail(token=site.token("ann")) == "ann in red"
     assert "must look like" in detail(url="localhost:1")
+
+
+def test_the_server_speaks_https_with_a_certificate(tmp_path, monkeypatch):
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=team")
+    days = [datetime.now(UTC) + timedelta(days=number) for number in (-1, 1)]
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, *days)
+    builder = builder.add_extension(x509.SubjectAlternativeName([x509.IPAddress(ip_address("127.0.0.1"))]), False)
+    private = key.private_bytes(Encoding.PEM, PrivateFormat.PKCS8, NoEncryption())
+    (pem := tmp_path / "server.pem").write_bytes(builder.sign(key, SHA256()).public_bytes(Encoding.PEM) + private)
+    token = team(tmp_path / "team", "token", "--team", "red", "ann").strip()
+    with server_process(tmp_path / "team", "--certificate", pem) as (_, url):
+        with pytest.raises(WtermError, match="CERTIFICATE_VERIFY_FAILED"):
+            Connection(url, token).call("member", Done(), Member)
+        monkeypatch.setenv("SSL_CERT_FILE", str(pem))
+        assert Connection(url, token).call("member", Done(), Member) == Member("red", "ann")
