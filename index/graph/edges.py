@@ -65,7 +65,8 @@ class Edges:
                 break
             if self._follows_values or not is_passed:
                 targets = self._resolver.targets(file, call, not is_passed)
-                if targets.certain or not is_passed:  # any variable may share a function's name
+                # Any variable may share a function's name, and a class in `isinstance` is not made there.
+                if not is_passed or (targets.certain and all(map(_is_function, targets.definitions))):
                     groups.setdefault(targets, _Group(targets)).calls.append((file, call))
         by_target = defaultdict(list)
         for targets, group in groups.items():
@@ -128,6 +129,10 @@ class Edges:
         symbol = caller.symbol
         if symbol.parent >= 0 and caller.file.symbols[symbol.parent].kind in ("function", "method", "test"):
             yield Edge(caller.file, Call(symbol.name, "", symbol.line, symbol.parent), caller, certain=True)
+
+
+def _is_function(found: Definition) -> bool:
+    return found.symbol.kind in ("function", "method", "declaration")
 
 
 def _order(found: Definition) -> tuple[str, int]:

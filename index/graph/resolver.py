@@ -72,6 +72,8 @@ class Resolver:
         return [member for receiver in receivers for member in self.member(receiver, call.name)]
 
     def _by_name(self, file: File, call: Call) -> Targets:
+        if call.receiver in SUPER and call.name in CONSTRUCTORS:  # of a base from outside: nearly every class has one
+            return Targets(frozenset(), certain=False)
         head = _JOINS.split(call.receiver)[0]
         may_be_a_module = head.isidentifier() and head not in _SELF | SUPER and file.language != "c"
         return self._namesakes(file.family, call.name, bool(call.receiver), may_be_a_module)

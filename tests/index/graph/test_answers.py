@@ -42,6 +42,11 @@ def test_instantiating_a_class_calls_its_constructor(graph):
     assert graph({"a.py": SHAPES}).names("impact", "measure") == ["Square.__init__", "known"]
 
 
+def test_a_type_check_or_a_foreign_base_calls_no_constructor(graph):
+    source = "class A:\n def __init__(self): pass\nclass B(dict):\n def __init__(self): super().__init__()\n"
+    assert graph({"a.py": source + "def f(x): isinstance(x, A)"}).names("impact", "A.__init__") == []
+
+
 def test_a_subclass_depends_on_its_base(graph):
     assert graph({"a.py": SHAPES}).names("callers", "Shape") == ["Square"]
 
