@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from index.languages import language_of
 from index.search.candidates import Candidates
 from index.search.matches import Matches, saturated
 from index.search.query import Query
@@ -20,6 +19,9 @@ _TEST_OR_SAMPLE = re.compile(
     r"(^|/)(?i:_*(\w+[._-])?(tests?|specs?|testdata|fixtures?|mocks?|examples?|samples?|demos?|bench(es|marks?)?)_*)/"
     r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|([._-](tests?|spec)|[a-z0-9](Tests?|Spec))\.\w+$"
 )
+_PROSE_OR_DATA = re.compile(
+    r"(^|/)[A-Z_-]+$|\.(?i:mdx?|markdown|rst|adoc|org|txt|log|po|jsonl?|ya?ml|toml|xml|svg|[ct]sv|snap|map|sum|resx)$"
+)
 _NOT_OUR_OWN = re.compile(r"(^|/)(vendor|vendored|third[_-]?party|dist)/|[.-](min|pb|g|generated|lock)(\.\w+)?$")
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "init", "mod"})
 _TYPICAL_FILE_BYTES = 12_000
@@ -32,7 +34,7 @@ class _Path(NamedTuple):
     words: list[str]  # of the file's name
     whole: str
     is_test: bool
-    is_prose: bool  # or data: no grammar reads it
+    is_prose: bool  # or data
     is_foreign: bool
 
 
@@ -43,7 +45,7 @@ def _read_path(path: str) -> _Path:
     if stem in _NAMED_BY_FOLDER and folder:
         stem = folder.rpartition("/")[2]
     whole, words = name_term(stem), terms_of(stem)
-    kinds = _TEST_OR_SAMPLE.search(path), language_of(path) in (None, "markdown"), _NOT_OUR_OWN.search(path)
+    kinds = _TEST_OR_SAMPLE.search(path), _PROSE_OR_DATA.search(path), _NOT_OUR_OWN.search(path)
     return _Path([word for word in words if word != whole] or words, whole, *map(bool, kinds))
 
 

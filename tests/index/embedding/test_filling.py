@@ -6,7 +6,7 @@ import pytest
 from index.common.errors import WtermError
 from index.embedding import cache
 from index.embedding.filling import Filler
-from index.sharing import LocalIndex
+from index.store.vectors import pack
 from tests.index.indexes import CountingEmbedder, Index, functions
 from tests.support.basics import write_files
 
@@ -83,10 +83,8 @@ def test_a_full_cache_drops_its_oldest_vectors(monkeypatch):
 
 
 def test_vectors_from_elsewhere_fill_the_index_and_the_cache(project, indexed, embedder):
-    filler = Filler(project, indexed(FILES).store, embedder)
+    filler = Filler(project, (index := indexed(FILES)).store, embedder)
     filler.adopt_cached()
-    shared = LocalIndex(filler)
-    given = dict.fromkeys(shared.fragment_hashes("src/a.py"), np.eye(16, dtype=np.float32)[0])
-    shared.add_vectors(given)
-    assert shared.missing() == set(shared.fragment_hashes("src/b.py"))
-    assert shared.vectors(given).keys() == given.keys()
+    given = dict.fromkeys(index.column("SELECT hash FROM fragments LIMIT 6"), pack(np.eye(16)[0]))
+    filler.adopt(given)
+    assert (index.totals.vectors, filler.cache.get(given), embedder.texts) == (6, given, [])

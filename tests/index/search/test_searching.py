@@ -48,6 +48,11 @@ def test_the_only_file_that_holds_a_word_comes_first_whatever_its_kind(indexed, 
     assert indexed(files, embedder=CountingEmbedder()).found(query)[0] == path
 
 
+def test_code_in_a_language_with_no_grammar_is_not_taken_for_prose(indexed):
+    files = dict.fromkeys(["A.md", "CHANGES", "a.json", "z.sql"], "retry the delay")
+    assert indexed(files).found("retry delay")[0] == "z.sql"
+
+
 def test_a_file_is_found_by_its_path_alone(indexed):
     assert indexed({"billing/ledger.py": "x = 1", "other.py": "x = 1"}).found("ledger") == ["billing/ledger.py"]
 

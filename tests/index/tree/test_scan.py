@@ -23,6 +23,11 @@ def test_gits_own_and_global_excludes_are_obeyed(project, home):
     assert set(scan.scan(project, {""}, 100)) == {"a.py"}
 
 
+def test_wtermignore_can_bring_back_what_git_ignores(project):
+    write_files(project, {".gitignore": "*.gen\n", ".wtermignore": "!a.gen\n", "a.gen": "x", "b.gen": "x"})
+    assert set(scan.scan(project, {""}, 100)) == {".gitignore", ".wtermignore", "a.gen"}
+
+
 def test_a_scan_of_one_place_meets_the_rules_above_it(project):
     write_files(project, {".gitignore": "built/\n", "built/deep/a.py": "x", "src/a.py": "x", "src/b.py": "x"})
     assert set(scan.scan(project, {"built/deep/a.py", "src/a.py", "missing"}, 100)) == {"src/a.py"}
