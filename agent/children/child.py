@@ -94,7 +94,7 @@ class Child:
     @asynccontextmanager
     async def _local(self, worktree: Path | None) -> AsyncIterator[Turn]:
         parent = self._parent
-        fresh = Conversation(worktree or parent.root, parent.conversation.id)
+        fresh = Conversation(worktree or parent.root, parent.conversation.id, self.name)
         conversation = Conversation.open(self.conversation) if self.conversation else fresh
         session = Session(conversation, parent.settings, ChildHost(parent, self.name, worktree), self._report, parent)
         session.context.name = self.name

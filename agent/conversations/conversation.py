@@ -24,10 +24,11 @@ class Turn(NamedTuple):
 class Conversation:
     """It reaches the store with its first entry, so an empty one leaves nothing behind."""
 
-    def __init__(self, root: Path, parent: str = "") -> None:
+    def __init__(self, root: Path, parent: str = "", title: str = "") -> None:
         self.id = store.new_id()
         self.root = root
         self.parent = parent
+        self._title = title  # if not its first prompt
         self.entries: list[Entry] = []
         self.turns: list[Turn] = []
         self.turn = Turn(store.new_id(), "", 0)  # the current or last one
@@ -61,7 +62,7 @@ class Conversation:
             lock.release()
 
     def add(self, entry: Entry) -> None:
-        title = " ".join((self.turns[0] if self.turns else self.turn).prompt.split())[:100]
+        title = self._title or " ".join((self.turns[0] if self.turns else self.turn).prompt.split())[:100]
         summary = store.Summary(self.id, str(self.root), title, time.time(), self.parent)
         store.append(summary, len(self.entries), self.turn.id, entry)
         self._remember(self.turn.id, entry)

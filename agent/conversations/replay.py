@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from agent.conversations import store
 from agent.conversations.entries import AssistantEntry, Entry, ResultEntry, SummaryEntry, UserEntry
 from agent.conversations.messages import INTERRUPTED
-from agent.events import Event, Notice, Text, Thinking, ToolFinished, Usage, UserMessage
+from agent.events import ChildEvent, Event, Notice, Text, Thinking, ToolFinished, TurnEnded, Usage, UserMessage
 from agent.tools.gate import describe_call
 
 
@@ -26,6 +27,14 @@ def replay(entries: Sequence[Entry]) -> Iterator[Event]:
                 yield ToolFinished(call.id, result.ok, result.text, result.diff)
     if entries:
         yield usage_of(entries)
+
+
+def replay_children(conversation: str) -> Iterator[ChildEvent]:
+    for child in store.children(conversation):
+        entries = [entry for _turn, entry in store.entries(child.id)]
+        answered = entries and isinstance(entries[-1], AssistantEntry) and not entries[-1].calls
+        for event in (*replay(entries), *replay_children(child.id), TurnEnded("done" if answered else "cancelled")):
+            yield ChildEvent(child.title, event)
 
 
 def usage_of(entries: Sequence[Entry], context_used: int = 0, context_size: int = 0) -> Usage:

@@ -104,6 +104,13 @@ def search(root: Path | None, query: str = "") -> list[Summary]:
         return [Summary(*row) for row in rows]
 
 
+def children(conversation: str) -> list[Summary]:
+    """The conversations of its child agents, oldest first. Each one's title is the child's name."""
+    with _transaction() as database:
+        rows = database.execute("SELECT * FROM conversations WHERE parent = ? ORDER BY rowid", (conversation,))
+        return [Summary(*row) for row in rows]
+
+
 def fork(conversation: str) -> str:
     """Copy a conversation, and return the copy's id."""
     original, copy = find(conversation), new_id()

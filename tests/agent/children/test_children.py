@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from agent.conversations import store
+from agent.conversations.replay import replay_children
 from agent.edits.review import ReviewVerdict
 from agent.events import ChildEvent, Text, TurnEnded, Usage
 from agent.host import Verdict
@@ -202,3 +203,13 @@ async def test_a_worktree_needs_a_commit(project):
     async with chat(project, Reply(calls=[start("a", worktree=True)]), ".") as it:
         await it.say("go")
     assert "at least one commit" in it.requests[-1].results[0]
+
+
+async def test_the_tree_of_children_is_replayed_from_the_store(project):
+    script = by_task(main=[Reply(calls=[start("a")]), "."], a=[Reply(calls=[start("b")]), "From a."], b=["From b."])
+    async with chat(project, otherwise=script) as it:
+        await it.say("task-main")
+    replayed = list(replay_children(store.search(project)[0].id))
+    assert ChildEvent("a", Text("From a.")) in replayed
+    assert ChildEvent("a", ChildEvent("b", Text("From b."))) in replayed
+    assert replayed[-1] == ChildEvent("a", TurnEnded("done"))
