@@ -47,7 +47,8 @@ class ApprovalDialog(Dialog[Verdict]):
     def __init__(self, approval: Approval) -> None:
         super().__init__(f"{approval.asker} asks: {approval.title}" if approval.asker else approval.title)
         self._approval = approval
-        self._subject = Static(unmistakable(approval.subject), id="subject", markup=False)
+        subject = unmistakable(approval.subject)
+        self._subject = Static(f"{subject[:-1]} ⏎" if subject.endswith("\n") else subject, id="subject", markup=False)
         self._page = VerticalScroll()
         self._comment = Input(placeholder="What should it do instead?", compact=True)
 

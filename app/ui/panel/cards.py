@@ -18,6 +18,8 @@ MOST_DIFF_ROWS = 2000
 
 _HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "ask_user": 1}  # their answers begin with what matters
 _DIAGNOSTICS = re.compile(r"^(?:New diagnostics:\n|(?=No answer yet))", re.MULTILINE)
+_FOR_THE_MODEL = re.compile(r"^\[(?:Still running with handle=.*|exit status 0)\]$", re.MULTILINE)
+_PADDING = re.compile(r"([ =_─━-])\1{3,}")
 
 
 class Card(Item):
@@ -38,7 +40,8 @@ class Card(Item):
     def watch(self, program: Program) -> None:
         def let_go_once_ended() -> None:
             if program.exit_status is not None:
-                self._last_screen, self._status, self.program = program.screen.screen_text(), program.exit_status, None
+                self._last_screen = program.screen.screen_text(join=True)
+                self._status, self.program = program.exit_status, None
 
         self.program = program
         program.listen(let_go_once_ended)
@@ -65,7 +68,7 @@ class Card(Item):
     def _gist(self, width: int) -> list[Text]:
         result = self.result
         if self.program:
-            return _tail(self.program.screen.screen_text(), width)
+            return _tail(self.program.screen.screen_text(join=True), width)
         if result and result.diff:
             rows = _at_most(DIFF_ROWS, list(islice(diff_rows(result.diff, width, self.call.title), DIFF_ROWS + 1)))
             return rows + _diagnostics(result.output, width)
@@ -74,8 +77,8 @@ class Card(Item):
         if result and not result.ok:
             return _at_most(3, wrap(plain(result.output.strip()[: 5 * width], QUIET), width))
         if result and self.call.name in _HEAD_ROWS:
-            return _quoted(result.output[:8000].splitlines()[: _HEAD_ROWS[self.call.name]], width)
-        return _tail(result.output, width) if result and self.call.kind == "execute" else []
+            return _head(result.output, width, _HEAD_ROWS[self.call.name])
+        return _tail(_FOR_THE_MODEL.sub("", result.output), width) if result and self.call.kind == "execute" else []
 
     def _whole(self, width: int) -> list[Text]:
         result = self.result
@@ -102,9 +105,21 @@ def _diagnostics(output: str, width: int) -> list[Text]:
     return _at_most(4, hanging(Text("! ", WARNING), plain(text, WARNING), width)) if text else []
 
 
+def _head(output: str, width: int, most: int) -> list[Text]:
+    lines = output[:8000].splitlines()[:most]
+    return _quoted([*_fitted(lines[0], width - 2)[:3], *map(plain, lines[1:])], width) if lines else []
+
+
 def _tail(output: str, width: int) -> list[Text]:
-    return _quoted([line for line in output[-8000:].splitlines() if line.strip()][-OUTPUT_ROWS:], width)
+    lines = [line for line in output[-8000:].splitlines() if line.strip()][-OUTPUT_ROWS:]
+    return _quoted([row for line in lines for row in _fitted(line, width - 2)][-OUTPUT_ROWS:], width)
 
 
-def _quoted(lines: list[str], width: int) -> list[Text]:
-    return [clip(Text.assemble("│ ", plain(line), style=QUIET), width) for line in lines]
+def _fitted(line: str, width: int) -> list[Text]:
+    """Commands write for a wider screen than the panel: their rules and padding shrink, and the rest wraps."""
+    text = plain(line.rstrip())
+    return [text] if text.cell_len <= width else wrap(plain(_PADDING.sub(r"\1\1", line.rstrip())), width)
+
+
+def _quoted(rows: list[Text], width: int) -> list[Text]:
+    return [clip(Text.assemble("│ ", row, style=QUIET), width) for row in rows]

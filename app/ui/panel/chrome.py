@@ -62,7 +62,9 @@ def greeting(session: AgentSession, width: int) -> list[Text]:
 def invitation(session: AgentSession) -> str:
     if session.needs_model:
         return "Press enter to choose a model"
-    return "Steer, or queue a message" if session.busy else "Ask the agent"
+    if session.busy:
+        return "Steer, or queue a message"
+    return "Plan mode: nothing is written" if session.state.planning else "Ask the agent"
 
 
 def status(session: AgentSession, width: int) -> list[Text]:

@@ -135,7 +135,17 @@ async def switch(panel: "AgentPanel", _: str) -> None:
 @_command("model")
 async def model(panel: "AgentPanel", name: str) -> None:
     """Choose the model: /model [NAME]"""
+    if name or not panel.choosing_model.locked():  # Enter may be pressed again while the picker is on its way
+        async with panel.choosing_model:
+            await _choose_model(panel, name)
+
+
+async def load_model_picker() -> None:
     await asyncio.to_thread(import_module, "app.ui.panel.model_picker")  # with an HTTP client
+
+
+async def _choose_model(panel: "AgentPanel", name: str) -> None:
+    await load_model_picker()
     from agent.model.providers import save_choice
     from app.ui.panel.model_picker import Chosen, pick_model
 

@@ -17,12 +17,14 @@ from rich.cells import split_graphemes
 from app.ui.panel.rows import count
 from index.common.errors import WtermError
 from index.common.folders import private, state_dir
+from index.common.saving import save_private
 from index.common.text import visible
 
 MOST_RECALLED = 1000
 LONGEST_REMEMBERED = 20_000
 LONGEST_PASTE = 1_000_000
 
+_ENTRY_START = b"\n# "  # in FileHistory's format, where each line of a prompt starts with "+"
 _READLINE = {
     "home": "beginning-of-line",
     "ctrl+a": "beginning-of-line",
@@ -49,8 +51,16 @@ def history_file() -> Path:
     return state_dir() / "prompts-v1.history"
 
 
+def _trim_history() -> None:
+    entries = history_file().read_bytes().split(_ENTRY_START)[1:]
+    if len(entries) > 2 * MOST_RECALLED:
+        save_private(history_file(), b"".join(_ENTRY_START + entry for entry in entries[-MOST_RECALLED:]))
+
+
 def read_history() -> list[str]:
     """Earlier prompts, oldest first."""
+    with suppress(OSError):
+        _trim_history()
     with suppress(OSError):
         return list(islice(FileHistory(history_file()).load_history_strings(), MOST_RECALLED))[::-1]
     return []

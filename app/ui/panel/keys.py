@@ -111,13 +111,15 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
     """The most useful first."""
     session = panel.session
     take = [("ctrl+t", "take over")] if panel.terminals.running else []
+    if not panel.screen.is_active:
+        return []  # a dialog has the keys
     if chosen := panel.view.chosen:
         code = [("ctrl+y", "code")] if "```" in chosen.text and not isinstance(chosen, Card) else [("enter", "unfold")]
         return [("esc", "back"), *code, ("c", "copy"), ("↑↓", "move"), *take]
     if not panel.has_focus_within:
         return []  # the status line names the key that leads here
-    if panel.prompt.menu:
-        return [("tab", "complete"), ("↑↓", "choose"), ("esc", "close")]
+    if menu := panel.prompt.menu:
+        return [("tab", "complete"), ("↑↓", f"{panel.prompt.menu_index + 1} of {len(menu)}"), ("esc", "close")]
     if session.stuck:
         return [("esc", "restart the agent")]
     if session.busy and panel.prompt.text:
@@ -127,4 +129,5 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
     if panel.prompt.text:
         return [("enter", "send"), ("ctrl+j", "new line"), ("@", "file")]
     browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
-    return [("?", "keys"), *take, *browse, ("shift+tab", "mode")]
+    planning = [("/plan", "ends it")] if session.state.planning else []
+    return [("?", "keys"), *take, *planning, *browse, ("shift+tab", "mode")]

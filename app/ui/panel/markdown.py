@@ -9,13 +9,14 @@ from rich.style import Style
 from rich.text import Text
 
 from app.ui.panel.code import code_rows
-from app.ui.panel.rows import ACCENT, QUIET, behind, clip, one_line, plain, spread, wrap
+from app.ui.panel.rows import ACCENT, GOOD, QUIET, behind, clip, one_line, plain, spread, wrap
 
 # HTML stays text, and so do link definitions: a block is drawn without those around it.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")
 _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["reference", "inline"])
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _LIST_ITEM = re.compile(r"\s*([-+*]|\d+[.)])\s")
+_CHECKBOX = re.compile(r"\[([ xX])\] ")
 _LONGEST_PARSED = 10_000  # a longer block keeps its inline marks
 _DEEPEST = 19  # the parser drops what is nested deeper
 
@@ -87,7 +88,7 @@ def _block(node: Node, width: int) -> list[Text]:
         case "bullet_list" | "ordered_list":
             return _stack(node, width, spaced=False)
         case "list_item":
-            marker = Text(f"{node.info}. " if node.info else "• ", QUIET)
+            marker = _take_checkbox(node) or Text(f"{node.info}. " if node.info else "• ", QUIET)
             return behind(marker, _stack(node, width - marker.cell_len, spaced=False) or [Text()])
         case "blockquote":
             return behind(Text("▎ ", QUIET), _stack(node, width - 2, spaced=True), Text("▎ ", QUIET))
@@ -97,6 +98,19 @@ def _block(node: Node, width: int) -> list[Text]:
         case "hr":
             return [Text("─" * width, QUIET)]
     return wrap(_inline(node), width)
+
+
+def _take_checkbox(item: Node) -> Text | None:
+    """The mark of a task, whose `[x]` then leaves its text."""
+    first = item
+    while first.children:
+        first = first.children[0]
+    in_paragraph = first.type == "text" and item.children[0].type == "paragraph"
+    if not (in_paragraph and first.token and (box := _CHECKBOX.match(first.content))):
+        return None
+    first.token.content = first.content[box.end() :]
+    number = f"{item.info}. " if item.info else ""
+    return Text.assemble((number, QUIET), ("○ ", QUIET) if box[1] == " " else ("✓ ", GOOD))
 
 
 def _inline(node: Node) -> Text:

@@ -52,6 +52,7 @@ class AgentPanel(Widget):
         self.terminals = PanelTerminals(desk, self.attention, self._show_command)
         self.draft = Draft()
         self.keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
+        self.choosing_model = asyncio.Lock()
         self.view = TranscriptView(self.session.transcript)
         self.prompt = PromptBox()
         self._header, self._above, self._below = Lines(), Lines(), Lines()
@@ -68,6 +69,8 @@ class AgentPanel(Widget):
         self.app.screen_change_signal.subscribe(self, lambda _: self._focus_moved())
         self.session.start()
         self.spawn(self._load_history())
+        if self.session.needs_model:
+            self.spawn(commands.load_model_picker())
 
     async def on_unmount(self) -> None:
         await self.stop_agent()

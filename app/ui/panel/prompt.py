@@ -48,7 +48,7 @@ class PromptBox(Lines, can_focus=True):
         self.completer = PromptCompleter()
         self._placeholder = ""
         self.menu: list[Completion] = []
-        self._menu_index = 0
+        self.menu_index = 0
         self._completing = False
         self._cursor = Offset(0, 0)
 
@@ -86,12 +86,12 @@ class PromptBox(Lines, can_focus=True):
         self._place_cursor()
 
     def _menu_rows(self, width: int) -> list[Text]:
-        top = max(0, self._menu_index - MENU_ROWS + 1)
+        top = max(0, self.menu_index - MENU_ROWS + 1)
         entries = self.menu[top : top + MENU_ROWS]
         column = min(max((cell_len(entry.display_text) for entry in entries), default=0), width // 2)
         rows = []
         for index, entry in enumerate(entries, top):
-            name = one_line(entry.display_text, "reverse" if index == self._menu_index else "")
+            name = one_line(entry.display_text, "reverse" if index == self.menu_index else "")
             gap = " " * max(2, column + 2 - name.cell_len)
             rows.append(clip(Text.assemble("  ", name, gap, one_line(entry.display_meta_text, QUIET)), width))
         return rows
@@ -110,12 +110,12 @@ class PromptBox(Lines, can_focus=True):
     def changed(self, complete: bool = False) -> None:
         document = self.editor.buffer.document
         self.menu = list(self.completer.get_completions(document, CompleteEvent())) if complete else []
-        self._menu_index, self._completing = 0, complete
+        self.menu_index, self._completing = 0, complete
         self.redraw()
 
     def offer_again(self) -> None:
         """The completer has learnt more."""
-        if self._completing and not self._menu_index:
+        if self._completing and not self.menu_index:
             self.changed(complete=True)
 
     def invite(self, placeholder: str) -> None:
@@ -129,19 +129,19 @@ class PromptBox(Lines, can_focus=True):
         self.changed()
 
     def _accept(self) -> None:
-        chosen = self.menu[self._menu_index]
+        chosen = self.menu[self.menu_index]
         self.editor.buffer.save_to_undo_stack()
         self.editor.buffer.apply_completion(chosen)
         self.changed(complete=chosen.text.endswith("/"))
 
     def _menu_key(self, key: str) -> bool:
         if key in ("up", "down", "ctrl+p", "ctrl+n"):
-            self._menu_index = (self._menu_index + (1 if key in ("down", "ctrl+n") else -1)) % len(self.menu)
+            self.menu_index = (self.menu_index + (1 if key in ("down", "ctrl+n") else -1)) % len(self.menu)
             self.redraw()
         elif key == "escape":
             self.changed()
         elif key in ("tab", "enter"):
-            chosen = self.menu[self._menu_index].text
+            chosen = self.menu[self.menu_index].text
             whole = self.editor.buffer.document.text_before_cursor.endswith(chosen.rstrip())
             self._accept()
             # Enter also sends a command, or a mention that was whole already.

@@ -100,3 +100,8 @@ def test_a_diff_line_that_looks_like_a_header_is_a_line():
         "20 -gone",
     ]
     assert diff_totals(diff).plain == "+1 −2"
+
+
+def test_tasks_are_marked_as_in_a_plan():
+    rows = Answer("- [x] Read it\n- [ ] `Split` it\n  - [X] inner\n- plain [x] one\n-\n").rows(40)
+    assert [row.plain.rstrip() for row in rows] == ["✓ Read it", "○ Split it", "  ✓ inner", "• plain [x] one", "•"]

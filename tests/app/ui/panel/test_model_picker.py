@@ -69,3 +69,11 @@ async def test_a_server_is_asked_for_its_models(app):
         await until(lambda: app.link.state.model == "openai/scripted")
     assert load_settings().api_base == f"{server.url}/v1"
     assert stored_key(f"openai@{server.url}/v1") == NO_KEY
+
+
+async def test_an_impatient_second_enter_opens_no_second_picker(app):
+    app.press(*"hello", "enter", "enter")
+    await app.shows("Where is the model?")
+    app.press("escape")
+    await app.shows("❯ hello", "enter send")
+    assert len(app.screen_stack) == 1

@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
+from app.ui.panel import editing
 from app.ui.panel.completion import best_matches, project_files
 from app.ui.panel.editing import LONGEST_PASTE, Editor, history_file
 from app.ui.panel.prompt import wrapped
@@ -126,3 +127,23 @@ async def test_backspace_in_an_empty_prompt_drops_an_attachment(app):
     await app.shows("+ output")
     app.press("backspace")
     await app.hides("+ output")
+
+
+def test_the_history_file_drops_what_is_too_old_to_recall(monkeypatch):
+    monkeypatch.setattr(editing, "MOST_RECALLED", 2)
+    editor = Editor()
+    for number in range(5):
+        editor.insert(f"prompt {number}\n# heading")
+        editor.take()
+    assert editing.read_history() == ["prompt 3\n# heading", "prompt 4\n# heading"]
+    assert "prompt 2" not in history_file().read_text()
+
+
+async def test_a_menu_says_how_long_it_is(app):
+    app.press("/", "down")
+    await app.shows(f"2 of {len(app.agent_panel.prompt.completer.commands)}")
+
+
+async def test_plan_mode_names_the_way_out(app):
+    app.press(*"/plan", "enter")
+    await app.shows("nothing is written", "/plan ends it")

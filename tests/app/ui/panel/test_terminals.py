@@ -61,3 +61,15 @@ async def test_commands_end_with_the_agent(app):
     program = app.link.host.terminals.program(await started(app, "read x"))
     app.link.die()
     assert await program.wait()
+
+
+async def test_a_wide_line_is_read_to_its_end_in_a_narrow_card(app):
+    await started(app, f"echo {'=' * 50} 3 failed {'=' * 50}; echo {'word ' * 30}finis")
+    await app.shows("│ == 3 failed ==", "finis")
+
+
+async def test_a_card_leaves_out_what_only_the_model_needs(app):
+    app.link.emit(ToolStarted("call", "write_to_command", "Type 6*7", "execute", {}))
+    app.link.emit(ToolFinished("call", True, "42\n[Still running with handle=1]"))
+    await app.shows("│ 42")
+    assert "handle" not in app.text
