@@ -15,7 +15,6 @@ if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
 
 _SAVE_SECONDS = 0.5
-_OFFERED_FOR_COMMANDS = 3
 
 
 class Memory:
@@ -27,11 +26,12 @@ class Memory:
         self._lost: tuple[WindowFile, SavedWindow] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._state: object = None
-        self._commands = 0
+        self._in_use = False
 
     @property
     def offer(self) -> str:
-        if not self._lost or self._commands >= _OFFERED_FOR_COMMANDS:
+        """For the status line, until the user has got on with something else. The action stays."""
+        if not self._lost or self._in_use:
             return ""
         count = len(self._lost[1].tabs)
         return "last window" if count == 1 else f"{count} tabs"
@@ -56,7 +56,7 @@ class Memory:
         self._disk.submit(file.remove)
 
     def block_ended(self, block: ShellBlock) -> None:
-        self._commands += 1
+        self._in_use = True
         if self._enabled and not block.private:
             self._disk.submit(history.record, history.entry_of(block))
 

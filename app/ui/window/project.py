@@ -99,7 +99,7 @@ class Project:
         while True:
             with suppress(WtermError):
                 async for status in (await self.index()).statuses():
-                    self._show(status.summary, ready=status.phase == "ready")
+                    self._show(status.summary, ready=status.phase == "ready" and not status.note)
                     await asyncio.sleep(_PROGRESS_SECONDS)
             self._show("index stopped")
             await asyncio.sleep(pause)

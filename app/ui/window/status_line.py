@@ -9,7 +9,7 @@ from textual.timer import Timer
 from textual.widget import Widget
 
 from app.ui.window import actions
-from app.ui.window.labels import label, one_line, shortened_path
+from app.ui.window.labels import label, shortened_path
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
@@ -79,11 +79,13 @@ class StatusLine(Widget):
             return [heading], [Part(50 - number, _hint(*hint)) for number, hint in enumerate(hints)]
         keys, project = window.settings.keys, window.project
         index = project.index_state
-        if project.index_ready:
+        if width < 110 and index.endswith("words only") and not project.index_ready:
+            index = "index: words only"
+        elif project.index_ready:
             index = f"index ✓ {index}" if width > 110 else "index ✓"
         right = [
             Part(3, label(index, 36).stylize("$bar-quiet")),
-            Part(95 if "needs you" in self.agent else 4, label(self.agent or self._model(), max(width // 4, 20))),
+            self._agent_part(max(width // 4, 24)),
             Part(80, _hint(keys.agent, "shell" if window.side.has_keyboard else "agent", "agent")),
             Part(81, _hint(keys.leader, "menu", "menu")),
         ]
@@ -98,9 +100,15 @@ class StatusLine(Widget):
         left = [Part(7, place.stylize("bold")), Part(5, branch), Part(90, notice)]
         return [part for part in left if part.content.plain], right
 
-    def _model(self) -> str:
+    def _agent_part(self, room: int) -> Part:
         settings = self._window.desk.settings
-        return one_line(settings.agent or settings.model.rpartition("/")[2]) or "no model"
+        pieces = (self.agent or settings.agent or settings.model.rpartition("/")[2] or "no model").split(" · ")
+        urgent = [piece for piece in pieces if "needs you" in piece or "computer use" in piece.lower()]
+        pieces = urgent + [piece for piece in pieces if piece not in urgent]
+        while len(pieces) > max(len(urgent), 1) and len(" · ".join(pieces)) > room:
+            pieces.pop()
+        shown = (label(piece, room).stylize("bold $warning" if piece in urgent else "") for piece in pieces)
+        return Part(95 if urgent else 6 if self.agent else 4, Content(" · ").join(shown))
 
     def _notice(self) -> Content:
         window = self._window
@@ -113,6 +121,6 @@ class StatusLine(Widget):
             return Content.styled(f"↑ {screen.history_rows - screen.top} lines back", "$warning")
         if shell.at_prompt and shell.blocks.all and (last := shell.blocks.all[-1]).failed:
             return Content.assemble((f"✗ {last.exit_status} ", "$error"), _hint(f"{leader} f", "fix", "f"))
-        if offer := window.memory.offer:
+        if not self.agent and (offer := window.memory.offer):
             return _hint(f"{leader} R", f"restore {offer}", "R")
         return Content()
