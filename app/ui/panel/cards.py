@@ -18,7 +18,7 @@ MOST_DIFF_ROWS = 2000
 
 _HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "ask_user": 1}  # their answers begin with what matters
 _DIAGNOSTICS = re.compile(r"^(?:New diagnostics:\n|(?=No answer yet))", re.MULTILINE)
-_FOR_THE_MODEL = re.compile(r"^\[(?:Still running with handle=.*|exit status 0)\]$", re.MULTILINE)
+_FOR_THE_MODEL = re.compile(r"^\[(?:Still running with handle=.*|exit status 0)\]$|\AThe user answers: ", re.MULTILINE)
 _PADDING = re.compile(r"([ =_─━-])\1{3,}")
 
 
@@ -77,7 +77,7 @@ class Card(Item):
         if result and not result.ok:
             return _at_most(3, wrap(plain(result.output.strip()[: 5 * width], QUIET), width))
         if result and self.call.name in _HEAD_ROWS:
-            return _head(result.output, width, _HEAD_ROWS[self.call.name])
+            return _head(_FOR_THE_MODEL.sub("", result.output), width, _HEAD_ROWS[self.call.name])
         return _tail(_FOR_THE_MODEL.sub("", result.output), width) if result and self.call.kind == "execute" else []
 
     def _whole(self, width: int) -> list[Text]:

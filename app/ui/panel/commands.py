@@ -2,7 +2,9 @@
 
 import asyncio
 import os
+import re
 from collections.abc import Callable, Coroutine
+from difflib import get_close_matches
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -56,6 +58,16 @@ def described(panel: "AgentPanel") -> dict[str, str]:
     hidden = _OURS_ALONE if panel.session.foreign else ()
     ours = {name: function.__doc__ or "" for name, function in _COMMANDS.items() if name not in hidden}
     return ours | {one.name: one.description for one in panel.session.state.commands if one.name not in ours}
+
+
+def doubt_about(panel: "AgentPanel", line: str) -> str:
+    """Why this looks like a mistyped command, which the model would take for a task. `/api is slow` does not."""
+    typed, known = re.match(r"/([\w-]+)(\s|$)", line), [name.lower() for name in described(panel)]
+    if not typed or not panel.session.state.commands or typed[1].lower() in known:
+        return ""
+    if near := get_close_matches(typed[1].lower(), known, 1, 0.75):
+        return f"There is no /{typed[1]}. Did you mean /{near[0]}?"
+    return "" if typed[2] else f"There is no /{typed[1]}."
 
 
 def _command(name: str) -> Callable[[Run], Run]:

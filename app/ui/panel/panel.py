@@ -60,7 +60,7 @@ class AgentPanel(Widget):
         self._tasks: set[asyncio.Task[None]] = set()
         self._pane_root = desk.root
         self._following = asyncio.Lock()
-        self._status = ""
+        self._status = self._doubted = ""
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self.view, self._above, self.prompt, self._below)
@@ -92,6 +92,10 @@ class AgentPanel(Widget):
         """Run one of the panel's commands, or send a prompt with what is attached."""
         if commands.is_the_panels(self, prompt):
             self.spawn(commands.run(self, prompt))
+        elif prompt != self._doubted and (doubt := commands.doubt_about(self, prompt)):
+            self._doubted = prompt
+            self.session.tell(f"{doubt} Enter sends it as it is.", "warning")
+            self.prompt.replace(prompt)
         elif prompt or self.draft.labels:
             self.view.follow()
             self.spawn(self._send(self.draft.take(prompt), steer))

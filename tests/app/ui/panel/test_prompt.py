@@ -147,3 +147,16 @@ async def test_a_menu_says_how_long_it_is(app):
 async def test_plan_mode_names_the_way_out(app):
     app.press(*"/plan", "enter")
     await app.shows("nothing is written", "/plan ends it")
+
+
+async def test_a_mistyped_command_reaches_the_model_only_if_sent_again(app):
+    app.press(*"/udno", "enter")
+    await app.shows("mean /undo?", "❯ /udno")
+    assert not app.link.prompts
+    await app.send("")
+    assert app.link.prompts[0].text == "/udno"
+
+
+@pytest.mark.parametrize("text", ["/api is slow", "/etc/hosts", "/UNDO skip"])
+async def test_paths_and_the_agents_commands_are_sent_at_once(app, text):
+    await app.send(text)
