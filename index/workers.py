@@ -34,6 +34,10 @@ class Job(NamedTuple):
 Batch = list[tuple[Job, Analysis]]
 
 
+class WorkersBroken(Exception):
+    """No file is to blame: wterm may have been upgraded under this process."""
+
+
 class Workers:
     """They start when they are first needed."""
 
@@ -81,6 +85,8 @@ class Workers:
         for _ in range(2):  # the first try may share the fate of another batch
             if (error := (future := self._submit([job])).exception()) is None:
                 return future.result()[0]
+        if self._submit([job._replace(content=Content(b"", 0, 0))]).exception():
+            raise WorkersBroken("the workers fail even on an empty file") from error
         logging.getLogger(__name__).error("%r cannot be parsed, and is cut between lines", job.path, exc_info=error)
         return analyse(job.path, job.content.source, language=None)
 

@@ -18,6 +18,7 @@ from index.settings import IndexSettings
 
 DEFAULT_MODEL = "minishlab/blink-code-16M"
 FALLBACK_MODEL = "Xenova/all-MiniLM-L6-v2"
+_PROBE_SECONDS = 10
 _RETRY_DEFAULT_SECONDS = 7 * 86_400
 
 Report = Callable[[str], None]
@@ -73,6 +74,8 @@ def _download(name: str, report: Report) -> Path:
         return Path(hub.hf_hub_download(name, file, tqdm_class=Bar))
 
     try:
+        # A download retries for most of a minute where there is no network. This does not.
+        hub.get_hf_file_metadata(hub.hf_hub_url(name, "config.json"), timeout=_PROBE_SECONDS)
         is_static = b"model2vec" in fetch("config.json").read_bytes()
         folder = fetch("tokenizer.json").parent
         for weights in (STATIC_FILE,) if is_static else (*ONNX_FILES, STATIC_FILE):
@@ -80,10 +83,19 @@ def _download(name: str, report: Report) -> Path:
                 fetch(weights)
                 break
     except Exception as error:  # the hub's client passes on those of its HTTP library
-        raise WtermError(f"{name} cannot be downloaded ({type(error).__name__})") from error
+        raise WtermError(f"{name} cannot be downloaded: {_reason(error)}") from error
     finally:
         report("")
     return folder
+
+
+def _reason(error: Exception) -> str:
+    hub = _hub()
+    if isinstance(error, hub.errors.HfHubHTTPError):
+        return f"{hub.constants.ENDPOINT} answers {error.response.status_code}"
+    if isinstance(error, OSError | ValueError):  # such as a full disk, or a name that is none
+        return str(error)
+    return f"{hub.constants.ENDPOINT} cannot be reached"
 
 
 def _hub() -> Any:

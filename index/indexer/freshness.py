@@ -16,7 +16,7 @@ from index.store.database import DAMAGE, Store, totals
 from index.tree.changes import Changes
 from index.tree.watcher import Watcher, start_watcher
 from index.updating import Updater
-from index.workers import Workers
+from index.workers import Workers, WorkersBroken
 
 DEBOUNCE_SECONDS = 0.2
 _LONGEST_DEBOUNCE = 10  # times that
@@ -147,7 +147,7 @@ class Freshness:
             self._board.announce()
 
     def _failed(self, error: Exception) -> str:
-        if isinstance(error, DAMAGE):
+        if isinstance(error, (*DAMAGE, WorkersBroken)):
             self._store.give_up(error)
         if not isinstance(error, WtermError):
             logging.getLogger(__name__).error("An update failed", exc_info=error)

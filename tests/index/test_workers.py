@@ -1,7 +1,9 @@
 import os
 
+import pytest
+
 from index.tree.scan import Content
-from index.workers import Job, Workers
+from index.workers import Job, Workers, WorkersBroken
 from tests.index.indexes import functions
 
 
@@ -20,3 +22,10 @@ def test_a_file_that_kills_its_worker_is_cut_between_lines_and_the_rest_are_pars
     assert poisoned.fragments
     assert poisoned.facts is None
     assert len(sound.facts.symbols) == 2
+
+
+def test_workers_that_fail_on_anything_are_given_up_at_the_first_file():
+    workers = Workers()
+    with pytest.raises(WorkersBroken):
+        next(workers.analyse([Job(Poison(b"a.py"), Content(b"x = 1", 0, 0), b"")] * 1000))
+    workers.retire()

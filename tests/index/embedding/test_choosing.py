@@ -73,7 +73,13 @@ def test_the_fallback_serves_where_the_default_cannot_be_had_and_the_hub_is_not_
 
 
 def test_with_neither_model_the_error_says_so(hub):
-    with pytest.raises(WtermError, match="cannot be downloaded"):
+    with pytest.raises(WtermError, match=r"cannot be downloaded: .* answers 403"):
+        load("auto")
+
+
+def test_a_hub_that_cannot_be_reached_is_named(hub):
+    hub.shutdown(), hub.server_close()
+    with pytest.raises(WtermError, match=r"127\.0\.0\.1.* cannot be reached"):
         load("auto")
 
 
