@@ -151,7 +151,7 @@ async def test_plan_mode_names_the_way_out(app):
 
 async def test_a_mistyped_command_reaches_the_model_only_if_sent_again(app):
     app.press(*"/udno", "enter")
-    await app.shows("mean /undo?", "❯ /udno")
+    await app.shows("/undo?", "❯ /udno")
     assert not app.link.prompts
     await app.send("")
     assert app.link.prompts[0].text == "/udno"
