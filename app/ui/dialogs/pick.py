@@ -16,6 +16,7 @@ from index.common.text import visible
 Value = TypeVar("Value")
 
 MOST_SHOWN = 200
+_OTHER_ROWS = 9  # the frame, the field, two rows of hints and the gaps
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Pick(Dialog[Value]):
     DEFAULT_CSS = """
     Pick { align: center top; }  /* so that the field stays put as the list narrows */
     Pick > #frame { offset-y: 1; max-height: 95%; }
-    Pick Choices { max-height: 55vh; margin-top: 1; text-wrap: nowrap; text-overflow: ellipsis; }
+    Pick Choices { margin-top: 1; text-wrap: nowrap; text-overflow: ellipsis; }
     Pick #nothing { text-style: dim; }
     """
 
@@ -80,6 +81,10 @@ class Pick(Dialog[Value]):
         yield self.field
         yield self._list
         yield self._nothing
+
+    def on_resize(self) -> None:
+        # In rows: the frame's automatic height does not heed a share of the screen.
+        self._list.styles.max_height = max(min(self.size.height - _OTHER_ROWS, self.size.height * 2 // 3), 1)
 
     def ready(self) -> None:
         self.set_focus(self.field)
