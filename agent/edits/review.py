@@ -19,6 +19,7 @@ class Review(Struct, frozen=True):
     changes: ChangeSet
     findings: tuple[Finding, ...] = ()
     asker: str = ""  # a child agent's name
+    takes_comment: bool = True  # false where no model would read it
 
 
 class ReviewVerdict(Struct, frozen=True):

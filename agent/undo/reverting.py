@@ -16,7 +16,7 @@ from agent.undo.merging import Conflict, without_change
 from agent.undo.store import ABSENT, NOT_KEPT, Checkpoints, Step, TurnRecord, checkpoints
 from index.common.errors import WtermError
 
-_MOST_NAMED = 20
+_MOST_NAMED, _MOST_CONFLICTS = 5, 50
 
 
 def steps_of(store: Checkpoints, journal: Journal) -> Iterator[Step]:
@@ -61,7 +61,7 @@ class Reversal:
         title = f"{'Redo' if self.is_redo else 'Undo'} “{self.turns[-1].prompt}”{later}"
         notes = [Finding("author uncertain", str(path), 0, why) for path, why in self.doubts.items()]
         notes += [Finding("conflict", str(path), 0, f"left as it is: {why}") for path, why in self.conflicts.items()]
-        return Review(str(self.root), ChangeSet(title, tuple(self.files)), tuple(notes))
+        return Review(str(self.root), ChangeSet(title, tuple(self.files)), tuple(notes), takes_comment=False)
 
     def carry_out(self, accepted: Sequence[FileChange], conversation: str = "", skip_conflicts: bool = False) -> str:
         """A file that the user left out is settled too. One in conflict waits for another try, unless skipped."""
@@ -95,7 +95,7 @@ class Reversal:
         left = [
             f"Conflict: {shown_path(str(p), self.root)} was left as it is: {why}." for p, why in self.conflicts.items()
         ]
-        return "\n".join([done if names else "No file was changed.", *left[:_MOST_NAMED]])
+        return "\n".join([done if names else "No file was changed.", *left[:_MOST_CONFLICTS]])
 
 
 def plan_reversal(root: Path, turn_ids: Collection[str]) -> Reversal:

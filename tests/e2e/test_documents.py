@@ -43,8 +43,10 @@ def test_review_does_the_round(project):
         outer.until("send 1 comment")
         assert "agent: Divides by zero" in outer.text
         assert "+ratio = 1 / 0" in server.requests[0].text
-        outer.send("cNeeds a test\r")
+        outer.send("jcNeeds a quick test\r")
         outer.until("send 2 comments")
         outer.send("y")
         outer.until("Will fix.")
-        assert all(text in server.requests[-1].text for text in ("new.py: Needs a test", "new.py:1 (yours): Divides"))
+        assert all(
+            text in server.requests[-1].text for text in ("new.py:1: Needs a quick test", "new.py:1 (yours): Divides")
+        )

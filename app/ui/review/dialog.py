@@ -14,6 +14,7 @@ from agent.edits.diffs import shown_path
 from agent.edits.review import Review, ReviewVerdict
 from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
+from app.ui.review.diff_view import in_order
 from app.ui.review.screen import DiffScreen
 from app.ui.review.sheet import AFTER, Note, Sheet
 from app.ui.review.working import edit_copy
@@ -47,12 +48,12 @@ def sheets_of(review: Review) -> list[Sheet]:
 
 
 class ReviewDialog(DiffScreen[ReviewVerdict]):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar[list[BindingType]] = in_order(
         ("y,Y", "accept"),
         ("n,N", "reject"),
         ("space", "toggle_hunk"),
         ("f", "toggle_file"),
-    ]
+    )
 
     def __init__(self, desk: Desk, review: Review, sheets: list[Sheet]) -> None:
         title = review.changes.title
@@ -65,7 +66,7 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         total = sum(len(sheet.hunks) or 1 for sheet in self.sheets)
         left_out = sum(len(sheet.rejected) or sheet.skipped for sheet in self.sheets)
         hints = [("y", f"accept {total - left_out} of {total}" if left_out else "accept"), ("n", "reject")]
-        hints += [("c", "reject with a comment"), ("e", "edit")]
+        hints += [("c", "reject with a comment")] * self._review.takes_comment + [("e", "edit")]
         hints += [("space", "skip hunk")] * (total > 1) + [("f", "skip file")] * (len(self.sheets) > 1)
         return [*hints, *self.moving_hints(), ("escape", "stop")]
 
@@ -77,7 +78,8 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         self.dismiss(ReviewVerdict(None))
 
     def action_comment(self) -> None:
-        self.open_comment("What should it do instead?")
+        if self._review.takes_comment:
+            self.open_comment("What should it do instead?")
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self.dismiss(ReviewVerdict(None, event.value.strip()))

@@ -20,24 +20,29 @@ _LEXING_SECONDS = 0.01  # at a stretch
 _CURSOR = Style(color="blue")
 
 
+def in_order(*bindings: tuple[str, str]) -> list[BindingType]:
+    """With priority, each key of a burst acts before the next is routed: a move, `c`, then the comment's letters."""
+    return [Binding(keys, action, priority=True) for keys, action in bindings]
+
+
 class DiffView(ScrollView, can_focus=True):
     ALLOW_SELECT = False
     DEFAULT_CSS = (
         "DiffView { overflow-x: hidden; overflow-y: auto; scrollbar-gutter: stable; background: transparent; }"
     )
-    BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("down,j", "move(1)"),
-        Binding("up,k", "move(-1)"),
-        Binding("pagedown,ctrl+d", "page(1)"),
-        Binding("pageup,ctrl+u", "page(-1)"),
-        Binding("home,g", "end(0)"),
-        Binding("end,G", "end(1)"),
-        Binding("tab", "next_hunk(1)"),
-        Binding("shift+tab", "next_hunk(-1)"),
-        Binding("right,right_square_bracket", "next_file(1)"),
-        Binding("left,left_square_bracket", "next_file(-1)"),
-        Binding("s", "toggle_split"),
-    ]
+    BINDINGS: ClassVar[list[BindingType]] = in_order(
+        ("down,j", "move(1)"),
+        ("up,k", "move(-1)"),
+        ("pagedown,ctrl+d", "page(1)"),
+        ("pageup,ctrl+u", "page(-1)"),
+        ("home,g", "end(0)"),
+        ("end,G", "end(1)"),
+        ("tab", "next_hunk(1)"),
+        ("shift+tab", "next_hunk(-1)"),
+        ("right,right_square_bracket", "next_file(1)"),
+        ("left,left_square_bracket", "next_file(-1)"),
+        ("s", "toggle_split"),
+    )
 
     class Moved(Message):
         """The cursor moved, or the rows changed."""

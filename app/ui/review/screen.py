@@ -3,8 +3,10 @@
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
+from rich.text import Text
+from textual import events
 from textual.app import ComposeResult
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Input
@@ -12,7 +14,7 @@ from textual.widgets import Input
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.hints import Hint
 from app.ui.panel.rows import count
-from app.ui.review.diff_view import DiffView
+from app.ui.review.diff_view import DiffView, in_order
 from app.ui.review.file_list import FileList
 from app.ui.review.painting import counts
 from app.ui.review.sheet import Sheet
@@ -26,8 +28,7 @@ _OTHER_ROWS = 7  # the frame, the hints and a comment
 
 
 class DiffScreen(Dialog[Answer]):
-    # With priority, the letters that follow `c` in one burst reach the comment.
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("c,C", "comment", priority=True), ("e", "edit")]
+    BINDINGS: ClassVar[list[BindingType]] = in_order(("c,C", "comment"), ("e", "edit"))
     DEFAULT_CSS = """
     DiffScreen #panes { height: 1fr; }
     DiffScreen #panes FileList { max-height: 3; margin-bottom: 1; }
@@ -61,8 +62,8 @@ class DiffScreen(Dialog[Answer]):
         self.set_focus(self.diff)
         self.show_hints(self.hints())
 
-    def on_resize(self) -> None:
-        self._panes.set_class(self.size.width >= _WIDE, "-wide")
+    def on_resize(self, event: events.Resize) -> None:
+        self._panes.set_class(event.size.width >= _WIDE, "-wide")
         self.show_summary()
 
     def show_summary(self) -> None:
@@ -70,6 +71,8 @@ class DiffScreen(Dialog[Answer]):
         self._files.refresh()
         self.on_diff_view_moved()
         totals = counts(sum(sheet.added for sheet in self.sheets), sum(sheet.removed for sheet in self.sheets))
+        if len(self.sheets) > 1:
+            totals = Text.assemble(f"{len(self.sheets):,} files  ", totals)
         if errors := sum(note.kind == "error" for sheet in self.sheets for note in sheet.notes):
             totals.append(f"  {count(errors, 'new error')}", "bold red")
         self.query_one("#frame").border_subtitle = Content.from_rich_text(totals, self.app.console)
@@ -79,8 +82,8 @@ class DiffScreen(Dialog[Answer]):
         self.show_hints(self.hints())
         # A small change leaves the conversation in sight around it.
         frame, several = self.query_one("#frame").styles, len(self.sheets) > 1
-        frame.max_height = min(len(self.diff.rows) + _OTHER_ROWS + 4 * several, self.size.height)
-        frame.max_width = self.size.width if several or self.diff.split else min(_ONE_FILE_WIDTH, self.size.width)
+        frame.max_height = len(self.diff.rows) + _OTHER_ROWS + 4 * several
+        frame.max_width = None if several or self.diff.split else _ONE_FILE_WIDTH
 
     def on_file_list_chosen(self, event: FileList.Chosen) -> None:
         rows = self.diff.rows

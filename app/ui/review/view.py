@@ -17,6 +17,7 @@ from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
 from app.ui.panel.rows import count
 from app.ui.review.dialog import sheets_of
+from app.ui.review.diff_view import in_order
 from app.ui.review.layout import Row
 from app.ui.review.screen import DiffScreen
 from app.ui.review.sheet import Note, Sheet
@@ -35,7 +36,9 @@ async def open_view(desk: Desk, base: str = "", root: str = "", unasked: bool = 
     sheets = await asyncio.to_thread(sheets_of, review)
     batch = await CodeReview(desk, project, base, review.changes.title, sheets, unasked).ask(desk.app)
     if batch:
-        (await desk.panel()).submit(_request(batch, base))
+        panel = await desk.panel()
+        panel.submit(_request(batch, base))
+        panel.focus_prompt()
         sent = {comment.id for comment in batch}
         with changing_comments(project) as comments:
             comments[:] = [comment for comment in comments if comment.id not in sent]
@@ -51,14 +54,14 @@ def _request(batch: Sequence[Comment], base: str) -> str:
 
 
 class CodeReview(DiffScreen[list[Comment]]):
-    BINDINGS: ClassVar[list[BindingType]] = [
+    BINDINGS: ClassVar[list[BindingType]] = in_order(
         ("y,Y", "send"),
-        ("n,N,q", "decline"),
+        ("n,N,q", "dismiss"),
         ("enter", "comment"),
         ("d", "drop"),
         ("full_stop", "next_comment(1)"),
         ("comma", "next_comment(-1)"),
-    ]
+    )
 
     def __init__(self, desk: Desk, root: Path, base: str, title: str, sheets: list[Sheet], unasked: bool) -> None:
         super().__init__(title, sheets, ticks=False, unasked=unasked)

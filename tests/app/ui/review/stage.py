@@ -40,6 +40,9 @@ class Scene:
     def __init__(self, pilot, desk, task):
         self._pilot, self.desk, self.task = pilot, desk, task
 
+    async def resize(self, columns, rows):
+        await self._pilot.resize_terminal(columns, rows)
+
     async def press(self, *keys):
         """As the pilot does, but without its wait for an idle processor."""
         app = self.desk.app

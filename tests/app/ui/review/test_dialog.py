@@ -85,6 +85,13 @@ async def test_many_findings_elsewhere_do_not_bury_the_diff():
         await scene.shows("far.py:40")
 
 
+async def test_it_grows_with_the_window():
+    async with reviewing(TWO_HUNKS, NEW) as scene:
+        await scene.shows("2 files")
+        await scene.resize(200, 50)
+        await scene.shows("━" * 120)
+
+
 async def test_side_by_side_pairs_the_lines():
     async with reviewing(TWO_HUNKS) as scene:
         await scene.press("s")
