@@ -35,6 +35,7 @@ Run = Callable[["AgentPanel", str], Coroutine[Any, Any, None]]
 _COMMANDS: dict[str, Run] = {}
 # Another ACP agent keeps its own conversations and options, and may have commands of these names.
 _OURS_ALONE = {"resume", "continue", "fork", "export", "model", "mode", "plan", "rules"}
+_LEADING = ("new", "resume", "undo", "review", "plan", "model")  # what a menu shows before it is scrolled
 
 
 def is_the_panels(panel: "AgentPanel", line: str) -> bool:
@@ -57,7 +58,8 @@ def described(panel: "AgentPanel") -> dict[str, str]:
     """Every command that can be typed now, the agent's too."""
     hidden = _OURS_ALONE if panel.session.foreign else ()
     ours = {name: function.__doc__ or "" for name, function in _COMMANDS.items() if name not in hidden}
-    return ours | {one.name: one.description for one in panel.session.state.commands if one.name not in ours}
+    every = ours | {one.name: one.description for one in panel.session.state.commands if one.name not in ours}
+    return {name: every[name] for name in _LEADING if name in every} | every
 
 
 def doubt_about(panel: "AgentPanel", line: str) -> str:

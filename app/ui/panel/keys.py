@@ -130,4 +130,5 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
         return [("enter", "send"), ("ctrl+j", "new line"), ("@", "file")]
     browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
     planning = [("/plan", "ends it")] if session.state.planning else []
-    return [("?", "keys"), *take, *planning, *browse, ("shift+tab", "mode")]
+    undo = [("/undo", "reverts")] if session.transcript.wrote and not session.foreign else []
+    return [("?", "keys"), *take, *planning, *undo, *browse, ("shift+tab", "mode")]

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from itertools import takewhile
 
 from agent import events
 from app.ui.panel.cards import Card
@@ -48,6 +49,13 @@ class Transcript:
                 self._end(reason)
             case events.ChildEvent(name, inner):
                 self.children.setdefault(name, Transcript()).apply(inner)
+
+    @property
+    def wrote(self) -> bool:
+        """Whether the last turn changed a file."""
+        turn = takewhile(lambda item: not isinstance(item, Said), reversed(self.items))
+        results = (item.result for item in turn if isinstance(item, Card) and item.call.kind == "edit")
+        return any(result and result.diff for result in results)
 
     def add(self, item: Item) -> None:
         self._response, self.retry = [], None

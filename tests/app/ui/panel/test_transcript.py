@@ -150,3 +150,15 @@ async def test_children_show_as_a_tree_and_each_has_a_transcript(app):
     await app.shows("Child agent scout/digger", "dig here")
     app.link.emit(ChildEvent("scout", ChildEvent("digger", Text("struck gold"))))
     await app.shows("struck gold")
+
+
+async def test_undo_is_hinted_after_a_turn_that_wrote(app):
+    await app.send("change it")
+    app.link.emit(ToolStarted("call", "edit", "Edit a.py", "edit", {}))
+    app.link.emit(ToolFinished("call", True, "", DIFF))
+    app.link.end()
+    await app.shows("/undo reverts")
+    await app.send("thanks")
+    app.link.end()
+    await app.shows("ctrl+y copy")
+    assert "/undo" not in app.text
