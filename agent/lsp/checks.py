@@ -41,13 +41,11 @@ async def preview(context: Context, changes: ChangeSet) -> tuple[Finding, ...]:
     if len(found) > _MAX_FINDINGS:
         notes.append(f"{len(found) - _MAX_FINDINGS:,} more diagnostics are not listed.")
     if len(callers) > _MAX_CALLERS:  # a long list would push the diff out of sight
-        callers[_MAX_CALLERS:] = [
-            Finding("caller", changes.files[0].path, 0, f"and {len(callers) - _MAX_CALLERS:,} more")
-        ]
+        notes.append(f"{len(callers) - _MAX_CALLERS:,} more callers are not listed.")
     return (
         *(Finding(one.severity, str(one.path), one.line, one.text) for one in worst_first(found)[:_MAX_FINDINGS]),
         *(Finding("note", changes.files[0].path, 0, note) for note in notes),
-        *callers,
+        *callers[:_MAX_CALLERS],
     )
 
 
