@@ -1,0 +1,22 @@
+"""Changes that the user makes with wterm's own tools, outside any conversation, can be undone too."""
+
+from pathlib import Path
+
+from agent.conversations.store import new_id
+from agent.edits.changes import ChangeSet
+from agent.edits.commit import commit
+from agent.undo.reverting import steps_of
+from agent.undo.store import TurnRecord, checkpoints
+from index.common.errors import WtermError
+from index.common.text import encodable
+
+
+def commit_as_a_turn(root: Path, changes: ChangeSet) -> str:
+    """Write them, and say whether there is a way back. Blocks."""
+    journal = commit(changes.files)
+    try:
+        with checkpoints(root) as store:
+            store.record(TurnRecord(new_id(), "", encodable(changes.title)), steps_of(store, journal))
+    except (WtermError, OSError) as error:
+        return f"This cannot be undone: {error}"
+    return "`wterm undo` takes that back."
