@@ -1,6 +1,6 @@
 """Structural search beside ast-grep: which matches differ, and how long each takes.
 
-usage: python bench/structural.py [--differences] CHECKOUT...
+usage: python bench/structural.py [--differences] [--runs N] CHECKOUT...
 
 Each checkout is searched in the language that most of its files have, among those below.
 """
@@ -18,7 +18,6 @@ from index.structural.searching import Search
 from index.tree.scan import scan
 
 PROGRAMS = Path(sys.executable).parent
-RUNS = 3
 PATTERNS = {
     "python": ["isinstance($X, $T)", "$X is None", "$O.append($X)", "raise $E($$$)", "self.$A = $A"],
     "go": ["len($X) == 0", "if err != nil { $$$ }", "$A, err := $F($$$)", "defer $F($$$)", "return nil, $E"],
@@ -30,10 +29,10 @@ PATTERNS = {
 }
 
 
-def timed(work):
+def timed(work, runs):
     """The least of a few times, and the result."""
     times = []
-    for _ in range(RUNS):
+    for _ in range(runs):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)
@@ -45,16 +44,16 @@ def lines_of(argv, root):
     return [line for line in output.split("\n") if line]
 
 
-def compare(root, language, pattern, show):
+def compare(root, language, pattern, show, runs):
     theirs_argv = [PROGRAMS / "ast-grep", "run", "-p", pattern, "-l", language, "--json=stream", "--no-ignore=hidden"]
-    their_time, lines = timed(lambda: lines_of(theirs_argv, root))
+    their_time, lines = timed(lambda: lines_of(theirs_argv, root), runs)
     theirs = {
         (one["file"], one["range"]["start"]["line"] + 1, one["range"]["start"]["column"] + 1): one["text"]
         for one in map(json.loads, lines)
     }
     ours_argv = [PROGRAMS / "wterm", "ast", pattern, "-l", language, "--json", "--root", root]
-    command_time, _ = timed(lambda: lines_of(ours_argv, root))
-    tool_time, found = timed(lambda: list(Search(root, root, pattern, language).matches()))
+    command_time, _ = timed(lambda: lines_of(ours_argv, root), runs)
+    tool_time, found = timed(lambda: list(Search(root, root, pattern, language).matches()), runs)
     ours = {(one.path, one.start_line, one.start_column): one.text for one in found}
     counts = f"{len(ours.keys() & theirs):6} {len(ours.keys() - theirs):5} {len(theirs.keys() - ours):5}"
     ratios = f"{tool_time / their_time:6.2f} {command_time / their_time:7.2f}"
@@ -69,12 +68,15 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkouts", nargs="+", type=lambda path: Path(path).resolve())
     parser.add_argument("--differences", action="store_true", help="show a few matches that only one side has")
+    parser.add_argument("--runs", type=int, default=3)
     arguments = parser.parse_args()
     print(f"{'':35} {'both':>6} {'ours':>5} {'its':>5} {'its s':>7} {'tool×':>6} {'command×':>7}")
     for root in arguments.checkouts:
         counts = Counter(map(language_of, scan(root, [""], 500_000)))
         language = max(PATTERNS, key=counts.__getitem__)
-        times = [compare(root, language, pattern, arguments.differences) for pattern in PATTERNS[language]]
+        times = [
+            compare(root, language, pattern, arguments.differences, arguments.runs) for pattern in PATTERNS[language]
+        ]
         theirs, tool, command = map(sum, zip(*times, strict=True))
         print(f"{root.name:8} {'all':45} {theirs:7.3f} {tool / theirs:6.2f} {command / theirs:7.2f}\n")
 

@@ -41,6 +41,10 @@ class Edges:
         self._deadline = time.monotonic() + MAX_SECONDS
         self.ran_out_of_time = False
 
+    def _is_late(self) -> bool:
+        self.ran_out_of_time = time.monotonic() > self._deadline
+        return self.ran_out_of_time
+
     def into(self, target: Definition) -> Iterator[Edge]:
         """The calls of a symbol. A type is called where it is instantiated or extended."""
         if target.symbol.kind in ("test", "impl"):
@@ -60,8 +64,7 @@ class Edges:
     def _group_calls(self, family: str, name: str, is_default: bool) -> dict[Definition, list[_Group]]:
         groups: dict[Targets, _Group] = {}
         for file, call, is_passed in self._calls_named(family, name, is_default):
-            if time.monotonic() > self._deadline:
-                self.ran_out_of_time = True
+            if self._is_late():
                 break
             if self._follows_values or not is_passed:
                 targets = self._resolver.targets(file, call, not is_passed)
@@ -94,8 +97,8 @@ class Edges:
         file = source.file
         inside = {inner.index for inner in source.with_nested()}
         given = set()
-        for call in file.facts.calls:
-            if call.scope in inside:
+        for call in file.uses.calls:
+            if call.scope in inside and not self._is_late():
                 found, certain = self._resolver.targets(file, call)
                 if (found, certain) not in given:
                     given.add((found, certain))

@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections.abc import Callable, Iterable
-from functools import cache
+from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from index.graph import store
@@ -22,6 +22,8 @@ def _beside(file: File, path: str) -> str:
 class Modules:
     def __init__(self, snapshot: Snapshot) -> None:
         self._snapshot = snapshot
+        self._has = cache(lambda path: store.has(snapshot.db, path))
+        self._ending_in = cache(self._paths_ending_in)
         self._go_module = cache(self._read_go_module)
         self._locators: dict[str, Callable[[File, str], Paths | None]] = {
             "python": self._python,
@@ -37,9 +39,9 @@ class Modules:
         return self._locators.get(file.family, self._file)(file, module) if module else (file.path,)
 
     def _first(self, paths: Iterable[str]) -> Paths:
-        return next(((path,) for path in paths if store.has(self._snapshot.db, path)), ())
+        return next(((path,) for path in paths if self._has(path)), ())
 
-    def _ending_in(self, suffix: str) -> list[str]:
+    def _paths_ending_in(self, suffix: str) -> list[str]:
         paths = self._snapshot.paths_with(store.STEM, store.stem(suffix))
         return [path for path in paths if f"/{path}".endswith(f"/{suffix}")]
 
@@ -140,14 +142,17 @@ class Modules:
         return self._first(posixpath.join(folder, name) for folder in folders for name in _RUST_ROOTS) or (path,)
 
     def rust_crate(self, name: str) -> Paths | None:
-        """A library of this workspace, known by its manifest. With no manifest, nothing can be told."""
-        found: Paths | None = ()
+        """A library of this workspace. If one has no manifest, an unknown name may be that."""
+        if name in self._crates:
+            return (self._crates[name],)
+        return None if "" in self._crates and name not in ("std", "core", "alloc") else ()
+
+    @cached_property
+    def _crates(self) -> dict[str, str]:
+        crates = {}
         for path in self._ending_in("src/lib.rs"):
             manifest = self._snapshot.root / path.removesuffix("src/lib.rs") / "Cargo.toml"
-            if not manifest.is_file():
-                found = found if name in ("std", "core", "alloc") else None
-            elif re.search(
-                rf'^name\s*=\s*"{re.escape(name).replace("_", "[-_]")}"', manifest.read_text(errors="replace"), re.M
-            ):
-                return (path,)
-        return found
+            text = manifest.read_text(errors="replace") if manifest.is_file() else ""
+            for name in re.findall(r'^name\s*=\s*"([^"]+)"', text, re.MULTILINE) or [""]:
+                crates[name.replace("-", "_")] = path
+        return crates

@@ -16,26 +16,35 @@ _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotli
 
 
 class File:
-    def __init__(self, path: str, facts: FileFacts) -> None:
+    def __init__(self, db: apsw.Connection, path: str) -> None:
+        self._db, facts = db, store.load(db, path, "outline")
         self.path, self.facts, self.symbols, self.language = path, facts, facts.symbols, facts.language
         self.family = _FAMILIES.get(facts.language, facts.language)  # languages that call each other share one
         self._named: dict[str, list[int]] = defaultdict(list)
         self.imports: dict[str, list[Import]] = defaultdict(list)
-        self.variables: dict[tuple[int, str], list[str]] = defaultdict(list)
         for index, symbol in enumerate(facts.symbols):
             self._named[symbol.name].append(index)
         for entry in facts.imports:
             self.imports[entry.local].append(entry)
-        for scope, name, origin in facts.variables:
-            self.variables[scope, name.removeprefix("$")].append(origin)
+
+    @cached_property
+    def uses(self) -> FileFacts:
+        return store.load(self._db, self.path, "uses")
+
+    @cached_property
+    def variables(self) -> dict[tuple[int, str], list[str]]:
+        variables = defaultdict(list)
+        for scope, name, origin in self.uses.variables:
+            variables[scope, name.removeprefix("$")].append(origin)
+        return variables
 
     @cached_property
     def calls(self) -> dict[str, list[tuple[Call, bool]]]:
         """By name, with whether it is only passed as a value. Extending a type counts as calling it."""
         calls = defaultdict(list)
-        for group in (self.facts.bases, self.facts.calls, self.facts.passed):
+        for group in (self.facts.bases, self.uses.calls, self.uses.passed):
             for call in group:
-                calls[call.name].append((call, group is self.facts.passed))
+                calls[call.name].append((call, group is self.uses.passed))
         return calls
 
     def named(self, name: str) -> list["Definition"]:
@@ -72,13 +81,10 @@ class Definition:
 class Snapshot:
     def __init__(self, db: apsw.Connection, root: Path) -> None:
         self.db, self.root = db, root
-        self.file = cache(self._file)
+        self.file = cache(lambda path: File(db, path))
         self.defining = cache(self._defining)
         self.by_owner = cache(self._by_owner)
         self.paths_with = cache(lambda role, name: store.paths_with(db, role, name))
-
-    def _file(self, path: str) -> File:
-        return File(path, store.load(self.db, path) or FileFacts())
 
     def _defining(self, name: str) -> list[Definition]:
         return [found for path in self.paths_with(store.DEFINES, name) for found in self.file(path).named(name)]

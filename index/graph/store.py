@@ -5,6 +5,7 @@ many others depend on it. A full-text table finds the files that define or use a
 """
 
 import posixpath
+from typing import Literal
 from zlib import crc32
 
 import apsw
@@ -16,7 +17,7 @@ VERSION = 1
 
 SCHEMA = """
 CREATE TABLE graph_files (
-    id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, symbols BLOB NOT NULL, facts BLOB NOT NULL
+    id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, outline BLOB NOT NULL, uses BLOB NOT NULL
 );
 CREATE VIRTUAL TABLE graph_names USING fts5(names, content='', contentless_delete=1, detail=none, tokenize=ascii);
 """
@@ -45,9 +46,9 @@ def save(db: apsw.Connection, file_id: int, path: str, facts: FileFacts) -> None
     used = {call.name for call in (*facts.calls, *facts.bases, *facts.passed)} | {entry.name for entry in facts.imports}
     tokens = [_token(DEFINES, symbol.name) for symbol in facts.symbols] + [_token(USES, name) for name in used]
     tokens += [_token(STEM, stem(path)), _token(FOLDER, posixpath.basename(posixpath.dirname(path)))]
-    # Every search result asks for its enclosing symbol, so those are kept apart from the much longer list of calls.
-    outline = msgspec.msgpack.encode(FileFacts(symbols=facts.symbols))
-    rest = msgspec.msgpack.encode(msgspec.structs.replace(facts, symbols=[]))
+    # Most readers need only what a file declares, so that is kept apart from the much longer list of what it uses.
+    outline = msgspec.msgpack.encode(msgspec.structs.replace(facts, calls=[], variables=[], passed=[]))
+    rest = msgspec.msgpack.encode(FileFacts(calls=facts.calls, variables=facts.variables, passed=facts.passed))
     db.execute("INSERT OR REPLACE INTO graph_files VALUES (?, ?, ?, ?)", (file_id, _raw(path), outline, rest))
     db.execute("INSERT INTO graph_names (rowid, names) VALUES (?, ?)", (file_id, " ".join(tokens)))
 
@@ -57,10 +58,9 @@ def forget(db: apsw.Connection, file_id: int) -> None:
     db.execute("DELETE FROM graph_names WHERE rowid = ?", (file_id,))
 
 
-def load(db: apsw.Connection, path: str) -> FileFacts | None:
-    for outline, rest in db.execute("SELECT symbols, facts FROM graph_files WHERE path = ?", (_raw(path),)):
-        return msgspec.structs.replace(_decode(rest), symbols=_decode(outline).symbols)
-    return None
+def load(db: apsw.Connection, path: str, part: Literal["outline", "uses"]) -> FileFacts:
+    stored = db.execute(f"SELECT {part} FROM graph_files WHERE path = ?", (_raw(path),)).get
+    return _decode(stored) if stored else FileFacts()
 
 
 def paths_with(db: apsw.Connection, role: str, name: str) -> list[str]:
@@ -81,7 +81,7 @@ def paths_under(db: apsw.Connection, place: str, limit: int) -> list[str]:
 
 def enclosing(db: apsw.Connection, file_id: int, start_line: int, end_line: int) -> str:
     """The innermost symbol that holds most of these lines, or else the one that holds the most of them."""
-    for (outline,) in db.execute("SELECT symbols FROM graph_files WHERE id = ?", (file_id,)):
+    for (outline,) in db.execute("SELECT outline FROM graph_files WHERE id = ?", (file_id,)):
         facts, best, most = _decode(outline), -1, 0
         for index, symbol in enumerate(facts.symbols):
             if symbol.start_line > end_line:

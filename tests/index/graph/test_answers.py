@@ -213,3 +213,13 @@ def test_a_function_passed_as_a_value_counts_for_impact_alone(graph, path, sourc
 )
 def test_variables_lead_to_the_right_definition(graph, files):
     assert graph(files).names("callers", "f") == ["g"]
+
+
+def test_a_rust_workspaces_crates_are_known_by_their_manifests(graph):
+    files = {
+        "core/Cargo.toml": '[package]\nname = "my-core"\n',
+        "core/src/lib.rs": "pub fn f() {}",
+        "app/src/main.rs": "use my_core::f;\nfn g() { f() }\nmod m { fn h() { my_core::f() } }",
+        "app/src/other.rs": "use serde::f;\nfn i() { f() }",
+    }
+    assert graph(files).names("callers", "f") == ["g", "m.h"]
