@@ -5,13 +5,15 @@ READY := .venv/.ready
 
 .PHONY: run setup test test-installed lint check screenshot clean
 
+# Without `env -u`, each make in a pane would take itself for a sub-make of this one.
 run: $(READY)
-	@$(BIN)/wterm
+	@env -u MAKEFLAGS -u MFLAGS -u MAKELEVEL $(BIN)/wterm
 
 setup: $(READY)
 
 # Bytecode is compiled here because imports take three times as long without it.
 $(READY): pyproject.toml
+	@echo 'Setting up .venv. The first time, this takes a minute or two.'
 	@if command -v uv >/dev/null; then \
 		uv venv --quiet --allow-existing --python '$(PYTHON)' .venv && \
 		uv pip install --python $(BIN)/python --compile-bytecode --editable '.[$(EXTRAS)]'; \

@@ -6,7 +6,7 @@ import json
 from agent.compaction import compact
 from agent.context import Context
 from agent.conversations.entries import AssistantEntry, UserEntry
-from agent.conversations.messages import to_messages, tokens_in_use, with_cache_marks
+from agent.conversations.messages import estimate_tokens, to_messages, tokens_in_use, with_cache_marks
 from agent.conversations.replay import usage_of
 from agent.events import Notice
 from agent.guidance.briefing import Briefing
@@ -70,6 +70,8 @@ async def _ask(context: Context, profile: Profile) -> Response:
 def _store(context: Context, response: Response, profile: Profile) -> AssistantEntry:
     conversation = context.conversation
     reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
+    if not reply.input_tokens:  # some local servers report none
+        reply.input_tokens, reply.output_tokens = _tokens(context, profile), estimate_tokens(reply)
     context.spend(reply.cost or 0)
     # What children spent since the last reply is booked with this one.
     booked = sum(getattr(entry, "cost", None) or 0 for entry in conversation.entries[conversation.turn.start :])

@@ -27,6 +27,7 @@ def load_litellm() -> Any:
         gc.enable()
 
     litellm.disable_hf_tokenizer_download = True
+    litellm.disable_token_counter = True  # it would load a tokenizer, for a second, at the first response
     litellm.telemetry = False
     litellm.suppress_debug_info = True
     litellm.drop_params = True  # such as a reasoning effort, for a model that has none

@@ -46,6 +46,12 @@ async def test_thinking_tokens_and_cost_are_reported(project):
     assert usage.cost == pytest.approx(1000 * 2.5e-6 + 20 * 1e-5)
 
 
+async def test_tokens_are_estimated_where_the_server_counts_none(project):
+    async with chat(project, Reply("Yes.", input_tokens=0)) as it:
+        await it.say("well?")
+    assert it.seen(Usage)[0].input_tokens == pytest.approx(len(it.requests[0].text) / 4, rel=0.2)
+
+
 async def test_a_rejection_carries_its_comment_and_the_turn_goes_on(project):
     async with chat(project, Reply(calls=[WRITE, ("run_command", {"command": "touch x"})]), "As you wish.") as it:
         it.host.answers += [ReviewVerdict(None, "use tabs"), Verdict("no", "not now")]
