@@ -24,7 +24,8 @@ async def mcp(context: Context, text: str) -> str:
 
     roster = servers.roster()
     lines = [f"{name}: {servers.state_of(name)} (from {one.origin})" for name, one in sorted(roster.servers.items())]
-    lines = lines or ["No MCP server is configured. Add one under [mcp.servers] in settings, or in .mcp.json."]
+    if not lines and not roster.problems:
+        lines = ["No MCP server is configured. Add one under [mcp.servers] in settings, or in .mcp.json."]
     if unused := unused_sources(context.settings.mcp):
         lines.append(f"To use the servers of {', '.join(unused)} too, name them in `sources` under [mcp].")
     return "\n".join(lines + roster.problems)

@@ -32,7 +32,8 @@ async def trust_project(context: Context, text: str) -> str:
     if not trusted:
         return "This project stays untrusted."
     trust.trust(root, shown)
-    return "This project is trusted. Its .wterm/config.toml applies from the next conversation."
+    later = " Its .wterm/config.toml applies from the next conversation." * (root / ".wterm/config.toml").exists()
+    return f"This project is trusted.{later}"
 
 
 @command("allowed")
