@@ -15,10 +15,10 @@ setup: $(READY)
 $(READY): pyproject.toml
 	@echo 'Setting up .venv. The first time, this takes a minute or two.'
 	@if command -v uv >/dev/null; then \
-		uv venv --quiet --allow-existing --python '$(PYTHON)' .venv && \
+		uv venv --quiet --clear --python '$(PYTHON)' .venv && \
 		uv pip install --python $(BIN)/python --compile-bytecode --editable '.[$(EXTRAS)]'; \
 	else \
-		$(PYTHON) -m venv .venv && $(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'; \
+		$(PYTHON) -m venv --clear .venv && $(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'; \
 	fi
 	@$(BIN)/python -m compileall -q app agent index wterm_launcher.py
 	@touch $@

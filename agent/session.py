@@ -40,6 +40,7 @@ class Session:
         self._listener = emit
         self._turn: asyncio.Task[StopReason] | None = None
         self._shown_rules: tuple[str, ...] = ()
+        self._warned_of = ""
 
     async def prompt(self, prompt: Prompt) -> StopReason:
         """Run one turn. Failures are reported as events, and the conversation can always go on."""
@@ -123,7 +124,8 @@ class Session:
         context.cwd = Path((await context.host.terminals.shell()).cwd).resolve()
         context.service(Briefing).refresh()
         self.show_state()
-        if not (context.conversation.entries or context.parent) and (notice := untrusted_notice(context.root)):
+        if not context.parent and (notice := untrusted_notice(context.root)) and notice != self._warned_of:
+            self._warned_of = notice
             self._emit(Notice(notice, "warning"))
 
     async def _after_command(self, prompt: Prompt) -> Prompt | None:

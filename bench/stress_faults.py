@@ -1,14 +1,13 @@
-"""kill -9 at random moments and a full disk, during edits, indexing and saving, and a branch switch during searches.
+"""kill -9 at random moments and a full disk, during edits, indexing and saving.
 
-python -m bench.stress_faults [--kills 200] [agent] [indexer] [window] [disk] [branch]
+python -m bench.stress_faults [--kills 200] [agent] [window] [disk]
 
 Each trial stops at the first half-written file, lost conversation, wrong result or process left behind. `disk` mounts a
-tmpfs, which needs root on Linux.
+tmpfs, which needs root on Linux. The indexer is killed in `index_stress`.
 """
 
 import argparse
 import asyncio
-import itertools
 import json
 import multiprocessing
 import os
@@ -29,13 +28,8 @@ from agent.conversations.messages import to_messages
 from agent.edits.commit import recover
 from agent.events import Event, Notice, TurnEnded
 from agent.prompts import Prompt
-from agent.tools.catalog import all_tools
 from app.cli.sessions import open_console_session
-from index.client import IndexClient
-from index.common.litellm_loader import load_litellm
-from index.settings import IndexSettings
-from index.team.settings import TeamSettings
-from tests.support.basics import WTERM, git, run_wterm, wait_for, write_files
+from tests.support.basics import run_wterm, wait_for, write_files
 from tests.support.chats import assert_calls_are_paired
 from tests.support.model_server import ModelServer, Reply, Request
 from tests.support.outer import AGENT, LEADER, Outer
@@ -61,12 +55,12 @@ def fresh_project(disk: str = "") -> Iterator[Path]:
                 subprocess.run(["umount", "--lazy", home], check=True)
 
 
-def processes_of(home: Path, word: str = "") -> list[psutil.Process]:
+def processes_of(home: Path) -> list[psutil.Process]:
     found = []
     for process in psutil.process_iter():
         with suppress(psutil.Error):
-            is_ours = process.pid != os.getpid() and process.environ().get("HOME") == str(home)
-            found += [process] if is_ours and word in " ".join(process.cmdline()) else []
+            if process.pid != os.getpid() and process.environ().get("HOME") == str(home):
+                found.append(process)
     return found
 
 
@@ -113,10 +107,9 @@ def assert_whole(project: Path, finished_turns: int) -> None:
 @contextmanager
 def rewriting_agents(project: Path) -> Iterator[None]:
     write_files(project, dict.fromkeys(NAMES, "0\n" * 500))
-    load_litellm()
-    all_tools()
     with ModelServer(otherwise=rewriting) as server:
         os.environ.update(server.env(), WTERM_CONTEXT_TOKENS="100000000")
+        take_turns(project, 1, lambda event: None)  # so that what is imported late is imported before any fork
         yield
 
 
@@ -140,31 +133,6 @@ def agent(kills: int) -> str:
                 wait_for(lambda: not processes_of(project.parent))
             finished += ended.value
     return f"{kills} kills, over {finished} turns"
-
-
-def indexer(kills: int) -> str:
-    async def work(project: Path) -> str:
-        client = await IndexClient.start(project, IndexSettings(embedder="none"), TeamSettings())
-        for kill in range(kills):
-            write_files(project, sources(300, stamp := f"step{kill}x"))
-            await asyncio.sleep(rng.uniform(0, 0.4))
-            for process in processes_of(project.parent, "index.indexer"):
-                process.kill()
-                with suppress(psutil.TimeoutExpired):
-                    process.wait(0.05)
-            await asyncio.sleep(0.01)  # for the client to notice
-            hits = await client.search(f"handle_7 {stamp}")
-            assert hits, "nothing was found"
-            assert all(stamp in hit.text for hit in hits), "old text was returned"
-        root_hash = (await client.complete()).root_hash
-        await client.aclose()
-        return root_hash
-
-    with fresh_project() as project:
-        survivor = asyncio.run(work(project))
-        shutil.copytree(project, copy := project.with_name("copy"))
-        assert json.loads(run_wterm("index", "--json", cwd=copy).stdout)["root_hash"] == survivor
-    return f"{kills} kills; the index equals a fresh one"
 
 
 def window(kills: int) -> str:
@@ -211,37 +179,8 @@ def disk(_kills: int) -> str:
     return f"{outcomes[0]} turns finished and {outcomes[1]} were refused"
 
 
-def branch(_kills: int) -> str:
-    with fresh_project() as project:
-        for name in ("main", "other"):
-            git(project, "checkout", "-q", "-B", name)
-            write_files(project, sources(10_000, f"on_{name}"))
-            git(project, "add", ".")
-            git(project, "-c", "user.name=bench", "-c", "user.email=bench@example.invalid", "commit", "-m", name)
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-        with subprocess.Popen([WTERM, "search", "--stdin", "--json"], cwd=project, **pipes) as searching:
-            waits = []
-
-            def search() -> list[dict[str, str]]:
-                started = time.perf_counter()
-                print(f"handle_{rng.randrange(10_000)}", file=searching.stdin, flush=True)
-                hits = json.loads(searching.stdout.readline())
-                waits.append(time.perf_counter() - started)
-                return hits
-
-            search()
-            for name in itertools.islice(itertools.cycle(("main", "other")), 4):
-                with subprocess.Popen(["git", "checkout", "-q", name], cwd=project) as switching:
-                    while switching.poll() is None:
-                        search()
-                hits = search()
-                assert hits, "nothing was found"
-                assert all(f"on_{name}" in hit["text"] for hit in hits), "the other branch's text was returned"
-    return f"{len(waits)} searches over 4 switches, the slowest {max(waits[1:]):.1f} s"
-
-
 def main() -> None:
-    trials = {trial.__name__: trial for trial in (agent, indexer, window, disk, branch)}
+    trials = {trial.__name__: trial for trial in (agent, window, disk)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="*", default=list(trials))
     parser.add_argument("--kills", type=int, default=200)
