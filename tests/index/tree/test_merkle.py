@@ -1,4 +1,3 @@
-from index.tree.merkle import Node, children, folder_hash
 from tests.index.indexes import functions
 from tests.support.basics import write_files
 
@@ -14,9 +13,10 @@ def test_the_root_does_not_depend_on_where_or_in_what_order_files_were_made(inde
     assert indexed(FILES).root_hash == indexed(dict(reversed(FILES.items())), root=tmp_path / "elsewhere").root_hash
 
 
-def test_a_folders_hash_does_not_depend_on_listing_order():
-    nodes = [Node("a", "file", b"1" * 32), Node("b", "dir", b"2" * 32)]
-    assert folder_hash(nodes) == folder_hash(reversed(nodes))
+def test_a_folders_hash_does_not_depend_on_the_order_in_which_its_entries_came(project, indexed):
+    index = indexed({"z.py": "1", "y/a.py": "2"})
+    write_files(project, {"a.py": "3", "b/a.py": "4"})
+    assert index.update().root_hash == indexed().root_hash
 
 
 def test_an_edit_changes_only_the_folders_above_it(project, indexed):
@@ -40,5 +40,4 @@ def test_names_blank_lines_and_the_order_of_fragments_all_count(indexed, tmp_pat
 def test_a_folder_with_no_files_left_has_no_node(project, indexed):
     index = indexed(FILES)
     (project / "a/deep/two.py").unlink()
-    with index.update().store.reading() as db:
-        assert [node[:2] for node in children(db, "a")] == [("one.py", "file")]
+    assert folder_hashes(index.update()).keys() == {"", "a", "b"}
