@@ -71,6 +71,7 @@ def write_floods(folder: Path) -> list[Path]:
 
 def clear(outer: Outer) -> None:
     outer.send("\x15clear\r")
+    outer.until(lambda: "end2" not in outer.text and f"{PROMPT} x" not in outer.text)
     outer.idle(0.3)
 
 
