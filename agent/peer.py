@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import json
 import logging
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -40,8 +41,8 @@ class Peer:
         self._changed = asyncio.Event()
         self._task = asyncio.create_task(self._run(address))
 
-    def receive(self, message: Message) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    def receive(self, message: Message) -> None: ...
 
     def send(self, message: Message) -> None:
         if not self.gone:

@@ -1,5 +1,7 @@
 """The parts of a transcript. Each turns itself into rows, and only when it is in sight."""
 
+from abc import abstractmethod
+
 from rich.text import Text
 
 from agent.events import Notice, UserMessage
@@ -21,8 +23,8 @@ class Item:
         """Whatever its rows depend on."""
         return len(self.text)
 
-    def draw(self, width: int) -> list[Text]:
-        raise NotImplementedError
+    @abstractmethod
+    def draw(self, width: int) -> list[Text]: ...
 
     def rows(self, width: int) -> list[Text]:
         key = (width, self.unfolded, self.version())

@@ -1,5 +1,6 @@
 """What both kinds of review share: the list of files beside the diff, and a line for a comment."""
 
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
@@ -48,11 +49,11 @@ class DiffScreen(Dialog[Answer]):
         self._files = FileList(sheets, ticks)
         self._panes = Container(self._files, self.diff, id="panes")
 
-    def hints(self) -> Sequence[Hint]:
-        raise NotImplementedError
+    @abstractmethod
+    def hints(self) -> Sequence[Hint]: ...
 
-    async def edit(self, sheet: Sheet, line: int) -> None:
-        raise NotImplementedError
+    @abstractmethod
+    async def edit(self, sheet: Sheet, line: int) -> None: ...
 
     def body(self) -> ComposeResult:
         yield self._panes
