@@ -21,7 +21,7 @@ from index.graph.protocol import GraphQuery
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
 
-SYMBOLS = 40
+SYMBOLS = 20
 
 
 def ripgrep(root, *words):

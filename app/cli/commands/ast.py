@@ -44,8 +44,8 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _rewrite(search: Search, root: Path, arguments: argparse.Namespace) -> int:
     from agent.edits.changes import ChangeSet, FileChange
-    from agent.edits.commit import commit
     from agent.edits.diffs import unified_diff
+    from agent.undo.by_hand import commit_as_a_turn
 
     rewrites = search.rewrites(arguments.rewrite)
     if not rewrites:
@@ -64,8 +64,8 @@ def _rewrite(search: Search, root: Path, arguments: argparse.Namespace) -> int:
     if not arguments.yes and not (sys.stdin.isatty() and sys.stdout.isatty() and _agrees()):
         print("Nothing was written. --yes writes it without asking.", file=sys.stderr)
         return 0
-    commit(files)
-    print(f"Wrote {counted(len(files), 'file')}.", file=sys.stderr)
+    way_back = commit_as_a_turn(root, changes)
+    print(f"Wrote {counted(len(files), 'file')}. {way_back}", file=sys.stderr)
     return 0
 
 

@@ -11,12 +11,13 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Static
 
-from agent.edits.commit import commit
 from agent.edits.review import Review
+from agent.undo.by_hand import commit_as_a_turn
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.pick import Choices
 from app.ui.panel.code import highlighted
+from app.ui.panel.rows import count
 from app.ui.review import review_changes
 from app.ui.structural.command import find, stage
 from index.common.errors import WtermError
@@ -24,6 +25,7 @@ from index.common.text import visible
 from index.structural.protocol import Found
 
 PREVIEW_LINES = 12
+_HINTS = [("tab", "field"), ("ctrl+r", "rewrite"), ("ctrl+o", "open"), ("ctrl+t", "attach"), ("escape", "close")]
 _GUIDE = "$X stands for one node, $_ for any, and $$$XS for a run of them. Layout, comments and strings are ignored."
 
 
@@ -58,8 +60,7 @@ class StructuralView(Dialog[None]):
     """
 
     def __init__(self, desk: Desk, pattern: str, language: str) -> None:
-        hints = [("enter", "search"), ("ctrl+r", "rewrite"), ("ctrl+o", "open"), ("ctrl+t", "attach")]
-        super().__init__("Structural search", [*hints, ("escape", "close")], unasked=False, full=True)
+        super().__init__("Structural search", [("enter", "search"), *_HINTS], unasked=False, full=True)
         self._desk, self._root = desk, desk.root
         self._pattern = Input(pattern, placeholder="such as $X.close($$$ARGS)", compact=True, select_on_focus=False)
         self._replacement = Input(placeholder="what each match becomes", compact=True, select_on_focus=False)
@@ -79,6 +80,9 @@ class StructuralView(Dialog[None]):
         self.set_focus(self._pattern)
         self._preview.display = False
         self._start(self._search)
+
+    def on_descendant_focus(self) -> None:
+        self.show_hints([("enter", "rewrite" if self.focused is self._replacement else "search"), *_HINTS])
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self._start(self._rewrite if event.input is self._replacement else self._search)
@@ -124,9 +128,9 @@ class StructuralView(Dialog[None]):
         if not verdict.accepted or not verdict.accepted.files:
             self._say("Nothing was written.")
             return
-        await asyncio.to_thread(commit, files := verdict.accepted.files)
+        way_back = await asyncio.to_thread(commit_as_a_turn, self._root, verdict.accepted)
         self._show([])
-        self._say(f"Wrote {len(files):,} file{'s' * (len(files) > 1)}.")
+        self._say(f"Wrote {count(len(verdict.accepted.files), 'file')}. {way_back}")
 
     def on_option_list_option_highlighted(self) -> None:
         if found := self._current():

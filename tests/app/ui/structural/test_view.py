@@ -39,7 +39,7 @@ async def test_a_rewrite_is_written_only_after_its_review(project):
         await app.shows("y accept", "new([b])")
         assert (project / "b.js").read_text() == "old(2);\n"
         app.press("y")
-        await app.shows("Wrote 2 files.")
+        await app.shows("Wrote 2 files. `wterm undo`")
         assert (project / "b.js").read_text() == "new(2);\n"
 
 
