@@ -38,6 +38,7 @@ def theme_named(name: str, host: HostColours) -> Theme:
         theme,
         name=f"wterm-{background.hex[1:]}-{foreground.hex[1:]}",
         primary="ansi_bright_blue" if host.dark else "ansi_blue",
+        warning="ansi_yellow",
         variables=theme.variables | shades | variables,
     )
 
