@@ -1,6 +1,6 @@
 """The cost of a checkpoint beside `git status`, in a project of 50,000 files that is made for the run.
 
-usage: python bench/checkpoint.py [FILES]
+usage: python -m bench.checkpoint [FILES]
 """
 
 import os

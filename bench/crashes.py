@@ -1,6 +1,6 @@
 """Kills a process that commits change sets of 40 files, at random moments, and checks that each is whole or absent.
 
-usage: python bench/crashes.py [KILLS]
+usage: python -m bench.crashes [KILLS]
 """
 
 import os

@@ -1,6 +1,6 @@
 """How long the code graph's answers take beside ripgrep's search for the same name, with a warm indexer.
 
-usage: python bench/graph.py CHECKOUT SYMBOL...
+usage: python -m bench.graph CHECKOUT SYMBOL...
 """
 
 import asyncio

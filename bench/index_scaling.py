@@ -1,6 +1,6 @@
 """How the index's costs grow from 10,000 generated files to 100,000, by words alone.
 
-python bench/index_scaling.py [--files 10000 100000]
+python -m bench.index_scaling [--files 10000 100000]
 """
 
 import argparse

@@ -1,6 +1,6 @@
 """The index under abuse: branch switches during searches, kill -9 at random moments, and monstrous files.
 
-    python bench/index_stress.py [--files 10000] [--kills 200]
+    python -m bench.index_stress [--files 10000] [--kills 200]
 
 It fails if a search returns text that no version of its file has, or if the index ends unlike a fresh build.
 """

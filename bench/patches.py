@@ -2,7 +2,7 @@
 
 A patch may be refused. What matters is that none lands anywhere but where the commit put it.
 
-usage: python bench/patches.py REPOSITORY...
+usage: python -m bench.patches REPOSITORY...
 """
 
 import sys

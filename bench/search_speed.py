@@ -1,6 +1,6 @@
 """Time to a first search, memory and warm queries on a checkout, beside semble in the same run.
 
-    python bench/search_speed.py CHECKOUT MODEL_FOLDER PYTHON_WITH_SEMBLE
+    python -m bench.search_speed CHECKOUT MODEL_FOLDER PYTHON_WITH_SEMBLE
 
 MODEL_FOLDER holds a model2vec model, which both use. semble needs an environment of its own, with `tokenizers<1`.
 Queries are the checkout's latest commit subjects, and for one in five a name that it defines. Each is asked once.

@@ -1,6 +1,6 @@
 """Structural search beside ast-grep: which matches differ, and how long each takes.
 
-usage: python bench/structural.py [--differences] [--runs N] CHECKOUT...
+usage: python -m bench.structural [--differences] [--runs N] CHECKOUT...
 
 Each checkout is searched in the language that most of its files have, among those below.
 """

@@ -1,7 +1,7 @@
 """What a team's server saves, with real indexers and a real server.
 
-usage: python bench/team.py reuse CHECKOUT [--embedder NAME] [--data DIR_OR_URL]
-       python bench/team.py traffic [--files N] [--data DIR_OR_URL]
+usage: python -m bench.team reuse CHECKOUT [--embedder NAME] [--data DIR_OR_URL]
+       python -m bench.team traffic [--files N] [--data DIR_OR_URL]
 
 `reuse` indexes a copy of the checkout from cold, and then, as another member, a copy in which 8% of the files differ.
 `traffic` counts the bytes on the wire, headers included, for a one-file change.
