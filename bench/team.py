@@ -17,8 +17,6 @@ import time
 from contextlib import asynccontextmanager
 from pathlib import Path
 
-sys.path.insert(0, str(Path(__file__).parents[1]))
-
 from index.client import IndexClient
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings

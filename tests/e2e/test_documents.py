@@ -23,7 +23,7 @@ def test_a_plan_shows_its_progress_is_edited_and_mentioned_and_an_artifact_is_ke
         outer.until("x export")
         outer.until("all passed")
         outer.send("ke")
-        outer.until("version 2 of 2")
+        outer.until(lambda: "version 2 of 2" in outer.text and "x export" in outer.text)
         outer.send(ESCAPE)
         outer.until_gone("x export")
         outer.send("follow @doc:plan now\r")

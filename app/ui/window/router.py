@@ -1,7 +1,6 @@
 """Decides where each piece of input goes: raw to a program, to a mode or the menu, or to Textual."""
 
 import asyncio
-import time
 from collections import deque
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -22,6 +21,9 @@ from app.ui.window.driver import Translator
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
+
+_LOOK_SECONDS = 0.005
+_QUIET_LOOKS, _MOST_LOOKS = 6, 100
 
 
 class Router:
@@ -106,17 +108,21 @@ class Router:
             answers = key.key in ("y", "n") and not hasattr(window.focused, "insert_text_at_cursor")
             if not window.in_front and (answers or key.key in ("enter", "escape", "ctrl+c")):
                 self._put_back(keys[number + 1 :])
-                self._await_closing(window.screen, self.hold(), time.monotonic())
+                self._await_closing(window.screen, self.hold())
                 return
 
-    def _await_closing(self, dialog: Screen[Any], release: Callable[[], None], since: float) -> None:
-        """What follows a key that may close a dialog is probably meant for what lies under it."""
-        window, waited = self._window, time.monotonic() - since
+    def _await_closing(self, dialog: Screen[Any], release: Callable[[], None], looks: int = 0, quiet: int = 0) -> None:
+        """What follows a key that may close a dialog is probably meant for what lies under it.
+
+        Looks are counted, not timed: on a busy machine the clock runs on while the dialog gets no turn.
+        """
+        window = self._window
         busy = any(node.message_queue_size for node in (window, *dialog.walk_children(with_self=True)))
-        if dialog not in window.screen_stack or waited > (0.5 if busy else 0.03):
+        if dialog not in window.screen_stack or looks >= _MOST_LOOKS or quiet >= _QUIET_LOOKS:
             window.call_later(release)
         else:
-            asyncio.get_running_loop().call_later(0.005, self._await_closing, dialog, release, since)
+            again = (dialog, release, looks + 1, 0 if busy else quiet + 1)
+            asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._await_closing, *again)
 
     def _mode_keys(self, mode: Mode, keys: list[events.Key]) -> None:
         for number, key in enumerate(keys):

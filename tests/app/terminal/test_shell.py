@@ -3,6 +3,8 @@
 import asyncio
 import os
 import shutil
+import signal
+from contextlib import suppress
 
 import pytest
 
@@ -246,6 +248,12 @@ async def test_a_block_keeps_its_place_through_reflow(start):
     assert shell.blocks.place(shell.blocks.all[0])[1].row == 3
 
 
+async def prompt_fits(shell, columns):
+    with suppress(TimeoutError):
+        return await until(lambda: shell.text().rstrip().endswith(f"top{'-' * (columns - 4)}\nRDY>"), 2)
+    return False
+
+
 @pytest.mark.parametrize(
     ("name", "rc"),
     [
@@ -262,7 +270,9 @@ async def test_a_full_width_prompt_is_redrawn_on_a_resize_without_litter_or_loss
     await run(shell, "printf %s%s par tial")
     for columns in (50, 80):
         shell.resize(columns, 24)
-        await until(lambda columns=columns: shell.text().rstrip().endswith(f"top{'-' * (columns - 4)}\nRDY>"), 20)
+        async with asyncio.timeout(60):
+            while not await prompt_fits(shell, columns):
+                os.kill(shell.pid, signal.SIGWINCH)  # fish can miss one that comes while it is drawing
     assert shell.text().count("top") == 2
     assert "partial" in shell.text()
 
