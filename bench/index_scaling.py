@@ -14,8 +14,7 @@ import time
 from contextlib import aclosing
 from pathlib import Path
 
-from search_speed import peak_memory
-
+from bench.search_speed import peak_memory
 from index.client import IndexClient
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings

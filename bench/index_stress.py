@@ -17,8 +17,8 @@ from contextlib import aclosing, suppress
 from pathlib import Path
 
 import psutil
-from search_speed import peak_memory
 
+from bench.search_speed import peak_memory
 from index.client import IndexClient
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings

@@ -4,12 +4,23 @@ import asyncio
 import logging
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from index.common.folders import private
 from index.places import index_folder, lock_path
+
+_NICENESS = 10
+
+
+def _give_way() -> None:
+    os.nice(_NICENESS)
+    # Many Linux kernels share the processor out by session first, and there `nice` counts only within our own.
+    if os.getsid(0) == os.getpid():
+        with suppress(OSError):
+            Path("/proc/self/autogroup").write_text(str(_NICENESS))
 
 
 def main(root: Path) -> None:
@@ -20,7 +31,7 @@ def main(root: Path) -> None:
         lock.acquire(timeout=0.5, poll_interval=0.01)  # its last holder may be on the way out
     except Timeout:
         return
-    os.nice(10)
+    _give_way()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     sys.setswitchinterval(0.001)  # SQLite gives the GIL up at each row, and a search must not queue long to get it back
     sys.warnoptions.append("ignore::UserWarning:multiprocessing.resource_tracker")  # it tidies up, and complains

@@ -10,6 +10,7 @@ from app.ui.host.tty import HostTerminal
 
 _FRAME_SECONDS = 0.03  # between frames, while output keeps coming
 _LULL_SECONDS = 0.001  # a pause in the output that is worth showing
+_ANSWER_SECONDS = 0.05  # after a key, such as ctrl+c, each pause is shown at once
 _HEAVY_OUTPUT_SHARE = 6  # painting gets at most one part in this many of the time
 
 
@@ -50,12 +51,12 @@ class Pacer:
         self._program, self._host, self._paint = program, host, paint
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
-        self._painted_at = self._cost = 0.0
+        self._painted_at = self._typed_at = self._cost = 0.0
         self._awaits_echo = False
         self._stop_listening = program.listen(self.changed)
 
     def typed(self) -> None:
-        self._awaits_echo = True
+        self._awaits_echo, self._typed_at = True, time.monotonic()
 
     def changed(self) -> None:
         if self._awaits_echo or time.monotonic() - self._painted_at > max(_FRAME_SECONDS, self._rest):
@@ -77,8 +78,8 @@ class Pacer:
         self._timer = self._loop.call_later(seconds, self._look, self._program.revision)
 
     def _look(self, revision: int) -> None:
-        lull = revision == self._program.revision
-        if lull and time.monotonic() - self._painted_at > self._rest / 2:
+        lull, now = revision == self._program.revision, time.monotonic()
+        if lull and (now - self._painted_at > self._rest / 2 or now - self._typed_at < _ANSWER_SECONDS):
             self._paint_now()
         else:
             self._wait(_LULL_SECONDS)

@@ -268,7 +268,7 @@ async def prompt_fits(shell, columns):
 async def test_a_full_width_prompt_is_redrawn_on_a_resize_without_litter_or_loss(start, name, rc):
     shell = await start(name, rc)
     await run(shell, "printf %s%s par tial")
-    for columns in (50, 80):
+    for columns in (shell.screen.size[0], 50, 80):  # first, the prompt must be drawn as it is
         shell.resize(columns, 24)
         async with asyncio.timeout(60):
             while not await prompt_fits(shell, columns):
