@@ -55,7 +55,9 @@ class Reader:
 def bare(project: Path) -> tuple[float, float]:
     with ModelServer(otherwise=(reader := Reader())) as server:
         started = time.perf_counter()
-        subprocess.run([sys.executable, "-c", BARE_LOOP], cwd=project, env=os.environ | server.env(), check=True)
+        subprocess.run(
+            [sys.executable, "-Wignore", "-c", BARE_LOOP], cwd=project, env=os.environ | server.env(), check=True
+        )
     return reader.figures(started)
 
 
