@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 # Seconds between frames, and how many times its own cost a frame then rests.
 _WATCHED = 0.05, 8
-_BESIDE = 0.2, 60
+_BESIDE = 0.5, 60
 
 
 class Pacer:
