@@ -21,6 +21,14 @@ from index.common.errors import WtermError
 Turn = Callable[[Prompt], Awaitable[events.StopReason]]
 
 
+class _WorktreeQueues:
+    """What siblings do one at a time."""
+
+    def __init__(self, _parent: Context) -> None:
+        self.registering = asyncio.Lock()  # git can trip over a worktree that is half made or half removed
+        self.landing = asyncio.Lock()  # so that each merges with what the one before it wrote
+
+
 class Child:
     def __init__(self, parent: Context, name: str, in_worktree: bool, worker: ExternalAgent | None) -> None:
         self.name = name
@@ -73,12 +81,15 @@ class Child:
         return Result(f"{self.name} {ending}. Its last message:\n{''.join(self._last_message)}", ok=reason == "done")
 
     async def _work_in_worktree(self) -> Result:
-        worktree = await asyncio.to_thread(Worktree, self._parent.root)
+        queues = self._parent.service(_WorktreeQueues)
+        async with queues.registering:
+            worktree = await asyncio.to_thread(Worktree, self._parent.root)
         try:
             report = await self._work_in(worktree.path)
             try:
-                changes = await asyncio.to_thread(worktree.changes, f"Changes by {self.name}")
-                landed = await propose(self._parent, changes) if changes.files else Result("It changed no file.")
+                async with queues.landing:
+                    changes = await asyncio.to_thread(worktree.changes, f"Changes by {self.name}")
+                    landed = await propose(self._parent, changes) if changes.files else Result("It changed no file.")
             except WtermError as error:
                 landed = Result(f"Nothing was written. {error}", ok=False)
         except BaseException:
@@ -88,7 +99,8 @@ class Child:
             return Result(
                 f"{report.text}\n\n{landed.text}\nIts work is kept in the git worktree {worktree.path}.", False
             )
-        await asyncio.to_thread(worktree.remove)
+        async with queues.registering:
+            await asyncio.to_thread(worktree.remove)
         return Result(f"{report.text}\n\n{landed.text}", report.ok, landed.diff)
 
     @asynccontextmanager
