@@ -9,6 +9,7 @@ from agent.conversations.messages import estimate_tokens, live_entries
 from agent.events import Notice
 from agent.model.faults import Overflow
 from agent.model.model import Model
+from agent.shortening import shortened
 from index.common.errors import WtermError
 
 INSTRUCTIONS = """\
@@ -99,8 +100,6 @@ def _with_task(notes: str, removed: Sequence[Entry], window: int) -> str:
     return "\n".join([heading, *requests, f"<notes>\n{notes}\n</notes>"])
 
 
-def _clip(text: str, limit: int) -> str:
-    data = text.encode()
-    if len(data) <= limit:
-        return text
-    return (data[: limit // 2] + b"\n[...]\n" + data[-(limit // 2) :]).decode(errors="ignore")
+def _clip(text: str, most_bytes: int) -> str:
+    """Bytes follow tokens more closely than characters do."""
+    return shortened(text, most_bytes * len(text) // max(1, len(text.encode())))

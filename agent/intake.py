@@ -12,7 +12,7 @@ from agent.conversations.entries import UserEntry
 from agent.events import Notice
 from agent.guidance.briefing import Briefing, reminder
 from agent.model.model import Model
-from agent.prompts import MAX_IMAGE_BYTES, Attachment, Image, Prompt
+from agent.prompts import Attachment, Image, Prompt, as_image
 from agent.tools.gate import for_model, run_tool
 from index.common.errors import WtermError
 from index.common.text import encodable
@@ -48,8 +48,6 @@ def keep_unread(context: Context) -> None:
 def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
     if len(prompt.text.encode(errors="replace")) > 2 * window:
         raise WtermError(f"The prompt is too long for this model's context of {window:,} tokens.")
-    if any(len(image.data) > MAX_IMAGE_BYTES for image in prompt.images):
-        raise WtermError(f"An image is over the limit of {MAX_IMAGE_BYTES // 1_000_000} MB.")
     attachments = prompt.attachments
     share = window // max(1, len(attachments))
     parts = [
@@ -62,7 +60,7 @@ def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
         encodable(prompt.typed) or text,
         "\n\n".join([*parts, text]),
         tuple(map(encodable, prompt.labels)),
-        prompt.images,
+        tuple(as_image(image.data) for image in prompt.images),
     )
 
 

@@ -5,18 +5,18 @@ import json
 import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agent.prompts import Image
+from agent.prompts import Image, as_image
 from agent.tools.base import Result
+from index.common.errors import WtermError
 
 if TYPE_CHECKING:
     from mcp import types
 
 LISTING_CHARACTERS = 6000
-MAX_MATCHES, MAX_IMAGES, MAX_IMAGE_BYTES = 6, 4, 3_500_000
-
-_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+MAX_MATCHES, MAX_IMAGES = 6, 4
 
 T = TypeVar("T")
 
@@ -75,14 +75,13 @@ def as_result(blocks: Iterable[Any], sees_images: bool) -> Result:
             texts.append(text)
         elif data is None:
             texts.append(f"[resource {getattr(block, 'uri', '')}]")
+        elif str(media_type).startswith("text/"):
+            texts.append(base64.b64decode(data + "==").decode(errors="replace"))
         else:
             content = base64.b64decode(data + "==")
-            fits = media_type in _IMAGE_TYPES and len(content) <= MAX_IMAGE_BYTES and len(images) < MAX_IMAGES
-            if str(media_type).startswith("text/"):
-                texts.append(content.decode(errors="replace"))
-            elif fits and sees_images:
-                images.append(Image(media_type, content))
-                texts.append(f"[image {len(images)}]")
-            else:
-                texts.append(f"[{media_type or 'data'}, {len(content):,} bytes, not shown]")
+            texts.append(f"[{media_type or 'data'}, {len(content):,} bytes, not shown]")
+            if sees_images and len(images) < MAX_IMAGES:
+                with suppress(WtermError):
+                    images.append(as_image(content))
+                    texts[-1] = f"[image {len(images)}]"
     return Result("\n".join(texts), images=tuple(images))

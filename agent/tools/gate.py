@@ -12,6 +12,7 @@ from agent.context import Context, current_call
 from agent.events import ToolFinished, ToolStarted
 from agent.policy.authorize import authorize
 from agent.policy.masking import mask_secrets
+from agent.shortening import shortened
 from agent.tools.base import Result, Tool
 from agent.tools.catalog import all_tools
 from agent.tools.schemas import outline_of
@@ -60,12 +61,7 @@ def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
 
 def for_model(text: str, limit: int) -> str:
     """Text as a model may get it: head and tail within the limit, secrets masked, and valid UTF-8."""
-    # Masking sees a margin past each cut, so that no cut leaves half a secret to be read.
-    margin, half = 10_000, limit // 2
-    if len(text) <= limit:
-        return encodable(mask_secrets(text))
-    head, tail = mask_secrets(text[: half + margin])[:half], mask_secrets(text[-half - margin :])[-half:]
-    return encodable(f"{head}\n[… {len(text) - limit:,} characters left out …]\n{tail}")
+    return encodable(shortened(text, limit, clean=mask_secrets))
 
 
 def _validate(name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:

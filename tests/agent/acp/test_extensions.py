@@ -43,7 +43,7 @@ async def test_every_extension_carries_its_values_whole(project):
             await link.open(project)
             assert link.is_ours
             host.answers += [edited_by_user, Verdict("no", "later")]
-            prompt = Prompt("go", (Attachment("a block", "pasted"),), (Image("image/png", b"png"),))
+            prompt = Prompt("go", (Attachment("a block", "pasted"),), (Image("image/png", b"\x89PNG\r\n\x1a\n"),))
             turn = asyncio.create_task(link.prompt(prompt))
             await until(lambda: seen(Text))
             assert await link.steer(Prompt("faster"))

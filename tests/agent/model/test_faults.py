@@ -141,7 +141,7 @@ async def test_odd_deltas_make_one_call_with_an_id_of_its_own(project, deltas):
 
 async def test_an_image_that_the_model_refuses_does_not_poison_the_conversation(project):
     async with chat(project, Reply("image input is not supported", status=400), "Blind, but here.") as it:
-        assert await it.say("look", images=(Image("image/png", b"png"),)) == "done"
+        assert await it.say("look", images=(Image("image/png", b"\x89PNG\r\n\x1a\n"),)) == "done"
     assert ("image_url" in it.requests[0].text, "image_url" in it.requests[1].text) == (True, False)
 
 
