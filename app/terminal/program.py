@@ -36,7 +36,7 @@ class Program(Listener):
         self._ended = asyncio.Event()
         self.screen = Screen(columns, rows, scrollback, self)
         self.frames = Frames(self.screen)
-        self.pty = Pty(argv, cwd, env, (columns, rows), self._output, self._exited)
+        self.pty = Pty(argv, cwd, env, (columns, rows), self._feed, self._output, self._exited)
 
     @property
     def pid(self) -> int:
@@ -57,7 +57,7 @@ class Program(Listener):
         return self.screen.text(join=not self.full_screen)
 
     def listen(self, listener: Callable[[], None]) -> Callable[[], None]:
-        """Call back after each piece of output and at the exit. Returns the function that stops it."""
+        """Call back after each batch of output and at the exit. Returns the function that stops it."""
         self._listeners.append(listener)
         return lambda: self._listeners.remove(listener) if listener in self._listeners else None
 
@@ -125,8 +125,10 @@ class Program(Listener):
     def frame_begins(self) -> None:
         self.frames.hold()
 
-    def _output(self, data: bytes) -> None:
-        self.screen.feed(data)
+    def _feed(self, piece: bytes) -> None:
+        self.screen.feed(piece)
+
+    def _output(self) -> None:
         if self.screen.size != self._size:  # output can switch the screen to 80 or 132 columns
             self.screen.resize(*self._size)
         self.revision += 1

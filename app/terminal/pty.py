@@ -17,8 +17,9 @@ from ptyprocess import PtyProcess
 from app.terminal.outbox import Outbox
 from index.common.errors import WtermError
 
-_READ_SECONDS = 0.002  # the longest that one flood keeps the loop from keys and other panes
-_BACKGROUND_READ_SECONDS = 0.0003
+PIECE_BYTES = 4096
+_READ_SECONDS = 0.001  # the longest that one flood keeps the loop from keys and other panes
+_FLOOD_BYTES = 2048  # in one turn of the loop
 _BACKGROUND_REST_SECONDS = 0.03
 _ATTENTION_SECONDS = 0.5  # how long the others give way after a watched program has written
 _IUTF8 = 0x4000  # the same on Linux and macOS; termios names it only from Python 3.13
@@ -33,16 +34,19 @@ class Pty:
         cwd: str,
         env: Mapping[str, str],
         size: tuple[int, int],
-        on_output: Callable[[bytes], None],
+        on_piece: Callable[[bytes], None],
+        on_output: Callable[[], None],
         on_exit: Callable[[int], None],
     ) -> None:
+        """`on_piece` gets each piece as it is read, and `on_output` follows the last of a batch."""
         self._loop = asyncio.get_running_loop()
         self._process = _spawn(argv, cwd, env, size)
         self.pid: int = self._process.pid
         self.fd: int = self._process.fd
-        self._on_output, self._on_exit = on_output, on_exit
+        self._on_piece, self._on_output, self._on_exit = on_piece, on_output, on_exit
         self.input = Outbox(self.fd)
         self.background = False  # nobody is watching, so its floods give way to everything else
+        self.flooding = False  # the last batch was large, so more is likely to follow
         os.set_blocking(self.fd, False)
         os.set_inheritable(self.fd, False)
         self._loop.add_reader(self.fd, self._readable)
@@ -73,29 +77,35 @@ class Pty:
             self._loop.add_reader(self.fd, self._readable)
 
     def _readable(self) -> None:
-        flooding = self._read(_BACKGROUND_READ_SECONDS if self.background else _READ_SECONDS) >= 2048
+        self._read(0 if self.background else _READ_SECONDS)
         if not self.background:
             Pty._watched_output_at = time.monotonic()
-        elif flooding and self.fd >= 0 and time.monotonic() < Pty._watched_output_at + _ATTENTION_SECONDS:
+        elif self.flooding and self.fd >= 0 and time.monotonic() < Pty._watched_output_at + _ATTENTION_SECONDS:
             self._loop.remove_reader(self.fd)
             self._loop.call_later(_BACKGROUND_REST_SECONDS, self._resume)
 
-    def _read(self, seconds: float) -> int:
-        chunks, deadline = [], time.monotonic() + seconds
+    def _read(self, seconds: float) -> None:
+        """A PTY holds only a few pieces. Parsing each at once lets the program write the next meanwhile."""
+        size, deadline = 0, time.monotonic() + seconds
+        while self.fd >= 0 and (piece := self._next_piece()):
+            self._on_piece(piece)
+            size += len(piece)
+            if time.monotonic() >= deadline:
+                break
+        if size:
+            self.flooding = size >= _FLOOD_BYTES
+            self._on_output()
+
+    def _next_piece(self) -> bytes:
         try:
-            while chunk := os.read(self.fd, 65536):
-                chunks.append(chunk)
-                if time.monotonic() > deadline:
-                    break
-            else:
-                self._loop.remove_reader(self.fd)
+            piece = os.read(self.fd, PIECE_BYTES)
         except BlockingIOError:
-            pass
-        except OSError:  # Linux says EIO once nobody holds the other end
+            return b""
+        except OSError:  # once nobody holds the other end, Linux says EIO where macOS reads nothing
+            piece = b""
+        if not piece:
             self._loop.remove_reader(self.fd)
-        if data := b"".join(chunks):
-            self._on_output(data)
-        return len(data)
+        return piece
 
     def _reap(self) -> None:
         code = os.waitstatus_to_exitcode(os.waitpid(self.pid, 0)[1])
@@ -103,8 +113,7 @@ class Pty:
             self._loop.call_soon_threadsafe(self._exited, code if code >= 0 else 128 - code)
 
     def _exited(self, status: int) -> None:
-        if self.fd >= 0:
-            self._read(0.25)  # what it wrote last; bounded, since a child may still be writing
+        self._read(0.25)  # what it wrote last; bounded, since a child may still be writing
         self._on_exit(status)
 
 

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 
 from app.terminal.ghostty.screen import Pin, Point
 from app.terminal.program import Program
+from app.terminal.pty import PIECE_BYTES
 
 MAX_HEAD_CHARACTERS = 2_000_000
 GAP = "[… output that was not kept …]"
 
-# Together they stay below the scrollback's 10,000 rows, so no row leaves it unsaved.
-_UNSAVED_ROWS = 4_000
-_PIECE_BYTES = 4_096
+# With the rows that one more piece can add, this stays below the scrollback's 10,000, so no row leaves it unsaved.
+_UNSAVED_ROWS = 8_000 - PIECE_BYTES
 
 
 class TranscribedProgram(Program):
@@ -26,12 +26,8 @@ class TranscribedProgram(Program):
             return self._head + self.screen.text(start)
         return f"{self._head.rstrip()}\n{GAP}\n{self.text()}"
 
-    def _output(self, data: bytes) -> None:
-        while len(data) > _PIECE_BYTES and len(self._head) < MAX_HEAD_CHARACTERS:
-            self.screen.feed(data[:_PIECE_BYTES])
-            self._save_old_rows()
-            data = data[_PIECE_BYTES:]
-        super()._output(data)
+    def _feed(self, piece: bytes) -> None:
+        super()._feed(piece)
         if len(self._head) < MAX_HEAD_CHARACTERS:
             self._save_old_rows()
 

@@ -10,7 +10,7 @@ from app.ui.host.tty import HostTerminal
 
 _FRAME_SECONDS = 0.03  # between frames, while output keeps coming
 _LULL_SECONDS = 0.001  # a pause in the output that is worth showing
-_ANSWER_SECONDS = 0.05  # after a key, such as ctrl+c, each pause is shown at once
+_ANSWER_SECONDS = 0.05  # after a key, such as ctrl+c, all but a flood is shown at once
 _HEAVY_OUTPUT_SHARE = 6  # painting gets at most one part in this many of the time
 
 
@@ -52,15 +52,15 @@ class Pacer:
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self._painted_at = self._typed_at = self._cost = 0.0
-        self._awaits_echo = False
         self._stop_listening = program.listen(self.changed)
 
     def typed(self) -> None:
-        self._awaits_echo, self._typed_at = True, time.monotonic()
+        self._typed_at = time.monotonic()
 
     def changed(self) -> None:
-        if self._awaits_echo or time.monotonic() - self._painted_at > max(_FRAME_SECONDS, self._rest):
-            self._awaits_echo = False
+        now = time.monotonic()
+        answers = now - self._typed_at < _ANSWER_SECONDS and not self._program.pty.flooding
+        if answers or now - self._painted_at > max(_FRAME_SECONDS, self._rest):
             self._paint_now()
         elif not self._timer:
             self._wait(_LULL_SECONDS)

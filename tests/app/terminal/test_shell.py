@@ -248,9 +248,11 @@ async def test_a_block_keeps_its_place_through_reflow(start):
     assert shell.blocks.place(shell.blocks.all[0])[1].row == 3
 
 
-async def prompt_fits(shell, columns):
+async def redrawn(shell, columns, revision):
+    """By the shell itself: a prompt that we have only cut short looks the same."""
+    prompt = f"top{'-' * (columns - 4)}\nRDY>"
     with suppress(TimeoutError):
-        return await until(lambda: shell.text().rstrip().endswith(f"top{'-' * (columns - 4)}\nRDY>"), 2)
+        return await until(lambda: shell.revision > revision and shell.text().rstrip().endswith(prompt), 2)
     return False
 
 
@@ -268,10 +270,11 @@ async def prompt_fits(shell, columns):
 async def test_a_full_width_prompt_is_redrawn_on_a_resize_without_litter_or_loss(start, name, rc):
     shell = await start(name, rc)
     await run(shell, "printf %s%s par tial")
-    for columns in (shell.screen.size[0], 50, 80):  # first, the prompt must be drawn as it is
+    for columns in (50, 80):
+        revision = shell.revision
         shell.resize(columns, 24)
         async with asyncio.timeout(60):
-            while not await prompt_fits(shell, columns):
+            while not await redrawn(shell, columns, revision):
                 os.kill(shell.pid, signal.SIGWINCH)  # fish can miss one that comes while it is drawing
     assert shell.text().count("top") == 2
     assert "partial" in shell.text()
