@@ -11,6 +11,7 @@ import msgspec
 
 from agent.policy.trust import is_trusted
 from agent.settings import AgentSettings
+from app.spelling import Keys, Slip, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
 from index.common.errors import WtermError
 from index.common.folders import config_dir
@@ -66,39 +67,46 @@ def _merge(under: Table, over: Table, join_lists: bool = False) -> Table:
     return merged
 
 
+def _checked(table: Table) -> Table:
+    """One layer, respelled. Raises Slip."""
+    if isinstance(version := table.get("version"), int) and version > 1:
+        raise Slip(("version",), f"This is format {version}, which needs a newer wterm.")
+    try:
+        _convert(table := respelled(table, Settings))
+    except msgspec.ValidationError as error:
+        problem, _, place = str(error).removesuffix("`").partition(" - at `$.")
+        raise Slip(tuple(re.findall(r"[a-z_]+", place)), f"{problem} in `{place}`.") from None
+    return table
+
+
 def _read_file(path: Path) -> Table:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        table = tomllib.loads(text)
-        _convert(table)
+        return _checked(tomllib.loads(text))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path} is not UTF-8 text: {error}") from None
-    except msgspec.ValidationError as error:
-        raise SettingsError(f"{path}, line {_line_of(str(error), text)}: {_reworded(error)}") from None
-    except (OSError, tomllib.TOMLDecodeError, RecursionError) as error:
+    except Slip as slip:
+        raise SettingsError(f"{path}, line {_line_of(slip.keys, text)}: {slip}") from None
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f'{path}: {error}. A setting is written like name = "text", 5 or true.') from None
+    except (OSError, RecursionError) as error:
         raise SettingsError(f"{path}: {error}") from None
-    return table
 
 
-def _reworded(error: msgspec.ValidationError) -> str:
-    return str(error).replace("Object contains unknown field", "Unknown setting").replace(" - at `$.", " in `")
-
-
-def _line_of(message: str, text: str) -> int:
-    """Follow the keys that the message names down the file; tomllib keeps no positions."""
-    place = re.search(r"at `\$(.*)`", message)
-    keys = re.findall(r"\w+", re.sub(r"\[\d+\]", "", place[1])) if place else []
+def _line_of(keys: Keys, text: str) -> int:
+    """Follow the keys down the file; tomllib keeps no positions."""
     offset = 0
-    for key in keys + re.findall(r"unknown field `([^`]*)`", message):
-        named = re.compile(rf"""^[^#\n]*?(?<![\w-])["']?{re.escape(key)}["']?\s*[=.\]]""", re.MULTILINE)
+    for key in keys:
+        spelling = "[-_]".join(map(re.escape, key.split("_")))
+        named = re.compile(rf"""^[^#\n]*?(?<![\w-])["']?{spelling}["']?\s*[=.\]]""", re.MULTILINE | re.IGNORECASE)
         if found := named.search(text, offset):
             offset = found.start()
     return text.count("\n", 0, offset) + 1
 
 
-def _variables(section: msgspec.Struct, prefix: tuple[str, ...] = ()) -> Iterator[tuple[str, tuple[str, ...]]]:
+def _variables(section: msgspec.Struct, prefix: Keys = ()) -> Iterator[tuple[str, Keys]]:
     for name in section.__struct_fields__:
         default, keys = getattr(section, name), (*prefix, name)
         if isinstance(default, msgspec.Struct):
@@ -114,7 +122,6 @@ def _read_variables() -> Iterator[Table]:
             for key in reversed(keys):
                 layer = {key: layer}
             try:
-                _convert(layer)
-            except msgspec.ValidationError as error:
-                raise SettingsError(f"{variable}: {_reworded(error)}") from None
-            yield layer
+                yield _checked(layer)
+            except Slip as slip:
+                raise SettingsError(f"{variable}: {slip}") from None

@@ -24,17 +24,37 @@ def test_a_bom_crlf_and_blank_lines_make_no_difference(home):
     assert (load_settings().model, load_settings().terminal.scrollback) == ("a/b", 50)
 
 
+def test_letter_case_and_hyphens_make_no_difference_but_in_names_that_the_user_chose(home, monkeypatch):
+    save(home, 'Approve = "Edits "\nMAX-STEPS = 5\n[MCP.Servers.My-Db]\nCommand = ["Db"]\nEnv = {Key = "V"}\n')
+    monkeypatch.setenv("WTERM_TERMINAL_LOGIN", "NEVER")
+    settings = load_settings()
+    assert (settings.approve, settings.max_steps, settings.terminal.login) == ("edits", 5, "never")
+    assert (settings.mcp.servers["My-Db"].command, settings.mcp.servers["My-Db"].env) == (("Db",), {"Key": "V"})
+
+
 @pytest.mark.parametrize(
     ("content", "says"),
     [
         ('model = "a"\nmodel\n', "line 2"),
-        ('# approve = "ask"\n\napprove = "sometimes"\n', "line 3.*sometimes"),
-        ('model = "a"\n[terminal]\n# note\nscrolback = 5\n', "line 4: Unknown setting `scrolback`"),
+        (
+            '# approve = "ask"\n\napprove = "sometimes"\n',
+            "line 3: .* one of all, ask, edits, sandboxed, not 'sometimes'",
+        ),
+        (
+            'model = "a"\n[terminal]\n# note\nscrolback = 5\n',
+            "line 4: Unknown setting `scrolback`. Did you mean `scrollback`",
+        ),
+        ('[terminal]\nmouse = false\nmodel = "a"\n', "line 3: .* belongs above the first"),
+        ('theme = "dark"\n', r"line 1: .* belongs under \[terminal\]"),
+        ('\n[policy]\ndeny = "rm"\n', "line 3: `policy.deny` is a list"),
+        ('model = "a"\nModel = "b"\n', "`model` is set twice"),
+        ('\n[Terminal]\nNotify-Seconds = "soon"\n', "line 3: .* in `terminal.notify_seconds`"),
+        ("model = ollama/qwen3\n", 'line 1.* like name = "text"'),
         ('[agents.a]\ncommand = ["x"]\n[policy]\ndeny = [1]\n', "line 4"),
-        ("version = 2\n", "line 1"),
+        ("version = 2\nlater = 1\n", "line 1: .* newer wterm"),
         ('model = "a"'.encode("utf-16"), "not UTF-8"),
     ],
-    ids=range(6),
+    ids=range(12),
 )
 def test_a_bad_file_names_its_line(home, content, says):
     save(home, content)
