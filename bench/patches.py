@@ -13,8 +13,8 @@ from pathlib import Path
 from agent.edits.changes import EditError
 from agent.edits.diffs import diff_lines, is_binary, lines_of
 from agent.edits.git import Git
-from agent.edits.patch_format import parse_patch
-from agent.edits.patching import apply_hunks
+from agent.edits.text.patch_format import parse_patch
+from agent.edits.text.patching import apply_hunks
 
 COMMITS = 300
 

@@ -1,1 +1,1 @@
-"""Change sets: how a write is staged, reviewed and committed."""
+"""Change sets. One goes through `staging`, `propose` and `commit`, in that order."""

@@ -10,7 +10,7 @@ from agent.context import Context
 from agent.edits.changes import ChangeSet, EditError, FileChange
 from agent.edits.commit import recover
 from agent.edits.disk import FileState, is_other_spelling, read_state
-from agent.edits.fitting import Edited
+from agent.edits.text.fitting import Edited
 from agent.policy.authorize import authorize, why_write_asks
 from agent.policy.needs import ReadPath
 

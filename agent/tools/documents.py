@@ -11,9 +11,9 @@ from agent.documents import store
 from agent.documents.artifacts import artifacts_in, keep_artifact, size_of
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.diffs import unified_diff
-from agent.edits.replacing import replace_text
 from agent.edits.slips import refuse_stand_ins
-from agent.edits.text_file import encode
+from agent.edits.text.replacing import replace_text
+from agent.edits.text.text_file import encode
 from agent.policy.needs import ReadPath
 from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError

@@ -6,14 +6,14 @@ import re
 from pydantic import Field
 
 from agent.context import Context
-from agent.edits.fitting import Edited
-from agent.edits.patch_format import Section, parse_patch
-from agent.edits.patching import apply_hunks
 from agent.edits.propose import propose
-from agent.edits.replacing import replace_text
 from agent.edits.seen import refuse_if_stale
 from agent.edits.staging import Stage
-from agent.edits.text_file import TextFile, encode
+from agent.edits.text.fitting import Edited
+from agent.edits.text.patch_format import Section, parse_patch
+from agent.edits.text.patching import apply_hunks
+from agent.edits.text.replacing import replace_text
+from agent.edits.text.text_file import TextFile, encode
 from agent.tools.base import Arguments, Result, tool
 
 

@@ -7,8 +7,8 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from agent.edits.changes import EditError
-from agent.edits.patch_format import parse_patch
-from agent.edits.patching import apply_hunks
+from agent.edits.text.patch_format import parse_patch
+from agent.edits.text.patching import apply_hunks
 
 
 def envelope(body):

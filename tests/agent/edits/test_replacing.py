@@ -3,7 +3,7 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from agent.edits.changes import EditError
-from agent.edits.replacing import replace_text
+from agent.edits.text.replacing import replace_text
 
 
 def edited(content, old, new, everywhere=False):

@@ -5,9 +5,9 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from agent.edits.diffs import Run, split_lines
-from agent.edits.indentation import Reindenter
-from agent.edits.matching import PLAIN_PUNCTUATION, Match, Place
-from agent.edits.text_file import Splice, TextFile
+from agent.edits.text.indentation import Reindenter
+from agent.edits.text.matching import PLAIN_PUNCTUATION, Match, Place
+from agent.edits.text.text_file import Splice, TextFile
 
 
 class Edited(NamedTuple):

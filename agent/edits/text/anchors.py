@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator
 
 from agent.edits.changes import EditError
-from agent.edits.indentation import depth_of
-from agent.edits.matching import Place, plain
-from agent.edits.similarity import miss
-from agent.edits.text_file import TextFile
+from agent.edits.text.indentation import depth_of
+from agent.edits.text.matching import Place, plain
+from agent.edits.text.similarity import miss
+from agent.edits.text.text_file import TextFile
 
 REMEDY = "Add lines of context, or an `@@` line that names the enclosing function or class."
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from rapidfuzz import fuzz, process
 
 from agent.edits.changes import EditError
-from agent.edits.matching import Place, plain
-from agent.edits.text_file import TextFile, as_read
+from agent.edits.text.matching import Place, plain
+from agent.edits.text.text_file import TextFile, as_read
 from agent.policy.masking import holds_mask, mask_secrets
 
 BLOCK_SCORE, LINE_SCORE, LEAD = 90, 70, 5  # out of 100

@@ -2,10 +2,10 @@
 
 from agent.edits.changes import EditError
 from agent.edits.diffs import differences, split_lines
-from agent.edits.fitting import Edited, describe_match, fit
-from agent.edits.matching import Finder, Match, Place
-from agent.edits.similarity import ambiguity, miss, similar_place
-from agent.edits.text_file import Splice, TextFile, encode
+from agent.edits.text.fitting import Edited, describe_match, fit
+from agent.edits.text.matching import Finder, Match, Place
+from agent.edits.text.similarity import ambiguity, miss, similar_place
+from agent.edits.text.text_file import Splice, TextFile, encode
 
 Found = tuple[Match, list[Place]]
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from agent.edits.changes import EditError
 from agent.edits.diffs import differences, is_binary, split_lines
-from agent.edits.indentation import step_of
+from agent.edits.text.indentation import step_of
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from agent.edits.anchors import REMEDY, anchor_rows, block_of, nearest_to_anchor
 from agent.edits.changes import EditError
 from agent.edits.diffs import Run
-from agent.edits.fitting import Edited, describe_match, fit
-from agent.edits.matching import Finder, Match, Place
-from agent.edits.patch_format import Hunk
-from agent.edits.similarity import ambiguity, miss, similar_place
-from agent.edits.text_file import Splice, TextFile
+from agent.edits.text.anchors import REMEDY, anchor_rows, block_of, nearest_to_anchor
+from agent.edits.text.fitting import Edited, describe_match, fit
+from agent.edits.text.matching import Finder, Match, Place
+from agent.edits.text.patch_format import Hunk
+from agent.edits.text.similarity import ambiguity, miss, similar_place
+from agent.edits.text.text_file import Splice, TextFile
 
 MAX_HUNKS_TIMES_LINES = 10_000_000
 

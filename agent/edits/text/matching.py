@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import accumulate
 from typing import NamedTuple
 
-from agent.edits.text_file import TextFile
+from agent.edits.text.text_file import TextFile
 
 PLAIN_PUNCTUATION = str.maketrans(
     dict.fromkeys("‘’‚‛′", "'")
