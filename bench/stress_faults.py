@@ -1,6 +1,6 @@
 """kill -9 at random moments and a full disk, during edits, indexing and saving.
 
-python -m bench.stress_faults [--kills 200] [agent] [window] [disk]
+python -m bench.stress_faults [--kills 200] [--seed 1] [agent] [window] [disk]
 
 Each trial stops at the first half-written file, lost conversation, wrong result or process left behind. `disk` mounts a
 tmpfs, which needs root on Linux. The indexer is killed in `index_stress`.
@@ -35,7 +35,7 @@ from tests.support.model_server import ModelServer, Reply, Request
 from tests.support.outer import AGENT, LEADER, Outer
 
 NAMES = [f"part{number}.txt" for number in range(5)]
-rng = random.Random(1)
+rng = random.Random()
 forking = multiprocessing.get_context("fork")  # so that 200 agents need not each import litellm
 
 
@@ -184,7 +184,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("trials", nargs="*", default=list(trials))
     parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=1)
     arguments = parser.parse_args()
+    rng.seed(arguments.seed)
     for name in arguments.trials:
         print(f"{name:9}held: {trials[name](arguments.kills)}", flush=True)
 
