@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from app.settings import Settings, load_settings
+from app.settings import Settings, load_settings, user_file
 from app.terminal.settings import KeySettings
 from app.terminal.startup import find_shell
 from app.terminal.workspace import Pane, Workspace
@@ -31,11 +31,19 @@ class Launch:
         self.folder, self.flags = folder, flags
         self.resume = False
         self.conversation: str | None = None
+        self.read_settings()
+
+    @property
+    def settings_edited(self) -> bool:
+        return self._stamp != _settings_stamp()
+
+    def read_settings(self) -> None:
+        self._stamp = _settings_stamp()
         self.problems: list[str] = []
         try:
-            self.settings = load_settings(project_root(folder), **flags)
+            self.settings = load_settings(project_root(self.folder), **self.flags)
         except WtermError as error:
-            self.settings = msgspec.convert({name: value for name, value in flags.items() if value}, Settings)
+            self.settings = msgspec.convert({name: value for name, value in self.flags.items() if value}, Settings)
             self.problems.append(f"{error}\nThe terminal is using its default settings.")
         try:
             self.keys = OwnKeys(self.settings.keys)
@@ -45,6 +53,14 @@ class Launch:
             self.problems.append(f"{error}\nThe default keys are in use.")
         if (shell := self.settings.terminal.shell) and not find_shell(shell):
             self.problems.append(f"terminal.shell: {shell} was not found, so your usual shell is running.")
+
+
+def _settings_stamp() -> tuple[int, int] | None:
+    try:
+        found = user_file().stat()
+    except OSError:
+        return None
+    return found.st_mtime_ns, found.st_size
 
 
 async def run_window(launch: Launch) -> int:

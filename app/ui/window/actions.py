@@ -58,6 +58,7 @@ async def switch_to_agent(window: "WtermApp") -> None:
     if window.side.has_keyboard:
         window.desk.focus_terminal()
     else:
+        window.clear_notifications()  # they would cover its prompt
         await window.desk.panel()
         window.side.take_focus()
 
@@ -127,7 +128,9 @@ GROUPS: dict[str, tuple[Action, ...]] = {
     "Window": (
         _action("space :", "palette", "Command palette", _dialog("palette")),
         _action("?", "help", "Help: every key", _dialog("help_screen")),
-        _action("m", "mouse on/off", "Switch mouse capture on or off", lambda window: window.toggle_mouse()),
+        _action(
+            "m", "mouse on/off", "Switch mouse capture on or off", lambda window: window.preferences.toggle_mouse()
+        ),
         _action("T", "", "Choose a theme", _dialog("choose_theme")),
         _action("R", "", "Restore the window that was lost", lambda window: window.memory.restore()),
         _action("ctrl+l", "", "Redraw the screen", lambda window: window.screen.refresh()),

@@ -12,6 +12,7 @@ from textual.containers import Container
 from textual.message import Message
 from textual.screen import Screen
 
+from app.settings import Settings
 from app.terminal.blocks import ShellBlock
 from app.terminal.ghostty.encoding import encode_paste
 from app.terminal.layout import Box
@@ -19,10 +20,10 @@ from app.terminal.links import Link
 from app.terminal.workspace import Pane, Workspace
 from app.ui.host.first_pane import FirstPane
 from app.ui.host.forwarding import modes_of
+from app.ui.host.own_keys import OwnKeys
 from app.ui.host.tty import HostTerminal, Modes
 from app.ui.launch import Launch
 from app.ui.terminal.view import TerminalView
-from app.ui.window import themes
 from app.ui.window.actions import Run, switch_to_agent
 from app.ui.window.audience import Audience
 from app.ui.window.containment import Containment
@@ -32,6 +33,7 @@ from app.ui.window.driver import HostDriver
 from app.ui.window.memory import Memory
 from app.ui.window.menu import Menu
 from app.ui.window.outside import Outside
+from app.ui.window.preferences import Preferences
 from app.ui.window.project import Project
 from app.ui.window.router import Router
 from app.ui.window.side import Side
@@ -73,20 +75,22 @@ class WtermApp(App[None], inherit_bindings=False):
 
     def __init__(self, launch: Launch, host: HostTerminal, workspace: Workspace, first: FirstPane) -> None:
         super().__init__(driver_class=HostDriver, ansi_color=True)
-        self.launch, self.settings, self.keys = launch, launch.settings, launch.keys
-        self.host, self.workspace, self._first = host, workspace, first
-        self.captures_mouse = launch.settings.terminal.mouse
+        self.launch, self.host, self.workspace, self._first = launch, host, workspace, first
+        self.preferences = Preferences(self)
         self.outside, self.containment = Outside(host), Containment(self)
         self.desk, self.project, self.memory, self.router = WindowDesk(self), Project(self), Memory(self), Router(self)
         self._chrome_timer: asyncio.TimerHandle | None = None
         self._active = workspace.pane
         self._told_of_focus: TerminalView | None = None
         self._actions: set[asyncio.Task[None]] = set()
-        self._theme_name = self.settings.terminal.theme.strip().lower()
-        if self._theme_name not in themes.NAMES:
-            launch.problems.append(f"terminal.theme: {self._theme_name!r} is not one of {', '.join(themes.NAMES)}.")
-            self._theme_name = "auto"
-        self.use_theme(self._theme_name)
+
+    @property
+    def settings(self) -> Settings:
+        return self.launch.settings
+
+    @property
+    def keys(self) -> OwnKeys:
+        return self.launch.keys
 
     def get_default_screen(self) -> Screen[None]:
         self.tab_bar, self.deck, self.side = TabBar(self), Deck(self), Side(self)
@@ -124,13 +128,13 @@ class WtermApp(App[None], inherit_bindings=False):
 
         def host_answered() -> None:
             describe_host_to_all()
-            self.call_later(self.use_theme, self._theme_name)
+            self.call_later(self.preferences.use_theme)
 
         workspace.on_pane, workspace.on_block, workspace.on_change = welcome, self._block_ended, self.arrange
         host.on_answers = host_answered
         for pane in workspace.panes:
             welcome(pane)
-        self.use_theme(self._theme_name)
+        self.preferences.use_theme()
         asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, cast(HostDriver, self._driver).send_size)
         self.arrange()
         self.call_after_refresh(self._take_over)
@@ -140,8 +144,7 @@ class WtermApp(App[None], inherit_bindings=False):
         if self.workspace.emptied.is_set():
             return
         self.deck.active_view.paint()
-        for problem in self.launch.problems:
-            self.warn(problem, seconds=20)
+        self.preferences.show_problems()
         if self.launch.resume:
             self.perform(self._resume)
         self.host.on_input = self.router.take
@@ -185,9 +188,9 @@ class WtermApp(App[None], inherit_bindings=False):
         view = self.keyboard_view
         if view:
             self.host.draw(frame, None if self.menu.display else view.host_cursor)
-            self.host.set_modes(modes_of(view.program, self.captures_mouse))
+            self.host.set_modes(modes_of(view.program, self.preferences.mouse))
         else:
-            self.host.set_modes(Modes(mouse=1003 * self.captures_mouse, kitty_flags=1))
+            self.host.set_modes(Modes(mouse=1003 * self.preferences.mouse, kitty_flags=1))
             self.host.draw(frame, None, self.cursor_position)
         if (view := view if self.host.focused else None) is not self._told_of_focus:
             for told, report in ((self._told_of_focus, b"\x1b[O"), (view, b"\x1b[I")):
@@ -290,15 +293,6 @@ class WtermApp(App[None], inherit_bindings=False):
     def paste_copied(self, view: TerminalView) -> None:
         if self.clipboard:
             view.type(encode_paste(view.program.screen, self.clipboard.encode(errors="replace")))
-
-    def toggle_mouse(self) -> None:
-        self.captures_mouse = not self.captures_mouse
-        self.status_line.flash("wterm has the mouse." if self.captures_mouse else "The host terminal has the mouse.")
-
-    def use_theme(self, name: str) -> None:
-        self._theme_name = name
-        self.register_theme(theme := themes.theme_named(name, self.host.colours))
-        self.theme = theme.name
 
     def warn(self, message: str, seconds: float = 10) -> None:
         self.notify(visible(message), severity="error", timeout=seconds, markup=False)

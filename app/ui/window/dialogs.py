@@ -101,7 +101,7 @@ async def history(window: "WtermApp") -> None:
 
 async def choose_theme(window: "WtermApp") -> None:
     if name := await Pick("Theme", [Choice(name, name) for name in themes.NAMES]).ask(window):
-        window.use_theme(name)
+        window.preferences.use_theme(name)
         window.status_line.flash(f'To keep it, set theme = "{name}" under [terminal].')
 
 

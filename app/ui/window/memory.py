@@ -20,13 +20,17 @@ _SAVE_SECONDS = 0.5
 class Memory:
     def __init__(self, window: "WtermApp") -> None:
         self._workspace = window.workspace
-        self._enabled = window.settings.terminal.remember
+        self._closed = False
         self._disk = ThreadPoolExecutor(1, "disk")  # in order, and off the loop; a full disk only costs the memory
         self._file: WindowFile | None = None
         self._lost: tuple[WindowFile, SavedWindow] | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._state: object = None
         self._in_use = False
+
+    @property
+    def _enabled(self) -> bool:
+        return self._workspace.settings.remember and not self._closed
 
     @property
     def offer(self) -> str:
@@ -71,7 +75,7 @@ class Memory:
     def close(self, in_good_order: bool) -> None:
         if not in_good_order:
             self._save()
-        self._enabled = False
+        self._closed = True
         self._disk.shutdown()
         # An offer that was seen and passed over is not made again.
         for file in (self._file, self._lost and self._lost[0]):

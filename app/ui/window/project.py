@@ -52,20 +52,16 @@ class Project:
         self._folder, self.stale = shell.cwd, False
         root = project_root(Path(self._folder))
         self.branch = branch_of(root)
-        if root == self.root and self._watcher:
-            return
-        moved, self.root, self.index_state, self.index_ready = root != self.root, root, "", False
-        if self._watcher:
-            self._watcher.cancel()
-        self._watcher = asyncio.create_task(self._watch())
-        if moved:
-            try:
-                self.settings = load_settings(root, **window.launch.flags)
-            except WtermError as error:
-                self.settings = window.settings
-                window.status_line.flash(str(error))
-            if window.side.panel:
-                window.side.panel.project_changed(root)
+        moved, self.root = root != self.root, root
+        if window.preferences.follow_file() or moved:
+            self._load_settings()
+        if moved or not self._watcher:
+            self.index_state, self.index_ready = "", False
+            if self._watcher:
+                self._watcher.cancel()
+            self._watcher = asyncio.create_task(self._watch())
+        if moved and window.side.panel:
+            window.side.panel.project_changed(root)
 
     async def index(self) -> "IndexClient":
         async with self._connecting:
@@ -82,6 +78,15 @@ class Project:
         if self._watcher:
             self._watcher.cancel()
         await self._disconnect()
+
+    def _load_settings(self) -> None:
+        window = self._window
+        try:
+            self.settings = load_settings(self.root, **window.launch.flags)
+        except WtermError as error:
+            self.settings = window.settings
+            if not any(str(error) in problem for problem in window.launch.problems):
+                window.warn(str(error))
 
     async def _disconnect(self) -> None:
         client, self._client = self._client, None

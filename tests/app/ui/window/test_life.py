@@ -121,6 +121,16 @@ def test_bad_settings_are_shown_and_the_terminal_starts(launch, config, message)
     outer.until("42")
 
 
+def test_settings_apply_once_the_command_that_edits_them_has_ended(launch):
+    outer = launch(config="[keys\n", columns=120).ready()
+    outer.until("default settings")
+    outer.run("""printf '[keys]\\nleader = "ctrl+b"' > ~/.config/wterm/config.toml""")
+    outer.until("The new settings are in use")
+    outer.until_gone("default settings")
+    outer.send("\x02")
+    outer.until("ctrl+b, then")
+
+
 def test_nothing_is_indexed_until_bad_settings_are_mended(launch, home, project):
     outer = launch(config="[index\n", cwd=project, columns=160).ready()
     outer.until("index stopped")
