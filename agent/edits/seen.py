@@ -1,4 +1,4 @@
-"""Which version of each file the model has seen, so that `write` never replaces one that it has not."""
+"""Which version of each file the model has seen, so that `write` never replaces a newer one."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress

@@ -9,10 +9,12 @@ from msgspec.structs import replace
 from agent.context import Context
 from agent.edits.changes import ChangeSet, EditError, FileChange
 from agent.edits.commit import recover
-from agent.edits.disk import FileState, is_other_spelling, read_state
+from agent.edits.diffs import is_binary
+from agent.edits.disk import FileState, is_other_spelling, nearest_file, read_state
 from agent.edits.text.fitting import Edited
 from agent.policy.authorize import authorize, why_write_asks
 from agent.policy.needs import ReadPath
+from agent.policy.places import real_path
 
 MAX_FILES = 2000
 _NEW_FILE_MODE = 0o100644
@@ -50,20 +52,24 @@ class Stage:
     def content(self, path: Path) -> bytes:
         content = self._now[path].after if self.exists(path) else None
         if content is None:
-            raise EditError(f"{self._context.label(path)} does not exist.")
+            label, near = self._context.label, nearest_file(path) if path.is_relative_to(self._context.root) else None
+            hint = f" Did you mean {label(near)}?" if near and near != path else ""
+            raise EditError(f"{label(path)} does not exist.{hint}")
         return content
 
     def put(self, path: Path, edited: Edited) -> None:
         change = self._now[path]
         if stat.S_ISLNK(change.mode_after):
-            raise EditError(f"{self._context.label(path)} is a link that this patch moves. Update its target instead.")
+            raise EditError(f"{self._context.label(path)} is a link that is being moved, or that leads in a loop.")
         if change.before is not None and not os.access(change.source, os.W_OK):
             raise EditError(f"{self._context.label(change.source)} is read-only.")
+        self._refuse_binary(path, edited.content)
         notes = "; ".join(filter(None, (change.loose_match, edited.loose_match)))
         self._now[path] = replace(change, after=edited.content, loose_match=notes)
 
     def create(self, path: Path, content: bytes) -> None:
         self._refuse_if_taken(path)
+        self._refuse_binary(path, content)
         self._now[path] = FileChange(str(path), None, content)
 
     def delete(self, path: Path) -> None:
@@ -99,14 +105,14 @@ class Stage:
     def _resolve(self, name: str, follow_link: bool) -> Path:
         if not name.strip() or name.endswith("/") or any(letter < " " for letter in name):
             raise EditError(f"{name!r} is not the path of a file.")
-        try:
-            spelled = self._context.root / Path(name).expanduser()
-            kept = self._context.resolve(str(spelled.parent)) / spelled.name
-            if kept in self._found and not self.exists(kept):
-                return kept
-            return kept if not follow_link and kept.is_symlink() else self._context.resolve(name)
-        except RuntimeError as error:  # a loop of links, or an unknown user's home
-            raise EditError(f"{name}: {error}") from None
+        root = self._context.root
+        unfollowed = real_path(root, str(Path(name).parent)) / Path(name).name
+        is_removed = unfollowed in self._found and not self.exists(unfollowed)
+        return unfollowed if is_removed or (not follow_link and unfollowed.is_symlink()) else real_path(root, name)
+
+    def _refuse_binary(self, path: Path, content: bytes) -> None:
+        if is_binary(content):  # its review would show only a size
+            raise EditError(f"The new text for {self._context.label(path)} holds a NUL character. Write an escape.")
 
     def _refuse_if_taken(self, path: Path) -> None:
         label = self._context.label

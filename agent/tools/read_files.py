@@ -2,7 +2,7 @@
 
 import asyncio
 import codecs
-import difflib
+import io
 import stat
 from pathlib import Path
 from typing import BinaryIO
@@ -10,18 +10,20 @@ from typing import BinaryIO
 from pydantic import Field, model_validator
 
 from agent.context import Context
+from agent.edits.disk import nearest_file
 from agent.edits.seen import note_seen
+from agent.edits.text.text_file import refuse_other_than_text
 from agent.policy.authorize import authorize
 from agent.policy.needs import ReadPath
-from agent.prompts import MAX_IMAGE_BYTES, Image
+from agent.prompts import image_type, read_image
 from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
+from index.common.secret_files import is_secret_place
 
 MAX_LINE_BYTES = 2_000
 MAX_COUNTED_BYTES = 20_000_000  # the lines of a larger file are not counted
 _CHUNK = 1 << 20
 
-_IMAGE_TYPES = {b"\x89PNG\r\n\x1a\n": "png", b"\xff\xd8\xff": "jpeg", b"GIF87a": "gif", b"GIF89a": "gif"}
 _SPECIAL_FILES = {
     stat.S_IFDIR: "a folder. List it with glob",
     stat.S_IFIFO: "a FIFO (named pipe), not a regular file",
@@ -61,14 +63,15 @@ class ReadArguments(Arguments):
 )
 async def read_files(context: Context, arguments: ReadArguments) -> Result:
     """Read text files or images, several in one call. Lines count from 1, and each comes after its number and a tab,
-    which are not part of the file."""
+    which are not part of the file. A long line is cut, unless it is asked for alone."""
     results: list[Result] = []
     room = context.output_limit * 9 // 10 - MAX_LINE_BYTES  # so that the gate never cuts a file's middle
     for position, wanted in enumerate(arguments.files):
         # Each file has its own leave and its own failure, so that one refusal does not lose the others.
         try:
-            path = context.resolve(wanted.path)
-            await authorize(context, ReadPath(path))
+            named, path = context.root / wanted.path, context.resolve(wanted.path)
+            # A `.env` that is a link holds secrets, whatever its target is called.
+            await authorize(context, ReadPath(named if is_secret_place(named) and not is_secret_place(path) else path))
             results.append(await _read(context, path, wanted, room // (len(arguments.files) - position)))
         except (WtermError, OSError, ValueError, RuntimeError) as error:
             results.append(Result(f"{wanted.path}: {getattr(error, 'strerror', None) or error}", ok=False))
@@ -81,42 +84,26 @@ async def _read(context: Context, path: Path, wanted: FileRange, room: int) -> R
     try:
         found = path.stat()
     except FileNotFoundError:
-        raise WtermError(f"No such file.{_near(context, path)}") from None
+        near = nearest_file(path)
+        raise WtermError("No such file." + (f" Did you mean {context.label(near)}?" if near else "")) from None
     if kind := _SPECIAL_FILES.get(stat.S_IFMT(found.st_mode)):
         raise WtermError(f"It is {kind}.")
     with path.open("rb") as file:
         start = file.read(8192)
-        if image_type := _image_type(start):
-            _check_image(context, found.st_size)
-            image = Image(f"image/{image_type}", start + file.read(MAX_IMAGE_BYTES))
-            return Result(f"{context.label(path)}: the image is attached.", images=(image,))
-        if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            raise WtermError("It is UTF-16 text, and only UTF-8 is read. `iconv -f UTF-16 -t UTF-8` prints it.")
-        if b"\0" in start:
-            raise WtermError(f"It is a binary file of {found.st_size:,} bytes (or UTF-16 text with no BOM).")
+        if b"\0" in start and image_type(start):
+            if not context.sees_images:
+                raise WtermError("It is a binary image file, and this model cannot see images.")
+            return Result(f"{context.label(path)}: the image is attached.", images=(read_image(path),))
+        refuse_other_than_text("It", start)
         file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        text = await _numbered(file, found.st_size, wanted, room)
+        ends_in_returns = b"\r" in start and b"\n" not in start and found.st_size <= MAX_COUNTED_BYTES
+        text = await _numbered(_with_line_feeds(file.read()) if ends_in_returns else file, found.st_size, wanted, room)
     note_seen(context, path)
     return Result(context.label(path) + text)
 
 
-def _near(context: Context, path: Path) -> str:
-    names = [sibling.name for sibling in path.parent.iterdir()] if path.parent.is_dir() else []
-    near = difflib.get_close_matches(path.name, names[:2000], n=1)
-    return f" Did you mean {context.label(path.parent / near[0])}?" if near else ""
-
-
-def _image_type(start: bytes) -> str | None:
-    if start.startswith(b"RIFF") and start[8:12] == b"WEBP":
-        return "webp"
-    return next((name for magic, name in _IMAGE_TYPES.items() if start.startswith(magic)), None)
-
-
-def _check_image(context: Context, size: int) -> None:
-    if not context.sees_images:
-        raise WtermError("It is a binary image file, and this model cannot see images.")
-    if size > MAX_IMAGE_BYTES:
-        raise WtermError(f"The image has {size:,} bytes, over the limit of {MAX_IMAGE_BYTES:,}.")
+def _with_line_feeds(content: bytes) -> BinaryIO:
+    return io.BytesIO(content if b"\n" in content else content.replace(b"\r", b"\n"))
 
 
 async def _numbered(file: BinaryIO, size: int, wanted: FileRange, room: int) -> str:
@@ -124,7 +111,8 @@ async def _numbered(file: BinaryIO, size: int, wanted: FileRange, room: int) -> 
     if last < first:
         raise WtermError("end_line lies before start_line.")
     number, lines = await _skip_lines(file, first - 1), list[str]()
-    while number < last and (room > 0 or not lines) and (raw := file.readline(MAX_LINE_BYTES)):
+    width = max(room, MAX_LINE_BYTES) if first == last else MAX_LINE_BYTES
+    while number < last and (room > 0 or not lines) and (raw := file.readline(width)):
         number += 1
         text = raw.decode(errors="replace").removesuffix("\n").removesuffix("\r")
         if not raw.endswith(b"\n") and (left_out := await _skip_rest_of_line(file)):
@@ -133,11 +121,12 @@ async def _numbered(file: BinaryIO, size: int, wanted: FileRange, room: int) -> 
         room -= len(lines[-1]) + 1
     if not lines:
         if number:
-            raise WtermError(f"It has only {number:,} lines.")
+            raise WtermError(f"It ends at line {number:,}.")
         return " is empty."
-    at_end = file.tell() >= size and not file.read(1)
+    at_end = not file.read(1)
     if at_end and first == 1:
         return "\n".join(["", *lines])
+    file.seek(0 if at_end else -1, io.SEEK_CUR)
     if not at_end and number < last:
         lines.append(f"[Cut short. Go on with start_line {number + 1}.]")
     if at_end or size <= MAX_COUNTED_BYTES:

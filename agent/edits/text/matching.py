@@ -15,6 +15,7 @@ PLAIN_PUNCTUATION = str.maketrans(
     | dict.fromkeys("‐‑‒–—―−", "-")
     | dict.fromkeys("\u00a0\u2002\u2003\u2004\u2005\u2006\u2007\u2008\u2009\u200a\u202f\u205f\u3000", " ")
     | {"…": "..."}
+    | dict.fromkeys(map(chr, range(0xDC80, 0xDD00)), "\ufffd")  # a byte that is not UTF-8, as a model has seen it
 )
 _INSIDE_WORD = re.compile(r"(?<=\w)\w")
 
@@ -36,7 +37,7 @@ class Place(NamedTuple):
 
 def plain(line: str) -> str:
     """A line without all that the loosest literal comparison ignores."""
-    return line.translate(PLAIN_PUNCTUATION).strip()
+    return (line if line.isascii() else line.translate(PLAIN_PUNCTUATION)).strip()
 
 
 _LOOSE_KEYS: dict[Match, Callable[[str], str]] = {

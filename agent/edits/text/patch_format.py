@@ -10,7 +10,9 @@ _BEGIN, _END, _END_OF_FILE = "*** begin patch", "*** end patch", "*** end of fil
 _HEADER = re.compile(r"\*\*\* *(add file|delete file|update file|move to) *:(.*)", re.IGNORECASE)
 # What models put around a patch: a code fence, or the here-document of a shell command.
 _WRAPPING = re.compile(r"""\s*(```\w*|(apply_?patch\s*)?(<<-?\s*['"]?\w+['"]?)?|[A-Z_]+)\s*""")
-_LINE_NUMBERS = re.compile(r"^-\d+(,\d+)? \+\d+(,\d+)?( @@|$)")  # as in a unified diff
+_QUOTED = re.compile(r"""^(["'`])(.+)\1$""")
+_FILE_NAMES = re.compile(r"--- (?:a/)?(.+)\n\+\+\+ (?:b/)?\1")  # as in a unified diff
+_LINE_NUMBERS = re.compile(r"^-\d+(,\d+)? \+\d+(,\d+)?( @@|$)")  # likewise
 
 
 @dataclass
@@ -87,7 +89,7 @@ def _body(patch: str) -> list[tuple[int, str]]:
 
 def _take(sections: list[Section], line: str, blanks: int) -> None:
     if header := _HEADER.fullmatch(line):
-        return _take_header(sections, header[1].lower(), header[2].strip())
+        return _take_header(sections, header[1].lower(), _QUOTED.sub(r"\2", header[2].strip()))
     if not sections:
         raise EditError("expected `*** Add File: `, `*** Update File: ` or `*** Delete File: ` and a path.")
     section = sections[-1]
@@ -103,6 +105,8 @@ def _take(sections: list[Section], line: str, blanks: int) -> None:
             raise EditError("every line of a new file must start with `+`.")
         hunk.lines += ["+"] * (blanks if hunk.lines else 0) + [line]
     elif line.startswith("@@"):
+        if len(hunk.lines) == 2 and _FILE_NAMES.fullmatch("\n".join(hunk.lines)):
+            hunk.lines.clear()
         if hunk.lines:
             section.hunks.append(hunk := Hunk())
         anchor = _LINE_NUMBERS.sub("", line[2:].strip()).strip()

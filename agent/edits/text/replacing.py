@@ -36,6 +36,9 @@ def replace_text(name: str, content: bytes, old: str, new: str, replace_all: boo
         what = "`old`" if match is Match.EXACT else f"`old`, {match},"
         rows = [file.line_at(place.start) for place in places]
         raise ambiguity(file, what, rows, "Quote more of the lines around the one that you mean, or set replace_all.")
+    # Fitting `new` to the file's depth would indent a second time what an earlier call has indented.
+    if match is Match.INDENTATION and all(file.text[start:end] == new for start, end in places):
+        raise EditError("That changes nothing: the text is already so.")
     splices: list[Splice] = []
     done = 0
     for place in places:

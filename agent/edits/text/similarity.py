@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import islice
 from typing import NamedTuple
+from unicodedata import normalize
 
 from rapidfuzz import fuzz, process
 
@@ -59,9 +60,8 @@ def _compared(line: str) -> str:
 def _is_slip(quoted: str, real: str) -> bool:
     if quoted == real or max(len(quoted), len(real)) > _COMPARED_CHARACTERS:
         return quoted == real
-    return fuzz.ratio(_compared(quoted), _compared(real)) >= LINE_SCORE and _MEANING.findall(
-        quoted
-    ) == _MEANING.findall(real)
+    same_meaning = _MEANING.findall(quoted) == _MEANING.findall(real)
+    return same_meaning and fuzz.ratio(_compared(quoted), _compared(real)) >= LINE_SCORE
 
 
 def _candidates(file: TextFile, wanted: list[str], within: range) -> list[_Candidate]:
@@ -89,7 +89,9 @@ def miss(file: TextFile, what: str, old: str, new: str = "") -> EditError:
     if holds_mask(old):
         said.append("It holds a mask, where the file has the secret itself: quote only text beside it.")
     elif not old.isascii() and not file.is_utf8:
-        said.append("The file is not UTF-8, so only its ASCII can be matched.")
+        said.append("The file is not UTF-8: quote each unreadable character as \ufffd, or keep clear of them.")
+    elif not (old.isascii() and file.text.isascii()) and normalize("NFC", old) in normalize("NFC", file.text):
+        said.append("The file has it in another Unicode normal form, which looks the same: quote text beside it.")
     elif wanted and all(_NUMBERED.match(line) for line in old.split("\n") if line.strip()):
         said.append("Leave out the line numbers: they are not part of the file.")
     elif len(new.strip()) > 10 and new not in old and new in file.text:

@@ -35,7 +35,7 @@ class TextFile:
     """In `text` there is no BOM, and every line, the last too, ends in one line feed."""
 
     def __init__(self, name: str, content: bytes) -> None:
-        _refuse_other_than_text(name, content)
+        refuse_other_than_text(name, content)
         self.name = name
         self.bom = codecs.BOM_UTF8 if content.startswith(codecs.BOM_UTF8) else b""
         raw = content[len(self.bom) :].decode(errors="surrogateescape")
@@ -148,14 +148,19 @@ def as_read(line: str) -> str:
     return line if line.isascii() else encode(line).decode(errors="replace")
 
 
-def _refuse_other_than_text(name: str, content: bytes) -> None:
-    head = content[:200]
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        raise EditError(f"{name} is UTF-32 text, which cannot be edited. Convert it to UTF-8 with iconv first.")
-    zeros = sorted((head[::2].count(0), head[1::2].count(0)))
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or (
-        not zeros[0] and zeros[1] > max(1, len(head) * 0.4)
-    ):
-        raise EditError(f"{name} is UTF-16 text, which cannot be edited. Convert it to UTF-8 with iconv first.")
+def refuse_other_than_text(name: str, content: bytes) -> None:
+    if encoding := _wide_encoding(content[:200]):
+        raise EditError(
+            f"{name} is {encoding} text, which is not supported. `iconv -f {encoding} -t UTF-8` converts it."
+        )
     if is_binary(content):
-        raise EditError(f"{name} is a binary file (it holds NUL bytes), which cannot be edited as text.")
+        raise EditError(f"{name} is a binary file (it holds NUL bytes), not text.")
+
+
+def _wide_encoding(head: bytes) -> str | None:
+    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "UTF-32"
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "UTF-16"
+    even, odd = head[::2].count(0), head[1::2].count(0)  # with no BOM, every other byte of plain text is zero
+    return f"UTF-16{'LE' if odd else 'BE'}" if not (even and odd) and even + odd > max(1, len(head) * 0.4) else None

@@ -72,6 +72,7 @@ APPLIED = {
         "@@\n def totals(rows):\n-  x = 1\n+  y\n",
         "def total(rows):\n  y\n",
     ),
+    "the file names of a unified diff": ("p\n", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-p\n+q\n", "q\n"),
     "every line goes": ("p\n", "@@\n-p\n", ""),
 }
 
@@ -111,6 +112,8 @@ ADD = envelope("*** Add File: new file.txt\n+p\n\n+q\n")
         ADD.replace("\n", "\r\n"),
         f"\ufeff\n{ADD}\n\n",
         textwrap.indent(ADD, "  "),
+        ADD.replace("new file.txt", '"new file.txt"'),
+        ADD.replace("new file.txt", "`new file.txt`"),
         f"```diff\n{ADD}```",
         f"apply_patch <<'EOF'\n{ADD}EOF\n",
     ],

@@ -95,6 +95,19 @@ def test_a_loose_match_is_fitted_to_the_file_and_flagged(content, old, new, resu
     assert replace_text("f", content.encode(), old, new).loose_match.startswith("matched ignoring")
 
 
+def test_a_byte_of_another_encoding_is_quoted_as_it_was_read_and_stays():
+    assert edited("n\n\udcfcber\nn\n", "\ufffdber\nn", "\ufffdber\nm") == "n\n\udcfcber\nm\n"
+    assert "two encodings" in refusal("\udcfcber=1\n", "\ufffdber=1", "\ufffdber=2")
+
+
+def test_a_miss_that_looks_like_a_match_names_the_normal_form():
+    assert "normal form" in refusal("u\u0308ber\n", "\u00fcber")
+
+
+def test_indenting_that_was_done_is_not_done_again():
+    assert "already so" in refusal("  p\n  q\n", "p\nq", "  p\n  q")
+
+
 def test_an_exact_match_beats_a_loose_twin():
     assert edited("p \nq\np\nq\n", "p\nq", "r") == "p \nq\nr\n"
 

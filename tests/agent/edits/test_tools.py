@@ -240,3 +240,20 @@ async def test_a_pipe_is_refused_without_waiting_on_it(bench, project):
 @pytest.mark.parametrize("name", ["", "d/", "p\0q", "p\nq"])
 async def test_what_is_no_path_is_refused(bench, name):
     assert "not the path of a file" in (await bench.call("write", path=name, content="p")).text
+
+
+async def test_a_nul_cannot_hide_new_text_from_the_review(bench, project):
+    write_files(project, {"f": "p\n"})
+    assert "NUL" in (await bench.call("edit", path="f", old="p", new="q # \0")).text
+    assert "NUL" in (await bench.call("write", path="g", content="q # \0")).text
+    assert tree(project) == {"f": "p\n"}
+
+
+async def test_a_missing_file_suggests_its_neighbour(bench, project):
+    write_files(project, {"NOTES.md": "p\n"})
+    assert "Did you mean NOTES.md?" in (await bench.call("edit", path="notes.md", old="p", new="q")).text
+
+
+async def test_a_name_may_start_with_a_tilde(bench, project):
+    await bench.call("write", path="~draft.txt", content="p")
+    assert tree(project) == {"~draft.txt": "p"}

@@ -20,7 +20,9 @@ async def read(bench, path, **lines):
     return await bench.call("read_files", files=[{"path": path, **lines}])
 
 
-@pytest.mark.parametrize("content", [b"one\ntwo\n", b"one\r\ntwo\r\n", b"\xef\xbb\xbfone\ntwo\n", b"one\ntwo"])
+@pytest.mark.parametrize(
+    "content", [b"one\ntwo\n", b"one\r\ntwo\r\n", b"one\rtwo\r", b"\xef\xbb\xbfone\ntwo\n", b"one\ntwo"]
+)
 async def test_lines_are_numbered_alike_however_the_file_was_saved(bench, project, content):
     write_files(project, {"a.txt": content})
     assert (await read(bench, "a.txt")).text == "a.txt\n1\tone\n2\ttwo"
@@ -34,7 +36,7 @@ async def test_a_range_says_how_many_lines_there_are(bench, project):
 async def test_a_range_past_the_end_names_the_length(bench, project):
     write_files(project, {"a.txt": "a\nb\n"})
     result = await read(bench, "a.txt", start_line=9)
-    assert (result.ok, result.text) == (False, "a.txt: It has only 2 lines.")
+    assert (result.ok, result.text) == (False, "a.txt: It ends at line 2.")
 
 
 async def test_an_empty_file_is_called_empty(bench, project):
@@ -114,3 +116,21 @@ async def test_a_refused_secret_does_not_lose_the_other_files(bench, project):
     result = await bench.call("read_files", files=[{"path": ".env"}, {"path": "harmless.txt"}, {"path": "a.txt"}])
     assert "plain" in result.text
     assert "teal" not in result.text
+
+
+async def test_a_secret_name_asks_wherever_its_link_leads(bench, project):
+    write_files(project, {"local": "COLOUR=teal"})
+    (project / ".env").symlink_to("local")
+    bench.host.answers = [Verdict("no")]
+    assert "teal" not in (await read(bench, ".env")).text
+
+
+async def test_a_long_line_is_given_whole_when_it_is_asked_for_alone(bench, project):
+    write_files(project, {"a.md": "title\n" + "word " * 1000 + "end\n"})
+    assert "word end" not in (await read(bench, "a.md")).text
+    assert (await read(bench, "a.md", start_line=2, end_line=2)).text.endswith("word end")
+
+
+async def test_text_that_starts_like_an_image_is_text(bench, project):
+    write_files(project, {"a.md": "GIF89a has animation"})
+    assert (await read(bench, "a.md")).text.endswith("has animation")
