@@ -68,7 +68,8 @@ def system_program(name: str, root: Path, path: str) -> str | None:
 
 def find_ripgrep() -> str | None:
     """Our own copy comes first: the user's PATH may lead into the project."""
-    return shutil.which("rg", path=sysconfig.get_path("scripts")) or shutil.which("rg")
+    own = (sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user"))
+    return shutil.which("rg", path=os.pathsep.join(own)) or shutil.which("rg")
 
 
 def belongs_to_project(program: Path, root: Path) -> bool:
@@ -79,4 +80,4 @@ def belongs_to_project(program: Path, root: Path) -> bool:
 def bash_argv(command: str, root: Path, shell: Shell) -> list[str]:
     if not (bash := system_program("bash", root, shell.env["PATH"])):
         raise WtermError("Commands run in bash, which is not installed.")
-    return [bash, "--noprofile", "--norc", "-c", command]
+    return [bash, "--noprofile", "--norc", "-c", "--", command]

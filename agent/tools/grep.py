@@ -7,8 +7,10 @@ from pathlib import Path
 from pydantic import Field
 
 from agent.context import Context
+from agent.policy.masking import mask_secrets
 from agent.policy.needs import ReadPath
 from agent.running.ripgrep import ripgrep
+from agent.running.wildcards import alternatives_of, matcher_of
 from agent.tools.base import Arguments, tool
 from index.common.errors import WtermError
 from index.common.secret_files import is_secret, is_secret_place
@@ -16,7 +18,9 @@ from index.common.secret_files import is_secret, is_secret_place
 MAX_LINES = 400
 MAX_COLUMNS = 300
 
-_RECORD = re.compile(r"(/[^\0]*)\0(\d+)([:-]?)(.*?)\r?", re.DOTALL)
+_COLUMNS_READ = 20_000
+_RECORD = re.compile(r"(/[^\0]*)\0(\d+)(?::(\d+))?([:-]?)(.*?)\r?", re.DOTALL)
+_LINE_BREAK = re.compile(r"(\n|\\n)|\\.|\[(?:\\.|[^\]\\])*\]")  # the rest steps over escapes and classes
 
 
 class GrepArguments(Arguments):
@@ -40,41 +44,64 @@ async def grep(context: Context, arguments: GrepArguments) -> str:
     """Find exact text or a regex in files, as path:line:text. Skips ignored, binary and secret files."""
     place = context.resolve(arguments.path)
     if not place.is_dir() and not place.is_file():
-        raise WtermError(f"{arguments.path} {'is no file or folder' if place.exists() else 'does not exist'}.")
-    matches = _Matches(context, place)
+        hint = " Wildcards belong in `glob`." * ("*" in arguments.path)
+        raise WtermError(f"{arguments.path} {'is no file or folder' if place.exists() else 'does not exist'}.{hint}")
+    if "\0" in arguments.pattern + arguments.glob:
+        raise WtermError("A pattern cannot hold a NUL character.")
+    globs = _globs(arguments.glob) if place.is_dir() else []
+    matches = _Matches(context, place, globs)
     try:
-        whole = await ripgrep(_options(arguments), place, b"\n", matches.take)
+        whole = await ripgrep([*_options(arguments), *_narrowing(globs)], place, b"\n", matches.take)
     except WtermError as error:
         hint = "\nSet `literal` to search for the text as it is." if "regex" in str(error) else ""
-        raise WtermError(f"{error}{hint}") from None
+        raise WtermError(f"{str(error).partition('Consider enabling')[0].strip()}{hint}") from None
     lines = [line for _, found in sorted(matches.by_file.items()) for line in found]
     if not whole:
         lines.append("[Stopped early, so there may be more. Narrow the pattern, path or glob.]")
-    return "\n".join(lines) or "No matches."
+    hint = r" `\|` is a plain bar here: write `a|b` for either." * (
+        r"\|" in arguments.pattern and not arguments.literal
+    )
+    return "\n".join(lines) or f"No matches.{hint}"
 
 
 def _options(arguments: GrepArguments) -> list[str]:
-    if "\0" in arguments.pattern + arguments.glob:
-        raise WtermError("A pattern cannot hold a NUL character.")
+    pattern = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", arguments.pattern) if arguments.literal else arguments.pattern
+    any_ending = _LINE_BREAK.sub(lambda found: r"(?:\r?\n)" if found[1] else found[0], pattern)
     wanted = {
-        f"--glob={arguments.glob}": arguments.glob,
-        "--fixed-strings": arguments.literal,
         "--ignore-case": arguments.ignore_case,
         "--count": arguments.files_only,
-        "--multiline": "\n" in arguments.pattern,
+        "--multiline": any_ending != pattern,
+        f"--glob={arguments.glob}": arguments.glob.startswith("!"),
     }
     return [
-        *("--with-filename", "--line-number", "--no-heading", "--no-context-separator", "--crlf", "--engine=auto"),
-        *(f"--max-columns={MAX_COLUMNS}", "--max-columns-preview", f"--context={arguments.context}"),
+        *("--with-filename", "--line-number", "--column", "--no-heading", "--no-context-separator", "--crlf"),
+        *(f"--max-columns={_COLUMNS_READ}", "--max-columns-preview", f"--context={arguments.context}"),
         *(option for option, given in wanted.items() if given),
-        f"--regexp={arguments.pattern}",
+        f"--regexp={any_ending}",
     ]
 
 
+def _globs(given: str) -> list[str]:
+    if not given or given.startswith("!"):
+        return []
+    globs = (
+        alternatives_of(given) if "{" in given else [one for part in given.split(",") for one in alternatives_of(part)]
+    )
+    return [one.strip().lstrip("/").removeprefix("./") if "/" in one else f"**/{one.strip()}" for one in globs]
+
+
+def _narrowing(globs: list[str]) -> list[str]:
+    """Spares ripgrep the files whose names rule them out. Unlike its globs, its types leave ignored files alone."""
+    names = [glob.rpartition("/")[2] for glob in globs]
+    plain = names and all(re.fullmatch(r"[\w*?.-]+", name) for name in names)
+    return [*(f"--type-add=wanted:{name}" for name in names), "--type=wanted"] if plain else []
+
+
 class _Matches:
-    def __init__(self, context: Context, place: Path) -> None:
+    def __init__(self, context: Context, place: Path, globs: list[str]) -> None:
         self.by_file: dict[str, list[str]] = defaultdict(list)
         self._context, self._place = context, place
+        self._is_wanted = matcher_of(globs) if globs else None
         self._lines = self._characters = 0
 
     def take(self, record: str) -> bool:
@@ -83,14 +110,24 @@ class _Matches:
             if self._place.is_file() and "binary file matches" in record:
                 self.by_file[""].append(f"{self._context.label(self._place)} is a binary file that matches.")
             return True
-        path, number, mark, text = parts.groups()
+        path, number, column, mark, text = parts.groups()
+        label = self._context.label(path)
+        if self._is_wanted and not any(map(self._is_wanted, (label, path.removeprefix(f"{self._place}/")))):
+            return True
         # Even saying that a secret file matched would let its content be guessed. One asked for by name was approved.
         if is_secret(path) and not is_secret_place(self._place):
             return True
-        label = self._context.label(path)
-        line = f"{label}{mark}{number}{mark}{text}" if mark else f"{label} ({number})"
+        line = f"{label}{mark}{number}{mark}{_around(text, int(column or 1))}" if mark else f"{label} ({number})"
         self._lines, self._characters = self._lines + 1, self._characters + len(line)
         if self._lines > MAX_LINES or self._characters > self._context.output_limit * 0.8:
             return False
         self.by_file[label].append(line)
         return True
+
+
+def _around(line: str, column: int) -> str:
+    """The part of a long line that holds the match. It is masked first, as half a secret would not be known for one."""
+    raw = line.encode(errors="surrogateescape")
+    before, text = (mask_secrets(part.decode(errors="replace")) for part in (raw[:column], raw))
+    start = max(0, min(len(before) - MAX_COLUMNS // 3, len(text) - MAX_COLUMNS))
+    return "…" * bool(start) + text[start : start + MAX_COLUMNS] + "…" * (start + MAX_COLUMNS < len(text))

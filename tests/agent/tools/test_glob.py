@@ -18,6 +18,9 @@ FILES = ["a.py", "src/b.py", "src/deep/c.ts", "app/[id]/page.tsx", "out/made.py"
         ("src/**/*.{py,ts}", "src/b.py src/deep/c.ts"),
         ("app/[id]/*.tsx", "app/[id]/page.tsx"),
         ("out/*", "out/made.py"),
+        ("src/**.ts", "src/deep/c.ts"),
+        ("src/*/", "src/deep/c.ts"),
+        ("A.PY", "No files match. In other letter case there are: a.py"),
         ("*.rs", "No files match."),
     ],
 )

@@ -67,3 +67,48 @@ async def test_a_flood_of_long_matches_is_cut(grep):
 async def test_a_fifo_is_refused(grep, project):
     os.mkfifo(project / "pipe")
     assert await grep({}, pattern="x", path="pipe") == "pipe is no file or folder."
+
+
+@pytest.mark.parametrize(
+    ("arguments", "expected"),
+    [
+        ({"glob": "*.py"}, "a.py src/in/b.py"),
+        ({"glob": "**/*"}, "a.py c.md src/in/b.py"),
+        ({"glob": "*.md, b.py"}, "c.md src/in/b.py"),
+        ({"glob": "[ac].{py,md}"}, "a.py c.md"),
+        ({"glob": "!*.py"}, "c.md"),
+        ({"glob": "src/**/*.py", "path": "src"}, "src/in/b.py"),
+        ({"glob": "in/*.py", "path": "src"}, "src/in/b.py"),
+    ],
+)
+async def test_a_glob_narrows_the_search_and_brings_no_ignored_file_back(grep, arguments, expected):
+    files = dict.fromkeys(["a.py", "c.md", "src/in/b.py", "made.py", "out/d.py"], "hit")
+    text = await grep(files | {".gitignore": "out/\nmade.py\n"}, pattern="hit", **arguments)
+    assert text.replace(":1:hit", "").split() == expected.split()
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n"])
+@pytest.mark.parametrize("arguments", [{"pattern": r"f\(\n[^\n]"}, {"pattern": "f(\nx", "literal": True}])
+async def test_a_pattern_can_span_lines_with_either_ending(grep, ending, arguments):
+    assert await grep({"a": f"f({ending}x{ending}"}, **arguments) == "a:1:f(\na:2:x"
+
+
+async def test_a_long_line_shows_the_part_that_matched(grep):
+    assert "éé needle yy" in await grep({"a": "é" * 3000 + " needle " + "y" * 3000}, pattern="needle")
+
+
+async def test_cutting_a_long_line_leaves_no_half_of_a_secret(grep):
+    assert "ghp_" not in await grep({"a": "x" * 280 + " ghp_" + "a1B2" * 9}, pattern="^x")
+
+
+async def test_a_byte_of_another_encoding_looks_as_it_does_in_read_files(grep):
+    assert await grep({"a": b"\xfcber\n"}, pattern="ber") == "a:1:\ufffdber"
+
+
+async def test_a_miss_with_grep_s_own_alternation_says_how_to_write_it(grep):
+    assert "`a|b`" in await grep({"a": "one"}, pattern=r"one\|two")
+
+
+async def test_no_ripgrep_is_needed_on_the_path(grep, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert await grep({"a": "hit"}, pattern="hit") == "a:1:hit"
