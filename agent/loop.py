@@ -20,7 +20,11 @@ MOST_AT_ONCE = 8
 
 CANCELLED = "The user cancelled the turn before this call ran."
 STOPPED = "The user cancelled the turn during this call. It may have had effects."
-CUT_SHORT = "Your response reached the output limit, so none of its calls ran. Do the work in smaller calls."
+# By a response's finish reason: what stopped it, and what the model can do about that.
+_CUT_SHORT = {
+    "length": ("the model's output limit", "Do the work in smaller calls."),
+    "content_filter": ("the provider's content filter", "Tell the user."),
+}
 
 
 async def run_turn(context: Context) -> StopReason:
@@ -30,17 +34,19 @@ async def run_turn(context: Context) -> StopReason:
         if context.over_budget:
             return _stop(context, f"this turn has reached its cost limit of ${context.settings.max_cost:g} (max_cost)")
         await take_in(context)
-        reply, cut_short = await next_reply(context)
+        reply, finish_reason = await next_reply(context)
+        stopped_by, advice = _CUT_SHORT.get(finish_reason, ("", ""))
         if not reply.calls:
-            if cut_short:
-                context.emit(Notice("The response was stopped at the model's output limit.", "warning"))
+            if stopped_by:
+                context.emit(Notice(f"The response was stopped by {stopped_by}.", "warning"))
             elif not reply.text.strip():
                 context.emit(Notice("The model gave an empty response.", "warning"))
             if not await _has_news(context):
-                return "limit" if cut_short else "done"
+                return "limit" if stopped_by else "done"
             continue
         context.service(Briefing).note_work(reply.calls)
-        results = await _run_calls(context, reply.calls, cut_short)
+        why_not = stopped_by and f"Your response was stopped by {stopped_by}, so none of its calls ran. {advice}"
+        results = await _run_calls(context, reply.calls, why_not)
         if any(result.diff for result in results):
             failures.clear()  # after an edit, the same call may well work
         failures.update({(c.name, c.arguments, r.text) for c, r in zip(reply.calls, results, strict=True) if not r.ok})
@@ -63,8 +69,8 @@ def _stop(context: Context, reason: str) -> StopReason:
     return "limit"
 
 
-async def _run_calls(context: Context, calls: Sequence[Call], cut_short: bool) -> list[ResultEntry]:
-    """Neighbouring calls that change nothing run side by side. The others run alone, in order."""
+async def _run_calls(context: Context, calls: Sequence[Call], why_not: str) -> list[ResultEntry]:
+    """Neighbours that change nothing run side by side, and the others in order. With `why_not`, none runs."""
     results: dict[str, ResultEntry] = {}
     started: set[str] = set()
     places = asyncio.Semaphore(MOST_AT_ONCE)
@@ -77,7 +83,7 @@ async def _run_calls(context: Context, calls: Sequence[Call], cut_short: bool) -
         context.conversation.add(results[call.id])
 
     try:
-        for _, batch in itertools.groupby(() if cut_short else calls, lambda call: _is_concurrent(call) or call.id):
+        for _, batch in itertools.groupby(() if why_not else calls, lambda call: _is_concurrent(call) or call.id):
             async with asyncio.TaskGroup() as group:
                 for call in batch:
                     group.create_task(run(call))
@@ -87,7 +93,7 @@ async def _run_calls(context: Context, calls: Sequence[Call], cut_short: bool) -
         for call in (call for call in calls if call.id not in results):
             if call.id not in started:
                 context.emit(describe_call(call.id, call.name, call.arguments))
-            why = CUT_SHORT if cut_short else STOPPED if call.id in started else CANCELLED
+            why = why_not or (STOPPED if call.id in started else CANCELLED)
             results[call.id] = ResultEntry(call.id, False, why)
             context.emit(ToolFinished(call.id, False, why))
             context.conversation.add(results[call.id])

@@ -6,12 +6,12 @@ import json
 from agent.compaction import compact
 from agent.context import Context
 from agent.conversations.entries import AssistantEntry, UserEntry
-from agent.conversations.messages import estimate_tokens, to_messages, tokens_in_use, with_cache_marks
+from agent.conversations.messages import estimate_tokens, to_messages, tokens_in_use
 from agent.conversations.replay import usage_of
 from agent.events import Notice
 from agent.guidance.briefing import Briefing
 from agent.intake import take_in
-from agent.model.faults import ImagesRefused, Overflow
+from agent.model.faults import ImagesRefused, Overflow, ThinkingRefused
 from agent.model.model import Model
 from agent.model.profile import Profile
 from agent.model.response import Response
@@ -21,28 +21,31 @@ COMPACT_AT = 0.8  # of the context window
 KEPT_SHARE = 0.2  # of the window, for recent steps
 
 
-async def next_reply(context: Context) -> tuple[AssistantEntry, bool]:
-    """The stored response, and whether the output limit cut it short."""
-    overflows = 0
+async def next_reply(context: Context) -> tuple[AssistantEntry, str]:
+    """The stored response, and its finish reason."""
+    overflows, fresh_start = 0, False
     while True:
         profile = await context.service(Model).profile()
         if overflows or _tokens(context, profile) > profile.context_size * COMPACT_AT:
             await _make_room(context, keep_recent=overflows < 2)
         try:
-            response = await _ask(context, profile)
-            return _store(context, response, profile), response.finish_reason in ("length", "content_filter")
+            response = await _ask(context, profile, fresh_start)
+            return _store(context, response, profile, fresh_start), response.finish_reason
+        except ThinkingRefused:  # as Claude does after a summary, or an edit of the rules
+            if fresh_start or not any(isinstance(entry, AssistantEntry) for entry in context.conversation.entries):
+                raise
+            fresh_start = True
         except Overflow as error:
             if (overflows := overflows + 1) > 2:
                 raise WtermError(f"The request does not fit the model's context, even compacted: {error}") from None
             if (size := _tokens(context, profile)) > 2 * _prefix_tokens(context, profile):
                 profile.context_size = min(profile.context_size, size)  # it is smaller than we were told
-        except ImagesRefused:
-            if not (
-                profile.sees_images and any(getattr(entry, "images", ()) for entry in context.conversation.entries)
-            ):
+        except ImagesRefused as error:
+            has_images = any(getattr(entry, "images", ()) for entry in context.conversation.entries)
+            if not (profile.sees_images and has_images):
                 raise
             profile.sees_images = False
-            context.emit(Notice("This model takes no images, so it goes on without them.", "warning"))
+            context.emit(Notice(f"{error}. The model goes on without images.", "warning"))
 
 
 async def _make_room(context: Context, keep_recent: bool) -> None:
@@ -50,15 +53,13 @@ async def _make_room(context: Context, keep_recent: bool) -> None:
         await take_in(context)  # rules that went with the old turns come back
 
 
-async def _ask(context: Context, profile: Profile) -> Response:
+async def _ask(context: Context, profile: Profile, fresh_start: bool) -> Response:
     system, tools = context.service(Briefing).prefix(profile.small)
     conversation, response = context.conversation, Response(context.settings.model, context.emit)
     messages = [{"role": "system", "content": system}]
-    messages += to_messages(conversation.entries, context.settings.model, profile.sees_images)
+    messages += to_messages(conversation.entries, context.settings.model, profile.sees_images, fresh_start)
     try:
-        await context.service(Model).fill(
-            response, with_cache_marks(messages) if profile.cache_marks else messages, tools
-        )
+        await context.service(Model).fill(response, messages, tools)
     except asyncio.CancelledError:
         if response.text:  # the user has read it, so the model should know of it
             conversation.add(AssistantEntry(context.settings.model, response.text))
@@ -67,9 +68,10 @@ async def _ask(context: Context, profile: Profile) -> Response:
     return response
 
 
-def _store(context: Context, response: Response, profile: Profile) -> AssistantEntry:
+def _store(context: Context, response: Response, profile: Profile, fresh_start: bool) -> AssistantEntry:
     conversation = context.conversation
     reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
+    reply.fresh_start = fresh_start
     if not reply.input_tokens:  # some local servers report none
         reply.input_tokens, reply.output_tokens = _tokens(context, profile), estimate_tokens(reply)
     context.spend(reply.cost or 0)

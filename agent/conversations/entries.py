@@ -27,6 +27,7 @@ class AssistantEntry(Struct, tag="assistant", omit_defaults=True):
     thinking: str = ""
     calls: tuple[Call, ...] = ()
     signed: dict[str, Any] = {}  # message fields that only the same model takes back
+    fresh_start: bool = False  # it was made without the thinking before it, which the provider had refused
     input_tokens: int = 0
     output_tokens: int = 0
     cost: float | None = None

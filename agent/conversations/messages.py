@@ -27,20 +27,23 @@ def live_entries(entries: Sequence[Entry]) -> list[Entry]:
     return [summary, *(entry for entry in entries[summary.keep_from :] if not isinstance(entry, SummaryEntry))]
 
 
-def to_messages(entries: Sequence[Entry], model: str, sees_images: bool) -> list[Message]:
+def to_messages(entries: Sequence[Entry], model: str, sees_images: bool, fresh_start: bool = False) -> list[Message]:
+    """A model gets its own thinking back, but none from before the last fresh start, which may be this request."""
     live = live_entries(entries)
+    starts = [at for at, entry in enumerate(live) if isinstance(entry, AssistantEntry) and entry.fresh_start]
+    own_from = len(live) if fresh_start else max(starts, default=0)
     results = {entry.call_id: entry for entry in live if isinstance(entry, ResultEntry)}
     count = sum(len(getattr(entry, "images", ())) for entry in live)
     dropped = max(0, count // _IMAGE_BATCH - 1) * _IMAGE_BATCH if sees_images else count
     shown = itertools.chain(itertools.repeat(False, dropped), itertools.repeat(True))
     messages: list[Message] = []
-    for entry in live:
+    for at, entry in enumerate(live):
         if isinstance(entry, SummaryEntry):
             _add_user(messages, entry.text, (), shown)
         elif isinstance(entry, UserEntry):
             _add_user(messages, entry.content, entry.images, shown)
         elif isinstance(entry, AssistantEntry) and (entry.text.strip() or entry.calls):
-            messages.append(_assistant(entry, own=entry.model == model))
+            messages.append(_assistant(entry, own=entry.model == model and at >= own_from))
             answers = [results.get(call.id) or ResultEntry(call.id, False, INTERRUPTED) for call in entry.calls]
             for sent, answer in zip(messages[-1].get("tool_calls", ()), answers, strict=True):
                 text = answer.text if answer.ok else f"Error: {answer.text}"
@@ -55,8 +58,8 @@ def _assistant(entry: AssistantEntry, own: bool) -> Message:
     message: Message = {"role": "assistant", "content": entry.text if entry.text.strip() else None}
     if entry.calls:
         message["tool_calls"] = [_call(call, own) for call in entry.calls]
-    if own and entry.calls and entry.thinking and not entry.signed:
-        message["reasoning_content"] = entry.thinking  # DeepSeek and Kimi refuse a tool round without it
+    if own and entry.thinking and not entry.signed:
+        message["reasoning_content"] = entry.thinking  # DeepSeek and Kimi refuse a history without it
     return message | entry.signed if own else message
 
 
@@ -96,17 +99,6 @@ def _text(text: str) -> Message:
 def _image(image: Image) -> Message:
     address = f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
     return {"type": "image_url", "image_url": {"url": address}}
-
-
-def with_cache_marks(messages: list[Message]) -> list[Message]:
-    """Mark the system prompt, this request's end, and the last request's, where its cache entry lies."""
-    ends = [at - 1 for at, message in enumerate(messages) if message["role"] == "assistant"]
-    marked = list(messages)
-    for at in {0, *ends[-1:], len(messages) - 1}:
-        *earlier, last = _parts(marked[at])
-        mark = {"cache_control": {"type": "ephemeral"}}
-        marked[at] = marked[at] | (mark if marked[at]["role"] == "tool" else {"content": [*earlier, last | mark]})
-    return marked
 
 
 def estimate_tokens(entry: Entry) -> int:

@@ -1,5 +1,6 @@
 """Sorts a provider's failures by what can be done about them."""
 
+import json
 import re
 import time
 from collections.abc import Mapping
@@ -12,9 +13,13 @@ from index.common.text import encodable
 
 _OVERFLOW = re.compile(
     r"(?i)context.{0,12}(length|window|size|limit)|(prompt|input) is too long|input token count.*exceeds"
+    r"|request too large"  # for the account's tokens a minute, so no wait would help
+)
+_THINKING = re.compile(
+    r"(?i)signature|thinking`? block|redacted_thinking|encrypted.content|reasoning_(content|details)|'rs_"
 )
 _GEMINI_DELAY = re.compile(r'(?:"retryDelay":\s*"|retry in )(\d+(?:\.\d+)?)s')
-_JSON_MESSAGE = re.compile(r'"(?:message|error)":\s*"((?:[^"\\]|\\.)+)"')
+_JSON_STRING = r'":\s*("(?:[^"\\]|\\.)+")'
 _WRAPPING = re.compile(
     r"(litellm\.)?\w+(Error|Exception)(:| -) | Original exception:.*| ssl:<[^>]*>|\n\s*Traceback.*", re.S
 )
@@ -42,19 +47,22 @@ class ImagesRefused(WtermError):
     pass
 
 
+class ThinkingRefused(WtermError):
+    """Earlier thinking is not taken back: its signature is bound to another prefix or key, or it has expired."""
+
+
 def classify(error: Exception) -> WtermError:
     kind, raw = type(error).__name__, str(error)
     status = getattr(error, "status_code", None)
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )
-    said = found[1] if (found := _JSON_MESSAGE.search(raw)) else _WRAPPING.sub("", raw)
-    detail = mask_secrets(encodable(said)).strip()[:600].rstrip(".") or kind
+    detail = mask_secrets(encodable(_message_in(raw))).strip()[:600].rstrip(".") or kind
     wait = _retry_after(headers, raw)
-    if status == 429:
-        # Gemini words its limit per minute as OpenAI words an empty account, but says when to come back.
-        if wait is None and re.search("insufficient_quota|exceeded your current quota", raw):
-            return WtermError(f"The account is out of credit: {detail}")
+    # Gemini words its limit per minute as OpenAI words an empty account, but says when to come back.
+    if status == 402 or (wait is None and re.search("insufficient_quota|exceeded your current quota", raw)):
+        return WtermError(f"The account is out of credit: {detail}")
+    if status == 429 and not detail.startswith("Request too large"):
         return PassingFault(f"Rate limited (429): {detail}", wait)
     if kind == "ContextWindowExceededError" or status == 413 or _OVERFLOW.search(detail):
         return Overflow(detail)
@@ -68,9 +76,20 @@ def classify(error: Exception) -> WtermError:
         return PassingFault(f"The request failed: {detail}", attempts=4)
     if status in (408, 409) or status >= 500:
         return PassingFault(f"The provider failed ({status}): {detail}", wait)
-    if re.search(r"(?i)image|vision|multimodal", detail):
-        return ImagesRefused(detail)
-    return WtermError(f"The provider refused the request ({status}): {detail}")
+    refusal = f"The provider refused the request ({status}): {detail}"
+    if _THINKING.search(detail):
+        return ThinkingRefused(refusal)
+    return ImagesRefused(refusal) if re.search(r"(?i)image|vision|multimodal", detail) else WtermError(refusal)
+
+
+def _message_in(text: str) -> str:
+    """The provider's own words. OpenRouter holds them in `raw`, beside a message that says nothing."""
+    for key in ("raw", "message|error"):
+        if found := re.search(f'"(?:{key}){_JSON_STRING}', text):
+            with suppress(ValueError):
+                return _message_in(json.loads(found[1], strict=False))
+            return found[1][1:-1]
+    return _WRAPPING.sub("", text)
 
 
 def _retry_after(sent: Mapping[str, str], body: str) -> float | None:

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from agent.context import MAX_OUTPUT_CHARACTERS, Context
-from agent.events import Retrying
+from agent.events import Event, Retrying
 from agent.model.faults import PassingFault, Stalled
 from agent.model.profile import Profile, look_up
 from agent.model.response import Response
@@ -28,7 +28,8 @@ class Model:
 
     async def profile(self) -> Profile:
         settings = self._context.settings
-        if (key := (settings.model, settings.api_base)) not in self._profiles:
+        key = (settings.model, settings.api_base, settings.reasoning, settings.context_tokens)
+        if key not in self._profiles:
             self._profiles[key] = await asyncio.to_thread(look_up, settings)
         profile = self._profiles[key]
         self._context.sees_images = profile.sees_images
@@ -42,24 +43,29 @@ class Model:
     async def fill(self, response: Response, messages: Sequence[Message], tools: Sequence[Message] = ()) -> None:
         """Return once the response is whole. The waits between attempts are shown to the user."""
         profile, patience = await self.profile(), self._context.settings.stall_seconds
-        if profile.strict_by_default:
-            tools = [tool | {"function": tool["function"] | {"strict": False}} for tool in tools]
         request = profile.request | {"messages": list(messages)} | ({"tools": list(tools)} if tools else {})
+        for mend in profile.mends:
+            request = mend(request)
         for attempt in itertools.count(1):
             try:
                 await response.read(request, patience * (5 if profile.slow_to_start else 1), patience)
-                break
+                response.price_as(profile.priced_as)
+                return
             except PassingFault as fault:
-                response.discard()
                 if isinstance(fault, Stalled):
                     patience *= 2  # some models think in silence
                 seconds = _wait_after(fault, attempt)
-                self._context.emit(Retrying(str(fault), attempt, seconds))
+                response.start_again(Retrying(str(fault), attempt, seconds))
                 await asyncio.sleep(seconds)
 
-    async def complete(self, instructions: str, text: str) -> Response:
-        """One response with no tools, of which the user sees nothing."""
-        response = Response(self._context.settings.model, lambda event: None)
+    async def complete(self, instructions: str, text: str, show_waits: bool = True) -> Response:
+        """One response with no tools, whose text the user does not see."""
+
+        def emit(event: Event) -> None:
+            if show_waits and isinstance(event, Retrying):
+                self._context.emit(event)
+
+        response = Response(self._context.settings.model, emit)
         await self.fill(response, [{"role": "system", "content": instructions}, {"role": "user", "content": text}])
         return response
 

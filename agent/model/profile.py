@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agent.model.credentials import NO_KEY, stored_key
+from agent.model.dialects import Mend, mends_for
 from agent.settings import AgentSettings
 from index.common.errors import WtermError
 from index.common.litellm_loader import load_litellm
@@ -13,16 +14,16 @@ from index.common.litellm_loader import load_litellm
 _ASSUMED_CONTEXT = 128_000
 # Ollama reserves memory for the whole window, so a model's own maximum is often too much.
 _MOST_OLLAMA_CONTEXT = 32_768
-_CLAUDE_HOSTS = {"anthropic", "bedrock", "vertex_ai", "openrouter"}
+_THINK_IN_SILENCE = ("openai", "azure", "gemini", "vertex_ai")
 
 
 @dataclass
 class Profile:
     context_size: int
     sees_images: bool
-    cache_marks: bool = False
-    strict_by_default: bool = False  # OpenAI's Responses API would make every optional argument required
-    slow_to_start: bool = False  # a local model first loads, and then reads the prompt in silence
+    slow_to_start: bool = False  # it first loads, reads the prompt or thinks, all in silence
+    priced_as: str = ""  # its name in litellm's table; empty for a model on the user's own machine
+    mends: list[Mend] = field(default_factory=list)
     request: dict[str, Any] = field(default_factory=dict)  # litellm's arguments
 
     @property
@@ -42,39 +43,44 @@ def look_up(settings: AgentSettings) -> Profile:
         bare_name, provider, *_ = litellm.get_llm_provider(name, api_base=settings.api_base or None)
     except litellm.BadRequestError:
         raise WtermError(f"No provider is known for {name!r}. Name it, as in openai/{name} or ollama/{name}.") from None
-    if provider == "ollama_chat":
-        profile = _ollama_profile(bare_name, settings)
-    else:
-        bare_name = bare_name.removeprefix("responses/")
-        known = litellm.model_cost.get(f"{provider}/{bare_name}") or litellm.model_cost.get(bare_name) or {}
-        size = settings.context_tokens or known.get("max_input_tokens") or _ASSUMED_CONTEXT
-        marks = provider == "anthropic" or (provider in _CLAUDE_HOSTS and "claude" in bare_name)
-        profile = Profile(size, sees_images=not known or bool(known.get("supports_vision")), cache_marks=marks)
-        profile.strict_by_default = provider in ("openai", "azure") and bool(known)
-        profile.request = _credentials(provider, settings.api_base)
+    look = _ollama_profile if provider == "ollama_chat" else _listed_profile
+    profile = look(provider, bare_name.removeprefix("responses/"), settings)
     profile.request["model"] = name
-    if settings.reasoning:
-        profile.request["reasoning_effort"] = settings.reasoning
     return profile
 
 
-def _credentials(provider: str, api_base: str) -> dict[str, Any]:
-    request: dict[str, Any] = {"api_base": api_base} if api_base else {}
-    prefix = provider.upper()
-    server = api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
+def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profile:
+    table, prefix = load_litellm().model_cost, provider.upper()
+    known = table.get(f"{provider}/{name}") or table.get(name) or {}
+    server = settings.api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
+    request = {"api_base": settings.api_base, "api_key": _key(provider, server), "reasoning_effort": settings.reasoning}
+    return Profile(
+        settings.context_tokens or known.get("max_input_tokens") or _ASSUMED_CONTEXT,
+        sees_images=not known or bool(known.get("supports_vision")),
+        slow_to_start=provider in _THINK_IN_SILENCE and bool(known.get("supports_reasoning")),
+        priced_as=f"{provider}/{name}",
+        mends=mends_for(provider, name, known, own_server=bool(server)),
+        request={field: value for field, value in request.items() if value},
+    )
+
+
+def _key(provider: str, server: str | None) -> str | None:
+    """None leaves it to litellm, which reads the provider's variables."""
     if server and (key := stored_key(f"{provider}@{server}")):
-        return request | {"api_key": key}
-    if os.environ.get(f"{prefix}_API_KEY"):
-        return request
-    # A key stored for the provider goes to no other server.
-    key = (NO_KEY if provider == "openai" else None) if server else stored_key(provider)
-    return request | ({"api_key": key} if key else {})
+        return key
+    if os.environ.get(f"{provider.upper()}_API_KEY"):
+        return None
+    if server:  # a key stored for the provider goes to no other server
+        return NO_KEY if provider == "openai" else None
+    return stored_key(provider)
 
 
-def _ollama_profile(name: str, settings: AgentSettings) -> Profile:
-    import httpx
+def _ollama_profile(provider: str, name: str, settings: AgentSettings) -> Profile:
+    import httpx  # late, or `wterm tool` would wait for it
 
-    base = (settings.api_base or os.environ.get("OLLAMA_API_BASE") or "http://localhost:11434").rstrip("/")
+    from agent.model.providers import ollama_address
+
+    base = settings.api_base.rstrip("/") or ollama_address()
     try:
         shown = httpx.post(f"{base}/api/show", json={"model": name}, timeout=20).json()
     except httpx.TransportError as error:
@@ -85,4 +91,7 @@ def _ollama_profile(name: str, settings: AgentSettings) -> Profile:
     size = settings.context_tokens or min([*lengths, _MOST_OLLAMA_CONTEXT])
     # Without num_ctx, Ollama silently cuts the prompt at 4,096 tokens.
     request = {"api_base": base, "num_ctx": size}
-    return Profile(size, sees_images="vision" in shown.get("capabilities", ()), slow_to_start=True, request=request)
+    can = shown.get("capabilities", ())
+    if settings.reasoning and "thinking" in can:  # any other refuses the request
+        request["reasoning_effort"] = settings.reasoning
+    return Profile(size, sees_images="vision" in can, slow_to_start=True, request=request)

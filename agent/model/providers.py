@@ -132,11 +132,12 @@ def save_choice(config: Path, model: str, api_base: str) -> None:
     try:
         config = config.resolve()  # it is often a link into a repository of dotfiles
         document = tomlkit.parse(config.read_text(encoding="utf-8-sig") if config.exists() else "")
-        document["model"] = model
+        spelt = {key.lower().replace("-", "_"): key for key in document}  # settings are read in any spelling
+        document[spelt.get("model", "model")] = model
         if api_base:
-            document["api_base"] = api_base
-        else:
-            document.pop("api_base", None)
+            document[spelt.get("api_base", "api_base")] = api_base
+        elif "api_base" in spelt:
+            del document[spelt["api_base"]]
         save_private(config, tomlkit.dumps(document).encode())
     except (OSError, UnicodeError, TOMLKitError) as error:
         raise WtermError(f"Cannot save the model in {config}: {error}") from None

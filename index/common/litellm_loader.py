@@ -15,10 +15,14 @@ _OFFLINE = {
 }
 
 
-@cache
 def load_litellm() -> Any:
     """The first call takes seconds: make it from a thread."""
-    os.environ.update(_OFFLINE)
+    os.environ.update(_OFFLINE)  # it reads some of them only at a request
+    return _imported()
+
+
+@cache
+def _imported() -> Any:
     gc.disable()  # the import makes much that lasts and no garbage: collecting costs a sixth of its time
     try:
         import litellm

@@ -28,8 +28,9 @@ class Reply:
     calls: list = field(default_factory=list)  # (name, arguments); arguments that are a string are sent as they are
     thinking: str = ""
     status: int = 200  # for any other, `text` is the error's message
+    error: dict = field(default_factory=dict)  # more fields of that error
     headers: dict = field(default_factory=dict)
-    ending: str = "whole"  # or "length", "eof" (ends with no finish), "cut" (the connection breaks), "hold"
+    ending: str = "whole"  # or "length", "filtered", "eof" (no finish), "cut" (the connection breaks), "hold"
     release: threading.Event = field(default_factory=threading.Event)  # lets a held reply finish
     deltas: list | None = None  # OpenAI deltas, in place of those made from the fields above
     input_tokens: int = 100
@@ -74,8 +75,8 @@ class _Handler(BaseHTTPRequestHandler):
         request.headers = self.headers
         reply = self.server.next_reply(request)
         if reply.status != 200:
-            error = {"type": "error", "error": {"type": "api_error", "message": reply.text or "scripted failure"}}
-            return self._json(reply.status, error, reply.headers)
+            error = {"type": "api_error", "message": reply.text or "scripted failure"} | reply.error
+            return self._json(reply.status, {"type": "error", "error": error}, reply.headers)
         return self._stream(reply, *wire_for(self.path)(reply))
 
     def _stream(self, reply, body, finish):

@@ -31,7 +31,8 @@ def openai(reply):
         head = {"index": index, "id": f"call_{next(_ids)}", "type": "function", "function": {"name": name}}
         rest = [{"index": index, "function": {"arguments": piece}} for piece in _pieces(arguments, 40)]
         deltas += [{"tool_calls": [piece]} for piece in (head, *rest)]
-    finish = "length" if reply.ending == "length" else "tool_calls" if reply.calls or reply.deltas else "stop"
+    usual = "tool_calls" if reply.calls or reply.deltas else "stop"
+    finish = {"length": "length", "filtered": "content_filter"}.get(reply.ending, usual)
     usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": 20, "total_tokens": reply.input_tokens + 20}
     return map(chunk, reply.deltas or deltas), [chunk({}, finish), chunk(None, usage=usage), "data: [DONE]\n\n"]
 

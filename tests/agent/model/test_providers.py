@@ -58,3 +58,9 @@ def test_a_broken_file_is_not_overwritten(tmp_path):
     with pytest.raises(WtermError, match="Cannot save"):
         providers.save_choice(config, "xai/grok", "")
     assert config.read_text() == "model = "
+
+
+def test_saving_replaces_a_setting_however_it_is_spelt(tmp_path):
+    (config := tmp_path / "config.toml").write_text('Model = "old"\nAPI-Base = "http://old"\n')
+    providers.save_choice(config, "openai/new", "http://new")
+    assert tomllib.loads(config.read_text()) == {"Model": "openai/new", "API-Base": "http://new"}
