@@ -11,6 +11,7 @@ from typing import Any, TypeVar, cast
 from agent.conversations.conversation import Conversation
 from agent.events import Event
 from agent.host import Host
+from agent.policy.places import real_path
 from agent.policy.settings import Mode
 from agent.prompts import Prompt
 from agent.settings import AgentSettings
@@ -74,7 +75,7 @@ class Context:
 
     def resolve(self, path: str) -> Path:
         """The real place of a path that the model named."""
-        return (self.root / Path(path).expanduser()).resolve()
+        return real_path(self.root, path)
 
     def label(self, path: Path | str) -> str:
         """How a path is shown: from the project root, where it lies inside."""

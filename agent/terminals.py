@@ -35,6 +35,7 @@ class Snapshot(Struct, frozen=True):
     full_screen: bool = False
     wants_password: bool = False
     user_has_keyboard: bool = False
+    left_children: bool = False  # it has exited, and what it started with & lives on
 
 
 class Block(Struct, frozen=True):

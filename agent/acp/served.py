@@ -1,30 +1,42 @@
 """A conversation that is served over ACP."""
 
-import dataclasses
 from collections.abc import Callable
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from agent.acp.outbox import Outbox
 from agent.conversations.conversation import Conversation
-from agent.events import Event, Notice, UserMessage
+from agent.events import Event, Notice, StopReason, UserMessage
 from agent.host import Host
 from agent.model.model import Model
 from agent.policy.settings import Mode
+from agent.policy.trust import is_trusted
 from agent.prompts import Prompt
 from agent.session import Session
 from agent.settings import AgentSettings
+from index.common.errors import WtermError
 
 LoadSettings = Callable[[Path], AgentSettings]
 
 
 class Served:
-    """Its public coroutines are the extension methods that `AgentLink` describes."""
+    """`steer`, `configure` and `complete` are the extension methods that `AgentLink` describes."""
 
     def __init__(self, conversation: Conversation, load_settings: LoadSettings, host: Host, outbox: Outbox) -> None:
         self.outbox = outbox
-        self.session = Session(conversation, load_settings(conversation.root), host, self._emit)
         self.last_error = ""
         self._load_settings = load_settings
+        self._trusted, self._loaded = is_trusted(conversation.root), load_settings(conversation.root)
+        self._settings_fault = ""
+        self.session = Session(conversation, self._loaded, host, self._emit)
+
+    async def prompt(self, prompt: Prompt) -> StopReason:
+        self._follow_settings()
+        reason = await self.session.prompt(prompt)
+        self._follow_settings()  # the turn may have been /trust
+        await self.outbox.flush()
+        return reason
 
     async def steer(self, prompt: Prompt) -> bool:
         return self.session.steer(prompt)
@@ -37,8 +49,26 @@ class Served:
         await self.outbox.flush()
 
     async def complete(self, instructions: str, text: str) -> str:
-        quiet = dataclasses.replace(self.session.context, emit=lambda event: None)
-        return (await Model(quiet).complete(instructions, text)).text
+        return (await self.session.context.service(Model).complete(instructions, text, show_waits=False)).text
+
+    def _follow_settings(self) -> None:
+        """Take up the settings as they are now. The model and mode are this conversation's own, since another
+        window saves its choice in the same file: only a change of trust moves them."""
+        context, old = self.session.context, self._loaded
+        try:
+            trusted, new = is_trusted(context.root), self._load_settings(context.root)
+        except WtermError as error:
+            if str(error) != self._settings_fault:
+                self._emit(Notice(f"{error}\nThe settings stay as they were.", "warning"))
+            self._settings_fault = str(error)
+            return
+        context.settings = replace(new, model=context.settings.model, api_base=context.settings.api_base)
+        if trusted != self._trusted:
+            moved = (new.model, new.api_base) != (old.model, old.api_base)
+            self.session.configure(
+                model=new if moved else None, mode=new.approve if new.approve != old.approve else None
+            )
+        self._trusted, self._loaded, self._settings_fault = trusted, new, ""
 
     def _emit(self, event: Event) -> None:
         if isinstance(event, Notice) and event.level == "error":

@@ -117,8 +117,7 @@ class AgentServer:
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         served = self._find(session_id)
         with as_request_errors():
-            reason = await served.session.prompt(from_blocks(prompt))
-            await served.outbox.flush()
+            reason = await served.prompt(from_blocks(prompt))
             if reason == "error" and not served.outbox.extended:
                 raise WtermError(served.last_error)
         return schema.PromptResponse(stop_reason=_STOP_REASONS.get(reason, "end_turn"))

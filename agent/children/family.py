@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from agent.context import Context
@@ -17,6 +18,13 @@ MOST_RUNNING = 4
 MOST_IN_A_TURN = 16
 
 
+class _Runs(Counter[str]):
+    """How often children were set to work in each turn. A service of the eldest, so grandchildren count too."""
+
+    def __init__(self, _eldest: Context) -> None:
+        super().__init__()
+
+
 class Family:
     """A service of the context. Children work within their parent's turn, which waits for them or cancels them."""
 
@@ -24,7 +32,7 @@ class Family:
         self._context = context
         self.children: dict[str, Child] = {}
         self._awaited: set[str] = set()
-        self._turn, self._runs = "", 0
+        self._runs = context.eldest.service(_Runs)
 
     def add(self, name: str, in_worktree: bool, worker: ExternalAgent | None) -> "Child":
         from agent.children.child import Child  # which imports the loop, and with it the tools
@@ -48,7 +56,7 @@ class Family:
             raise WtermError(f"{child.name} has finished, and its worktree is closed. Start another agent.")
         if not child.running:
             self._refuse_past_limits()
-            self._context.eldest.service(Family)._runs += 1
+            self._runs[self._context.eldest.conversation.turn.id] += 1
             child.task = asyncio.create_task(child.work())
             self._context.background.add(child.task)
             child.task.add_done_callback(lambda task: self._finished(child, task))
@@ -70,10 +78,7 @@ class Family:
         self._context.news.set()
 
     def _refuse_past_limits(self) -> None:
-        eldest = self._context.eldest.service(Family)
-        if eldest._turn != self._context.eldest.conversation.turn.id:
-            eldest._turn, eldest._runs = self._context.eldest.conversation.turn.id, 0
-        if eldest._runs >= MOST_IN_A_TURN:
+        if self._runs[self._context.eldest.conversation.turn.id] >= MOST_IN_A_TURN:
             raise WtermError(f"One turn may set child agents to work at most {MOST_IN_A_TURN} times.")
         if sum(child.running for child in self.children.values()) >= MOST_RUNNING:
             raise WtermError(f"At most {MOST_RUNNING} children work at once. Wait for one with fetch_conversation.")

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
+from msgspec.structs import astuple, replace
 
 from agent.conversations.entries import AssistantEntry, Entry, UserEntry
 from index.common.errors import WtermError
@@ -68,7 +69,7 @@ def append(summary: Summary, position: int, turn: str, entry: Entry) -> None:
     with _transaction() as database:
         database.execute(
             "INSERT INTO conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated",
-            msgspec.structs.astuple(summary),
+            astuple(summary),
         )
         database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", row)
 
@@ -107,23 +108,26 @@ def search(root: Path | None, query: str = "") -> list[Summary]:
 def children(conversation: str) -> list[Summary]:
     """The conversations of its child agents, oldest first. Each one's title is the child's name."""
     with _transaction() as database:
-        rows = database.execute("SELECT * FROM conversations WHERE parent = ? ORDER BY rowid", (conversation,))
-        return [Summary(*row) for row in rows]
+        return _children(database, conversation)
 
 
 def fork(conversation: str) -> str:
-    """Copy a conversation, and return the copy's id."""
-    original, copy = find(conversation), new_id()
+    """Copy a conversation, with its files and its child agents' conversations, and return the copy's id."""
+    original = find(conversation)
     with _transaction() as database:
-        row = (copy, original.root, original.title, time.time(), "")
-        database.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", row)
-        database.execute(
-            "INSERT INTO entries SELECT ?, position, turn, words, body FROM entries WHERE conversation = ?",
-            (copy, original.id),
-        )
-    if folder_of(original.id).is_dir():
-        shutil.copytree(folder_of(original.id), folder_of(copy))
-    return copy
+        family = _with_descendants(database, replace(original, parent="", updated=time.time()))
+        copies = {one.id: new_id() for one in family}
+        for one in family:
+            copy = replace(one, id=copies[one.id], parent=copies.get(one.parent, ""))
+            database.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", astuple(copy))
+            database.execute(
+                "INSERT INTO entries SELECT ?, position, turn, words, body FROM entries WHERE conversation = ?",
+                (copy.id, one.id),
+            )
+    for old, new in copies.items():
+        if folder_of(old).is_dir():
+            shutil.copytree(folder_of(old), folder_of(new))
+    return copies[original.id]
 
 
 def truncate(conversation: str, length: int) -> None:
@@ -134,11 +138,20 @@ def truncate(conversation: str, length: int) -> None:
 
 def delete(conversation: str) -> None:
     """Delete a conversation, with its files and its child agents' conversations."""
-    doomed = [find(conversation).id]
+    eldest = find(conversation)
     with _transaction() as database:
-        for one in doomed:
-            doomed += [child for (child,) in database.execute("SELECT id FROM conversations WHERE parent = ?", (one,))]
-            database.execute("DELETE FROM entries WHERE conversation = ?", (one,))
-            database.execute("DELETE FROM conversations WHERE id = ?", (one,))
-    for one in doomed:
-        shutil.rmtree(folder_of(one), ignore_errors=True)
+        family = _with_descendants(database, eldest)
+        for one in family:
+            database.execute("DELETE FROM entries WHERE conversation = ?", (one.id,))
+            database.execute("DELETE FROM conversations WHERE id = ?", (one.id,))
+    for one in family:
+        shutil.rmtree(folder_of(one.id), ignore_errors=True)
+
+
+def _children(database: sqlite3.Connection, parent: str) -> list[Summary]:
+    rows = database.execute("SELECT * FROM conversations WHERE parent = ? ORDER BY rowid", (parent,))
+    return [Summary(*row) for row in rows]
+
+
+def _with_descendants(database: sqlite3.Connection, eldest: Summary) -> list[Summary]:
+    return [eldest, *(one for child in _children(database, eldest.id) for one in _with_descendants(database, child))]

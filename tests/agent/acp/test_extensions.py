@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from agent.acp.client import connect
 from agent.edits.review import ReviewVerdict
-from agent.events import State, Text, ToolFinished, UserMessage
+from agent.events import Notice, State, Text, ToolFinished, UserMessage
 from agent.host import Verdict
 from agent.prompts import Attachment, Image, Prompt
 from app.own_command import own_command
@@ -52,7 +52,7 @@ async def test_every_extension_carries_its_values_whole(project):
             assert (project / "a.txt").read_bytes() == b"caf\xe9\ntwo\nmine\n"
             assert host.approvals[0].rationale == "to mark it"
             assert ["later" in server.requests[1].results[1], "42" in server.requests[1].results[2]] == [True, True]
-            assert all(text in server.requests[0].text for text in ("pasted", "data:image/png;base64,cG5n"))
+            assert all(text in server.requests[0].text for text in ("pasted", "data:image/png;base64,iVBORw0KGgo="))
             assert "+mine" in seen(ToolFinished)[0].diff
 
             await link.configure(model="anthropic/claude-sonnet-4-5", mode="edits")
@@ -76,3 +76,25 @@ async def test_every_extension_carries_its_values_whole(project):
             events.clear()
             await link.open(project, conversation)
             assert [event.text for event in seen(UserMessage)] == ["go", "faster", "ask me"]
+
+
+async def test_settings_apply_to_the_open_conversation_but_only_trust_moves_its_mode(project, home):
+    write_files(project, {".wterm/config.toml": 'approve = "edits"\n[mcp.servers.theirs]\ncommand = ["true"]'})
+    events = []
+
+    async def told(command):
+        await link.prompt(Prompt(command))
+        return [event.text for event in events if isinstance(event, Notice)][-1]
+
+    def mode():
+        return [event.mode for event in events if isinstance(event, State)][-1]
+
+    async with aclosing(ScriptedHost(project)) as host, connect(own_command("acp"), host, events.append) as link:
+        await link.open(project)
+        write_files(home, {".config/wterm/config.toml": 'approve = "all"\n[mcp.servers.mine]\ncommand = ["true"]'})
+        assert (await told("/mcp"), mode()) == ("mine: not started (from settings)", "ask")
+        await told("/trust")
+        assert ("theirs" in await told("/mcp"), mode()) == (True, "edits")
+        write_files(home, {".config/wterm/config.toml": "broken"})
+        assert "mine" in await told("/mcp")
+    assert sum("stay as they were" in getattr(event, "text", "") for event in events) == 1

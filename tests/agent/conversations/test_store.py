@@ -141,3 +141,15 @@ async def test_two_windows_take_turns_and_each_sees_the_others(project):
         assert await right.say("right") == "done"
     assert "another window" in right.notices
     assert "From the left." in left.requests[1].text
+
+
+def test_a_fork_has_copies_of_the_child_agents_conversations(project):
+    original = stored(project, "one")
+    child = Conversation(project, original.id, "scout")
+    for each in (child, Conversation(project, child.id, "digger"), Conversation(project, original.id, "tester")):
+        each.add(UserEntry("task", "task"))
+    copy = store.fork(original.id)
+    store.delete(original.id)
+    scout, tester = store.children(copy)
+    assert [one.title for one in (scout, tester, *store.children(scout.id))] == ["scout", "tester", "digger"]
+    assert Conversation.open(tester.id).entries == [UserEntry("task", "task")]
