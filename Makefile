@@ -1,4 +1,5 @@
-PYTHON ?= python3
+FITS := import sys; sys.exit(not (3, 11) <= sys.version_info < (3, 15))
+PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; do $$p -c '$(FITS)' 2>/dev/null && echo $$p && break; done)
 EXTRAS ?= dev,team
 BIN := .venv/bin
 READY := .venv/.ready
@@ -13,6 +14,7 @@ setup: $(READY)
 
 # Bytecode is compiled here because imports take three times as long without it.
 $(READY): pyproject.toml
+	@test -n '$(PYTHON)' || { echo 'wterm needs Python 3.11 to 3.14. Install one, or name it: make PYTHON=/path/to/python' >&2; exit 1; }
 	@echo 'Setting up .venv. The first time, this takes a minute or two.'
 	@if command -v uv >/dev/null; then \
 		uv venv --quiet --clear --python '$(PYTHON)' .venv && \
