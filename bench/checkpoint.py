@@ -15,6 +15,7 @@ from contextlib import closing
 from pathlib import Path
 
 from agent.undo.snapshot import Snapshot
+from agent.undo.store import TurnRecord
 
 ROUNDS = 9
 
@@ -50,7 +51,7 @@ def one_command(root: Path, written: list[Path]) -> tuple[float, float]:
         before = time.perf_counter() - start
         for path in written:
             path.write_text(str(time.time()))
-        return before, timed(lambda: snapshot.steps(""))
+        return before, timed(lambda: snapshot.record(TurnRecord("turn", "", "bench"), ["bench"]))
 
 
 def main(count: int) -> None:

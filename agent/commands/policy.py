@@ -10,7 +10,7 @@ from index.common.text import visible
 
 USUAL_COUNT = 20
 
-_REVOKED = "This project is no longer trusted. Start a new conversation to drop what its settings started."
+_REVOKED = "This project is no longer trusted. What its settings have started runs until the conversation ends."
 
 
 @command("trust")
@@ -32,8 +32,7 @@ async def trust_project(context: Context, text: str) -> str:
     if not trusted:
         return "This project stays untrusted."
     trust.trust(root, shown)
-    later = " Its .wterm/config.toml applies from the next conversation." * (root / ".wterm/config.toml").exists()
-    return f"This project is trusted.{later}"
+    return "This project is trusted."
 
 
 @command("allowed")

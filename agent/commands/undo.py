@@ -6,9 +6,11 @@ from itertools import islice
 from agent.commands.base import command
 from agent.context import Context
 from agent.conversations.conversation import Turn
-from agent.events import Suggestion
+from agent.events import Notice, Suggestion
 from agent.host import Question
+from agent.undo.recording import Recorder
 from agent.undo.reverting import Reversal, last_turn, plan_reversal
+from agent.undo.store import NO_CONVERSATION
 from index.common.errors import WtermError
 
 _TURNS_OFFERED = 9
@@ -31,7 +33,8 @@ async def _step_back(context: Context, words: str, name: str) -> str:
     skip = words.strip().lower() == "skip"
     if words.strip() and not skip:
         raise WtermError(f"Use /{name}, or /{name} skip to pass over files that are in conflict.")
-    own = {context.conversation.id, *(turn.id for turn in context.conversation.turns)}
+    _warn_of_unrecorded(context)
+    own = {NO_CONVERSATION, context.conversation.id, *(turn.id for turn in context.conversation.turns)}
     turn = await asyncio.to_thread(last_turn, context.root, undone=name == "redo", preferring=own)
     reversal = await asyncio.to_thread(plan_reversal, context.root, {turn.id})
     outcome = await _revert(context, reversal, skip)
@@ -49,6 +52,7 @@ async def rewind(context: Context, words: str) -> str:
     turn = await _chosen_turn(context, words.strip())
     if turn is None:
         return _DECLINED
+    _warn_of_unrecorded(context)
     later = {one.id for one in conversation.turns if one.start >= turn.start}
     reversal = await asyncio.to_thread(plan_reversal, context.root, later)
     outcome = await _revert(context, reversal, skip_conflicts=True)
@@ -58,7 +62,15 @@ async def rewind(context: Context, words: str) -> str:
     context.reminders[:] = ["The user rewound the conversation to here. Read a file again before you change it."]
     context.emit(Suggestion(turn.prompt))
     way_back = "/resume lists a copy with the later turns" + ", and /redo restores the files" * bool(reversal.files)
-    return f"Rewound to before “{_brief(turn)}”. {outcome}\n{way_back}."
+    return f"Rewound to before “{_brief(turn.prompt)}”. {outcome}\n{way_back}."
+
+
+def _warn_of_unrecorded(context: Context) -> None:
+    outlived = context.service(Recorder).outlived
+    for one in dict.fromkeys(outlived):
+        said = f"`{_brief(one)}` was still running when its turn ended. What it has written since cannot be undone."
+        context.emit(Notice(said, "warning"))
+    outlived.clear()
 
 
 async def _chosen_turn(context: Context, number: str) -> Turn | None:
@@ -67,7 +79,9 @@ async def _chosen_turn(context: Context, number: str) -> Turn | None:
         raise WtermError("This conversation has no turn to go back to.")
     numbered = {str(back): turn for back, turn in enumerate(reversed(turns), 1)}
     if not number:
-        choices = {f"{_brief(turn)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)}
+        choices = {
+            f"{_brief(turn.prompt)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)
+        }
         answer = await context.host.ask(Question("Go back to before which turn?", tuple(choices)))
         if answer is None:
             return None
@@ -77,8 +91,8 @@ async def _chosen_turn(context: Context, number: str) -> Turn | None:
     return numbered[number]
 
 
-def _brief(turn: Turn) -> str:
-    return " ".join(turn.prompt[:500].split())[:60]
+def _brief(text: str) -> str:
+    return " ".join(text[:500].split())[:60]
 
 
 async def _revert(context: Context, reversal: Reversal, skip_conflicts: bool) -> str | None:

@@ -1,6 +1,7 @@
 """What is at a path now."""
 
 import difflib
+import io
 import os
 import stat
 from collections.abc import Collection
@@ -29,13 +30,18 @@ def read_state(path: Path) -> FileState | None:
         found = path.lstat()
     except (FileNotFoundError, NotADirectoryError):
         return None
-    if stat.S_ISLNK(found.st_mode):
-        return FileState(os.readlink(os.fsencode(path)), found.st_mode)  # noqa: PTH115 (pathlib would tidy the target)
-    if not stat.S_ISREG(found.st_mode):
+    if stat.S_IFMT(found.st_mode) not in (stat.S_IFREG, stat.S_IFLNK):
         raise EditError(f"{path} is {'a directory' if stat.S_ISDIR(found.st_mode) else 'not a regular file'}.")
     if found.st_size > MAX_FILE_BYTES:
         raise EditError(f"{path} is over the limit of {MAX_FILE_BYTES // 1_000_000} MB for a file to change.")
-    return FileState(path.read_bytes(), found.st_mode)
+    return FileState(read_content(bytes(path), found.st_mode), found.st_mode)
+
+
+def read_content(path: bytes, mode: int) -> bytes:
+    if stat.S_ISLNK(mode):
+        return os.readlink(path)  # noqa: PTH115 (pathlib would tidy the target)
+    with io.FileIO(path) as file:
+        return file.readall()
 
 
 def current_bytes(path: Path) -> bytes | None:

@@ -15,10 +15,14 @@ class GitError(WtermError):
 
 
 class Git:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, root: Path, stand_in: Path | None = None) -> None:
+        """`stand_in` is a place for an empty repository, through which to look at a folder that has none."""
         self.root = root
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         self._env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
+        if stand_in:
+            self._env |= {"GIT_DIR": str(stand_in), "GIT_WORK_TREE": str(root)}
+            self.run("init", "--quiet", "--template=")
         names = self.names("config", "-z", "--list", "--name-only")
         filters = {name: "false" if name.endswith(".required") else "" for name in names if name.startswith("filter.")}
         settings = _SETTINGS | filters

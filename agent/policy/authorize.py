@@ -15,7 +15,7 @@ from agent.policy.grants import grants_in, set_grants
 from agent.policy.needs import Act, Need, ReadPath, RunCommand
 from agent.policy.settings import MODES
 from agent.running.environment import command_environment
-from agent.running.jobs import Job
+from agent.running.job import Job
 from agent.terminals import Shell
 from index.common.errors import WtermError
 from index.common.folders import cache_dir

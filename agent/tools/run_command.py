@@ -10,7 +10,8 @@ from agent.host import NobodyToAsk
 from agent.policy.authorize import Refused, authorize_command
 from agent.policy.needs import RunCommand
 from agent.running.environment import bash_argv, command_environment
-from agent.running.jobs import Job, Jobs
+from agent.running.job import Job
+from agent.running.jobs import Jobs
 from agent.terminals import Launch, Shell
 from agent.tools.base import Arguments, Result, tool
 
@@ -74,11 +75,12 @@ async def _run(context: Context, arguments: RunArguments, need: RunCommand, shel
 
         launch = await context.service(Sandbox).confine(launch)
     jobs, waits = context.service(Jobs), arguments.wait_until_completion
+    job = jobs.new(need.command, read_only=decision.read_only, sandboxed=decision.sandboxed, foreground=waits)
 
     def wants_input(silence: float) -> bool:
         return silence > PROMPT_SECONDS and bool(job.snapshot.full_screen or _PROMPT.search(job.snapshot.text[-200:]))
 
-    async with jobs.recording(need.command, decision.read_only):
-        job = await jobs.start(launch, read_only=decision.read_only, sandboxed=decision.sandboxed, foreground=waits)
+    async with jobs.recording(job):
+        await jobs.start(job, launch)
         seconds = arguments.wait_seconds if waits else SNAPSHOT_SECONDS
-        return job, await jobs.wait(job, seconds, wants_input, kill_on_cancel=True)
+        return job, await job.wait(seconds, wants_input, kill_on_cancel=True)

@@ -8,7 +8,8 @@ from pydantic import Field
 from agent.context import Context
 from agent.policy.authorize import authorize, authorize_input
 from agent.policy.needs import Act
-from agent.running.jobs import Job, Jobs
+from agent.running.job import Job
+from agent.running.jobs import Jobs
 from agent.terminals import Keys
 from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
@@ -49,27 +50,27 @@ async def write_to_command(context: Context, arguments: WriteArguments) -> Resul
     job = jobs[arguments.handle]
     if arguments.kill:
         await terminals.kill(job.handle)
-        await jobs.look(job)
+        await job.look()
         return Result(job.report())
     interrupts = keys == Keys(keys=("ctrl+c",))
-    await _check_keyboard(jobs, job, interrupts)
+    await _check_keyboard(job, interrupts)
     line = "" if interrupts else job.unsent_line + arguments.typed()
     if not interrupts:
         await authorize_input(context, job, arguments.spelled(), line)
-        await _check_keyboard(jobs, job, interrupts)  # the user may have taken long to answer
+        await _check_keyboard(job, interrupts)  # the user may have taken long to answer
     job.unsent_line = line.rpartition("\n")[2]
     revision = job.snapshot.revision
 
     def settled(silence: float) -> bool:
         return silence > SETTLE_SECONDS * (1 if job.snapshot.revision > revision else 2)
 
-    async with jobs.recording(f"{job.command}\n{line}", job.read_only):
+    async with jobs.recording(job):
         await terminals.write(job.handle, keys)
-        return _result(job, await jobs.wait(job, ANSWER_SECONDS, settled, kill_on_cancel=False))
+        return _result(job, await job.wait(ANSWER_SECONDS, settled, kill_on_cancel=False))
 
 
-async def _check_keyboard(jobs: Jobs, job: Job, interrupts: bool) -> None:
-    snapshot = await jobs.look(job)
+async def _check_keyboard(job: Job, interrupts: bool) -> None:
+    snapshot = await job.look()
     if snapshot.exit_status is not None:
         raise WtermError(f"The command has ended.\n{job.report()}")
     if snapshot.user_has_keyboard:
@@ -113,7 +114,7 @@ async def read_command_output(context: Context, arguments: ReadOutputArguments) 
     jobs = context.service(Jobs)
     job = jobs[arguments.handle]
     if arguments.offset is not None:
-        await jobs.look(job)
+        await job.look()
         return Result(job.page(arguments.offset))
 
     def matched(silence: float) -> bool:
@@ -125,8 +126,8 @@ async def read_command_output(context: Context, arguments: ReadOutputArguments) 
         except (regex.error, TimeoutError) as error:
             raise WtermError(f"The pattern cannot be used: {error}") from None
 
-    async with jobs.recording(job.command, job.read_only or job.snapshot.exit_status is not None):
-        return _result(job, await jobs.wait(job, arguments.wait_seconds, matched, kill_on_cancel=job.foreground))
+    async with jobs.recording(job):
+        return _result(job, await job.wait(arguments.wait_seconds, matched, kill_on_cancel=job.foreground))
 
 
 class HandOverArguments(Arguments):
@@ -139,10 +140,10 @@ async def hand_over(context: Context, arguments: HandOverArguments) -> Result:
     """Give the user the keyboard of a running command, for a login or a choice that is theirs."""
     jobs = context.service(Jobs)
     job = jobs[arguments.handle]
-    if (await jobs.look(job)).exit_status is None:
-        async with jobs.recording(job.command, job.read_only):
+    if (await job.look()).exit_status is None:
+        async with jobs.recording(job):
             await context.host.terminals.hand_over(job.handle, arguments.reason)
-            await jobs.look(job, SETTLE_SECONDS)
+            await job.look(SETTLE_SECONDS)
     return _result(job, job.report())
 
 

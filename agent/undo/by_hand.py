@@ -6,7 +6,7 @@ from agent.conversations.store import new_id
 from agent.edits.changes import ChangeSet
 from agent.edits.commit import commit
 from agent.undo.reverting import steps_of
-from agent.undo.store import TurnRecord, checkpoints
+from agent.undo.store import NO_CONVERSATION, TurnRecord, checkpoints
 from index.common.errors import WtermError
 from index.common.text import encodable
 
@@ -16,7 +16,7 @@ def commit_as_a_turn(root: Path, changes: ChangeSet) -> str:
     journal = commit(changes.files)
     try:
         with checkpoints(root) as store:
-            store.record(TurnRecord(new_id(), "", encodable(changes.title)), steps_of(store, journal))
+            store.record(TurnRecord(new_id(), NO_CONVERSATION, encodable(changes.title)), steps_of(store, journal))
     except (WtermError, OSError) as error:
         return f"This cannot be undone: {error}"
-    return "`wterm undo` takes that back."
+    return "/undo in the panel, or `wterm undo`, takes that back."

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from pathlib import Path
@@ -29,7 +30,7 @@ class Indexed(NamedTuple):
 
 
 def unignored_files(folder: Path) -> list[str]:
-    """For a folder without git, where `.gitignore` files count all the same."""
+    """Without the help of git. `.gitignore` files count all the same."""
     walk = rignore.walk(
         folder, ignore_hidden=False, require_git=False, read_parents_ignores=False, overrides=["!.git", "!.hg", "!.jj"]
     )
@@ -45,10 +46,14 @@ def unignored_files(folder: Path) -> list[str]:
 
 
 class WorkTree:
-    """A git work tree, compared to a private copy of its index. The copy stays true whatever a command does to git."""
+    """A git work tree, compared to a private copy of its index. The copy stays true whatever a command does to git.
+
+    A folder without a repository counts as one with an empty index, since git lists files faster than we can.
+    """
 
     def __init__(self, root: Path, scratch: Path) -> None:
-        self._git, self._scratch = Git(root), scratch
+        self._is_plain = not (root / ".git").exists()
+        self._git, self._scratch = Git(root, scratch / "empty.git" if self._is_plain else None), scratch
         self._prefix = os.path.join(root, "")  # noqa: PTH118 (for the final slash)
         self._index = scratch / os.urandom(8).hex()
         with suppress(FileNotFoundError):  # its time tells git which entries are too fresh to trust
@@ -60,7 +65,7 @@ class WorkTree:
     def loose_files(self) -> list[str]:
         with ThreadPoolExecutor(2) as pool:
             changed = pool.submit(self._names, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
-            untracked = pool.submit(self._names, "ls-files", "-z", "--others", "--exclude-standard")
+            untracked = pool.submit(self._names, "ls-files", "-z", "--others", "--exclude-standard", "-x.hg", "-x.jj")
             first_look = self._unwatched is None
             if self._unwatched is None:
                 entries = _UNWATCHED.findall(b"\0" + self._git.run("ls-files", "-z", "-v", "-s", index=self._index))
@@ -79,14 +84,22 @@ class WorkTree:
 
     def _files_of_nested(self, folder: str, first_look: bool) -> list[str]:
         """A repository that appears later, as by `git clone`, is left alone."""
-        if first_look:
+        if self._is_plain:  # here everything is copied
+            return unignored_files(Path(folder))
+        if first_look and Path(folder, ".git").exists():
             self._nested[folder] = open_work_tree(Path(folder), self._scratch)
         with suppress(GitError):
             if nested := self._nested.get(folder):
                 return nested.loose_files()
         return []
 
-    def as_indexed(self, skipping: set[str], budget: int) -> dict[str, tuple[Indexed, FileState | None]]:
+    def take_removed_repositories(self) -> list[Path]:
+        """Nested ones that have gone, and with them the only copy of their clean files."""
+        removed = [folder for folder in self._nested if not Path(folder).exists()]
+        self._nested = {folder: tree for folder, tree in self._nested.items() if folder not in removed}
+        return list(map(Path, removed))
+
+    def as_indexed(self, skipping: Container[str], budget: int) -> dict[str, tuple[Indexed, FileState | None]]:
         """What the files that now differ held before; None where git cannot give those very bytes."""
         wanted = {path: entry for path, entry in self.differing.items() if path not in skipping}
         found: dict[str, tuple[Indexed, FileState | None]] = {}
@@ -114,6 +127,5 @@ def _checked_out(blob: bytes | None, size: int | None) -> bytes | None:
 
 def open_work_tree(root: Path, scratch: Path) -> WorkTree | None:
     with suppress(GitError):
-        if (root / ".git").exists():
-            return WorkTree(root, scratch)
+        return WorkTree(root, scratch)
     return None

@@ -13,10 +13,11 @@ from agent.edits.diffs import shown_path
 from agent.edits.disk import state_after_removing
 from agent.edits.review import Finding, Review
 from agent.undo.merging import Conflict, without_change
-from agent.undo.store import ABSENT, NOT_KEPT, Checkpoints, Step, TurnRecord, checkpoints
+from agent.undo.store import ABSENT, NO_CONVERSATION, NOT_KEPT, Checkpoints, Step, TurnRecord, checkpoints
 from index.common.errors import WtermError
 
 _MOST_NAMED, _MOST_CONFLICTS = 5, 50
+_NO_COPY = "there is no copy of it (it is too large, or a repository, or git keeps it through a filter)"
 
 
 def steps_of(store: Checkpoints, journal: Journal) -> Iterator[Step]:
@@ -63,7 +64,9 @@ class Reversal:
         notes += [Finding("conflict", str(path), 0, f"left as it is: {why}") for path, why in self.conflicts.items()]
         return Review(str(self.root), ChangeSet(title, tuple(self.files)), tuple(notes), takes_comment=False)
 
-    def carry_out(self, accepted: Sequence[FileChange], conversation: str = "", skip_conflicts: bool = False) -> str:
+    def carry_out(
+        self, accepted: Sequence[FileChange], conversation: str = NO_CONVERSATION, skip_conflicts: bool = False
+    ) -> str:
         """A file that the user left out is settled too. One in conflict waits for another try, unless skipped."""
         journal = commit(accepted)
         waiting = () if skip_conflicts else self.waiting
@@ -113,7 +116,7 @@ def plan_reversal(root: Path, turn_ids: Collection[str]) -> Reversal:
                 change = _reverted(store, path, steps, leaving)
             except KeyError:
                 reversal.lost.add(path)
-                reversal.conflicts[path] = "there is no copy of it (it is too large, or git keeps it through a filter)"
+                reversal.conflicts[path] = _NO_COPY
                 continue
             except (Conflict, EditError, OSError) as conflict:
                 reversal.conflicts[path] = str(conflict).rstrip(".")

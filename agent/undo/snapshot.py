@@ -7,63 +7,78 @@ import os
 import stat
 import tempfile
 import time
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
-from agent.edits.changes import EditError
-from agent.edits.disk import read_state
+from msgspec import Struct
+
+from agent.edits.disk import MAX_FILE_BYTES, FileState, read_content
 from agent.undo.listing import MAX_LOOSE_FILES, Indexed, open_work_tree, unignored_files
-from agent.undo.store import ABSENT, NOT_KEPT, Checkpoints, Step, Version, checkpoint_folder, checkpoints
+from agent.undo.store import ABSENT, NOT_KEPT, Checkpoints, Step, TurnRecord, Version, checkpoint_folder, checkpoints
 from index.common.errors import WtermError
 
 MAX_COPIED_BYTES = 300_000_000  # by one look at the project
 _CLOCK_SLACK = 2_000_000_000  # nanoseconds; the coarsest file times
 
 
-class _Seen(NamedTuple):
-    stamp: str
-    version: Version
+class _Seen(Struct, frozen=True, gc=False):  # there is one for each file, so it has to be cheap
+    digest: bytes | None
+    mode: int
+    stamp: str = ""
+
+    @property
+    def version(self) -> Version:
+        return Version(self.digest, self.mode)
 
 
-_NOTHING = _Seen("", ABSENT)
+_NOTHING = _Seen(*ABSENT)
 
 
 class Snapshot:
     def __init__(self, root: Path) -> None:
         if Path.home().resolve().is_relative_to(root):
             raise WtermError("this folder holds your whole home directory")
-        self._root, self._started = root, time.time_ns()
+        self._root, self._taken = root, time.time_ns()
         self._scratch = tempfile.TemporaryDirectory(dir=checkpoint_folder(), prefix="snapshot-")
         self._tree = open_work_tree(root, Path(self._scratch.name))
         paths = self._loose_files()
         with checkpoints(root) as store:
-            self._before, self._last_step = _look_at(store, paths), store.last_step()
+            self._seen, self._last_step = _look_at(store, paths), store.last_step()
 
     def close(self) -> None:
         self._scratch.cleanup()
 
-    def steps(self, command: str) -> list[Step]:
-        """What differs now. The content of both sides is in the store from here on."""
-        paths = self._loose_files() | self._before.keys()
-        indexed = self._tree.as_indexed(set(self._before), MAX_COPIED_BYTES) if self._tree else {}
+    def record(self, turn: TurnRecord, commands: Iterable[str]) -> None:
+        """Record what differs now as the work of these commands, and go on from here."""
+        if not Path(self._scratch.name).is_dir():  # without its index, git would call every file new
+            raise WtermError("the snapshot has been removed")
+        names = " or ".join(dict.fromkeys(f"`{' '.join(command.split())[:60]}`" for command in commands))
+        doubt = f"it changed while {names} ran, so you or another program may have done it"
+        taken, paths = time.time_ns(), self._loose_files() | self._seen.keys()
+        indexed = self._tree.as_indexed(self._seen.keys(), MAX_COPIED_BYTES) if self._tree else {}
         with checkpoints(self._root) as store:
-            after = _look_at(store, paths)
-            before = dict(self._before)
+            # What was edited meanwhile, by an agent or an undo, has its own steps.
+            edited = {str(path): _Seen(*version) for path, version in store.edited_since(self._last_step).items()}
+            now = _look_at(store, paths | {path for path in edited if Path(path).is_relative_to(self._root)})
+            before = dict(self._seen)
             for path, (entry, state) in indexed.items():
-                digest = store.keep(state).digest if state else NOT_KEPT
-                before[path] = _Seen("", Version(digest, _mode_before(entry, after[path].version.mode)))
-            pairs = ((path, before.get(path, _NOTHING), after[path]) for path in sorted(paths))
-            steps = [Step(Path(path), old.version, new.version) for path, old, new in pairs if _differ(old, new)]
-            edited = store.edited_since(self._last_step)  # meanwhile, by another agent or by an undo
-            steps = self._without_uncovered(store, [step for step in steps if edited.get(step.path) != step.after])
-        what = f"`{' '.join(command.split())[:60]}`" if command else "a command"
-        doubt = f"it changed while {what} ran, so you or another program may have done it"
-        return [step._replace(new_folders=len(step.path.parts), doubt=doubt) for step in steps]
+                before[path] = _Seen(
+                    store.keep(state).digest if state else NOT_KEPT, _mode_before(entry, now[path].mode)
+                )
+            before |= edited
+            changed = sorted(path for path, new in now.items() if _differ(before.get(path, _NOTHING), new))
+            steps = [Step(Path(path), before.get(path, _NOTHING).version, now[path].version) for path in changed]
+            removed = self._tree.take_removed_repositories() if self._tree else []
+            steps += [Step(folder, Version(NOT_KEPT, 0), ABSENT) for folder in removed]
+            if steps := self._without_uncovered(store, steps):
+                store.record(turn, (step._replace(new_folders=len(step.path.parts), doubt=doubt) for step in steps))
+            last_step = store.last_step()
+        self._seen, self._last_step, self._taken = now, last_step, taken
 
     def _loose_files(self) -> set[str]:
         paths = set(self._tree.loose_files() if self._tree else unignored_files(self._root))
-        if len(paths) > MAX_LOOSE_FILES * (1 if self._tree else 2):
+        if len(paths) > MAX_LOOSE_FILES * (1 if self._tree else 2):  # without git, folders are listed too
             raise WtermError(f"the project has over {MAX_LOOSE_FILES:,} files outside git")
         return paths
 
@@ -71,7 +86,7 @@ class Snapshot:
         """A file that merely stopped being ignored looks new, and undo must not delete it."""
         moved = {step.before.digest for step in steps if step.after == ABSENT}
         new = {step.path for step in steps if step.before == ABSENT and step.after.digest not in moved}
-        uncovered = {path for path in new if _changed_at(path) < self._started - _CLOCK_SLACK}
+        uncovered = {path for path in new if _changed_at(path) < self._taken - _CLOCK_SLACK}
         old_rules = [step for step in steps if step.path.name == ".gitignore" and step.before.digest]
         if new and old_rules:
             replica = Path(self._scratch.name, "replica")
@@ -88,9 +103,8 @@ class Snapshot:
 
 
 def _differ(old: _Seen, new: _Seen) -> bool:
-    if NOT_KEPT in (old.version.digest, new.version.digest):
-        return old.stamp != new.stamp or old.version.mode != new.version.mode
-    return old.version != new.version
+    same_content = old.stamp == new.stamp if NOT_KEPT in (old.digest, new.digest) else old.digest == new.digest
+    return not same_content or old.mode != new.mode
 
 
 def _changed_at(path: Path) -> int:
@@ -107,35 +121,31 @@ def _mode_before(entry: Indexed, mode_now: int) -> int:
 
 
 def _look_at(store: Checkpoints, paths: set[str]) -> dict[str, _Seen]:
-    known, learnt, seen = store.known(), {}, {}
+    known, learnt, seen = store.known(), {}, dict.fromkeys(paths, _NOTHING)
     settled, budget = time.time_ns() - _CLOCK_SLACK, MAX_COPIED_BYTES
     is_real = cache(lambda folder: os.path.realpath(folder) == folder)
-    for path in paths:
+    for path in sorted(paths):
+        raw = path.encode(errors="surrogateescape")
         try:
-            found = os.lstat(path)
+            found = os.lstat(raw)
         except OSError:
-            found = None
-        if (
-            not found
-            or stat.S_IFMT(found.st_mode) not in (stat.S_IFREG, stat.S_IFLNK)
-            or not is_real(path.rpartition("/")[0])
-        ):
-            seen[path] = _NOTHING
+            continue
+        if stat.S_IFMT(found.st_mode) not in (stat.S_IFREG, stat.S_IFLNK) or not is_real(path.rpartition("/")[0]):
             continue
         stamp = f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size} {found.st_ino}"
-        known_stamp, digest = known.pop(os.fsencode(path), ("", NOT_KEPT))
+        known_stamp, digest = known.pop(raw, ("", NOT_KEPT))
         if known_stamp != stamp:
-            digest = _copy(store, path) if found.st_size <= budget else NOT_KEPT
+            digest = _copy(store, raw, found.st_mode) if found.st_size <= min(budget, MAX_FILE_BYTES) else NOT_KEPT
             budget -= found.st_size if digest else 0
             # A file this fresh could change again without its stamp changing, so it is read again next time.
-            learnt[os.fsencode(path)] = (stamp if digest and found.st_ctime_ns < settled else "", digest)
-        seen[path] = _Seen(stamp, Version(digest, found.st_mode))
+            learnt[raw] = (stamp if digest and found.st_ctime_ns < settled else "", digest)
+        seen[path] = _Seen(digest, found.st_mode, stamp)
     store.update_known(learnt, gone=known)
     return seen
 
 
-def _copy(store: Checkpoints, path: str) -> bytes:
+def _copy(store: Checkpoints, path: bytes, mode: int) -> bytes:
     try:
-        return store.keep(read_state(Path(path))).digest or NOT_KEPT
-    except (EditError, OSError):
+        return store.keep(FileState(read_content(path, mode), mode)).digest or NOT_KEPT
+    except OSError:
         return NOT_KEPT

@@ -58,6 +58,9 @@ class Step(NamedTuple):
     doubt: str = ""  # why somebody else may have done it
 
 
+NO_CONVERSATION = ""  # that of a change which the user made by hand
+
+
 class TurnRecord(NamedTuple):
     id: str
     conversation: str

@@ -6,7 +6,7 @@ import os
 import re
 import termios
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,8 +34,8 @@ class _Command:
 
 
 class LocalTerminals:
-    def __init__(self, cwd: Path | str) -> None:
-        self._shell = Shell(str(cwd), dict(os.environ))
+    def __init__(self, cwd: Path | str, env: Mapping[str, str] | None = None) -> None:
+        self._shell = Shell(str(cwd), dict(os.environ if env is None else env))
         self._commands: dict[str, _Command] = {}
         self._numbers: Iterator[int] = itertools.count(1)
         self._reaper = Reaper()
@@ -67,6 +67,7 @@ class LocalTerminals:
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, _POLL_SECONDS)):
                     await command.changed.wait()
+        self._close_if_over(program)
         return Snapshot(
             program.transcript(),
             program.revision,
@@ -74,6 +75,7 @@ class LocalTerminals:
             program.full_screen,
             _wants_password(command),
             self.user_has_keyboard(handle),
+            left_children=program.exit_status is not None and program.fd >= 0,
         )
 
     async def write(self, handle: str, keys: Keys) -> None:
@@ -114,7 +116,9 @@ class LocalTerminals:
     def _changed(self, command: _Command) -> None:
         command.last_output = time.monotonic()
         command.changed.set()
-        program = command.program
+        self._close_if_over(command.program)
+
+    def _close_if_over(self, program: TranscribedProgram) -> None:
         if program.exit_status is not None and program.fd >= 0 and not session_members(program.pid):
             self._reaper.end(program.pid)
             program.pty.close()

@@ -10,14 +10,15 @@ import pytest
 
 from agent.commands.undo import redo, rewind, undo
 from agent.conversations.entries import UserEntry
-from agent.edits.changes import ChangeSet
+from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.review import ReviewVerdict
 from agent.events import Notice
 from agent.undo import snapshot
-from agent.undo.recording import recording_command
+from agent.undo.by_hand import commit_as_a_turn
+from agent.undo.recording import end_recording, recording_command
 from agent.undo.store import KEPT_DAYS, checkpoint_folder, checkpoints
 from index.common.errors import WtermError
-from tests.support.basics import git, until, write_files
+from tests.support.basics import git, until, wait_for, write_files
 from tests.support.hosts import workbench
 
 FILES = {"a.txt": "1\n2\n3\n4\n5\n", "d/b.txt": "b\n", "run": "true\n", ".gitignore": "*.log\nbuild/\n"}
@@ -44,6 +45,15 @@ def state(root):
     }
 
 
+class Unseen:
+    """A command whose writes the test makes itself."""
+
+    command = "unseen"
+
+    async def goes_on(self):
+        return False
+
+
 async def turn(bench, *steps):
     """Each step is a command, the arguments of an edit, or something that the user does meanwhile."""
     conversation = bench.context.conversation
@@ -51,11 +61,12 @@ async def turn(bench, *steps):
         conversation.add(UserEntry(conversation.turn.prompt, "go"))
         for step in steps:
             if callable(step):
-                step()
+                await asyncio.to_thread(step)
             elif isinstance(step, str):
                 assert (await bench.call("run_command", command=step)).ok
             else:
                 assert (await bench.call("edit", path=step[0], old=step[1], new=step[2])).ok
+        await end_recording(bench.context)
 
 
 COMMANDS = [
@@ -158,7 +169,7 @@ async def test_a_new_file_that_the_user_worked_on_is_not_deleted(bench, project)
 
 async def test_the_diff_comes_first_and_marks_uncertain_authors(bench, project):
     await bench.call("write", path="a.txt", content="by the agent\n")
-    async with recording_command(bench.context):
+    async with recording_command(bench.context, Unseen()):
         write_files(project, {"run": "by whom?\n"})
     bench.host.answers = [ReviewVerdict(None)]
     assert await undo.run(bench.context, "") == "Nothing was changed."
@@ -204,11 +215,23 @@ async def test_files_that_git_overlooks_and_nested_repositories_are_covered(benc
     assert state(project) == before
 
 
+@pytest.mark.parametrize("with_git", [True, False])
+async def test_a_nested_repository_that_was_removed_is_restored_or_named(bench, project, with_git):
+    write_files(project, {"nested/f": "f\n"})
+    for words in (["init"], ["add", "."], ["commit", "-m", "m"]):
+        git(project / "nested", *words)
+    if not with_git:
+        shutil.rmtree(project / ".git")
+    await turn(bench, "rm -rf nested")
+    said = await undo.run(bench.context, "")
+    assert ("nested was left as it is: there is no copy" if with_git else "Reverted the changes to nested/f") in said
+
+
 async def test_no_program_of_the_repository_runs(bench, project):
     write_files(project, {".gitattributes": "* filter=own\n"})
     for name in ("filter.own.clean", "core.fsmonitor"):
         git(project, "config", name, f"touch {project.parent}/ran; cat")
-    async with recording_command(bench.context):
+    async with recording_command(bench.context, Unseen()):
         write_files(project, {"a.txt": "9\n2\n3\n4\n5\n"})
     assert not (project.parent / "ran").exists()
 
@@ -223,7 +246,7 @@ async def test_a_file_without_a_copy_is_named_and_not_touched(bench, project, mo
 
 
 async def test_another_conversation_s_edit_during_a_command_stays_its_own(bench, project):
-    async with workbench(project, "all") as other, recording_command(bench.context):
+    async with workbench(project, "all") as other, recording_command(bench.context, Unseen()):
         await other.call("write", path="theirs", content="t")
         write_files(project, {"ours": "o"})
     await undo.run(bench.context, "")
@@ -237,6 +260,54 @@ async def test_a_cancelled_command_is_recorded(bench, project):
     await asyncio.wait([running])
     await undo.run(bench.context, "")
     assert (project / "run").exists()
+
+
+def later(project, command):
+    """A command that goes on in the background, and a function that lets it take its next step."""
+    cue = project.parent / "cue"
+
+    def step():
+        cue.touch()
+        wait_for(lambda: not cue.exists())
+
+    return f"while :; do if [ -e ../cue ]; then {command}; rm ../cue; fi; sleep 0.02; done &", step
+
+
+@pytest.mark.parametrize("with_git", [True, False])
+async def test_what_a_command_writes_in_the_background_is_undone_among_the_edits(bench, project, with_git):
+    if not with_git:
+        shutil.rmtree(project / ".git")
+    before, (command, it_appends) = state(project), later(project, "echo more >> a.txt")
+    await turn(bench, command, it_appends, ("a.txt", "more", "edited"), it_appends, "rm run", it_appends)
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_undo_says_that_it_cannot_follow_a_command_past_its_turn(bench, project):
+    command, it_writes = later(project, "echo x > late")
+    await turn(bench, "true; rm run", command)
+    it_writes()
+    await undo.run(bench.context, "")
+    assert [(project / name).exists() for name in ("run", "late")] == [True, True]
+    (notice,) = [event.text for event in bench.events if isinstance(event, Notice)]
+    assert notice.startswith("`while :;")
+
+
+async def test_a_folder_without_git_is_undone_where_git_is_not_installed(bench, project, monkeypatch):
+    shutil.rmtree(project / ".git")
+    before = state(project)
+    monkeypatch.setenv("PATH", "/nowhere")
+    async with recording_command(bench.context, Unseen()):
+        write_files(project, {"a.txt": "changed", "e/new": "new"})
+    await undo.run(bench.context, "")
+    assert state(project) == before
+
+
+async def test_a_rewrite_by_hand_comes_first_if_it_is_newer_than_the_last_turn(bench, project):
+    await turn(bench, ("a.txt", "1", "one"))
+    commit_as_a_turn(project, ChangeSet("by hand", (FileChange(str(project / "run"), b"true\n", b"false\n"),)))
+    assert await undo.run(bench.context, "") == "Reverted the changes to run."
+    assert await undo.run(bench.context, "") == "Reverted the changes to a.txt."
 
 
 async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
