@@ -1,6 +1,5 @@
 """Asks whether the agent may do something, and shows all of it."""
 
-import unicodedata
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -9,20 +8,10 @@ from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Static
 
 from agent.host import Approval, Verdict
+from app.ui.common.wording import from_home, unmistakable
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.hints import Hint
-from app.ui.dialogs.paths import from_home
 from index.common.text import visible
-
-
-def unmistakable(text: str) -> str:
-    """Also spell out what `visible` lets through in prose but would mislead in a command: odd spaces and joiners."""
-    return "".join(
-        character.encode("unicode_escape").decode()
-        if character != " " and unicodedata.category(character) in ("Cf", "Zs")
-        else character
-        for character in visible(text)
-    )
 
 
 class ApprovalDialog(Dialog[Verdict]):

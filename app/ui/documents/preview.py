@@ -7,8 +7,8 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from app.ui.common.rows import as_strip, plain, wrap
 from app.ui.panel.markdown import MarkdownRows
-from app.ui.panel.rows import as_strip, plain, wrap
 
 
 class Preview(ScrollView, can_focus=False):

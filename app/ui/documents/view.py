@@ -4,7 +4,6 @@ import asyncio
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import ClassVar
@@ -21,14 +20,13 @@ from agent.documents.artifacts import artifacts_in, size_of
 from agent.documents.plans import plan_of, progress
 from agent.documents.store import Document
 from agent.edits.diffs import is_binary
+from app.ui.common.wording import ago, from_home
+from app.ui.common.working import edit_copy, reporting_errors
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.confirm import AskLine, Confirm
-from app.ui.dialogs.paths import from_home
 from app.ui.dialogs.pick import Choices
 from app.ui.documents.preview import Preview
-from app.ui.panel.conversation_list import ago
-from app.ui.review.working import edit_copy, reporting_errors
 from index.common.errors import WtermError
 from index.common.text import visible
 
@@ -110,7 +108,7 @@ class Browser(Dialog[Document]):
     def _show(self, item: Item | None) -> None:
         self._item, hints, facts = item, [], []
         if isinstance(item, Document):
-            facts = [f"@doc:{item.name}", f"version {item.version} of {item.latest}", ago(time.time() - item.saved)]
+            facts = [f"@doc:{item.name}", f"version {item.version} of {item.latest}", ago(item.saved)]
             facts.append(progress(plan_of(item)))
             self._preview.show(item.text, is_markdown=True)
             hints = [("e", "edit"), ("m", "mention")] + [("left", "older")] * (item.version > 1)
@@ -122,7 +120,7 @@ class Browser(Dialog[Document]):
                     head = file.read(_PREVIEW_BYTES)
             except OSError as error:
                 return self._preview.show(str(error), is_markdown=False)
-            facts = ["artifact", size_of(found.st_size), ago(time.time() - found.st_mtime)]
+            facts = ["artifact", size_of(found.st_size), ago(found.st_mtime)]
             text = head.decode(errors="replace").replace("\r\n", "\n") + "\n…" * (found.st_size > len(head))
             self._preview.show("This is a binary file." if is_binary(head) else text, item.suffix == ".md")
             hints = [("enter", "open")]

@@ -8,9 +8,9 @@ from rich.text import Text
 
 from agent.events import ToolFinished, ToolStarted
 from app.terminal.program import Program
+from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
 from app.ui.panel.code import diff_rows, diff_totals
 from app.ui.panel.items import MOST_CHARACTERS, Item, more
-from app.ui.panel.rows import ACCENT, BAD, GOOD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
 
 OUTPUT_ROWS = 6
 DIFF_ROWS = 14

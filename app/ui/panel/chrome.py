@@ -9,7 +9,7 @@ from rich.text import Text
 
 from agent.events import Plan, Usage
 from agent.policy.settings import Mode
-from app.ui.panel.rows import (
+from app.ui.common.rows import (
     ACCENT,
     BAD,
     GOOD,
@@ -17,16 +17,14 @@ from app.ui.panel.rows import (
     WARNING,
     clickable,
     clip,
-    count,
-    duration,
     hanging,
     key_hint,
     one_line,
     plain,
-    short_number,
     spread,
     wrap,
 )
+from app.ui.common.wording import count, duration, short_number
 from app.ui.panel.session import AgentSession
 from app.ui.panel.transcript import Transcript
 

@@ -4,48 +4,12 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from pygments.lexer import Lexer
-from pygments.lexers import get_all_lexers, get_lexer_by_name
-from pygments.token import Comment, Generic, Keyword, Name, Number, Operator, String
 from rich.text import Text
 
-from app.ui.panel.rows import BAD, GOOD, QUIET, behind, hanging, plain, wrap
+from app.ui.common.rows import BAD, GOOD, QUIET, behind, hanging, plain, totals, wrap
+from app.ui.common.syntax import highlighted
 
-TOKEN_STYLES = (
-    (Comment, QUIET),
-    (Keyword, "magenta"),
-    (Operator.Word, "magenta"),
-    (String, "green"),
-    (Number, "cyan"),
-    (Name.Builtin, "cyan"),
-    (Name.Function, "blue"),
-    (Name.Class, "blue"),
-    (Name.Tag, "blue"),
-    (Name.Decorator, "blue"),
-    (Generic.Inserted, GOOD),
-    (Generic.Deleted, BAD),
-)
-_LONGEST_LEXED = 20_000
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
-
-
-@lru_cache(maxsize=64)
-def _lexer(language: str) -> Lexer | None:
-    # An unknown name would make Pygments scan every installed package for plugins.
-    if any(language in aliases for _, aliases, _, _ in get_all_lexers(plugins=False)):
-        return get_lexer_by_name(language, stripnl=False, ensurenl=False)
-    return None
-
-
-def highlighted(code: str, language: str) -> Text:
-    text = plain(code)
-    lexer = _lexer(language.lower())
-    if lexer is None or len(code) > _LONGEST_LEXED:
-        return text
-    for start, kind, value in lexer.get_tokens_unprocessed(text.plain + "\n"):
-        if style := next((style for family, style in TOKEN_STYLES if kind[: len(family)] == family), None):
-            text.stylize(style, start, start + len(value))
-    return text
 
 
 def _pieces(code: str) -> Iterator[str]:
@@ -97,7 +61,7 @@ def _diff_lines(diff: str) -> Iterator[tuple[str, int, str]]:
 
 def diff_totals(diff: str) -> Text:
     signs = [sign for sign, _, _ in _diff_lines(diff)]
-    return Text.assemble((f"+{signs.count('+')}", GOOD), " ", (f"−{signs.count('-')}", BAD))
+    return totals(signs.count("+"), signs.count("-"))
 
 
 def diff_rows(diff: str, width: int, title: str = "") -> Iterator[Text]:

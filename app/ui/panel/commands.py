@@ -15,7 +15,7 @@ from agent.conversations import store
 from agent.policy.settings import MODES
 from agent.prompts import read_image
 from app.settings import load_settings, user_file
-from app.ui.dialogs.paths import from_home
+from app.ui.common.wording import count, from_home
 from app.ui.dialogs.pick import Choice, Pick
 from app.ui.panel import images
 from app.ui.panel.child_view import ChildView
@@ -24,7 +24,6 @@ from app.ui.panel.conversation_list import ConversationList, export
 from app.ui.panel.help import PanelHelp
 from app.ui.panel.items import Answer
 from app.ui.panel.markdown import code_blocks
-from app.ui.panel.rows import count
 from index.common.errors import WtermError
 
 if TYPE_CHECKING:

@@ -2,7 +2,6 @@
 
 import asyncio
 import re
-import time
 from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
@@ -12,17 +11,10 @@ from textual.binding import Binding, BindingType
 
 from agent.conversations import store
 from agent.conversations.export import as_markdown
+from app.ui.common.wording import ago, from_home
 from app.ui.dialogs.confirm import Confirm
-from app.ui.dialogs.paths import from_home
 from app.ui.dialogs.pick import Choice, Pick
 from index.common.errors import WtermError
-
-
-def ago(seconds: float) -> str:
-    for size, unit in (86_400, "d"), (3600, "h"), (60, "m"):
-        if seconds >= size:
-            return f"{seconds // size:.0f}{unit} ago"
-    return "just now"
 
 
 def export(conversation: str, place: Path) -> Path:
@@ -66,7 +58,7 @@ class ConversationList(Pick[store.Summary]):
         return [Choice(one, one.title or "(untitled)", self._detail(one)) for one in found]
 
     def _detail(self, summary: store.Summary) -> str:
-        facts = [ago(time.time() - summary.updated), summary.id[:6]]
+        facts = [ago(summary.updated), summary.id[:6]]
         if self._everywhere:
             facts.insert(0, Path(summary.root).name)
         return " · ".join(facts + ["open"] * (summary.id == self._open_now))

@@ -9,12 +9,12 @@ from textual.app import ComposeResult
 from textual.widgets import Input, Static
 
 from agent.terminals import Keys
+from app.ui.common.rows import BAD, QUIET, plain
+from app.ui.common.wording import unmistakable
 from app.ui.desk import Desk
-from app.ui.dialogs.approval import unmistakable
 from app.ui.dialogs.base import Dialog
 from app.ui.panel import commands
 from app.ui.panel.panel import AgentPanel
-from app.ui.panel.rows import BAD, QUIET, plain
 from index.common.errors import WtermError
 
 _INSTRUCTIONS = """\

@@ -14,7 +14,7 @@ from prompt_toolkit.history import FileHistory, InMemoryHistory
 from prompt_toolkit.key_binding.bindings.named_commands import get_by_name
 from rich.cells import split_graphemes
 
-from app.ui.panel.rows import count
+from app.ui.common.wording import count
 from index.common.errors import WtermError
 from index.common.folders import private, state_dir
 from index.common.saving import save_private

@@ -8,8 +8,8 @@ from textual.app import ComposeResult
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
+from app.ui.common.rows import one_line
 from app.ui.dialogs.base import Dialog
-from app.ui.panel.rows import one_line
 
 KEYS = {
     "enter": "Send. During a turn, steer it",

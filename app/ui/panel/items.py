@@ -5,8 +5,9 @@ from abc import abstractmethod
 from rich.text import Text
 
 from agent.events import Notice, UserMessage
+from app.ui.common.rows import ACCENT, BAD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
+from app.ui.common.wording import count
 from app.ui.panel.markdown import MarkdownRows
-from app.ui.panel.rows import ACCENT, BAD, QUIET, WARNING, behind, clip, count, hanging, one_line, plain, wrap
 
 MOST_CHARACTERS = 100_000  # that one unfolded item shows
 

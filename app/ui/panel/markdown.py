@@ -8,8 +8,8 @@ from markdown_it.tree import SyntaxTreeNode as Node
 from rich.style import Style
 from rich.text import Text
 
+from app.ui.common.rows import ACCENT, GOOD, QUIET, behind, clip, one_line, plain, spread, wrap
 from app.ui.panel.code import code_rows
-from app.ui.panel.rows import ACCENT, GOOD, QUIET, behind, clip, one_line, plain, spread, wrap
 
 # HTML stays text, and so do link definitions: a block is drawn without those around it.
 _PARSER = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("reference")

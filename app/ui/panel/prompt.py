@@ -11,10 +11,10 @@ from textual._wrap import compute_wrap_offsets
 from textual.geometry import Offset
 from textual.message import Message
 
+from app.ui.common.rows import ACCENT, QUIET, clip, one_line
 from app.ui.panel.completion import PromptCompleter
 from app.ui.panel.editing import Editor
 from app.ui.panel.lines import Lines
-from app.ui.panel.rows import ACCENT, QUIET, clip, one_line
 from index.common.errors import WtermError
 
 MOST_ROWS = 8

@@ -11,8 +11,8 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
+from app.ui.common.rows import ACCENT, as_strip
 from app.ui.panel.items import Item
-from app.ui.panel.rows import ACCENT, as_strip
 from app.ui.panel.transcript import Transcript
 
 _BLANK = Text()

@@ -12,12 +12,12 @@ from textual.widgets import Input
 from agent.edits.changes import ChangeSet
 from agent.edits.diffs import shown_path
 from agent.edits.review import Review, ReviewVerdict
+from app.ui.common.working import edit_copy
 from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
 from app.ui.review.diff_view import in_order
 from app.ui.review.screen import DiffScreen
 from app.ui.review.sheet import AFTER, Note, Sheet
-from app.ui.review.working import edit_copy
 
 _LEADING_NOTES = 3
 

@@ -7,8 +7,8 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from app.ui.panel.rows import as_strip
-from app.ui.review.painting import counts, tick
+from app.ui.common.rows import as_strip, totals
+from app.ui.review.painting import tick
 from app.ui.review.sheet import Sheet
 
 
@@ -49,7 +49,7 @@ class FileList(ScrollView, can_focus=False):
         mark = Text.assemble(("▸" if is_current else " ", "blue"), tick(sheet) if self._ticks else "")
         alarming = any(note.kind == "error" for note in sheet.notes)
         numbers = Text.assemble(
-            ("● " * bool(sheet.notes), "red" if alarming else "yellow"), counts(sheet.added, sheet.removed)
+            ("● " * bool(sheet.notes), "red" if alarming else "yellow"), totals(sheet.added, sheet.removed)
         )
         room = max(width - mark.cell_len - numbers.cell_len - 2, 4)
         name = Text(sheet.name if len(sheet.name) <= room else f"…{sheet.name[1 - room :]}", "bold" * is_current)

@@ -11,6 +11,7 @@ from rich.cells import chop_cells
 from rich.text import Span, Text
 
 from agent.edits.diffs import differences
+from app.ui.common.rows import totals
 from app.ui.review.layout import Layout, Row, line_text
 from app.ui.review.sheet import Sheet
 
@@ -50,11 +51,6 @@ def tick(sheet: Sheet, hunk: int | None = None) -> Text:
     return Text("◐ ", "yellow") if hunk is None and sheet.rejected else Text("✓ ", "green")
 
 
-def counts(added: int, removed: int) -> Text:
-    both = (Text(f"+{added}", "green"), Text(f"−{removed}", "red"))
-    return Text(" ").join(text for text, count in zip(both, (added, removed), strict=True) if count)
-
-
 class Painter:
     def __init__(self, layout: Layout, tints: Tints, ticks: bool) -> None:
         self._layout, self._tints, self._ticks = layout, tints, ticks
@@ -75,7 +71,7 @@ class Painter:
         if row.kind == "file":
             facts = [
                 Text(sheet.name, "bold"),
-                counts(sheet.added, sheet.removed),
+                totals(sheet.added, sheet.removed),
                 Text(", ".join(sheet.remarks), "yellow"),
             ]
             return self._ruled(row, Text("  ").join(filter(None, facts)), "━")

@@ -12,14 +12,14 @@ from textual.containers import Container
 from textual.content import Content
 from textual.widgets import Input
 
+from app.ui.common.rows import totals
+from app.ui.common.wording import count
+from app.ui.common.working import reporting_errors
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.hints import Hint
-from app.ui.panel.rows import count
 from app.ui.review.diff_view import DiffView, in_order
 from app.ui.review.file_list import FileList
-from app.ui.review.painting import counts
 from app.ui.review.sheet import Sheet
-from app.ui.review.working import reporting_errors
 
 Answer = TypeVar("Answer")
 
@@ -71,12 +71,12 @@ class DiffScreen(Dialog[Answer]):
         """Bring the file list, the totals and the hints up to date."""
         self._files.refresh()
         self.on_diff_view_moved()
-        totals = counts(sum(sheet.added for sheet in self.sheets), sum(sheet.removed for sheet in self.sheets))
+        summary = totals(sum(sheet.added for sheet in self.sheets), sum(sheet.removed for sheet in self.sheets))
         if len(self.sheets) > 1:
-            totals = Text.assemble(f"{len(self.sheets):,} files  ", totals)
+            summary = Text.assemble(f"{len(self.sheets):,} files  ", summary)
         if errors := sum(note.kind == "error" for sheet in self.sheets for note in sheet.notes):
-            totals.append(f"  {count(errors, 'new error')}", "bold red")
-        self.query_one("#frame").border_subtitle = Content.from_rich_text(totals, self.app.console)
+            summary.append(f"  {count(errors, 'new error')}", "bold red")
+        self.query_one("#frame").border_subtitle = Content.from_rich_text(summary, self.app.console)
 
     def on_diff_view_moved(self) -> None:
         self._files.show(self.diff.current.sheet if self.diff.current else None)

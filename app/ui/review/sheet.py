@@ -8,8 +8,8 @@ from msgspec.structs import replace
 
 from agent.edits.changes import FileChange
 from agent.edits.diffs import differences, hunks, is_binary, lines_of, remarks, shown_path
-from app.ui.dialogs.approval import unmistakable
-from app.ui.review.syntax import Syntax
+from app.ui.common.syntax import Syntax
+from app.ui.common.wording import unmistakable
 
 LONGEST_LINE = 10_000
 AFTER = -1  # as the line of a note, puts it below the file

@@ -13,15 +13,15 @@ from textual.widgets import Input
 from agent.code_review.changes import changes_to_review
 from agent.code_review.comments import Comment, changing_comments, load_comments, quote_of
 from agent.edits.diffs import shown_path
+from app.ui.common.wording import count
+from app.ui.common.working import reporting_errors
 from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
-from app.ui.panel.rows import count
 from app.ui.review.dialog import sheets_of
 from app.ui.review.diff_view import in_order
 from app.ui.review.layout import Row
 from app.ui.review.screen import DiffScreen
 from app.ui.review.sheet import Note, Sheet
-from app.ui.review.working import reporting_errors
 from index.common.errors import WtermError
 from index.common.text import encodable
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from rich.text import Text
 from textual.widget import Widget
 
-from app.ui.panel.rows import ACCENT, QUIET, plain
-from app.ui.review.syntax import Syntax
+from app.ui.common.rows import ACCENT, QUIET, plain
+from app.ui.common.syntax import Syntax
 from index.common.text import visible
 from index.messages import Hit
 

@@ -13,12 +13,12 @@ from textual.widgets import Input, Label, Static
 
 from agent.edits.review import Review
 from agent.undo.by_hand import commit_as_a_turn
+from app.ui.common.syntax import highlighted
+from app.ui.common.wording import count, single_line
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.pick import Choices
-from app.ui.panel.code import highlighted
-from app.ui.panel.rows import count
-from app.ui.review import review_changes
+from app.ui.review.dialog import review_changes
 from app.ui.structural.command import find, stage
 from index.common.errors import WtermError
 from index.common.text import visible
@@ -105,10 +105,10 @@ class StructuralView(Dialog[None]):
 
     def _show(self, found: list[Found]) -> None:
         self._found = found
-        places = [_one_line(f"{one.path}:{one.start_line}") for one in found]
+        places = [single_line(f"{one.path}:{one.start_line}") for one in found]
         width = min(max(map(len, places), default=0), self.size.width // 3)
         self._list.set_options(
-            Content.assemble((place.ljust(width), "dim"), "  ", _one_line(one.text))
+            Content.assemble((place.ljust(width), "dim"), "  ", single_line(one.text))
             for place, one in zip(places, found, strict=True)
         )
         self._list.move(0)
@@ -137,7 +137,7 @@ class StructuralView(Dialog[None]):
             lines = found.text.replace("\r", "").split("\n")[:PREVIEW_LINES]
             rows = [highlighted("\n".join(line[:300] for line in lines), found.language)]
             for name, text in found.captures.items():
-                rows.append(Text.assemble((f"${name} ", "bold"), (_one_line(text), "dim")))
+                rows.append(Text.assemble((f"${name} ", "bold"), (single_line(text), "dim")))
             self._preview.update(Text("\n").join(rows))
 
     def on_option_list_option_selected(self) -> None:
@@ -175,7 +175,3 @@ class StructuralView(Dialog[None]):
 
         if self._found:
             self._start(attach)
-
-
-def _one_line(text: str) -> str:
-    return visible(" ".join(text[:300].split()))

@@ -2,16 +2,11 @@
 
 from textual.content import Content
 
-from app.ui.dialogs.paths import from_home
-from index.common.text import visible
-
-
-def one_line(text: str) -> str:
-    return " ".join(visible(text[:500]).split())
+from app.ui.common.wording import from_home, single_line
 
 
 def label(text: str, width: int) -> Content:
-    return Content(one_line(text)).truncate(max(width, 1), ellipsis=True)
+    return Content(single_line(text)).truncate(max(width, 1), ellipsis=True)
 
 
 def shortened_path(path: str, width: int = 200) -> str:

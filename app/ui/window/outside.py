@@ -10,8 +10,8 @@ import sys
 from contextlib import suppress
 from urllib.parse import quote
 
+from app.ui.common.wording import single_line
 from app.ui.host.tty import HostTerminal
-from app.ui.window.labels import one_line
 
 
 def _remote() -> bool:
@@ -63,14 +63,14 @@ class Outside:
     def ring(self, notice: str = "") -> None:
         now = asyncio.get_running_loop().time()
         if notice:
-            self._host.write(f"\x1b]9;wterm: {one_line(notice)}\x1b\\")
+            self._host.write(f"\x1b]9;wterm: {single_line(notice)}\x1b\\")
         if now > self._rang_at + 0.1:
             self._rang_at = now
             self._host.write("\a")
 
     def describe(self, title: str, folder: str) -> None:
         if title != self._title:
-            self._host.write(f"\x1b]2;{one_line(title)}\x1b\\")
+            self._host.write(f"\x1b]2;{single_line(title)}\x1b\\")
         if folder != self._folder:
             self._host.write(f"\x1b]7;file://{quote(socket.gethostname())}{quote(os.fsencode(folder))}\x1b\\")
         self._title, self._folder = title, folder

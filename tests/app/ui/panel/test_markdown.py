@@ -3,7 +3,8 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from app.ui.panel.code import diff_rows, diff_totals, highlighted
+from app.ui.common.syntax import highlighted
+from app.ui.panel.code import diff_rows, diff_totals
 from app.ui.panel.items import Answer
 from app.ui.panel.markdown import code_blocks
 

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.review import Finding, Review, ReviewVerdict
-from app.ui.review import review_changes
+from app.ui.review.dialog import review_changes
 from app.ui.review.layout import Layout
 from app.ui.review.sheet import Note, Sheet
 from tests.app.ui.review.stage import showing

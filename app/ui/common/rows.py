@@ -9,6 +9,7 @@ from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
 
+from app.ui.common.wording import single_line
 from index.common.text import visible
 
 ACCENT = "blue"
@@ -26,7 +27,7 @@ def plain(text: str, style: str | Style = "") -> Text:
 
 
 def one_line(text: str, style: str | Style = "") -> Text:
-    return plain(" ".join(text[:1000].split()), style)
+    return Text(single_line(text), style)
 
 
 def behind(prefix: Text, rows: Iterable[Text], rest: Text | None = None) -> list[Text]:
@@ -70,17 +71,5 @@ def as_strip(row: Text, width: int, base: Style) -> Strip:
     return Strip(segments).adjust_cell_length(width, base)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
-def short_number(number: int) -> str:
-    for size, suffix in (1_000_000, "M"), (1000, "k"):
-        if number >= size:
-            return f"{number / size:.{1 if number < 10 * size else 0}f}{suffix}"
-    return str(number)
-
-
-def duration(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+def totals(added: int, removed: int) -> Text:
+    return Text(" ").join([Text(f"+{added}", GOOD)] * bool(added) + [Text(f"−{removed}", BAD)] * bool(removed))

@@ -1,0 +1,1 @@
+"""What the panel, the dialogs and the views share."""
