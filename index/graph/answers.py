@@ -67,7 +67,7 @@ class _Answerer:
             found,
             tuple(dict.fromkeys(filter(None, (entry.module for entry in imports if not query.symbol)))),
             tuple(outside)[:MAX_PLACES],
-            truncated=truncated or self._edges.ran_out_of_time or len(subjects) > MAX_SUBJECTS,
+            truncated=truncated or self._edges.left_some_out or len(subjects) > MAX_SUBJECTS,
         )
 
     def _subjects(self) -> Iterator[Definition]:
@@ -126,17 +126,23 @@ class _Answerer:
                 yield self._definition(inner, depth=len(list(inner.file.around(inner.index))) - outer)
 
     def _callers(self, subjects: list[Definition]) -> Iterator[Place]:
-        edges = [edge for subject in subjects for edge in self._edges.into(subject)]
-        edges.sort(key=lambda edge: (not edge.certain, edge.file.path, edge.call.line))
-        seen = set()
-        for edge in edges:
-            if (key := (edge.file, edge.call.line, edge.call.scope, edge.call.name)) not in seen:
-                seen.add(key)
-                yield self._call(edge)
+        edges: dict[tuple[File, int, int, str], Edge] = {}
+        certain = 0
+        for edge in self._edges.into(subjects):
+            key = (edge.file, edge.call.line, edge.call.scope, edge.call.name)
+            if key not in edges or edge.certain > edges[key].certain:
+                edges[key], certain = edge, certain + edge.certain
+            if certain > MAX_PLACES:
+                break
+        return map(
+            self._call, sorted(edges.values(), key=lambda edge: (not edge.certain, edge.file.path, edge.call.line))
+        )
 
     def _callees(self, subjects: list[Definition], outside: dict[str, None]) -> Iterator[Place]:
         targets: dict[Definition, bool] = {}
         for subject in subjects:
+            if sum(targets.values()) > MAX_PLACES:
+                break
             for edge in self._edges.out_of(subject):
                 if isinstance(edge, str):
                     outside[edge] = None

@@ -222,7 +222,7 @@ class Resolver:
         file, symbol = holder.file, holder.symbol
         if symbol.kind == "variable" and (origins := file.variables.get((holder.index, symbol.name))):
             return self.member(Variable(file, symbol.parent, tuple(origins)), name)
-        own = self._snapshot.by_owner(name).get(symbol.name, [])
+        own = self._snapshot.members(symbol.name, name)
         found = nameable(one for one in own if self._belongs(one, holder)) or self._fields(holder, name)
         return found or next((found for base in self._bases(holder) if (found := self.member(base, name))), [])
 
@@ -235,10 +235,8 @@ class Resolver:
         if holder in holders:
             return True
         # Namespaces, Ruby's classes and C#'s partial ones may be opened again in any file.
-        reopens = holder.file.family in ("ruby", "csharp") or (holder.file.family, holder.symbol.kind) == (
-            "c",
-            "module",
-        )
+        family = holder.file.family
+        reopens = family in ("ruby", "csharp") or (family == "c" and holder.symbol.kind == "module")
         same = [
             (one.file.facts.package, one.qualified) == (holder.file.facts.package, holder.qualified) for one in holders
         ]
@@ -248,13 +246,13 @@ class Resolver:
         file = holder.file
         if origins := file.variables.get((holder.index, name)):
             return [Variable(file, holder.index, tuple(origins))]
-        assigned = {f"self.{name}", f"this.{name}", f"this->{name}", name if name.startswith("@") else ""}
-        return [
-            Variable(file, scope, tuple(origins))
-            for (scope, variable), origins in file.variables.items()
-            if scope >= 0 and file.symbols[scope].parent == holder.index
-            if variable in assigned or (variable == name and file.symbols[scope].name in ("constructor", "__construct"))
-        ]
+        fields: list[Meaning] = []
+        for method in (one for one in holder.with_nested() if one.symbol.parent == holder.index):
+            is_bare = name.startswith("@") or method.symbol.name in ("constructor", "__construct")
+            for variable in (f"self.{name}", f"this.{name}", f"this->{name}", *([name] if is_bare else [])):
+                if origins := file.variables.get((method.index, variable)):
+                    fields.append(Variable(file, method.index, tuple(origins)))
+        return fields
 
     def _blocks_of(self, holder: Definition) -> list[Meaning]:
         """A type's own body, and the `impl` or extension blocks that add to it."""

@@ -9,7 +9,7 @@ from pathlib import Path
 import apsw
 
 from index.graph import store
-from index.graph.facts import Call, FileFacts, Symbol
+from index.graph.facts import FileFacts, Symbol
 from index.graph.imports import Import
 
 _FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
@@ -20,12 +20,21 @@ class File:
         self._db, facts = db, store.load(db, path, "outline")
         self.path, self.facts, self.symbols, self.language = path, facts, facts.symbols, facts.language
         self.family = _FAMILIES.get(facts.language, facts.language)  # languages that call each other share one
-        self._named: dict[str, list[int]] = defaultdict(list)
-        self.imports: dict[str, list[Import]] = defaultdict(list)
-        for index, symbol in enumerate(facts.symbols):
-            self._named[symbol.name].append(index)
-        for entry in facts.imports:
-            self.imports[entry.local].append(entry)
+
+    @cached_property
+    def imports(self) -> dict[str, list[Import]]:
+        """By the name that each binds."""
+        imports = defaultdict(list)
+        for entry in self.facts.imports:
+            imports[entry.local].append(entry)
+        return imports
+
+    @cached_property
+    def _named(self) -> dict[str, list[int]]:
+        named = defaultdict(list)
+        for index, symbol in enumerate(self.symbols):
+            named[symbol.name].append(index)
+        return named
 
     @cached_property
     def uses(self) -> FileFacts:
@@ -37,15 +46,6 @@ class File:
         for scope, name, origin in self.uses.variables:
             variables[scope, name.removeprefix("$")].append(origin)
         return variables
-
-    @cached_property
-    def calls(self) -> dict[str, list[tuple[Call, bool]]]:
-        """By name, with whether it is only passed as a value. Extending a type counts as calling it."""
-        calls = defaultdict(list)
-        for group in (self.facts.bases, self.uses.calls, self.uses.passed):
-            for call in group:
-                calls[call.name].append((call, group is self.uses.passed))
-        return calls
 
     def named(self, name: str) -> list["Definition"]:
         return [Definition(self, index) for index in self._named.get(name, ())]
@@ -83,17 +83,11 @@ class Snapshot:
         self.db, self.root = db, root
         self.file = cache(lambda path: File(db, path))
         self.defining = cache(self._defining)
-        self.by_owner = cache(self._by_owner)
         self.paths_with = cache(lambda role, name: store.paths_with(db, role, name))
 
     def _defining(self, name: str) -> list[Definition]:
         return [found for path in self.paths_with(store.DEFINES, name) for found in self.file(path).named(name)]
 
-    def _by_owner(self, name: str) -> dict[str, list[Definition]]:
-        groups = defaultdict(list)
-        for found in self.defining(name):
-            groups[found.symbol.owner].append(found)
-        return groups
-
-    def using(self, name: str) -> Iterator[File]:
-        return map(self.file, self.paths_with(store.USES, name))
+    def members(self, owner: str, name: str) -> list[Definition]:
+        files = map(self.file, self.paths_with(store.OWNS, f"{owner}.{name}"))
+        return [found for file in files for found in file.named(name) if found.symbol.owner == owner]

@@ -5,6 +5,7 @@ many others depend on it. A full-text table finds the files that define or use a
 """
 
 import posixpath
+import re
 from typing import Literal
 from zlib import crc32
 
@@ -13,7 +14,7 @@ import msgspec
 
 from index.graph.facts import FileFacts
 
-VERSION = 1
+VERSION = 2
 
 SCHEMA = """
 CREATE TABLE graph_files (
@@ -22,8 +23,10 @@ CREATE TABLE graph_files (
 CREATE VIRTUAL TABLE graph_names USING fts5(names, content='', contentless_delete=1, detail=none, tokenize=ascii);
 """
 
-DEFINES, USES, STEM, FOLDER = "d", "u", "s", "f"
+# What a file can have to do with a name. It OWNS `Type.member`, and MENTIONS what may be a type.
+DEFINES, OWNS, USES, MENTIONS, STEM, FOLDER = "d", "o", "u", "m", "s", "f"
 
+_WORD = re.compile(r"\w+")
 _decode = msgspec.msgpack.Decoder(FileFacts).decode
 
 
@@ -40,12 +43,23 @@ def stem(path: str) -> str:
     return posixpath.basename(path).partition(".")[0]
 
 
+def _names(path: str, facts: FileFacts) -> dict[str, set[str]]:
+    imported = {entry.name for entry in facts.imports}
+    typed = {call.receiver for call in facts.calls} | {origin for _, _, origin in facts.variables}
+    return {
+        DEFINES: {symbol.name for symbol in facts.symbols},
+        OWNS: {f"{symbol.owner}.{symbol.name}" for symbol in facts.symbols if symbol.owner},
+        USES: {call.name for call in (*facts.calls, *facts.bases, *facts.passed)} | imported,
+        MENTIONS: {*_WORD.findall(" ".join(typed)), *imported, *(base.name for base in facts.bases)},
+        STEM: {stem(path)},
+        FOLDER: {posixpath.basename(posixpath.dirname(path))},
+    }
+
+
 def save(db: apsw.Connection, file_id: int, path: str, facts: FileFacts) -> None:
     if not facts.language:
         return
-    used = {call.name for call in (*facts.calls, *facts.bases, *facts.passed)} | {entry.name for entry in facts.imports}
-    tokens = [_token(DEFINES, symbol.name) for symbol in facts.symbols] + [_token(USES, name) for name in used]
-    tokens += [_token(STEM, stem(path)), _token(FOLDER, posixpath.basename(posixpath.dirname(path)))]
+    tokens = [_token(role, name) for role, names in _names(path, facts).items() for name in names]
     # Most readers need only what a file declares, so that is kept apart from the much longer list of what it uses.
     outline = msgspec.msgpack.encode(msgspec.structs.replace(facts, calls=[], variables=[], passed=[]))
     rest = msgspec.msgpack.encode(FileFacts(calls=facts.calls, variables=facts.variables, passed=facts.passed))
@@ -86,8 +100,10 @@ def enclosing(db: apsw.Connection, file_id: int, start_line: int, end_line: int)
         for index, symbol in enumerate(facts.symbols):
             if symbol.start_line > end_line:
                 break
+            if symbol.end_line < start_line:
+                continue
             held = min(end_line, symbol.end_line) - max(start_line, symbol.start_line) + 1
-            if held > most or (held > 0 and 2 * held > end_line - start_line + 1):
+            if held > most or 2 * held > end_line - start_line + 1:
                 best, most = index, held
         return facts.qualified(best)
     return ""

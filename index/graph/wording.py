@@ -20,7 +20,7 @@ def describe(query: GraphQuery, answer: GraphAnswer) -> str:
     }
     lines = list(writers[query.relation](answer))
     if answer.truncated:
-        lines.append("[There is more. Narrow it with a qualified symbol or a path.]")
+        lines.append("[There may be more. Narrow it with a qualified symbol or a path.]")
     return "\n".join(lines) or "No symbols."
 
 

@@ -1,6 +1,7 @@
 """`python -m index.indexer ROOT`: serve one project's index until the last client leaves."""
 
 import asyncio
+import gc
 import logging
 import os
 import sys
@@ -33,6 +34,7 @@ def main(root: Path) -> None:
         return
     _give_way()
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
+    gc.set_threshold(100_000)  # scans and graph queries make millions of small objects, few of them garbage
     sys.setswitchinterval(0.001)  # SQLite gives the GIL up at each row, and a search must not queue long to get it back
     sys.warnoptions.append("ignore::UserWarning:multiprocessing.resource_tracker")  # it tidies up, and complains
     logging.basicConfig(format=f"%(asctime)s {os.getpid()} %(levelname)s %(name)s: %(message)s")

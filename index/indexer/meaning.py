@@ -16,8 +16,8 @@ from index.indexer.freshness import Freshness
 from index.indexer.teamwork import Teamwork
 from index.messages import Configuration
 from index.places import remove_database
+from index.search.query import Embedded
 from index.store.database import DAMAGE, Store, Totals, totals
-from index.store.vectors import Vectors
 
 FIRST_BACKOFF_SECONDS = 1.0
 MAX_BACKOFF_SECONDS = 30 * 60
@@ -73,8 +73,8 @@ class Meaning:
         self._is_off = True
         self._board.announce()
 
-    async def embed_query(self, text: str) -> tuple[str, Vectors] | None:
-        """The embedder's identity and the query's vector, or None if the search must go by words alone."""
+    async def embed_query(self, text: str) -> Embedded | None:
+        """The query's vector, or None if the search must go by words alone."""
         if self._is_off or time.monotonic() < self._queries_rest_until or not text.strip():
             return None
         if not self._filler and self._has_enough_vectors():
@@ -94,7 +94,7 @@ class Meaning:
         if not self._failures:
             self._board.note("embedder", "")
         await self._team.search(vector)
-        return (filler.embedder.identity, vector) if vector.any() else None
+        return Embedded(filler.embedder.identity, vector) if vector.any() else None
 
     async def _pass(self) -> None:
         board = self._board

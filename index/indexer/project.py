@@ -1,6 +1,7 @@
 """What the indexer can be asked."""
 
 import asyncio
+import gc
 import os
 from collections.abc import Coroutine, Iterable
 from contextlib import suppress
@@ -8,14 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from index.common.errors import WtermError
-from index.graph import hooks as graph
+from index.graph.answers import answer
 from index.indexer.board import Board
 from index.indexer.freshness import Freshness
 from index.indexer.meaning import Meaning
 from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, Search
 from index.search.searching import search
-from index.store.database import Store, totals
-from index.store.vectors import Vectors
+from index.store.database import Store
 
 
 class Project:
@@ -64,19 +64,22 @@ class Project:
             raise WtermError(f"A search gives from 1 to {MAX_RESULTS} results.")
         await self._catch_up(request.patience)
         embedded = await self._meaning.embed_query(request.query)
-        hits, changed = await asyncio.to_thread(self._search, request, embedded)
+        hits, changed = await asyncio.to_thread(search, self._store, self._root, request, embedded)
         if changed:  # and the watcher did not say so
             await self._catch_up(request.patience, changed)
-            hits, _ = await asyncio.to_thread(self._search, request, embedded)
+            hits, _ = await asyncio.to_thread(search, self._store, self._root, request, embedded)
         return hits
 
     async def graph(self, params: dict[str, Any]) -> Any:
-        def answer() -> Any:
+        def ask() -> Any:
             with self._store.reading() as db:
-                return graph.answer(db, self._root, params)
+                return answer(db, self._root, params)
 
         await self.flush()
-        return await asyncio.to_thread(answer)
+        try:
+            return await asyncio.to_thread(ask)
+        finally:  # what it has read is tied up in cycles, and may be hundreds of megabytes
+            asyncio.get_running_loop().call_later(0.1, gc.collect, 1)
 
     async def _catch_up(self, patience: float | None, suspects: Iterable[str] = ()) -> None:
         """Flush, or else leave the last good state to answer. The status says what is amiss."""
@@ -87,8 +90,3 @@ class Project:
         except WtermError:
             if not self.board.status().files:
                 raise
-
-    def _search(self, request: Search, embedded: tuple[str, Vectors] | None) -> tuple[list[Hit], set[str]]:
-        with self._store.reading() as db:
-            vector = embedded[1] if embedded and embedded[0] == totals(db).embedder else None
-            return search(db, self._root, request, vector)

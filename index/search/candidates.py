@@ -1,7 +1,10 @@
 """Gathers the files and fragments worth a closer look, from the words and from the vectors."""
 
-import json
+import re
+import unicodedata
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import apsw
 import numpy as np
@@ -11,7 +14,7 @@ from index.messages import Search
 from index.search.matches import Matches, saturated
 from index.search.sparse import Ids, Scores, Sparse, scaled
 from index.store import vectors
-from index.store.database import LAST_PLACE, PLACE_BITS
+from index.store.database import LAST_PLACE, PLACE_BITS, Store
 from index.store.vectors import Vectors, id_array
 
 FILES = 50
@@ -19,6 +22,8 @@ FRAGMENTS = 80
 FRAGMENTS_A_FILE = 2
 PASSAGES = 32
 NEAREST_FRAGMENTS = 24
+
+_beside = ThreadPoolExecutor(2)
 
 
 @dataclass(frozen=True)
@@ -32,12 +37,44 @@ class Candidates:
     similarity: Scores  # to the query; NaN for a fragment with no vector
 
 
-def gather(db: apsw.Connection, request: Search, matches: Matches, query_vector: Vectors | None) -> Candidates:
-    allowed, k = _files_within(db, request) if request.partial_paths or request.folder else None, request.k
+class Nearby(NamedTuple):
+    query: Vectors
+    fragments: Future[list[int]]  # those of the nearest passages
+
+
+def files_within(db: apsw.Connection, request: Search) -> Ids | None:
+    """The files to which a search is limited, if it is."""
+    if not (request.partial_paths or request.folder):
+        return None
+    parts = ["" if part == "." else _folded(part.removeprefix("./")) for part in request.partial_paths]
+    wanted = re.compile("|".join(map(re.escape, parts)))
+    rows = db.execute("SELECT id, path FROM files WHERE instr(path, ?) = 1", (request.folder and f"{request.folder}/",))
+    return np.array([number for number, path in rows if wanted.search(_folded(f"/{path}"))], np.int64)
+
+
+def _folded(path: str) -> str:
+    """On macOS a name's accents are often stored apart from their letters, though nobody types them so."""
+    return unicodedata.normalize("NFC", path).casefold()
+
+
+def look_nearby(store: Store, query: Vectors, allowed: Ids | None, k: int) -> Nearby:
+    """Start the vector search, which runs while the words are looked up."""
+
+    def look() -> list[int]:
+        with store.reading() as db:  # perhaps a later state, so these are only ids to try
+            return vectors.nearest(db, query, max(PASSAGES, k), None if allowed is None else allowed.tolist())
+
+    return Nearby(query, _beside.submit(look))
+
+
+def gather(db: apsw.Connection, matches: Matches, nearby: Nearby | None, allowed: Ids | None, k: int) -> Candidates:
     ids = _by_words(db, matches, allowed, k)
-    similarity = np.full(len(ids), np.nan)
-    if query_vector is not None:
-        ids, similarity = _with_vectors(db, ids, query_vector, allowed, k)
+    similarity = Sparse.summed([])
+    if nearby:
+        found, members = vectors.of_fragments(db, ids.tolist() + nearby.fragments.result())
+        similarity = Sparse(found, np.einsum("ij,j", members, nearby.query, dtype=float))
+        nearest = _top_fragments(found, similarity.values, max(NEAREST_FRAGMENTS, k))
+        ids = np.concatenate((ids, nearest[similarity.at(nearest) > 0]))
     sql = "SELECT id, start_byte, end_byte, start_line, end_line, hash FROM fragments WHERE id IN carray(?) ORDER BY id"
     rows = list(db.execute(sql, (id_array(ids.tolist()),)))
     present = np.array([row[0] for row in rows], np.int64)  # an empty file has no first fragment
@@ -46,15 +83,7 @@ def gather(db: apsw.Connection, request: Search, matches: Matches, query_vector:
     files = list(db.execute(sql, (id_array(file_ids.tolist()),)))
     paths, sizes = [path for path, _ in files], np.array([size for _, size in files], float)
     fragments = [Fragment(*row[1:]) for row in rows]
-    return Candidates(file_ids, paths, sizes, present, fragments, file_of, similarity[ids.searchsorted(present)])
-
-
-def _files_within(db: apsw.Connection, request: Search) -> Ids:
-    sql = """SELECT id FROM files WHERE instr(path, ?) = 1
-             AND EXISTS (SELECT 1 FROM json_each(?) WHERE instr(lower('/' || files.path), lower(value)))"""
-    parts = ["" if part == "." else part.removeprefix("./") for part in request.partial_paths or [""]]
-    rows = db.execute(sql, (request.folder and f"{request.folder}/", json.dumps(parts)))
-    return np.array([number for (number,) in rows], np.int64)
+    return Candidates(file_ids, paths, sizes, present, fragments, file_of, similarity.at(present, np.nan))
 
 
 def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int) -> Ids:
@@ -75,8 +104,8 @@ def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int
     order = np.lexsort((-values, ids >> PLACE_BITS))
     owners = ids[order] >> PLACE_BITS
     best_of_each = ids[order][np.arange(len(owners)) - owners.searchsorted(owners) < FRAGMENTS_A_FILE]
-    by_path_alone = np.setdiff1d(file_ids, owners) << PLACE_BITS
-    return np.unique(np.concatenate((best_of_each, _top_fragments(ids, values, max(FRAGMENTS, 2 * k)), by_path_alone)))
+    by_path_alone = file_ids[best.at(file_ids) == 0] << PLACE_BITS
+    return np.concatenate((best_of_each, _top_fragments(ids, values, max(FRAGMENTS, 2 * k)), by_path_alone))
 
 
 def _top_fragments(ids: Ids, values: Scores, count: int) -> Ids:
@@ -95,12 +124,3 @@ def _top_files(db: apsw.Connection, files: Sparse, count: int) -> Ids:
     above, tied = files.ids[files.values > least], files.ids[files.values == least]
     sql = "SELECT id FROM files WHERE id IN carray(?) ORDER BY path LIMIT ?"
     return np.concatenate((above, [number for (number,) in db.execute(sql, (apsw.carray(tied), count - len(above)))]))
-
-
-def _with_vectors(db: apsw.Connection, ids: Ids, query: Vectors, allowed: Ids | None, k: int) -> tuple[Ids, Scores]:
-    near = vectors.nearest(db, query, max(PASSAGES, k), None if allowed is None else allowed.tolist())
-    found, members = vectors.of_fragments(db, ids.tolist() + near)
-    similarity = Sparse(found, np.einsum("ij,j", members, query, dtype=float))
-    nearest = _top_fragments(found, similarity.values, max(NEAREST_FRAGMENTS, k))
-    ids = np.union1d(ids, nearest[similarity.at(nearest) > 0])
-    return ids, np.where(np.isin(ids, found), similarity.at(ids), np.nan)

@@ -15,14 +15,16 @@ from index.words import name_term, terms_of
 
 Features = dict[str, Scores]
 
-_TEST_OR_SAMPLE = re.compile(
-    r"(^|/)(?i:_*(\w+[._-])?(tests?|specs?|testdata|fixtures?|mocks?|examples?|samples?|demos?|bench(es|marks?)?)_*)/"
-    r"|(^|/)(test_[^/]*|tests?\.\w+|conftest\.py)$|([._-](tests?|spec)|[a-z0-9](Tests?|Spec))\.\w+$"
+# Each matches a whole name, of a folder or of a file.
+_TEST_FOLDER = re.compile(
+    r"(?i)_*(\w+[._-])?(tests?|specs?|testdata|fixtures?|mocks?|examples?|samples?|demos?|bench(es|marks?)?)_*"
 )
+_TEST_FILE = re.compile(r"test_.*|conftest\.py|(tests?|.*[._-](tests?|spec)|.*[a-z0-9](Tests?|Spec))\.\w+")
+_FOREIGN_FOLDER = re.compile(r"vendor|vendored|third[_-]?party|dist")
+_FOREIGN_FILE = re.compile(r".*[.-](min|pb|g|generated|lock)(\.\w+)?")
 _PROSE_OR_DATA = re.compile(
-    r"(^|/)[A-Z_-]+$|\.(?i:mdx?|markdown|rst|adoc|org|txt|log|po|jsonl?|ya?ml|toml|xml|svg|[ct]sv|snap|map|sum|resx)$"
+    r"[A-Z_-]+|.*\.(?i:mdx?|markdown|rst|adoc|org|txt|log|po|jsonl?|ya?ml|toml|xml|svg|[ct]sv|snap|map|sum|resx)"
 )
-_NOT_OUR_OWN = re.compile(r"(^|/)(vendor|vendored|third[_-]?party|dist)/|[.-](min|pb|g|generated|lock)(\.\w+)?$")
 _NAMED_BY_FOLDER = frozenset({"__init__", "index", "init", "mod"})
 _TYPICAL_FILE_BYTES = 12_000
 _WORTHY_RIVAL = 0.6
@@ -45,8 +47,14 @@ def _read_path(path: str) -> _Path:
     if stem in _NAMED_BY_FOLDER and folder:
         stem = folder.rpartition("/")[2]
     whole, words = name_term(stem), terms_of(stem)
-    kinds = _TEST_OR_SAMPLE.search(path), _PROSE_OR_DATA.search(path), _NOT_OUR_OWN.search(path)
-    return _Path([word for word in words if word != whole] or words, whole, *map(bool, kinds))
+    folders = folder.split("/")
+    return _Path(
+        [word for word in words if word != whole] or words,
+        whole,
+        is_test=bool(_TEST_FILE.fullmatch(name)) or any(map(_TEST_FOLDER.fullmatch, folders)),
+        is_prose=bool(_PROSE_OR_DATA.fullmatch(name)),
+        is_foreign=bool(_FOREIGN_FILE.fullmatch(name)) or any(map(_FOREIGN_FOLDER.fullmatch, folders)),
+    )
 
 
 def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Features, Features]:
@@ -120,11 +128,11 @@ def _of_paths(query: Query, matches: Matches, found: Candidates) -> Features:
 
 def _like(word: str, terms: dict[str, float]) -> list[str]:
     """The terms that are this word, or abbreviate it, or that it abbreviates."""
+    head = word[:_SHORTEST_ABBREVIATION]
     return [
         term
         for term in terms
-        if term == word
-        or ((term.startswith(word) or word.startswith(term)) and min(len(term), len(word)) >= _SHORTEST_ABBREVIATION)
+        if term[:_SHORTEST_ABBREVIATION] == head and (term.startswith(word) or word.startswith(term))
     ]
 
 
@@ -133,4 +141,4 @@ def _standardised(similarity: Scores) -> Scores:
     known = np.sort(similarity[~np.isnan(similarity)])
     if len(known) < 2 or known[-1] - known[0] < 1e-6:
         return np.zeros(len(similarity))
-    return np.nan_to_num(similarity - float(known.mean())) / (4 * float(known.std()))
+    return np.where(np.isnan(similarity), 0, similarity - known.mean()) / (4 * float(known.std()))

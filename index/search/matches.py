@@ -14,6 +14,7 @@ from index.store.postings import COUNTS, DEFINED, IN_NAME, IN_PATH, SPELLED, TYP
 from index.words import name_term
 
 _SATURATION = 1.2  # BM25's k1
+_COUNTS = np.array(list(COUNTS.values()))
 _COMMON = 1_000
 _REMEMBERED_POSTINGS = 1_500_000
 _DEFINITION_SHARES = (0.5, 0.3, 0.2)  # for a like name, for the same spelling, and for a type
@@ -85,15 +86,17 @@ def _match_term(db: apsw.Connection, term: str, emphasis: float, sizes: Totals) 
         return emphasis * math.log(1 + (max(among - len(found), 0) + 0.5) / (len(found) + 0.5))
 
     *by_count, in_names, in_paths = _postings(db, [term + tag for tag in (*COUNTS, IN_NAME, IN_PATH)])
-    counts = Sparse.summed(list(zip(by_count, COUNTS.values(), strict=True)))
-    by_file, rarity = counts.grouped(PLACE_BITS, np.add), weight(counts.ids, sizes.fragments)
-    scores = Sparse(counts.ids, rarity * saturated(counts.values))
+    # No fragment is in two of the lists, so with the list's number in the last two bits, one sort merges them.
+    merged = np.sort(np.concatenate([ids << 2 | number for number, ids in enumerate(by_count)]), kind="stable")
+    ids, lists = merged >> 2, merged & 3
+    by_file, rarity = Sparse(ids, _COUNTS[lists]).grouped(PLACE_BITS, np.add), weight(ids, sizes.fragments)
+    scores = Sparse(ids, (rarity * saturated(_COUNTS))[lists])
     paths = Sparse(in_paths >> PLACE_BITS, np.full(len(in_paths), weight(in_paths, sizes.files)))
     return TermMatches(term, rarity, scores, in_names, weight(by_file.ids, sizes.files), by_file, paths)
 
 
 def _postings(db: apsw.Connection, tokens: list[str]) -> list[Ids]:
     # Terms hold only letters and digits, so nothing in a query can reach FTS5 as syntax.
-    sql = """SELECT (SELECT group_concat(rowid, ' ') FROM words('"' || value || '"')) FROM carray(?)"""
+    sql = """SELECT (SELECT json_group_array(rowid) FROM words('"' || value || '"')) FROM carray(?)"""
     rows = db.execute(sql, (apsw.carray(tuple(tokens)),)) if tokens else ()
-    return [np.fromstring(ids or "", np.int64, sep=" ") for (ids,) in rows]
+    return [np.fromstring(ids[1:-1], np.int64, sep=",") for (ids,) in rows]

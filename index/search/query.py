@@ -4,6 +4,7 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from index.store.vectors import Vectors
 from index.words import name_term, terms_of
 
 MAX_TERMS = 48
@@ -36,6 +37,11 @@ class Query(NamedTuple):
     is_symbol: bool  # it is one identifier, perhaps qualified
     wants_tests: bool
     wants_prose: bool
+
+
+class Embedded(NamedTuple):
+    embedder: str  # its identity
+    vector: Vectors
 
 
 def parse_query(text: str) -> Query:

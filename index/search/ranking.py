@@ -1,7 +1,7 @@
 """Orders the candidates: first the best fragment of each of the best few files, then the best fragments anywhere.
 
 Two linear scores decide, one for "which file is this about" and one for "which lines". Their weights were fitted on
-labelled queries; docs/search.md says how.
+labelled queries; docs/performance.md says how.
 """
 
 from collections.abc import Mapping

@@ -8,15 +8,14 @@ from pathlib import Path
 import apsw
 
 from index.fragments import MAX_BYTES, Fragment, fragment_text
-from index.graph import hooks as graph
+from index.graph.store import enclosing
 from index.messages import Hit, Search
-from index.search.candidates import Candidates, gather
+from index.search.candidates import Candidates, files_within, gather, look_nearby
 from index.search.features import describe
 from index.search.matches import find_matches
-from index.search.query import parse_query
+from index.search.query import Embedded, parse_query
 from index.search.ranking import Ranked, rank
-from index.store.database import PLACE_BITS
-from index.store.vectors import Vectors
+from index.store.database import PLACE_BITS, Store, totals
 from index.tree import scan
 
 MAX_JOINED_LINES = 60
@@ -46,23 +45,28 @@ class _Run:
         return True
 
 
-def search(
-    db: apsw.Connection, root: Path, request: Search, query_vector: Vectors | None
-) -> tuple[list[Hit], set[str]]:
+def search(store: Store, root: Path, request: Search, embedded: Embedded | None) -> tuple[list[Hit], set[str]]:
     """The hits, and the files that were passed over because they no longer are as the index has them."""
     query = parse_query(request.query)
     if not query.terms:
         return [], set()
-    matches = find_matches(db, query)
-    found = gather(db, request, matches, query_vector)
-    if not found.fragments:
-        return [], set()
+    with store.reading() as db:
+        allowed, nearby = files_within(db, request), None
+        if embedded and embedded.embedder == totals(db).embedder:
+            nearby = look_nearby(store, embedded.vector, allowed, request.k)
+        matches = find_matches(db, query)
+        found = gather(db, matches, nearby, allowed, request.k)
+        ranked = rank(found, *describe(query, matches, found)) if found.fragments else []
+        return _hits(db, root, _runs(found, ranked, request.k))
+
+
+def _hits(db: apsw.Connection, root: Path, runs: list[_Run]) -> tuple[list[Hit], set[str]]:
     hits, changed = [], set()
-    for run in _runs(found, rank(found, *describe(query, matches, found)), request.k):
+    for run in runs:
         if (content := _read(db, root, run)) is None:
             changed.add(run.path)
             continue
-        symbol = graph.enclosing(db, run.first_id >> PLACE_BITS, run.best.start_line, run.best.end_line)
+        symbol = enclosing(db, run.first_id >> PLACE_BITS, run.best.start_line, run.best.end_line)
         lines = run.fragments[0].start_line, run.fragments[-1].end_line
         hits.append(Hit(run.path, *lines, run.score, fragment_text(content), symbol))
     return hits, changed

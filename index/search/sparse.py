@@ -29,7 +29,7 @@ class Sparse:
         if not parts:
             return cls(np.empty(0, np.int64), np.empty(0))
         ids = np.concatenate([ids for ids, _ in parts])
-        values = np.concatenate([np.full(len(ids), values) for ids, values in parts])
+        values = np.concatenate([np.full(len(ids), one) if isinstance(one, float) else one for ids, one in parts])
         order = ids.argsort(kind="stable")  # which is quick, as each part is in order already
         return cls(ids[order], values[order]).grouped(0, np.add)
 
@@ -48,12 +48,12 @@ class Sparse:
         """One value for the ids that differ only in their last bits."""
         if not len(self.ids):
             return self
-        groups = self.ids >> bits
-        starts = np.concatenate(([0], np.flatnonzero(groups[1:] != groups[:-1]) + 1))
+        groups = self.ids >> bits if bits else self.ids
+        starts = np.concatenate(([0], (groups[1:] != groups[:-1]).nonzero()[0] + 1))
         return Sparse(groups[starts], combine.reduceat(self.values, starts))
 
-    def at(self, ids: Ids) -> Scores:
+    def at(self, ids: Ids, missing: float = 0.0) -> Scores:
         if not len(self.ids):
-            return np.zeros(len(ids))
+            return np.full(len(ids), missing)
         places = np.minimum(self.ids.searchsorted(ids), len(self.ids) - 1)
-        return np.where(self.ids[places] == ids, self.values[places], 0.0)
+        return np.where(self.ids[places] == ids, self.values[places], missing)

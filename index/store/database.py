@@ -14,7 +14,7 @@ import sqlite_vec
 
 from index import fragments
 from index.common.folders import private
-from index.graph import hooks as graph
+from index.graph import store as graph
 from index.places import remove_database
 
 FORMAT = 1

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import apsw
 
-from index.graph import hooks as graph
+from index.graph import store as graph
 from index.store import vectors
 from index.store.database import LAST_PLACE, PLACE_BITS, add_to_totals
 from index.tree.merkle import file_hash

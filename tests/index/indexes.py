@@ -13,6 +13,7 @@ import psutil
 from index.client import IndexClient
 from index.embedding.filling import Filler
 from index.messages import Search
+from index.search.query import Embedded
 from index.search.searching import search
 from index.settings import IndexSettings
 from index.store.database import Store, totals
@@ -82,9 +83,8 @@ class Index:
         return self
 
     def search(self, query, **options):
-        vector = self.filler.embed([query])[0] if self.filler else None
-        with self.store.reading() as db:
-            return search(db, self.root, Search(query, **options), vector)[0]
+        embedded = self.filler and Embedded(self.filler.embedder.identity, self.filler.embed([query])[0])
+        return search(self.store, self.root, Search(query, **options), embedded)[0]
 
     def found(self, query, **options):
         return [hit.path for hit in self.search(query, **options)]

@@ -2,7 +2,9 @@ import apsw
 import msgspec
 import pytest
 
-from index.graph import hooks
+from index.graph import store
+from index.graph.answers import answer
+from index.graph.facts import extract
 from index.graph.protocol import GraphAnswer, GraphQuery
 from index.languages import language_of, parse
 from tests.support.basics import write_files
@@ -11,16 +13,16 @@ from tests.support.basics import write_files
 class Graph:
     def __init__(self, root, files):
         self.root, self.db = root, apsw.Connection(":memory:")
-        self.db.execute(hooks.SCHEMA)
+        self.db.execute(store.SCHEMA)
         write_files(root, files)
         for number, path in enumerate(files):
             if language := language_of(path):
                 source = (root / path).read_bytes()
-                hooks.save(self.db, number, path, hooks.extract(language, parse(language, source), source))
+                store.save(self.db, number, path, extract(language, parse(language, source), source))
 
     def ask(self, relation, symbol="", path="", lines=()):
         query = msgspec.to_builtins(GraphQuery(relation, symbol, path, lines))
-        return msgspec.convert(hooks.answer(self.db, self.root, query), GraphAnswer)
+        return msgspec.convert(answer(self.db, self.root, query), GraphAnswer)
 
     def names(self, *query, **options):
         """The symbols of an answer, with a question mark on those that match by name only."""

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from index.common.errors import WtermError
-from index.graph import hooks
+from index.graph import edges, store
 from index.graph.answers import MAX_DOUBTFUL_PLACES, MAX_PLACES
+from index.graph.facts import extract
 from index.languages import LANGUAGES, parse
 
 SHAPES = """\
@@ -140,9 +141,32 @@ def test_matches_by_name_are_cut_sooner(graph):
     assert (len(answer.places), answer.truncated) == (MAX_DOUBTFUL_PLACES, True)
 
 
+@pytest.mark.parametrize("limit", ["MAX_UNRELATED_FILES", "MAX_CALLS_IN_VAIN"])
+def test_the_callers_of_a_common_name_are_looked_for_where_they_are_likeliest(graph, monkeypatch, limit):
+    monkeypatch.setattr(edges, "MAX_UNRELATED_FILES", 3 if limit == "MAX_UNRELATED_FILES" else 21)
+    monkeypatch.setattr(edges, limit, 3)
+    files = {f"a/{n}.py": f"def other{n}(x): x.get()" for n in range(20)} | {
+        "store/cache.py": "class Cache:\n def get(self): pass\ndef shared() -> Cache: pass",
+        "store/near.py": "from store.cache import shared\ndef near(): shared().get()",
+        "z/far.py": "from store.cache import Cache\ndef far(): Cache().get()",
+    }
+    answer = graph(files).ask("callers", "Cache.get")
+    assert [place.symbol for place in answer.places if place.certain] == ["near", "far"]
+    assert answer.truncated
+    assert len(answer.places) < 10
+
+
+def test_callers_past_the_page_are_not_looked_for(graph, monkeypatch):
+    files = {f"{n}.py": "from a import f\n" + "f()\n" * MAX_PLACES for n in range(5)}
+    built, read = graph(files | {"a.py": "def f(): pass"}), set()
+    monkeypatch.setattr(store, "load", lambda db, path, part, load=store.load: read.add(path) or load(db, path, part))
+    assert built.ask("callers", "f").truncated
+    assert read == {"a.py", "0.py", "1.py"}
+
+
 def test_a_forgotten_file_leaves_no_edge(graph):
     built = graph({"a.py": "def f(): pass", "b.py": "from a import f\ndef g(): f()"})
-    hooks.forget(built.db, 1)
+    store.forget(built.db, 1)
     assert built.names("callers", "f") == []
 
 
@@ -150,7 +174,7 @@ def test_a_forgotten_file_leaves_no_edge(graph):
     ("first", "last", "name"), [(12, 13, "Square.area"), (8, 13, "Square"), (1, 6, "Shape"), (1, 1, "")]
 )
 def test_the_enclosing_symbol_is_the_innermost_with_most_of_the_lines(graph, first, last, name):
-    assert hooks.enclosing(graph({"a.py": SHAPES}).db, 0, first, last) == name
+    assert store.enclosing(graph({"a.py": SHAPES}).db, 0, first, last) == name
 
 
 PIECES = [*"(){}<>.,;:='\"\n *\\", "::", "->", "f", "A", "\udcff", "<?php ", "#include "]
@@ -162,7 +186,7 @@ PIECES += [
 @given(st.sampled_from(LANGUAGES), st.lists(st.sampled_from(PIECES), max_size=30))
 def test_any_text_gives_symbols_that_lie_in_it(language, pieces):
     source = "".join(pieces).encode(errors="surrogateescape")
-    for index, symbol in enumerate(hooks.extract(language, parse(language, source), source).symbols):
+    for index, symbol in enumerate(extract(language, parse(language, source), source).symbols):
         assert symbol.parent < index
         assert 1 <= symbol.start_line <= symbol.line <= source.count(b"\n") + 1
 

@@ -156,3 +156,10 @@ def test_any_query_is_only_text(indexed):
         assert index.found("retry " + "".join(pieces))[0] == "a.py"
 
     check()
+
+
+@pytest.mark.parametrize("stored", ["Café", "Cafe\u0301"])
+@pytest.mark.parametrize("typed", ["CAFÉ/", "cafe\u0301/"])
+def test_a_path_is_matched_however_its_accents_and_case_are_written(indexed, stored, typed):
+    index = indexed({f"{stored}/a.py": "menu", "cafe/b.py": "menu"})
+    assert index.found("menu", partial_paths=(typed,)) == [f"{stored}/a.py"]
