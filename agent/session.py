@@ -21,6 +21,7 @@ from agent.policy.settings import Mode
 from agent.policy.trust import untrusted_notice
 from agent.prompts import Prompt
 from agent.settings import AgentSettings
+from agent.undo.recording import end_recording
 from index.common.errors import WtermError
 from index.common.text import encodable
 
@@ -39,6 +40,7 @@ class Session:
         self.context = Context(root, root, settings, host, conversation, self._emit, settings.approve, parent=parent)
         self._listener = emit
         self._turn: asyncio.Task[StopReason] | None = None
+        self._listening = False  # whether the turn may still take another step
         self._shown_rules: tuple[str, ...] = ()
         self._warned_of = ""
 
@@ -47,7 +49,7 @@ class Session:
         if self._turn:
             raise WtermError("A turn is already running in this conversation.")
         self._emit(UserMessage(encodable(prompt.text), prompt.labels))
-        self._turn = asyncio.create_task(self._take_turn(prompt))
+        self._turn, self._listening = asyncio.create_task(self._take_turn(prompt)), True
         reason: StopReason = "cancelled"
         try:
             reason = await self._turn
@@ -61,7 +63,8 @@ class Session:
 
     def steer(self, prompt: Prompt) -> bool:
         """Give the running turn a message for its next step. False if there is no such step."""
-        if not self._turn or self._turn.done() or self._turn.cancelling() or command_in(self.context, prompt.text):
+        going_on = self._listening and self._turn and not self._turn.done() and not self._turn.cancelling()
+        if not going_on or command_in(self.context, prompt.text):
             return False
         self.context.inbox.append(prompt)
         self.context.news.set()
@@ -109,14 +112,15 @@ class Session:
                         context.inbox.insert(0, asked)
                     return await run_turn(context) if context.inbox else "done"
                 finally:
+                    self._listening = False
                     keep_unread(context)
+                    await self._end_background()
+                    await end_recording(context)
         except (WtermError, OSError) as error:
             self._emit(Notice(encodable(str(error)), "error"))
         except Exception as error:
             logging.getLogger(__name__).exception("The turn failed")
             self._emit(Notice(encodable(f"The turn failed: {type(error).__name__}: {error}"), "error"))
-        finally:
-            await self._end_background()
         return "error"
 
     async def _look_around(self) -> None:

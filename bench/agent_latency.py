@@ -3,6 +3,7 @@
 python -m bench.agent_latency
 """
 
+import json
 import os
 import statistics
 import subprocess
@@ -11,6 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
+from agent.tools.catalog import all_tools
+from agent.tools.schemas import schema_of
 from tests.support.model_server import ModelServer, Reply, Request
 from tests.support.outer import AGENT, Outer
 
@@ -19,14 +22,15 @@ CALLS = 40
 TYPING_SECONDS = 8
 
 BARE_LOOP = """
-import asyncio, os
+import asyncio, json, os, sys
 os.environ["LITELLM_LOCAL_MODEL_COST_MAP"] = "True"
 import litellm
 
 async def main():
     messages = [{"role": "user", "content": "go"}]
+    request = {"model": os.environ["WTERM_MODEL"], "tools": json.loads(sys.argv[1]), "stream": True}
     while True:
-        stream = await litellm.acompletion(model=os.environ["WTERM_MODEL"], messages=messages, stream=True)
+        stream = await litellm.acompletion(**request, messages=messages)
         reply = litellm.stream_chunk_builder([chunk async for chunk in stream]).choices[0].message
         if not reply.tool_calls:
             return
@@ -52,12 +56,11 @@ class Reader:
         return self.times[0] - since, statistics.median(steps)
 
 
-def bare(project: Path) -> tuple[float, float]:
+def bare(project: Path, tools: object = None) -> tuple[float, float]:
     with ModelServer(otherwise=(reader := Reader())) as server:
         started = time.perf_counter()
-        subprocess.run(
-            [sys.executable, "-Wignore", "-c", BARE_LOOP], cwd=project, env=os.environ | server.env(), check=True
-        )
+        argv = [sys.executable, "-Wignore", "-c", BARE_LOOP, json.dumps(tools)]
+        subprocess.run(argv, cwd=project, env=os.environ | server.env(), check=True)
     return reader.figures(started)
 
 
@@ -77,12 +80,17 @@ def main() -> None:
         project = Path(folder, "project")
         subprocess.run(["git", "init", "-q", project], check=True)
         (project / "a.txt").write_text("a line\n" * 20)
-        rounds = [(*bare(project), *panel(project, 0), panel(project, TYPING_SECONDS)[0]) for _ in range(ROUNDS)]
-    bare_start, bare_step, cold, step, warm = (statistics.median(figure) for figure in zip(*rounds, strict=True))
+        tools = [schema_of(tool) for tool in all_tools().values()]
+        rounds = [
+            (*bare(project), bare(project, tools)[1], *panel(project, 0), panel(project, TYPING_SECONDS)[0])
+            for _ in range(ROUNDS)
+        ]
+    bare_start, bare_step, step_with_tools, cold, step, warm = map(statistics.median, zip(*rounds, strict=True))
     for name, ours, theirs in (
         ("Enter to request, pressed as the panel opens", cold, bare_start),
         (f"Enter to request, after {TYPING_SECONDS} s of typing", warm, bare_start),
         ("one response and its tool call", step, bare_step),
+        ("the same, where litellm sends our tools too", step, step_with_tools),
     ):
         print(f"{name:46}{ours * 1000:8.0f} ms   bare litellm {theirs * 1000:6.0f} ms   ratio {ours / theirs:5.2f}")
 

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from importlib import import_module
 
+from agent.acp.sdk import load_sdk
 from agent.events import Event
 from agent.host import Host
 from agent.link import AgentGone, AgentLink
@@ -30,9 +31,14 @@ async def connect(
             process = await stack.enter_async_context(starting)
         except OSError as error:
             raise AgentGone(f"Cannot start {argv[0]}: {error.strerror}") from None
-        await asyncio.to_thread(import_module, "agent.acp.driving")  # a second, during which the agent starts too
+        await asyncio.to_thread(_load)  # a second, during which the agent starts too
         from agent.acp.driving import AcpLink
 
         link = await stack.enter_async_context(aclosing(AcpLink(process, host, on_event, lends)))
         await link.initialize()
         yield link
+
+
+def _load() -> None:
+    load_sdk()
+    import_module("agent.acp.driving")

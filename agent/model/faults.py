@@ -39,6 +39,10 @@ class Stalled(PassingFault):
         super().__init__(f"The model sent nothing for {seconds:g} s", attempts=3)
 
 
+class KeyRefused(WtermError):
+    pass
+
+
 class Overflow(WtermError):
     """The request is larger than the model's context."""
 
@@ -66,8 +70,8 @@ def classify(error: Exception) -> WtermError:
         return PassingFault(f"Rate limited (429): {detail}", wait)
     if kind == "ContextWindowExceededError" or status == 413 or _OVERFLOW.search(detail):
         return Overflow(detail)
-    if status in (401, 403) or (not headers and re.search(r"(?i)api.?key|credentials", detail)):
-        return WtermError(f"The key is missing or refused: {detail}")
+    if status in (401, 403) or re.search("API key not valid" if headers else r"(?i)api.?key|credentials", detail):
+        return KeyRefused(f"The key is missing or refused: {detail}")
     if re.match("Connection error|Cannot connect", detail):
         return PassingFault(f"Cannot reach the provider: {detail}", attempts=4)
     if kind == "MidStreamFallbackError" and wait is None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from agent.context import MAX_OUTPUT_CHARACTERS, Context
 from agent.events import Event, Retrying
-from agent.model.faults import PassingFault, Stalled
+from agent.model.faults import KeyRefused, PassingFault, Stalled
 from agent.model.profile import Profile, look_up
 from agent.model.response import Response
 from index.common.errors import WtermError
@@ -51,6 +51,8 @@ class Model:
                 await response.read(request, patience * (5 if profile.slow_to_start else 1), patience)
                 response.price_as(profile.priced_as)
                 return
+            except KeyRefused as error:
+                raise WtermError(f"{error}. {profile.key_advice}".strip()) from None
             except PassingFault as fault:
                 if isinstance(fault, Stalled):
                     patience *= 2  # some models think in silence

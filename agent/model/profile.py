@@ -23,6 +23,7 @@ class Profile:
     sees_images: bool
     slow_to_start: bool = False  # it first loads, reads the prompt or thinks, all in silence
     priced_as: str = ""  # its name in litellm's table; empty for a model on the user's own machine
+    key_advice: str = ""
     mends: list[Mend] = field(default_factory=list)
     request: dict[str, Any] = field(default_factory=dict)  # litellm's arguments
 
@@ -59,6 +60,7 @@ def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profil
         sees_images=not known or bool(known.get("supports_vision")),
         slow_to_start=provider in _THINK_IN_SILENCE and bool(known.get("supports_reasoning")),
         priced_as=f"{provider}/{name}",
+        key_advice=_key_advice(provider),
         mends=mends_for(provider, name, known, own_server=bool(server)),
         request={field: value for field, value in request.items() if value},
     )
@@ -73,6 +75,15 @@ def _key(provider: str, server: str | None) -> str | None:
     if server:  # a key stored for the provider goes to no other server
         return NO_KEY if provider == "openai" else None
     return stored_key(provider)
+
+
+def _key_advice(provider: str) -> str:
+    variable = f"{provider.upper()}_API_KEY"
+    if provider in ("bedrock", "vertex_ai", "sagemaker"):  # these sign in as their clouds' own tools do
+        return ""
+    if os.environ.get(variable):
+        return f"Check {variable}: it is used in place of a key entered with /model."
+    return f"Enter one with /model, or set {variable} before wterm starts."
 
 
 def _ollama_profile(provider: str, name: str, settings: AgentSettings) -> Profile:

@@ -1,23 +1,20 @@
 """`wterm acp`: the agent, served on standard input and output."""
 
 import argparse
+import gc
 import os
 import stat
 import sys
-import threading
 from contextlib import aclosing
 from functools import partial
 
-from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
-from acp.stdio import stdio_streams
-
-from agent.acp.server import AgentServer
+from agent.acp.sdk import load_sdk
+from agent.warming import start_warming
 from app import __version__
 from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
 from app.settings import load_settings
 from app.terminal.local import LocalTerminals
 from index.common.errors import WtermError
-from index.common.litellm_loader import load_litellm
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,9 +36,17 @@ def _is_stream(descriptor: int) -> bool:
 
 
 async def _serve(arguments: argparse.Namespace) -> int:
+    gc.disable()  # until litellm is loaded: imports make no garbage
+    load_sdk()
+    from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
+    from acp.stdio import stdio_streams
+
+    from agent.acp.server import AgentServer
+
     reader, writer = await stdio_streams(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
     sys.stdout = sys.stderr  # a library's stray print must not reach the protocol
-    threading.Thread(target=load_litellm, daemon=True).start()  # while the user types
+    env = dict(os.environ)  # before litellm's switches join it
+    start_warming()
     settings = partial(load_settings, model=arguments.model, approve=arguments.approve)
-    await AgentServer(__version__, settings, lambda cwd: aclosing(LocalTerminals(cwd))).serve(writer, reader)
+    await AgentServer(__version__, settings, lambda cwd: aclosing(LocalTerminals(cwd, env))).serve(writer, reader)
     return 0

@@ -44,7 +44,7 @@ async def test_retry_after_may_be_a_date_and_the_wait_can_be_cancelled(project):
         (Reply("broken", status=500, headers=AT_ONCE), 8, "Gave up after 8 attempts"),
         (Reply("tomorrow", status=429, headers={"Retry-After": "86400"}), 1, "wait of 1440 minutes"),
         (Reply("You exceeded your current quota", status=429), 1, "out of credit"),
-        (Reply("Incorrect", status=401), 1, "missing or refused"),
+        (Reply("Incorrect", status=401), 1, "missing or refused: Incorrect. Check OPENAI_API_KEY"),
         (Reply("No such model", status=404), 1, "No such model"),
     ],
     ids=["500", "long wait", "quota", "key", "404"],
