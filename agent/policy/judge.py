@@ -12,6 +12,7 @@ from typing import NamedTuple
 from agent.policy.places import Places
 from agent.policy.programs.builtins import PUBLIC_VARIABLE
 from agent.policy.programs.catalog import HARMLESS_SETTING, check_program, check_settings
+from agent.policy.programs.find import passes_lines_on
 from agent.policy.programs.options import certain, read_arguments
 from agent.policy.scope import MAX_SECONDS, NotReadOnly, Scope
 from agent.policy.shell import nodes
@@ -27,6 +28,8 @@ HASTY_SECONDS = 0.2
 _NETWORK = re.compile("/dev/(tcp|udp)/")
 # An error in arithmetic would make bash skip the rest of the line, and go on with the next.
 _SURE_ARITHMETIC = re.compile(r"\$\(\( *[1-9][0-9]{0,8}( *[-+*/%] *[1-9][0-9]{0,8})* *\)\)")
+# A default, or a cut by a plain pattern, as in ${name%.py}. Nothing in it is evaluated.
+_PLAIN_EXPANSION = re.compile(r"\$\{([A-Za-z_]\w*)(?::?-|##?|%%?)[\w./*-]*\}", re.ASCII)
 _NOT_FILES = ("/dev/null", "/dev/stdout", "/dev/stderr")
 # bash acts on these, and evaluates what some of them are set to.
 _SPECIAL_VARIABLE = re.compile(
@@ -173,22 +176,34 @@ class _Judge:
     def _pipeline(self, stages: Sequence[Node], state: _State) -> None:
         for at, stage in enumerate(stages):
             if isinstance(stage, Simple) and at and not any("<" in it.operator for it in stage.redirects):
-                self._simple(stage, state, piped=partial(self._output, stages[at - 1], state))
+                self._simple(stage, state, piped=partial(self._piped, stages[:at], state))
             else:
                 self.run(stage, {state})
+
+    def _piped(self, stages: Sequence[Node], state: _State) -> str | None:
+        """What these stages print, or after filters such as `grep -v`, all the lines that they may print."""
+        *earlier, last = stages
+        if not earlier or not passes_lines_on(self._scope(state), self._plain_argv(last, state)):
+            return self._output(last, state)
+        lines = self._piped(earlier, state)
+        return None if lines is None or "\0" in lines else lines
 
     def _scope(self, state: _State) -> Scope:
         return replace(self._base, cwd=Path(os.path.realpath(state.cwd)), env={**self._base.env, "PWD": state.cwd})
 
     def _output(self, node: Node, state: _State) -> str | None:
         """What a command that has been judged prints, where it is a query that is safe to make ourselves."""
-        if not isinstance(node, Simple) or self.findings.objections or self.findings.rules or node.split()[0]:
-            return None
-        if any((it.descriptor, it.operator, it.target.text) != ("2", ">", "/dev/null") for it in node.redirects):
-            return None
-        argv = self._arguments(node.words, state)
-        known = argv[:1] in (["git"], ["find"], ["pwd"])
+        argv = self._plain_argv(node, state)
+        known = argv[:1] in (["git"], ["find"], ["pwd"], ["which"])
         return check_program(replace(self._scope(state), wants_output=True), argv) if known else None
+
+    def _plain_argv(self, node: Node, state: _State) -> list[str]:
+        """Empty unless all is well so far, and it is a simple command with no settings and its output in place."""
+        if not isinstance(node, Simple) or self.findings.objections or self.findings.rules or node.split()[0]:
+            return []
+        if any((it.descriptor, it.operator, it.target.text) != ("2", ">", "/dev/null") for it in node.redirects):
+            return []
+        return self._arguments(node.words, state)
 
     def _value(self, part: Part, state: _State) -> str | None:
         self._base.check_time()
@@ -204,6 +219,8 @@ class _Judge:
                     self.findings.sights.append(f"${name} may hold a secret")
                 # bash gives some variables values of its own.
                 return self._scope(state).env.get(name) if name in ("HOME", "PWD", "VIRTUAL_ENV", "USER") else None
+            case nodes.Computed(text) if plain := _PLAIN_EXPANSION.fullmatch(text):
+                self._value(nodes.Variable(plain[1], part.quoted), state)
             case nodes.Computed(text) if not _SURE_ARITHMETIC.fullmatch(text):
                 self.findings.effects.append(f"{text[:40]} is evaluated in ways that cannot be checked")
         return None

@@ -15,7 +15,8 @@ _TOKENS = (
     r"do[opr]_v1_[a-f\d]{64}|dckr_pat_[\w-]{20,}|dapi[a-f\d]{32}|hv[sb]\.[\w-]{24,}|lin_api_\w{30,}|tskey-[\w-]{20,}",
     r"(?<![_-])eyJ[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{8,}",
 )
-_TOKEN = re.compile(rf"(?:(?<![A-Za-z\d])|(?<=\\[nt]))(?=[sgAGxyrwSnphdlte])(?:{'|'.join(_TOKENS)})", re.ASCII)
+# The first letters come first, only so that most places are passed over quickly.
+_TOKEN = re.compile(rf"(?=[sgAGxyrwSnphdlte])(?:(?<![A-Za-z\d])|(?<=\\[nt]))(?:{'|'.join(_TOKENS)})", re.ASCII)
 
 # A secret that is known by what stands before it, with a word that the text must hold for the search to be worth it.
 _AFTER_A_LEAD = {

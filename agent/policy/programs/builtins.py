@@ -49,6 +49,11 @@ def check_pwd(scope: Scope, argv: Sequence[str]) -> str:
     return str(scope.cwd) if physical else scope.env.get("PWD", str(scope.cwd))
 
 
+def check_which(scope: Scope, argv: Sequence[str]) -> str | None:
+    read_arguments(scope, argv, "-as")
+    return scope.query(argv) if scope.wants_output else None
+
+
 def check_printf(scope: Scope, argv: Sequence[str]) -> None:
     words = argv[2:] if argv[1:2] == ["--"] else argv[1:]
     layout = certain(words[0]) if words else ""

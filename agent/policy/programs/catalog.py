@@ -105,6 +105,7 @@ CHECKS: dict[str, Check] = {
     "jq": scripted.check_jq,
     "git": git.check_git,
     "pwd": builtins.check_pwd,
+    "which": builtins.check_which,
     "printf": builtins.check_printf,
     "printenv": builtins.check_printenv,
     "exit": builtins.check_exit,

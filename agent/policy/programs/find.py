@@ -2,8 +2,9 @@
 
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 
-from agent.policy.programs.options import certain, read_arguments
+from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
 from agent.policy.shell.expanding import Found
 
@@ -18,7 +19,9 @@ _WITH_VALUE = f"""{_NAMING} -regex -iregex -regextype -lname -ilname -type -xtyp
 _PRINTING = {"-print", "-print0", "-printf", "-ls"}
 
 # They treat each file alike, so it does not matter how the files are dealt out among runs.
-_TAKE_ANY_FILES = {"wc", "ls", "stat", "du", "file", "grep", "egrep", "rg", "head", "basename", "dirname"}
+_TAKE_ANY_FILES = "wc ls stat du file grep egrep rg cat head tail basename dirname md5sum sha1sum sha256sum shasum"
+# Filters with the options under which they print nothing but lines of their input, and how many operands that takes.
+_PASS_LINES_ON = {"sort": ("-nruV", 0), "uniq": ("", 0), "head": ("-# -n=", 0), "grep": ("-EFivwx", 1)}
 
 
 def check_find(scope: Scope, argv: Sequence[str], check: Check) -> str | None:
@@ -58,15 +61,24 @@ def check_xargs(scope: Scope, argv: Sequence[str], piped: Callable[[], str | Non
 
     def files() -> list[str]:
         text, by_nul = piped(), given.has("-0 --null")
-        if text is None or (not by_nul and re.search(r"""['"\\\0]""", text)):
+        if text is None or re.search(r"[^\0]\Z" if by_nul else r"""['"\\\0]""", text):
             raise NotReadOnly("what `xargs` hands on is known only once it runs")
         return list(filter(None, text.split("\0") if by_nul else re.split(r"[ \t\n]", text)))
 
     _hand_files(scope, given.operands or ["echo"], files, check)
 
 
+def passes_lines_on(scope: Scope, argv: Sequence[str]) -> bool:
+    """Whether each line that it prints is one of its input. To check all of those is then enough."""
+    with suppress(NotReadOnly, KeyError, IndexError):
+        options, count = _PASS_LINES_ON[argv[0]]
+        operands = read_arguments(scope, argv, options).operands
+        return len(list(map(certain, operands))) == count
+    return False
+
+
 def _hand_files(scope: Scope, command: list[str], files: Callable[[], list[str]], check: Check) -> None:
-    if command[0] not in _TAKE_ANY_FILES:
+    if command[0] not in names(_TAKE_ANY_FILES):
         raise NotReadOnly(f"it runs `{command[0]}` on the files that it finds")
     check(scope, command)
     check(scope, [*command, *map(Found, files())])

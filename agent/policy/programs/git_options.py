@@ -4,7 +4,8 @@
 pattern may not look like one.
 """
 
-_FORMATS = "--format? --pretty? --date= --abbrev? --no-abbrev --abbrev-commit --oneline --color? --no-color"
+_FORMATS = """--format? --pretty? --date= --abbrev? --no-abbrev --abbrev-commit --no-abbrev-commit --oneline
+    --color? --no-color"""
 
 SUMMARIES = "-s --no-patch --check --name-only --name-status --quiet --exit-code"
 SHOW_PATCH = """-p -u -U -W -c -L --patch --unified --cc --word-diff --word-diff-regex --color-words --function-context
@@ -16,7 +17,8 @@ _DIFF = f"""{SUMMARIES} -abpuwzRWD -BCMU? -SGI= --patch --unified? --raw --stat?
     --color-moved? --no-renames --find-renames? --find-copies? --find-copies-harder --break-rewrites? --text
     --ignore-all-space --ignore-space-change --ignore-space-at-eol --ignore-cr-at-eol --ignore-blank-lines
     --function-context --inter-hunk-context= --no-ext-diff --no-textconv --no-prefix --src-prefix= --dst-prefix=
-    --relative? --ignore-submodules? --pickaxe-all --pickaxe-regex --irreversible-delete {_FORMATS}"""
+    --relative? --ignore-submodules? --pickaxe-all --pickaxe-regex --irreversible-delete --default-prefix
+    --stat-name-width= --stat-graph-width= --color-moved-ws= --ws-error-highlight= {_FORMATS}"""
 
 _WALK = """-# -iEFPg -n= --max-count= --skip= --since= --after= --until= --before= --author= --committer= --grep=
     --all-match --invert-grep --regexp-ignore-case --extended-regexp --fixed-strings --perl-regexp --merges
@@ -25,7 +27,8 @@ _WALK = """-# -iEFPg -n= --max-count= --skip= --since= --after= --until= --befor
     --boundary --ancestry-path? --full-history --simplify-by-decoration --simplify-merges --topo-order --date-order
     --author-date-order --reverse --no-walk? --parents --children --graph --relative-date --source"""
 
-_LOG = f"{_DIFF} {_WALK} -cm -L= --cc --follow --decorate? --no-decorate --no-notes --use-mailmap --full-diff --root"
+_LOG = f"""{_DIFF} {_WALK} -cm -L= --cc --follow --decorate? --no-decorate --notes --no-notes --mailmap --use-mailmap
+    --full-diff --root"""
 _REFS = "--contains? --no-contains? --merged? --no-merged? --points-at= --sort= --format= --color? --no-color"
 
 OPTIONS = {
@@ -42,7 +45,7 @@ OPTIONS = {
     "status": """-sbz -u? --short --branch --long --porcelain? --untracked-files? --ignored? --ignore-submodules?
         --show-stash --ahead-behind --no-ahead-behind --renames --no-renames""",
     "blame": """-bcefklnpstw -CM? -L= --porcelain --line-porcelain --show-email --show-name --root --date= --since=
-        --abbrev?""",
+        --abbrev? --ignore-rev=""",
     "grep": """-# -acEFGhHiIlLnoPpqvwWz -ABCm= -e: --cached --ignore-case --word-regexp --invert-match --line-number
         --extended-regexp --fixed-strings --perl-regexp --files-with-matches --files-without-match --name-only --count
         --only-matching --full-name --heading --break --column --show-function --function-context --context=
@@ -54,7 +57,8 @@ OPTIONS = {
     "cat-file": "-epst",
     "rev-parse": """-q --quiet --verify --short? --abbrev-ref? --symbolic --symbolic-full-name --show-toplevel --git-dir
         --show-prefix --show-cdup --git-common-dir --absolute-git-dir --is-inside-work-tree --is-inside-git-dir
-        --is-bare-repository --is-shallow-repository --show-superproject-working-tree --all --branches? --tags?""",
+        --is-bare-repository --is-shallow-repository --show-superproject-working-tree --all --branches? --tags?
+        --git-path=""",
     "merge-base": "-a --all --is-ancestor --fork-point --octopus --independent",
     "describe": """--all --tags --always --long --contains --exact-match --first-parent --abbrev? --dirty? --match=
         --exclude=""",

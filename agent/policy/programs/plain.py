@@ -19,8 +19,8 @@ READ_FILES = {
     "wc": "-clmwL --bytes --chars --lines --words --max-line-length --total=",
     "cut": "-snz -bcf= -d: --bytes= --characters= --fields= --delimiter: --complement --output-delimiter:",
     "paste": "-sz -d: --serial --delimiters:",
-    "sort": """-bcCdfghiMmnrRsuVz -k= -t: --key= --field-separator: --reverse --numeric-sort --human-numeric-sort
-        --version-sort --general-numeric-sort --unique --stable --ignore-case --check? --zero-terminated""",
+    "sort": """-bcCdfghiMmnrRsuVz -kS= -t: --key= --field-separator: --reverse --numeric-sort --human-numeric-sort
+        --version-sort --general-numeric-sort --unique --stable --ignore-case --check? --zero-terminated --parallel=""",
     "comm": "-123iz --total --nocheck-order",
     "join": "-i -12ajveo= -t: --header",
     "cmp": "-bls -n= --silent --quiet --verbose --bytes=",
@@ -39,6 +39,7 @@ READ_FILES = {
     "nm": "-aACDgnpSuU --demangle --dynamic --defined-only --undefined-only --extern-only",
     "readelf": "-adehlnrsSVW --all --dynamic --file-header --symbols --dyn-syms --sections --wide",
     "zcat": "",
+    "iconv": "-cs -ft< --from-code< --to-code<",  # the name of an encoding may be a file
     "base64": _BASE,
     "base32": _BASE,
     "cksum": "",
@@ -54,7 +55,7 @@ READ_ONE_FILE = {
 }
 
 LOOK_AT_PATHS = {
-    "ls": """-1aAbBcCdfFgGhHiklLmnNopqQrRsStuUvxX@ -I= --all --almost-all --directory --classify? --human-readable
+    "ls": """-1aAbBcCdefFgGhHiklLmnNoOpqQrRsStuUvxXZ@ -I= --all --almost-all --directory --classify? --human-readable
         --inode --reverse --recursive --size --color? --sort= --time= --time-style= --full-time --format= --si
         --group-directories-first --ignore= --hide= --width= --block-size= --indicator-style= --quoting-style=""",
     "stat": "-Lftx -c= --dereference --format= --printf= --terse",
@@ -68,7 +69,14 @@ LOOK_AT_PATHS = {
     "readlink": "-efmnqsvz --canonicalize",
 }
 
-TAKE_TEXT = {"which": "-as", "whereis": "-bms", "type": "-afpPt", "getconf": "-a", "pgrep": "-acfilnox -uP="}
+TAKE_TEXT = {
+    "whereis": "-bms",
+    "type": "-afpPt",
+    "getconf": "-a",
+    "pgrep": "-acfilnox -uP=",
+    "lsof": "-anPt -is? -p=",
+    "numfmt": "--to= --from= --field= --suffix= --format=",
+}
 
 TAKE_NOTHING = {
     **dict.fromkeys(("whoami", "arch", "tty", "logname", "users", "who", "lscpu", "sw_vers", "vm_stat"), ""),
@@ -78,6 +86,10 @@ TAKE_NOTHING = {
     "nproc": "--all",
     "free": "-bghkmtw --human --total",
     "locale": "-a",
+    "ulimit": "-aHnSsu",
+    "umask": "-S",
+    "ss": "-46alnptux",
+    "netstat": "-46alnptuv",
     "lsb_release": "-acdirs",
 }
 
@@ -111,6 +123,7 @@ def _check_quirks(argv: Sequence[str]) -> None:
         "strings": "@.*",  # these take more options from a file
         "nm": "@.*",
         "readelf": "@.*",
+        "lsof": r"\+.*|.*@.*",  # options of another kind, and a host that it would look up
     }.get(argv[0])
     if odd and (word := next((word for word in argv[1:] if re.fullmatch(odd, word, re.DOTALL)), None)):
         raise NotReadOnly(f"`{argv[0]} {word}` is not known to be harmless")

@@ -13,22 +13,25 @@ _SED = "-nErsuz -e: --quiet --silent --regexp-extended --separate --null-data --
 
 def _sed_regex(delimiter: str) -> str:
     # In brackets the delimiter is an ordinary character, and so is a backslash. Only some agree on a mix of the two.
-    bracket = rf"\[\^?+\]?+(?:\[:\w+:\]|\\(?![\]\[]|{delimiter})|(?!\[[:.=])[^\]\\\n])*+\]"
-    return rf"(?:\\[^\nc]|{bracket}|(?!{delimiter})[^\\\[\n])*+"
+    bracket = rf"\[\^?+\]?+(?>(?:\[:\w+:\]|\\(?![\]\[]|{delimiter})|(?!\[[:.=])[^\]\\\n])*)\]"
+    return rf"(?>(?:\\[^\nc]|{bracket}|(?!{delimiter})[^\\\[\n])*)"  # before Python 3.11.5, `*+` on a group errs
 
 
 _ADDRESS = rf"(?:\d+(?:~\d+)?|\$|/{_sed_regex('/')}/I?)"
 _SED_COMMAND = re.compile(
     rf"""[\s;]*+ (?:{_ADDRESS}(?:\ *,\ *(?:{_ADDRESS}|[+~]\d+))?)? \ *+!?\ *+
-    (?: \{{ | (?: [}}=dDgGhHnNpPxz] | [lqQ]\d* | s(?P<d>[/|#,:@!%_~]) {_sed_regex("(?P=d)")} (?P=d)
-                                                  (?:\\[^\nc]|(?!(?P=d))[^\\\n])*+ (?P=d) [gpiImM\d]*+ )
+    (?: \{{ | (?: [}}=dDgGhHnNpPxz] | [lqQ]\d* | y/[^\\/\n\[]*+/[^\\/\n\[]*+/
+              | s(?P<d>[/|#,:@!%_~=+]) {_sed_regex("(?P=d)")} (?P=d)
+                (?>(?:\\[^\nc]|(?!(?P=d))[^\\\n])*) (?P=d) [gpiImM\d]*+ )
               \ *+(?=[;\n}}]|\Z) [\s;]*+ )""",
     re.VERBOSE | re.ASCII,
 )
 
-_AWK_REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARG[VC]|PROCINFO|SYMTAB|FUNCTAB|extension|@[a-zA-Z_\s]|\\\n")
+_AWK_REACHES_OUT = re.compile(
+    r"system\s*\(|getline|ENVIRON|ARG[VC]|PROCINFO|SYMTAB|FUNCTAB|extension|@[a-zA-Z_\s]|\\\n"
+)
 _JQ = """-acCejMnrRsS --raw-output --join-output --compact-output --slurp --null-input --raw-input --sort-keys --tab
-    --exit-status --ascii-output --monochrome-output --color-output --stream"""
+    --exit-status --ascii-output --monochrome-output --color-output --stream --indent="""
 
 
 def _script(word: str) -> str:

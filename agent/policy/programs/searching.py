@@ -9,25 +9,26 @@ from agent.policy.programs.options import Arguments, certain, read_arguments
 from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
 from agent.running.environment import find_ripgrep
 
-_GREP = """-# -abcEFGhHiIlLnoPqrRsTUvwxzZ -ABCm= -e: -f< --extended-regexp --fixed-strings --basic-regexp
+_GREP = """-# -abcEFGhHiIlLnoPqrRsTUvVwxzZ -ABCm= -e: -f< --extended-regexp --fixed-strings --basic-regexp
     --perl-regexp --regexp: --file< --ignore-case --no-ignore-case --word-regexp --line-regexp --null-data
     --no-messages --invert-match --max-count= --byte-offset --line-number --line-buffered --with-filename
     --no-filename --label= --only-matching --quiet --silent --binary-files= --text --recursive
     --dereference-recursive --include= --exclude= --exclude-dir= --files-without-match --files-with-matches --count
-    --initial-tab --null --before-context= --after-context= --context= --color? --colour? --no-group-separator"""
+    --initial-tab --null --before-context= --after-context= --context= --color? --colour? --no-group-separator
+    --group-separator:"""
 
 _RG_CHOOSES_FILES = """-.uL -gtTd= --hidden --no-hidden --unrestricted --follow --glob= --iglob= --type= --type-not=
     --type-add= --glob-case-insensitive --max-depth= --maxdepth= --max-filesize= --no-ignore --no-ignore-vcs
     --no-ignore-dot --no-ignore-parent --no-ignore-global --no-ignore-exclude --no-require-git --no-config
     --one-file-system --ignore-file<"""
-_RG = f"""{_RG_CHOOSES_FILES} -0abcFHiIlnNopPqsSUvwx -ABCmMjE= -er: -f< --regexp: --file< --replace: --fixed-strings
+_RG = f"""{_RG_CHOOSES_FILES} -0abcFhHiIlnNopPqsSUvVwx -ABCmMjE= -er: -f< --regexp: --file< --replace: --fixed-strings
     --ignore-case --case-sensitive --smart-case --word-regexp --line-regexp --invert-match --multiline --pcre2
     --multiline-dotall --engine= --crlf --text --binary --encoding= --max-count= --max-columns= --max-columns-preview
     --after-context= --before-context= --context= --context-separator: --no-context-separator --line-number
     --no-line-number --column --byte-offset --with-filename --no-filename --heading --no-heading --only-matching
     --count --count-matches --files --files-with-matches --files-without-match --quiet --json --vimgrep --pretty
     --passthru --trim --null --stats --color= --colors= --sort= --sortr= --sort-files --threads= --no-messages
-    --line-buffered --type-list --include-zero --no-unicode"""
+    --line-buffered --type-list --include-zero --no-unicode --no-ignore-messages --field-match-separator:"""
 
 _DIFF = """-abBcdeiNpqrstTuwyZ -CUWxI= --brief --recursive --unified? --context? --side-by-side --width= --text
     --suppress-common-lines --new-file --ignore-case --ignore-all-space --ignore-space-change --ignore-blank-lines

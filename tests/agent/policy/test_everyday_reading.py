@@ -45,6 +45,7 @@ def test_files_are_listed_and_read(wrongly):
         cmp src/a.py src/b.py
         cut -d: -f1 README.md | tr a-z A-Z | sort -k2,2n -t, -u | uniq -c | column -t
         cat 한글.txt
+        iconv -f UTF-16 -t UTF-8 README.md
     """)  # fmt: skip
 
 
@@ -72,6 +73,8 @@ def test_searches_run(wrongly):
         find src -name '*.py' -print0 | xargs -0 grep -n x
         find src -name '*.py' -exec wc -l {} +
         find src -type f -exec grep -l x {} \;
+        find src -name '*.py' -exec cat {} +
+        find src -type f | grep -v test | sort | head -n 5 | xargs wc -l
         fd -e py -H a src
     """)  # fmt: skip
 
@@ -83,7 +86,9 @@ def test_scripts_that_only_print_run(wrongly):
         sed -e 's/new/wee/g' -e '/^#/d' src/a.py
         sed -E 's|[^/]*/(\w+)|\1|; s/[[:space:]]+$//' src/a.py
         sed -n '/a/{n;p}' src/a.py
+        sed 'y/ab/cd/; s=a=b=' src/a.py
         awk '{print $1}' README.md
+        awk /filesystem/ README.md
         awk -F: 'NR>=10 && NR<=20 {printf "%s -> %s|\n", $1, $2}' README.md
         awk '$3 > 100 {n++} END {print n}' README.md
         jq -r '.env.name, (.a | keys)' data.json
@@ -134,6 +139,7 @@ def test_the_machine_is_asked_about(wrongly):
         which -a git; type ls; command -v node
         python3 --version; node -v; go version; cargo --version; rg --version
         echo $PATH "$HOME" ${USER} $?; printenv PATH
+        ls -l $(which git); lsof -i :3000; ss -tlnp; ulimit -n
         sleep 1; seq 3; true; ls --help; dirname $(which git)
     """)  # fmt: skip
 
@@ -148,6 +154,7 @@ def test_shell_constructs_are_followed(wrongly):
         ls &>/dev/null; ls |& cat
         { ls; pwd; } 2>/dev/null | wc -l
         for f in src/*.py; do echo "== $f"; head -3 "$f"; done
+        for f in src/*.py; do echo "${f%.py} ${PWD##*/} ${USER:-nobody}"; done
         for d in src app; do [ -d "$d" ] || continue; ls $d; done
         if [ -f .env ]; then echo present; elif test -d src; then ls src; else pwd; fi
         [[ -d src && ! -f x ]] && echo ok

@@ -51,6 +51,14 @@ def test_options_that_write_or_run_ask(wrongly):
         printf '%n' PATH
         strings @README.md
         less README.md
+        iconv -o out README.md
+        ulimit -n 1
+        lsof -i @example.invalid
+        find src | grep -o '[.]*' | xargs cat
+        find src | sort README.md | xargs cat
+        find src | head -c 3 | xargs cat
+        find src -print0 | sort | xargs -0 cat
+        find src | sort | xargs -0 cat
         ls | xargs -I{} sh -c {}
         ls | xargs wc
         find 'a --files0-from=README.md b' |& xargs wc
@@ -71,6 +79,7 @@ def test_scripts_that_write_or_run_ask(wrongly):
         sed -e p -e 'r /etc/hosts' src/a.py
         sed -f README.md src/a.py
         awk 'BEGIN {system("touch a")}'
+        awk 'BEGIN {system ("touch a")}'
         awk '{print > "out"}' README.md
         awk '{printf("x") >> "out"}' README.md
         awk '/"/ {print | "sh"} /"/' README.md
@@ -233,6 +242,7 @@ def test_secret_paths_ask_however_they_are_spelled(wrongly):
         f=.e; cat ${f}nv
         for f in README.md .env; do cat $f; done
         cat $(echo .env)
+        cat ${HOME%%/*}.env
         cat $(git merge-base a b).env
         cat $(find . -name .env)
         find . -name '*.key' -exec grep x {} +
@@ -272,6 +282,7 @@ def test_the_environment_is_not_printed(wrongly):
         printenv DATABASE_URL
         echo $DATABASE_URL
         echo "${!A*}"
+        echo ${DATABASE_URL:-none}
         cat <<E⏎$DATABASE_URL⏎E
         cat {$,x}HOME/notes
         ps eww
