@@ -1,9 +1,9 @@
 """The directory and variables that the agent's commands get, and where its programs come from."""
 
+import fnmatch
 import os
 import shutil
 import sysconfig
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -44,17 +44,14 @@ async def command_environment(context: "Context") -> Shell:
 
 def for_commands(shell: Shell, settings: AgentSettings) -> Shell:
     keys = _PROVIDER_KEYS + (_AWS_KEYS if settings.model.startswith(("bedrock", "sagemaker")) else ())
-
-    def kept(name: str) -> bool:
-        withheld = _among(name, keys) and not _among(name, settings.policy.pass_env)
-        return not withheld and not _among(name, _CHANGE_BASH)
-
-    env = {name: value for name, value in shell.env.items() if kept(name)}
+    withheld = _matching(shell.env, keys) - _matching(shell.env, settings.policy.pass_env)
+    withheld |= _matching(shell.env, _CHANGE_BASH)
+    env = {name: value for name, value in shell.env.items() if name not in withheld}
     return Shell(shell.cwd, {"PATH": os.defpath} | env | _NEVER_BLOCK | {"PWD": shell.cwd})
 
 
-def _among(name: str, patterns: tuple[str, ...]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+def _matching(env: dict[str, str], patterns: tuple[str, ...]) -> set[str]:
+    return {name for pattern in patterns for name in fnmatch.filter(env, pattern)}
 
 
 def system_program(name: str, root: Path, path: str) -> str | None:

@@ -1,11 +1,12 @@
 """One command of the agent: waiting on it, and telling the model what it printed."""
 
 import asyncio
-import itertools
 import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+
+from rapidfuzz.distance import Prefix
 
 from agent.policy.masking import mask_secrets
 from agent.shortening import shortened
@@ -95,9 +96,8 @@ class Job:
         text = mask_secrets(self.snapshot.text)
         if self.snapshot.full_screen:
             return 0, text
-        lines = zip(f"{text}\n".splitlines(True), f"{self.reported}\n".splitlines(True), strict=False)
-        same = itertools.takewhile(lambda pair: pair[0] == pair[1], lines)
-        return min(sum(len(line) for line, _ in same), len(text)), text
+        same = Prefix.similarity(f"{text}\n", f"{self.reported}\n")
+        return len(text) if same > len(text) else text.rfind("\n", 0, same) + 1, text
 
     def report(self) -> str:
         """What is new, with its head and tail if it is long, and how the command stands."""

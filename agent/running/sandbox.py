@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,8 @@ from pathlib import Path
 from msgspec import structs
 
 from agent.context import Context
+from agent.policy.authorize import policy_of
+from agent.policy.decide import Policy
 from agent.policy.places import GUARDED, PACKAGE_FOLDERS, holds_home, real_path, secrets_named_in
 from agent.running.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.running.environment import system_program
@@ -26,6 +27,8 @@ MAX_SURVEY_SECONDS = 20
 MAX_MOUNTS = 2_000
 
 _SEATBELT = "/usr/bin/sandbox-exec"
+# Its input ends when the conversation does, even by kill -9. A line of input says that the placeholder is ours.
+_TIDY = 'while read _; do ours=1; done; [ "$ours" ] && rmdir "$1"; chmod -R u+rwx "$0"; rm -rf "$0"'
 _LEAD_OUTSIDE = {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "TMUX", "XDG_RUNTIME_DIR"}
 
 
@@ -58,41 +61,50 @@ class Sandbox:
     """One conversation's sandbox. Its commands share the temporary folder."""
 
     def __init__(self, context: Context) -> None:
-        from agent.policy.authorize import policy_of
-
-        self._policy = policy_of(context)
+        self._context = context
         self._temporary = Path(tempfile.mkdtemp(prefix="wterm-sandbox-")).resolve()
-        self._placeholder = self._policy.root / ".wterm"
-        self._made_placeholder = False
+        self._placeholder = policy_of(context).root / ".wterm"
+        self._tidier = subprocess.Popen(
+            ["/bin/sh", "-c", _TIDY, self._temporary, self._placeholder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            cwd="/",
+            env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},  # the last is NixOS's
+            start_new_session=True,
+        )
 
     async def confine(self, launch: Launch) -> Launch:
-        confinement = await asyncio.to_thread(self._survey, launch)
+        policy = policy_of(self._context)
+        confinement = await asyncio.to_thread(self._survey, policy, launch)
         if sys.platform == "darwin":
             wrapper, temporary = [_SEATBELT, "-p", seatbelt_profile(confinement)], self._temporary
         else:
             options, temporary = bubblewrap_options(confinement), Path("/tmp")
-            wrapper = [str(_bubblewrap(self._policy.root)), *options, "--chdir", launch.cwd, "--"]
+            wrapper = [str(_bubblewrap(policy.root)), *options, "--chdir", launch.cwd, "--"]
         env = {name: value for name, value in launch.env.items() if name not in _LEAD_OUTSIDE}
         env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(temporary / "cache"), "WTERM_SANDBOX": "1"}
         return structs.replace(launch, argv=[*wrapper, *launch.argv], env=env)
 
-    def _survey(self, launch: Launch) -> Confinement:
-        root, home = self._policy.root, Path.home()
+    def _survey(self, policy: Policy, launch: Launch) -> Confinement:
+        root, home = policy.root, Path.home()
         if sys.platform != "darwin" and not os.path.lexists(self._placeholder):
             with suppress(OSError):  # only what exists can be mounted read-only
                 self._placeholder.mkdir()
-                self._made_placeholder = True
+                assert self._tidier.stdin
+                self._tidier.stdin.write(b"made\n")
         secrets, repositories = _look_through(root)
         named = (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
         secrets += filter(is_secret_place, named)
-        if self._policy.project != root:
-            secrets += _look_through(self._policy.project)[0]
+        if policy.project != root:
+            secrets += _look_through(policy.project)[0]
         # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
         guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
         hidden = [*secrets, *(home / store for store in STORES), *filter(is_secret_place, home.glob("*"))]
         hidden += [config_dir() / "credentials.json", data_dir(), state_dir(), cache_dir(), runtime_dir()]
         hidden += [Path("/etc/shadow"), Path("/etc/gshadow")]
-        writable = [root, *(real_path(root, folder) for folder in self._policy.settings.writable)]
+        writable = [root, *(real_path(root, folder) for folder in policy.settings.writable)]
         # Programs that the shell can run stay in reach, even from the /tmp that we cover.
         tools = [Path(name) for name in (launch.env.get("VIRTUAL_ENV", ""), *launch.env["PATH"].split(":"))]
         guarded += [path for path in tools if path.parent.is_relative_to("/tmp") and not path.is_relative_to(root)]
@@ -104,10 +116,7 @@ class Sandbox:
         )
 
     async def aclose(self) -> None:
-        if self._made_placeholder:
-            with suppress(OSError):
-                self._placeholder.rmdir()
-        await asyncio.to_thread(shutil.rmtree, self._temporary, ignore_errors=True)
+        await asyncio.to_thread(self._tidier.communicate)
 
 
 def _real(paths: list[Path]) -> tuple[Path, ...]:

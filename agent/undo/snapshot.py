@@ -63,9 +63,8 @@ class Snapshot:
             now = _look_at(store, paths | {path for path in edited if Path(path).is_relative_to(self._root)})
             before = dict(self._seen)
             for path, (entry, state) in indexed.items():
-                before[path] = _Seen(
-                    store.keep(state).digest if state else NOT_KEPT, _mode_before(entry, now[path].mode)
-                )
+                digest = store.keep(state).digest if state else NOT_KEPT
+                before[path] = _Seen(digest, _mode_before(entry, now[path].mode))
             before |= edited
             changed = sorted(path for path, new in now.items() if _differ(before.get(path, _NOTHING), new))
             steps = [Step(Path(path), before.get(path, _NOTHING).version, now[path].version) for path in changed]

@@ -66,7 +66,7 @@ class LocalTerminals:
             command.changed.clear()
             with suppress(TimeoutError):
                 async with asyncio.timeout(min(left, _POLL_SECONDS)):
-                    await command.changed.wait()
+                    await (program.wait() if after_revision is None else command.changed.wait())
         self._close_if_over(program)
         return Snapshot(
             program.transcript(),

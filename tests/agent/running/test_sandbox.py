@@ -1,4 +1,6 @@
+import json
 import socket
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -9,7 +11,7 @@ from agent.host import Verdict
 from agent.running.confinement import Confinement, seatbelt_profile
 from agent.running.sandbox import why_no_sandbox
 from index.common.folders import config_dir
-from tests.support.basics import git, write_files
+from tests.support.basics import WTERM, git, wait_for, write_files
 from tests.support.hosts import workbench
 
 REAL_HOME = Path.home()
@@ -41,6 +43,17 @@ async def test_the_project_is_written_unasked_and_nothing_is_left_behind(project
         assert (await run(bench, "echo hi > made && git status --short")).text == "?? made\n[exit status 0]"
     assert not bench.host.approvals
     assert sorted(path.name for path in project.iterdir()) == [".git", "made"]
+
+
+@needs_sandbox
+def test_nothing_is_left_behind_after_kill_9(project, tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    call = json.dumps({"command": "touch started; sleep 600"})
+    with subprocess.Popen([WTERM, "tool", "--approve", "sandboxed", "run_command", call], cwd=project) as process:
+        wait_for((project / "started").exists)
+        process.kill()
+    wait_for(lambda: not (project / ".wterm").exists() and not any(temporary.iterdir()))
 
 
 @needs_sandbox
