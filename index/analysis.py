@@ -4,7 +4,8 @@ from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from index.fragments import Fragment, split, split_roughly
-from index.graph.facts import TYPE_KINDS, FileFacts, Symbol, extract
+from index.graph.facts import TYPE_KINDS, Symbol, extract
+from index.graph.store import Encoded, encoded
 from index.languages import parse
 from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged, uncounted
 from index.words import name_term, terms, terms_of
@@ -20,7 +21,7 @@ class Analysis(NamedTuple):
     fragments: list[Fragment]
     tokens: list[str]  # a row of the words table for each fragment
     path_tokens: str
-    facts: FileFacts | None
+    facts: Encoded | None
 
 
 def draft(path: str, source: bytes) -> Analysis:
@@ -38,7 +39,8 @@ def analyse(path: str, source: bytes, language: str | None) -> Analysis:
     rows = [counted(terms(source[fragment.start_byte : fragment.end_byte])) for fragment in fragments]
     if facts:
         _add_names(rows, fragments, facts.symbols)
-    return Analysis(fragments, list(map(" ".join, rows)), _path_tokens(path), facts)
+    stored = encoded(path, facts) if facts and facts.language else None
+    return Analysis(fragments, list(map(" ".join, rows)), _path_tokens(path), stored)
 
 
 def _path_tokens(path: str) -> str:

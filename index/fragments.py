@@ -31,7 +31,7 @@ _PREFIXES = ("comment", "attribute_item", "decorator", "annotation", "heading", 
 _ATTACHED = 1_000  # added to the depth of a cut that would part a comment or a header from what it introduces
 
 # From the start of a line (or a BOM's last byte): a line that is not blank, 24 more, and up to 35 that are not blank.
-_ROUGH = re.compile(rb"(?<![^\n\xbf])[^\S\n]*+\S.*+(?:\n.*+){0,24}+(?:\n[^\S\n]*+\S.*+){0,35}+")
+_ROUGH = re.compile(rb"(?<![^\n\xbf])[^\S\n]*+\S.*+(?>(?:\n.*+){0,24})(?>(?:\n[^\S\n]*+\S.*+){0,35})")
 
 _DEPTH_SHIFT = 34
 _NEVER = 2**62

@@ -5,7 +5,6 @@ from pathlib import Path
 from typing import Protocol
 
 import apsw
-import sqlite_vec
 
 from index.common.health import Check
 from index.embedding.choosing import DEFAULT_MODEL, FALLBACK_MODEL, downloaded
@@ -13,6 +12,7 @@ from index.languages import LANGUAGES, parse
 from index.places import index_folder
 from index.projects import why_not_indexed
 from index.settings import IndexSettings
+from index.store.database import with_vectors
 from index.tree.watcher import start_watcher
 
 
@@ -36,9 +36,7 @@ def checks(root: Path, settings: Settings) -> Iterator[Check]:
 
 def _storage() -> Check:
     try:
-        db = apsw.Connection(":memory:")
-        db.enable_load_extension(True)
-        db.load_extension(sqlite_vec.loadable_path())
+        db = with_vectors(apsw.Connection(":memory:"))
         db.execute("CREATE VIRTUAL TABLE words USING fts5(text, content='', contentless_delete=1)")
     except apsw.Error as error:
         return Check(False, "index storage", str(error), "Reinstall wterm: its apsw or sqlite-vec is broken.")

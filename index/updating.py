@@ -32,9 +32,8 @@ class Updater:
         """Apply the changes in one transaction. The disk has the last word on each path, whatever the news was."""
         listing, gone = self._differences(changes.upserts | changes.deletions, limit, watcher)
         if gone or listing:
-            as_drafts = sum(listed.size + _BYTES_A_FILE for listed in listing.values()) > DRAFT_BYTES
             with self._store.writing() as db:
-                jobs = self._jobs(db, sorted(listing), gone, as_drafts, progress)
+                jobs = _drafted_if_many(self._jobs(db, sorted(listing), gone, progress))
                 written = self._write(db, self._workers.analyse(jobs), replacing=totals(db).files > 0)
                 files.remove(db, gone)
                 rehash_above(db, written + gone)
@@ -65,18 +64,16 @@ class Updater:
             db.execute("INSERT INTO words (words) VALUES ('optimize')")
         return changed
 
-    def _differences(
-        self, reported: set[str], limit: int, watcher: Watcher | None
-    ) -> tuple[dict[str, scan.Listed], list[str]]:
+    def _differences(self, reported: set[str], limit: int, watcher: Watcher | None) -> tuple[dict[str, int], list[str]]:
         """The files that may be new or changed, and those that are gone."""
-        places = {place for place in reported if _is_text(place) and reported.isdisjoint(scan.ancestors(place))}
+        places = {place for place in reported if scan.is_text(place) and reported.isdisjoint(scan.ancestors(place))}
         with self._store.reading() as db:
             # A file that is in the index is not ignored, so saving it needs no walk. But where a watcher
             # cannot tell a rename from a save, only a walk shows that `A.py` is now `a.py`.
             saved = {
-                place: listed
+                place: stamp
                 for place in (places if watcher and watcher.is_prompt else ())
-                if files.known(db, place) and (listed := scan.listed(self._root, place))
+                if files.known(db, place) and (stamp := scan.stamp_at(self._root, place))
             }
             if watcher:
                 watcher.forget_under(places)
@@ -86,15 +83,13 @@ class Updater:
                 count -= 1
                 if path not in listing:
                     gone.append(path)
-                elif listing[path].stamp == stamp and path not in reported:
+                elif listing[path] == stamp and path not in reported:
                     del listing[path]
         if count > limit:
             raise scan.too_many_files(self._root, limit)
         return listing, gone
 
-    def _jobs(
-        self, db: apsw.Connection, paths: list[str], gone: list[str], as_drafts: bool, progress: Progress
-    ) -> Iterator[Job]:
+    def _jobs(self, db: apsw.Connection, paths: list[str], gone: list[str], progress: Progress) -> Iterator[Job]:
         """A job for each file whose content is new. Adds to `gone` those that turn out to be no text."""
         for done, path in enumerate(paths):
             progress(done, len(paths))
@@ -102,7 +97,7 @@ class Updater:
             if content is None:
                 gone += [path] if known else []
             elif (content_hash := sha256(content.source).digest()) != (known and known.hash):
-                yield Job(path, content, content_hash, as_drafts)
+                yield Job(path, content, content_hash)
             else:
                 db.execute("UPDATE files SET mtime_ns = ?, stamp = ? WHERE path = ?", (*content[1:], path))
 
@@ -117,6 +112,11 @@ class Updater:
         return written
 
 
-def _is_text(path: str) -> bool:
-    """False for a name that is not UTF-8, which the index leaves out."""
-    return path.encode(errors="ignore").decode() == path
+def _drafted_if_many(jobs: Iterator[Job]) -> Iterator[Job]:
+    """Judged by the text that is new: a scan also lists binaries, and files of which only the times have moved."""
+    first, size = [], 0
+    for job in jobs:
+        first.append(job)
+        if (size := size + len(job.content.source) + _BYTES_A_FILE) > DRAFT_BYTES:
+            return (job._replace(is_draft=True) for job in chain(first, jobs))
+    return iter(first)

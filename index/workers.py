@@ -10,7 +10,10 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager
 from typing import NamedTuple
+
+import psutil
 
 from index.analysis import Analysis, analyse, draft
 from index.languages import language_of
@@ -22,6 +25,7 @@ _BATCH_FILES = 200
 _LONG_RUN_BATCHES = 10
 _CPU_SECONDS = 4
 _SLOWEST_BYTES_A_SECOND = 200_000
+_MAX_MEMORY_BYTES = 200_000_000  # a tree of ordinary code takes about 30 times its text
 
 
 class Job(NamedTuple):
@@ -108,13 +112,29 @@ def _new_pool() -> ProcessPoolExecutor:
 
 
 def _analyse_all(jobs: list[tuple[str, bytes, bool]]) -> list[Analysis]:
-    # The signal ends this worker: nothing else can stop a grammar that is lost in a file.
-    signal.setitimer(
-        signal.ITIMER_PROF, _CPU_SECONDS + sum(len(source) for _, source, _ in jobs) / _SLOWEST_BYTES_A_SECOND
-    )
-    return [
-        draft(path, source) if is_draft else analyse(path, source, language_of(path)) for path, source, is_draft in jobs
-    ]
+    with _within_limits(_CPU_SECONDS + sum(len(source) for _, source, _ in jobs) / _SLOWEST_BYTES_A_SECOND):
+        return [
+            draft(path, source) if is_draft else analyse(path, source, language_of(path))
+            for path, source, is_draft in jobs
+        ]
+
+
+@contextmanager
+def _within_limits(cpu_seconds: float) -> Iterator[None]:
+    """Past them this worker ends: nothing else can stop a grammar that is lost in a file."""
+    done = threading.Event()
+
+    def watch_memory() -> None:
+        while not done.wait(0.05):
+            if psutil.Process().memory_info().rss > _MAX_MEMORY_BYTES:
+                os._exit(1)
+
+    signal.setitimer(signal.ITIMER_PROF, cpu_seconds)
+    threading.Thread(target=watch_memory, daemon=True).start()
+    try:
+        yield
+    finally:
+        done.set()
 
 
 def _start_worker() -> None:

@@ -59,7 +59,10 @@ class OnnxEmbedder:
 
     def __init__(self, folder: Path, weights: Path, name: str) -> None:
         os.environ["ORT_DISABLE_TELEMETRY"] = "1"
-        import onnxruntime
+        try:
+            import onnxruntime
+        except ImportError:
+            raise WtermError(f"{name} needs onnxruntime, which is not installed") from None
         from tokenizers import Tokenizer
 
         self._tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))

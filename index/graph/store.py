@@ -6,7 +6,8 @@ many others depend on it. A full-text table finds the files that define or use a
 
 import posixpath
 import re
-from typing import Literal
+from collections.abc import Iterable, Mapping
+from typing import Literal, NamedTuple
 from zlib import crc32
 
 import apsw
@@ -28,6 +29,15 @@ DEFINES, OWNS, USES, MENTIONS, STEM, FOLDER = "d", "o", "u", "m", "s", "f"
 
 _WORD = re.compile(r"\w+")
 _decode = msgspec.msgpack.Decoder(FileFacts).decode
+
+
+class Encoded(NamedTuple):
+    """A file's facts as they are stored. Most readers need only its outline, so its many uses are kept apart."""
+
+    path: bytes
+    outline: bytes
+    uses: bytes
+    tokens: str
 
 
 def _raw(text: str) -> bytes:
@@ -56,20 +66,24 @@ def _names(path: str, facts: FileFacts) -> dict[str, set[str]]:
     }
 
 
-def save(db: apsw.Connection, file_id: int, path: str, facts: FileFacts) -> None:
-    if not facts.language:
-        return
+def encoded(path: str, facts: FileFacts) -> Encoded:
     tokens = [_token(role, name) for role, names in _names(path, facts).items() for name in names]
-    # Most readers need only what a file declares, so that is kept apart from the much longer list of what it uses.
-    outline = msgspec.msgpack.encode(msgspec.structs.replace(facts, calls=[], variables=[], passed=[]))
-    rest = msgspec.msgpack.encode(FileFacts(calls=facts.calls, variables=facts.variables, passed=facts.passed))
-    db.execute("INSERT OR REPLACE INTO graph_files VALUES (?, ?, ?, ?)", (file_id, _raw(path), outline, rest))
-    db.execute("INSERT INTO graph_names (rowid, names) VALUES (?, ?)", (file_id, " ".join(tokens)))
+    outline = msgspec.structs.replace(facts, calls=[], variables=[], passed=[])
+    uses = FileFacts(calls=facts.calls, variables=facts.variables, passed=facts.passed)
+    return Encoded(_raw(path), msgspec.msgpack.encode(outline), msgspec.msgpack.encode(uses), " ".join(tokens))
 
 
-def forget(db: apsw.Connection, file_id: int) -> None:
-    db.execute("DELETE FROM graph_files WHERE id = ?", (file_id,))
-    db.execute("DELETE FROM graph_names WHERE rowid = ?", (file_id,))
+def save(db: apsw.Connection, files: Mapping[int, Encoded]) -> None:
+    rows = [(number, file.path, file.outline, file.uses) for number, file in files.items()]
+    db.executemany("INSERT INTO graph_files VALUES (?, ?, ?, ?)", rows)
+    tokens = [(number, file.tokens) for number, file in files.items()]
+    db.executemany("INSERT INTO graph_names (rowid, names) VALUES (?, ?)", tokens)
+
+
+def forget(db: apsw.Connection, file_ids: Iterable[int]) -> None:
+    rows = [(number,) for number in file_ids]
+    db.executemany("DELETE FROM graph_files WHERE id = ?", rows)
+    db.executemany("DELETE FROM graph_names WHERE rowid = ?", rows)
 
 
 def load(db: apsw.Connection, path: str, part: Literal["outline", "uses"]) -> FileFacts:

@@ -23,6 +23,7 @@ _LONGEST_DEBOUNCE = 10  # times that
 RESCAN_SECONDS = 20 * 60
 RETRY_SECONDS = 15
 _CHEAP_SCAN_SECONDS = 0.05
+_FLOOD = 1_000
 
 
 class Freshness:
@@ -103,6 +104,8 @@ class Freshness:
         if not self._watcher or self._is_updating():  # an update adds watches, from its thread
             return False
         self._pending.extend(news := self._watcher.take())
+        if not self._watcher.is_prompt and len(self._pending.upserts) > _FLOOD:  # in which FSEvents drops news unsaid
+            self._pending.rescan()
         return bool(news)
 
     def _is_updating(self) -> bool:

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from index.common.errors import WtermError
+from index.common.text import encodable
 from index.indexer.project import Project
 from index.messages import MAX_MESSAGE_BYTES, PROTOCOL, Configuration, Request, Search, Status
 from index.places import index_folder, mark_used, prune, socket_path
@@ -92,10 +93,10 @@ class _Server:
         except DAMAGE as error:
             self._store.give_up(error)
         except (WtermError, msgspec.ValidationError) as error:
-            return {"error": {"code": -32000, "message": str(error)}}
+            return {"error": {"code": -32000, "message": encodable(str(error))}}
         except Exception as error:
             logging.getLogger(__name__).exception("%s failed", request.method)
-            return {"error": {"code": -32603, "message": f"The indexer failed: {type(error).__name__}: {error}"}}
+            return {"error": {"code": -32603, "message": f"The indexer failed: {error!r}"}}
 
     async def _answer(self, method: str, params: Any, client: _Client) -> Any:
         def status(project: Project) -> Status:

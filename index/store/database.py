@@ -86,6 +86,14 @@ def connect(path: Path) -> apsw.Connection:
     return db
 
 
+def with_vectors(db: apsw.Connection) -> apsw.Connection:
+    """apsw brings its own SQLite, so this works where Python's cannot load extensions, as on macOS."""
+    db.enable_load_extension(True)
+    db.load_extension(sqlite_vec.loadable_path())
+    db.enable_load_extension(False)
+    return db
+
+
 @contextmanager
 def transaction(db: apsw.Connection, kind: str = "IMMEDIATE") -> Iterator[apsw.Connection]:
     db.execute(f"BEGIN {kind}")
@@ -120,10 +128,7 @@ class Store:
         return db
 
     def _connect(self) -> apsw.Connection:
-        db = connect(self.path)
-        db.enable_load_extension(True)
-        db.load_extension(sqlite_vec.loadable_path())
-        db.enable_load_extension(False)
+        db = with_vectors(connect(self.path))
         db.pragma("cache_size", -16_000)
         return db
 

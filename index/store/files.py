@@ -38,24 +38,23 @@ def id_range(file_id: int) -> tuple[int, int]:
 
 def remove(db: apsw.Connection, paths: Iterable[str]) -> None:
     """Paths that are not in the index are passed over."""
-    sql = "SELECT id, fragments, is_draft FROM files WHERE path = ?"
-    rows = sorted(row for path in paths if (row := db.execute(sql, (path,)).get))
+    sql = "DELETE FROM files WHERE path = ? RETURNING id, fragments, is_draft"
+    rows = sorted(db.executemany(sql, [(path,) for path in paths]))
+    if not rows:
+        return
     # FTS5 writes a new segment whenever rowids go down or another table is touched, so each table is done in turn.
-    for file_id, count, is_draft in rows:
-        db.execute("DELETE FROM files WHERE id = ?", (file_id,))
-        db.execute("DELETE FROM fragments WHERE id BETWEEN ? AND ?", id_range(file_id))
-        vectors.remove(db, file_id << PLACE_BITS, count)
-        add_to_totals(db, files=-1, drafts=-is_draft, fragments=-count)
-    for file_id, _, is_draft in rows:
-        if not is_draft:
-            graph.forget(db, file_id)
+    db.executemany("DELETE FROM fragments WHERE id BETWEEN ? AND ?", [id_range(file_id) for file_id, _, _ in rows])
+    parsed = [file_id for file_id, _, is_draft in rows if not is_draft]
+    vectors.remove(db, list(map(id_range, parsed)))
+    graph.forget(db, parsed)
+    add_to_totals(db, files=-len(rows), drafts=len(parsed) - len(rows), fragments=-sum(count for _, count, _ in rows))
     ids = [(file_id << PLACE_BITS | place,) for file_id, count, _ in rows for place in (*range(count), LAST_PLACE)]
     db.executemany("DELETE FROM words WHERE rowid = ?", ids)
 
 
 def add(db: apsw.Connection, batch: Batch) -> None:
     """Add files that are not in the index."""
-    fragments, words, unembedded, facts = [], [], [], []
+    fragments, words, unembedded, facts = [], [], [], {}
     for (path, content, content_hash, is_draft), analysis in batch:
         node = file_hash(content_hash, (fragment.hash for fragment in analysis.fragments))
         described = (len(content.source), content.mtime_ns, content.stamp, content_hash, node)
@@ -67,10 +66,9 @@ def add(db: apsw.Connection, batch: Batch) -> None:
         if not is_draft:
             unembedded += [(number, fragment.hash) for number, fragment in enumerate(analysis.fragments, first)]
         if analysis.facts:
-            facts.append((file_id, path, analysis.facts))
+            facts[file_id] = analysis.facts
     db.executemany("INSERT INTO fragments VALUES (?, ?, ?, ?, ?, ?)", fragments)
     db.executemany("INSERT INTO unembedded VALUES (?, ?)", unembedded)
     db.executemany("INSERT INTO words (rowid, tokens) VALUES (?, ?)", words)
-    for file_facts in facts:
-        graph.save(db, *file_facts)
+    graph.save(db, facts)
     add_to_totals(db, files=len(batch), drafts=sum(job.is_draft for job, _ in batch), fragments=len(fragments))

@@ -72,10 +72,9 @@ def add(db: apsw.Connection, identity: str, packed: Mapping[int, bytes]) -> None
     _insert_passages(db, passages)
 
 
-def remove(db: apsw.Connection, first: int, count: int) -> None:
-    span = (first, first + count - 1)
-    db.execute("DELETE FROM unembedded WHERE id BETWEEN ? AND ?", span)
-    if removed := list(db.execute("DELETE FROM vectors WHERE id BETWEEN ? AND ? RETURNING id", span)):
+def remove(db: apsw.Connection, id_ranges: list[tuple[int, int]]) -> None:
+    db.executemany("DELETE FROM unembedded WHERE id BETWEEN ? AND ?", id_ranges)
+    if removed := list(db.executemany("DELETE FROM vectors WHERE id BETWEEN ? AND ? RETURNING id", id_ranges)):
         add_to_totals(db, vectors=-len(removed))
         _delete_passages(db, sorted({number >> PASSAGE_BITS for (number,) in removed}))
 

@@ -1,10 +1,12 @@
 """Finds the files that belong in the index, and reads them."""
 
+import glob
 import os
 import stat
 import time
 from collections.abc import Callable, Collection, Iterator
 from io import FileIO
+from itertools import dropwhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,6 +16,7 @@ from index.common.errors import WtermError
 from index.common.folders import cache_dir
 from index.common.project import git_root
 from index.common.secret_files import is_secret
+from index.common.text import visible
 
 MAX_FILE_BYTES = 2_000_000
 OWN_IGNORE_FILES = (".warpindexingignore", ".cursorignore", ".cursorindexingignore", ".wtermignore")
@@ -23,11 +26,6 @@ NEVER_INDEXED = frozenset({".git", ".hg", ".jj", ".svn", "node_modules", "__pyca
 UNTRUSTED = 0  # the stamp of a file that could change again without its times moving
 _CLOCK_GRAIN_NS = 2 * 10**9  # FAT's, the coarsest
 _SNIFFED_BYTES = 8192
-
-
-class Listed(NamedTuple):
-    stamp: int
-    size: int
 
 
 class Content(NamedTuple):
@@ -43,9 +41,9 @@ def stamp_of(status: os.stat_result) -> int:
 
 def scan(
     root: Path, places: Collection[str], limit: int, on_folder: Callable[[str], None] | None = None
-) -> dict[str, Listed]:
-    """The files at or under these paths from the root. The empty path is the whole project."""
-    listing: dict[str, Listed] = {}
+) -> dict[str, int]:
+    """The files at or under these paths from the root, with their stamps. The empty path is the whole project."""
+    listing: dict[str, int] = {}
     prefix = len(str(root).rstrip("/")) + 1
     for full_path in _walk(root, places, prefix) if places else ():
         path = full_path[prefix:]
@@ -56,19 +54,19 @@ def scan(
         if stat.S_ISDIR(status.st_mode) and on_folder:
             on_folder(path)
         elif _can_be_indexed(status) and not is_secret(path):
-            listing[path] = Listed(stamp_of(status), status.st_size)
+            listing[path] = stamp_of(status)
             if len(listing) > limit:
                 raise too_many_files(root, limit)
     return listing
 
 
-def listed(root: Path, path: str) -> Listed | None:
+def stamp_at(root: Path, path: str) -> int | None:
     """What `scan` would say of one file that no rule leaves out."""
     try:
         status = os.lstat(f"{root}/{path}")
     except OSError:
         return None
-    return Listed(stamp_of(status), status.st_size) if _can_be_indexed(status) else None
+    return stamp_of(status) if _can_be_indexed(status) else None
 
 
 def _can_be_indexed(status: os.stat_result) -> bool:
@@ -88,34 +86,48 @@ def ancestors(path: str) -> Iterator[str]:
         yield path
 
 
+def is_text(path: str) -> bool:
+    """False for a name that is not UTF-8, which the index leaves out."""
+    return path.encode(errors="ignore").decode() == path
+
+
 def _walk(root: Path, places: Collection[str], prefix: int) -> Iterator[str]:
     # Even a walk for one file starts at the root, so that it meets the same ignore rules as a walk for all.
     on_the_way = {folder for place in places for folder in ancestors(place)}
-    own_cache, everything = str(cache_dir().resolve()), "" in places
 
-    def is_left_out(entry: Path) -> bool:
-        path = (full_path := str(entry))[prefix:]
-        if entry.name in NEVER_INDEXED or full_path == own_cache:
-            return True
-        return not (
-            everything or path in places or path in on_the_way or any(map(places.__contains__, ancestors(path)))
-        )
+    def is_elsewhere(entry: Path) -> bool:
+        path = str(entry)[prefix:]
+        return not (path in places or path in on_the_way or any(map(places.__contains__, ancestors(path))))
 
-    in_git = git_root(root) is not None
+    if not is_text(str(root)):
+        raise WtermError(f"{visible(str(root))} cannot be searched, as its path is not UTF-8.")
+    work_tree = git_root(root)
     walker = rignore.walk(
         root,
         ignore_hidden=False,
-        require_git=in_git,  # which also keeps out the rules of a repository around this one
-        read_parents_ignores=in_git,
+        require_git=bool(work_tree),  # which also keeps out the rules of a repository around this one
+        read_parents_ignores=bool(work_tree),
         additional_ignore_paths=list(OWN_IGNORE_FILES),
-        should_exclude_entry=is_left_out,
+        overrides=[f"!{rule}" for rule in _further_rules(root)],
+        case_insensitive=bool(work_tree and (work_tree / ".GIT").exists()),  # as git is where names are, on macOS
+        should_exclude_entry=None if "" in places else is_elsewhere,
     )
     while True:
         try:
             yield from map(str, walker)
             return
-        except OSError:  # a folder that cannot be read, or has just gone
+        except (OSError, ValueError):  # a folder that cannot be read or has just gone, or a name that is not UTF-8
             continue
+
+
+def _further_rules(root: Path) -> Iterator[str]:
+    yield from NEVER_INDEXED
+    if (own_cache := cache_dir().resolve()).is_relative_to(root):
+        yield f"/{glob.escape(str(own_cache.relative_to(root)))}"
+    # The walker stops reading rules at a line that is not UTF-8, such as a comment saved in a Windows code page.
+    for content in filter(None, (read(root, name) for name in IGNORE_FILES)):
+        unread = dropwhile(is_text, content.source.decode(errors="surrogateescape").splitlines())
+        yield from (line for line in unread if line.strip() and is_text(line) and not line.startswith(("#", "!")))
 
 
 def opened(root: Path, path: str) -> FileIO:

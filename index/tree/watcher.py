@@ -158,9 +158,10 @@ class RecursiveWatcher:
                 with self._lock:
                     had_news = bool(self._changes)
                     for _, full_path in events:  # in no order, so the disk must say whether each is there
-                        path = os.path.relpath(full_path, self._root)
-                        if path != "." and NEVER_INDEXED.isdisjoint(path.split("/")):
-                            self._changes.upsert(path)
+                        # By depth, since the system spells the root as it is on disk, perhaps in another case.
+                        names = Path(full_path).parts[len(self._root.parts) :]
+                        if names and (NEVER_INDEXED.isdisjoint(names) or names == (".git", "info", "exclude")):
+                            self._changes.upsert("/".join(names))
                     if self._changes and not had_news:
                         os.write(self._bell, b"!")
 

@@ -27,10 +27,10 @@ def test_a_warm_start_reads_no_file_and_a_change_reads_one(project, indexed, mon
     read = []
     monkeypatch.setattr(scan, "read", lambda root, path, real=scan.read: read.append(path) or real(root, path))
     index = Index(project, first.store.path.parent).update()
-    assert (read, index.root_hash) == ([], first.root_hash)
+    assert (set(read) - scan.IGNORE_FILES, index.root_hash) == (set(), first.root_hash)
     write_files(project, {"src/3.py": "longer = 3"})
     index.update()
-    assert read == ["src/3.py"]
+    assert set(read) - scan.IGNORE_FILES == {"src/3.py"}
 
 
 def test_an_edit_that_keeps_size_and_mtime_is_found(project, indexed):
@@ -96,6 +96,13 @@ def test_a_large_update_is_searchable_as_drafts_and_ends_as_a_small_one_would(pr
     assert index.updater.parse_drafts(lambda: None) == []
     assert (index.totals, index.root_hash) == (parsed.totals, parsed.root_hash)
     assert index.search("step_3") == parsed.search("step_3")
+
+
+def test_binaries_and_touched_files_do_not_make_a_small_update_a_draft(project, indexed, monkeypatch):
+    index = indexed({"a.py": "x = 1", "logo.png": b"\0" * 9_000, "touched.py": functions(20)})
+    monkeypatch.setattr(updating, "DRAFT_BYTES", 5_000)
+    write_files(project, {"a.py": "x = 2", "touched.py": functions(20)})
+    assert index.update().totals.drafts == 0
 
 
 def test_a_draft_that_has_changed_is_handed_back(project, indexed, monkeypatch):

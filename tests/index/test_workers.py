@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 
 import pytest
 
@@ -21,7 +23,14 @@ def test_a_file_that_kills_its_worker_is_cut_between_lines_and_the_rest_are_pars
     workers.retire()
     assert poisoned.fragments
     assert poisoned.facts is None
-    assert len(sound.facts.symbols) == 2
+    assert b"step_1" in sound.facts.outline
+
+
+def test_a_worker_that_outgrows_its_memory_is_ended():
+    script = "from index.workers import *; from index.workers import _within_limits\n"
+    script += "with _within_limits(60): held = b'x' * 200_000_000; threading.Event().wait(60)"
+    ended = subprocess.run([sys.executable, "-c", script], capture_output=True)
+    assert (ended.returncode, ended.stderr) == (1, b"")
 
 
 def test_workers_that_fail_on_anything_are_given_up_at_the_first_file():

@@ -8,9 +8,8 @@ from typing import Any
 
 import apsw
 import numpy as np
-import sqlite_vec
 
-from index.store.database import connect, transaction
+from index.store.database import connect, transaction, with_vectors
 from index.team.server.database import Transaction, Unavailable, marks
 
 
@@ -49,10 +48,7 @@ class Sqlite:
         self._writing = threading.Lock()  # SQLite's own waiting is by sleeping, and is not fair
 
     def _connect(self) -> apsw.Connection:
-        db = connect(self._path)
-        db.enable_load_extension(True)
-        db.load_extension(sqlite_vec.loadable_path())
-        db.enable_load_extension(False)
+        db = with_vectors(connect(self._path))
         db.pragma("foreign_keys", True)
         db.pragma("secure_delete", "fast")
         return db

@@ -1,5 +1,6 @@
 import hashlib
 import shutil
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -55,6 +56,13 @@ def hub(static_model, tmp_path, monkeypatch):
     yield server
     server.shutdown()
     server.server_close()
+
+
+def test_an_onnx_model_without_its_runtime_is_an_error_that_says_so(tmp_path, monkeypatch):
+    (tmp_path / "model.onnx").touch()
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    with pytest.raises(WtermError, match="needs onnxruntime"):
+        load(tmp_path)
 
 
 def test_the_default_model_is_downloaded_once_with_progress(hub):

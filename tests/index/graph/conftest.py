@@ -18,7 +18,8 @@ class Graph:
         for number, path in enumerate(files):
             if language := language_of(path):
                 source = (root / path).read_bytes()
-                store.save(self.db, number, path, extract(language, parse(language, source), source))
+                facts = extract(language, parse(language, source), source)
+                store.save(self.db, {number: store.encoded(path, facts)})
 
     def ask(self, relation, symbol="", path="", lines=()):
         query = msgspec.to_builtins(GraphQuery(relation, symbol, path, lines))

@@ -166,7 +166,7 @@ def test_callers_past_the_page_are_not_looked_for(graph, monkeypatch):
 
 def test_a_forgotten_file_leaves_no_edge(graph):
     built = graph({"a.py": "def f(): pass", "b.py": "from a import f\ndef g(): f()"})
-    store.forget(built.db, 1)
+    store.forget(built.db, [1])
     assert built.names("callers", "f") == []
 
 

@@ -1,4 +1,5 @@
 import os
+import sys
 import time
 
 import pytest
@@ -15,6 +16,34 @@ def test_each_kind_of_ignore_file_is_obeyed_at_any_depth(project, name):
     rules = {name: "\ufeffbuilt/\r\n\r\n*.log\r\n", f"sub/{name}": "own.py\n!kept.log\n"}
     write_files(project, rules | dict.fromkeys(["built/a", "a.log", "own.py", "sub/own.py", "sub/kept.log"], "x"))
     assert set(scan.scan(project, {""}, 100)) == {*rules, "own.py", "sub/kept.log"}
+
+
+def test_a_comment_that_is_not_utf8_does_not_end_the_rules(project):
+    rules = b"*.tmp\r\n# g\xe9n\xe9r\xe9\r\n/built/\r\n\r\n[z-a]\r\n*.log\r\n"
+    write_files(project, {".gitignore": rules} | dict.fromkeys(["a.tmp", "built/a", "sub/a.log", "sub/built/a"], "x"))
+    assert set(scan.scan(project, {""}, 100)) == {".gitignore", "sub/built/a"}
+
+
+def test_rules_ignore_case_where_the_file_system_does(project):
+    write_files(project, {".gitignore": "Built/\n", "built/a": "x"})
+    if not (project / ".GIT").exists():
+        assert "built/a" in scan.scan(project, {""}, 100)
+        (project / ".GIT").symlink_to(".git")
+    assert set(scan.scan(project, {""}, 100)) == {".gitignore"}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not UTF-8")
+def test_a_name_that_is_not_utf8_is_passed_over_in_silence_and_such_a_root_refused(project, capfd):
+    write_files(project, {"caf\udce9/a.py": "x", "b.py": "x"})
+    assert (set(scan.scan(project, {""}, 100)), capfd.readouterr().err) == ({"b.py"}, "")
+    with pytest.raises(WtermError, match=r"caf\\xe9 cannot be searched"):
+        scan.scan(project / "caf\udce9", {""}, 100)
+
+
+def test_wterms_own_cache_is_left_out(project, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(project / "[cache]"))
+    write_files(project, {"[cache]/wterm/a": "x", "[cache]/other": "x", "wterm/a": "x"})
+    assert set(scan.scan(project, {""}, 100)) == {"[cache]/other", "wterm/a"}
 
 
 def test_gits_own_and_global_excludes_are_obeyed(project, home):
@@ -73,4 +102,4 @@ def test_times_are_trusted_only_once_the_clock_has_moved_on(project, monkeypatch
     monkeypatch.setattr(time, "time_ns", lambda: changed + 10**6)
     assert scan.read(project, "a.py").stamp == scan.UNTRUSTED
     monkeypatch.setattr(time, "time_ns", lambda: changed + 10**10)
-    assert scan.read(project, "a.py").stamp == scan.listed(project, "a.py").stamp
+    assert scan.read(project, "a.py").stamp == scan.stamp_at(project, "a.py")
