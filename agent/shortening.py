@@ -1,6 +1,6 @@
-"""Long text cut down to its head and tail. The UI imports this too."""
+"""Long texts and lists, cut down. The UI imports this too."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 # `clean` sees this far past each cut, so that no cut leaves it half a secret to miss.
 _MARGIN = 10_000
@@ -24,3 +24,8 @@ def shortened(
     tail = tail[tail.find("\n", 0, len(tail) // 2) + 1 :]
     gap = f"{len(text) - len(head) - len(tail):,} characters left out" + (f". {hint(len(head))}" if hint else "")
     return "\n".join([head.removesuffix("\n"), f"[… {gap} …]", tail])
+
+
+def at_most(lines: Sequence[str], limit: int) -> str:
+    rest = [f"… and {len(lines) - limit:,} more"] if len(lines) > limit else []
+    return "\n".join([*lines[:limit], *rest])

@@ -76,14 +76,15 @@ class ClientSide:
         with as_request_errors():
             if ours:
                 return await self._host.approve(msgspec.convert(ours, Approval))
-            call = self.updates.open_calls.get(update.tool_call_id, {}) | {k: v for k, v in update if v is not None}
-            title = call.get("title", "A tool call")
+            for event in self.updates.read_call(update):
+                self._on_event(event)
+            call = self.updates.open_calls.get(update.tool_call_id) or dict(update)
+            title = call.get("title") or "A tool call"
             if files := file_changes(call.get("content")):
                 verdict = await self._host.review(Review(self.updates.state.root, ChangeSet(title, files)))
                 # The agent makes this change itself, so a part of it cannot be accepted.
-                whole = verdict.accepted and [file.after for file in verdict.accepted.files] == [
-                    file.after for file in files
-                ]
+                accepted = verdict.accepted.files if verdict.accepted else ()
+                whole = [file.after for file in accepted] == [file.after for file in files]
                 if whole and self._guest:
                     self._guest.accepted += files
                 return Verdict("yes" if whole else "no", verdict.comment)

@@ -7,7 +7,7 @@ from urllib.parse import quote, unquote, urlsplit
 
 from acp import schema
 
-from agent.prompts import Attachment, Image, Prompt
+from agent.prompts import Attachment, Image, Prompt, as_image
 from index.common.errors import WtermError
 from index.common.text import encodable
 
@@ -47,6 +47,8 @@ def from_blocks(blocks: Iterable[Any]) -> Prompt:
                 words.append(f' @"{unquote(address.path)}" ' if address.scheme == "file" else f" {block.uri} ")
             case schema.EmbeddedResourceContentBlock(resource=schema.TextResourceContents() as resource):
                 attachments.append(Attachment(unquote(resource.uri.removeprefix(_ATTACHED)), resource.text))
+            case schema.EmbeddedResourceContentBlock(resource=schema.BlobResourceContents() as blob):
+                images.append(as_image(base64.b64decode(blob.blob), blob.uri))
             case _:
                 raise WtermError("A prompt can hold only text, images and text files.")
     return Prompt("".join(words), tuple(attachments), tuple(images))

@@ -53,6 +53,8 @@ class AcpLink:
                 response = await self._agent.initialize(acp.PROTOCOL_VERSION, ours)
         except TimeoutError:
             raise AgentGone(f"The agent did not answer in {START_SECONDS} s. Does it speak ACP?") from None
+        if response.protocol_version != acp.PROTOCOL_VERSION:
+            raise AgentGone(f"The agent speaks ACP {response.protocol_version}, and wterm {acp.PROTOCOL_VERSION}.")
         self._can = response.agent_capabilities or schema.AgentCapabilities()
         self.is_ours = bool(extensions.offered(self._can.field_meta))
 

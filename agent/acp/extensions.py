@@ -22,6 +22,7 @@ TERMINAL_METHODS = tuple(name for name in vars(Terminals) if not name.startswith
 USER_METHODS = (Host.review.__name__, Host.ask.__name__)
 
 _FAILED = -32603
+_SIGN_IN = -32000
 _NOBODY = -31001
 
 
@@ -49,7 +50,10 @@ def as_wterm_errors() -> Iterator[None]:
     try:
         yield
     except RequestError as error:
-        details = error.data.get("details") if isinstance(error.data, dict) else None
+        if error.code == _SIGN_IN:
+            raise WtermError(f"{error}. Run the agent's own command in the terminal, and sign in there.") from None
+        data = error.data
+        details = (data.get("details") or data.get("message")) if isinstance(data, dict) else data
         kind = NobodyToAsk if error.code == _NOBODY else WtermError
         raise kind(f"{error}: {details}" if details else str(error)) from None
 

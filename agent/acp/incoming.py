@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, cast, get_args
+from typing import Any, get_args
 
 from acp import schema
 from msgspec.structs import replace
@@ -11,6 +11,9 @@ from agent import events
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.diffs import unified_diff
 
+_KINDS: dict[str, events.ToolKind] = {kind: kind for kind in get_args(events.ToolKind)}
+_KINDS |= {"delete": "edit", "move": "edit"}
+
 
 class UpdateReader:
     """It remembers each open tool call, because an update holds only the fields that changed."""
@@ -18,6 +21,7 @@ class UpdateReader:
     def __init__(self, state: events.State) -> None:
         self.state = state
         self.open_calls: dict[str, dict[str, Any]] = {}
+        self._shown: set[str] = set()  # those of them that have a card
 
     def read(self, update: Any) -> Iterator[events.Event]:
         match update:
@@ -27,8 +31,10 @@ class UpdateReader:
                 yield events.Thinking(_text(update.content))
             case schema.UserMessageChunk():
                 yield events.UserMessage(_text(update.content))
-            case schema.ToolCallStart() | schema.ToolCallProgress():
-                yield from self._read_call(update)
+            case schema.ToolCallStart():
+                yield from self.read_call(update)
+            case schema.ToolCallProgress() if update.tool_call_id in self.open_calls:
+                yield from self.read_call(update)
             case schema.UsageUpdate():
                 cost = update.cost.amount if update.cost and update.cost.currency == "USD" else None
                 yield events.Usage(cost=cost, context_used=update.used, context_size=update.size)
@@ -41,34 +47,36 @@ class UpdateReader:
                 yield self.state
 
     def close_calls(self) -> Iterator[events.Event]:
-        while self.open_calls:
-            yield events.ToolFinished(self.open_calls.popitem()[0], False, "The turn ended first.")
+        self.open_calls.clear()
+        while self._shown:
+            yield events.ToolFinished(self._shown.pop(), False, "The turn ended first.")
 
-    def _read_call(self, update: schema.ToolCallStart | schema.ToolCallProgress) -> Iterator[events.Event]:
+    def read_call(self, update: Any) -> Iterator[events.Event]:
+        """Of a call's start or progress, or of a request for permission, which may be the first word of it."""
         call_id = update.tool_call_id
-        if isinstance(update, schema.ToolCallStart) and call_id not in self.open_calls:
-            self.open_calls[call_id] = {}
-            known = update.kind in get_args(events.ToolKind)
-            kind = cast(
-                events.ToolKind, update.kind if known else "edit" if update.kind in ("delete", "move") else "other"
-            )
-            arguments = update.raw_input if isinstance(update.raw_input, dict) else {}
-            yield events.ToolStarted(call_id, update.name or kind, update.title, kind, arguments)
-        if call_id not in self.open_calls:
-            return
-        self.open_calls[call_id] |= {name: value for name, value in update if value is not None}
+        call = self.open_calls.setdefault(call_id, {})
+        call |= {name: value for name, value in update if value is not None}
+        # Some agents announce a call while the model is still writing it, under a title that says nothing.
+        is_draft = isinstance(update, schema.ToolCallStart) and (update.status, update.raw_input) == ("pending", {})
+        if call_id not in self._shown and not is_draft:
+            self._shown.add(call_id)
+            kind = _KINDS.get(call.get("kind", ""), "other")
+            arguments = call["raw_input"] if isinstance(call.get("raw_input"), dict) else {}
+            yield events.ToolStarted(call_id, call.get("name", kind), call.get("title", kind), kind, arguments)
         if update.status in ("completed", "failed"):
-            call = self.open_calls.pop(call_id)
-            content, raw = call.get("content", ()), call.get("raw_output")
-            diff = raw.get("diff") if isinstance(raw, dict) else None
-            if changes := file_changes(content):
-                diff = unified_diff(ChangeSet("", changes), Path(self.state.root))
-            output = "\n".join(
-                _text(item.content) for item in content if isinstance(item, schema.ContentToolCallContent)
-            )
-            yield events.ToolFinished(
-                call_id, update.status == "completed", output, diff if isinstance(diff, str) else ""
-            )
+            self._shown.remove(call_id)
+            yield self._finished(call_id, self.open_calls.pop(call_id))
+
+    def _finished(self, call_id: str, call: dict[str, Any]) -> events.ToolFinished:
+        content, raw = call.get("content", ()), call.get("raw_output")
+        diff = raw.get("diff") if isinstance(raw, dict) else None
+        if changes := file_changes(content):
+            diff = unified_diff(ChangeSet("", changes), Path(self.state.root))
+        output = "\n".join(_text(item.content) for item in content if isinstance(item, schema.ContentToolCallContent))
+        output = output or (raw if isinstance(raw, str) else "")
+        return events.ToolFinished(
+            call_id, call["status"] == "completed", output, diff if isinstance(diff, str) else ""
+        )
 
 
 def file_changes(content: Any) -> tuple[FileChange, ...]:

@@ -1,6 +1,7 @@
 """The Debug Adapter Protocol with one adapter: requests, and the state that its events tell of."""
 
 import asyncio
+import re
 from typing import Any
 
 from agent.peer import Child, Message, Peer
@@ -13,6 +14,7 @@ REQUEST_SECONDS = 30
 class Connection(Peer):
     def __init__(self, name: str, address: Child | int) -> None:
         super().__init__(name, address)
+        self.capabilities: Message = {}
         self.initialized = False
         self.stopped: Message | None = None  # the event, while the program is paused
         self.terminated = False
@@ -32,8 +34,7 @@ class Connection(Peer):
             raise WtermError(f"{self.name} did not answer `{command}` in {seconds:g} s.") from None
         body = reply.get("body") or {}
         if not reply.get("success"):
-            why = reply.get("message") or (body.get("error") or {}).get("format") or f"`{command}` failed"
-            raise WtermError(str(why).strip())
+            raise WtermError(_why(reply) or f"`{command}` failed")
         return body
 
     def receive(self, message: Message) -> None:
@@ -54,6 +55,8 @@ class Connection(Peer):
                 self.stopped = body
             case "process":
                 self.debuggee_pid = body.get("systemProcessId")
+            case "capabilities":
+                self.capabilities |= body["capabilities"]
             case "breakpoint":
                 self.breakpoint_news[body["breakpoint"]["id"]] = body["breakpoint"]
             case "exited":
@@ -63,3 +66,11 @@ class Connection(Peer):
             case "output" if body.get("category") != "telemetry":
                 self.output = (self.output + body["output"])[-MAX_OUTPUT_CHARACTERS:]
                 self.output_total += len(body["output"])
+
+
+def _why(reply: Message) -> str:
+    """`message` may be a mere code, such as "notStopped". The error in the body is what is meant to be shown."""
+    error = (reply.get("body") or {}).get("error") or {}
+    values = error.get("variables") or {}
+    shown = re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), error.get("format", ""))
+    return str(shown or reply.get("message") or "").strip()

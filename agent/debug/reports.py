@@ -7,8 +7,9 @@ from agent.context import Context
 from agent.debug.blocked import LIST_LOCALS, in_frame
 from agent.debug.session import Session
 from agent.lsp.text import Lines, read_text
-from agent.lsp.wording import at_most, may_quote
+from agent.lsp.wording import may_quote
 from agent.peer import Message
+from agent.shortening import at_most
 from index.common.errors import WtermError
 
 MAX_FRAMES, MAX_VARIABLES, MAX_VALUE_CHARACTERS = 100, 100, 300

@@ -38,7 +38,6 @@ class Session(Connection):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan.adapter, plan.address)
         self.plan = plan
-        self.capabilities: Message = {}
         self.stop_was_told = False  # a stop that came between two calls must be seen before the program runs on
         self.ended_by = ""
         self._placed: dict[Breakpoint, Message] = {}
@@ -48,7 +47,7 @@ class Session(Connection):
 
     async def start(self, breakpoints: Sequence[Breakpoint], exceptions: Exceptions) -> None:
         hello = _CLIENT | {"adapterID": self.name, "supportsVariableType": True}
-        self.capabilities = await self.request("initialize", hello)
+        self.capabilities.update(await self.request("initialize", hello))
         # debugpy otherwise passes over breakpoints in installed packages, and lists its own frames if it need not.
         libraries = any("lib/python" in str(point.path) for point in breakpoints)
         arguments = self.plan.arguments | ({"justMyCode": not libraries} if self.name == "debugpy" else {})
@@ -62,6 +61,7 @@ class Session(Connection):
             if self.initialized:
                 await self.set_breakpoints(breakpoints)
                 await self.set_exceptions(exceptions)
+            if self.initialized and self.capabilities.get("supportsConfigurationDoneRequest"):
                 with suppress(WtermError):  # the failure of the launch says more
                     await self.request("configurationDone", {})
             await starting
@@ -72,6 +72,8 @@ class Session(Connection):
 
     async def set_breakpoints(self, breakpoints: Sequence[Breakpoint]) -> None:
         """Replace them all."""
+        if any(one.condition for one in breakpoints) and not self.capabilities.get("supportsConditionalBreakpoints"):
+            raise WtermError(f"{self.name} has no conditional breakpoints.")
         for path in dict.fromkeys(point.path for point in (*self._placed, *breakpoints)):
             points = [point for point in dict.fromkeys(breakpoints) if point.path == path]
             wanted = [{"line": one.line} | ({"condition": one.condition} if one.condition else {}) for one in points]

@@ -18,6 +18,7 @@ SKILL_HOMES = (
 COMMAND_HOMES = (".wterm", ".claude")
 MOST_IN_A_FOLDER = 500
 
+_PLACEHOLDER = re.compile(r"\$(ARGUMENTS\[\d\]|ARGUMENTS\b|[1-9]\b)")
 _BUNDLED = Path(__file__).with_name("bundled")
 
 
@@ -36,7 +37,8 @@ class Skill:
         except ValueError:  # prose, with an apostrophe
             words = arguments.split()
         values = {"ARGUMENTS": arguments} | {str(number): word for number, word in enumerate(words, 1)}
-        text = re.sub(r"\$(ARGUMENTS|[1-9])\b", lambda found: values.get(found[1], found[0]), self.body)
+        values |= {f"ARGUMENTS[{number}]": word for number, word in enumerate(words)}  # Claude's count from 0
+        text = _PLACEHOLDER.sub(lambda found: values.get(found[1], found[0]), self.body)
         return text if text != self.body or not arguments else f"{text}\n\nThe user adds: {arguments}"
 
 
@@ -53,9 +55,7 @@ def find_skills(root: Path) -> Library:
         for home in SKILL_HOMES:
             _add_skills(library, base / home / "skills")
         for home in COMMAND_HOMES:
-            for path in _children(base / home / "commands"):
-                if path.suffix.lower() == ".md":
-                    _add(library, path, path.stem, for_model=False)
+            _add_commands(library, base / home / "commands")
     _add_skills(library, _BUNDLED)
     return library
 
@@ -81,6 +81,14 @@ def _add_skills(library: Library, parent: Path) -> None:
             library.problems.append(f"{folder} is a broken link, or its links form a cycle")
 
 
+def _add_commands(library: Library, parent: Path) -> None:
+    """`git/commit.md` is `/git:commit`."""
+    paths = [inner for path in _children(parent) for inner in (path, *_children(path))]
+    for path in paths[:MOST_IN_A_FOLDER]:
+        if path.suffix.lower() == ".md":
+            _add(library, path, ":".join(path.relative_to(parent).with_suffix("").parts), for_model=False)
+
+
 def _add(library: Library, path: Path, default_name: str, for_model: bool) -> None:
     try:
         fields, body = split_front_matter(read_guide(path))
@@ -89,10 +97,12 @@ def _add(library: Library, path: Path, default_name: str, for_model: bool) -> No
     except WtermError as error:
         library.problems.append(str(error))
         return
-    name = re.sub(r"[^\w.:-]+", "-", fields.get("name") or default_name)[:64]
+    # A description keeps what YAML would take for a comment, since people write "fixes #12" there.
+    given_name, users_only = (fields.get(key, "").partition(" #")[0] for key in ("name", "disable-model-invocation"))
+    name = re.sub(r"[^\w.:-]+", "-", given_name or default_name)[:64]
     lines = [line.strip() for line in body.splitlines() if line.strip()]
     opening = next((line for line in lines if not line.startswith("#")), lines[0].lstrip("# "))
-    for_model = for_model and fields.get("disable-model-invocation", "").lower() != "true"
+    for_model = for_model and users_only.lower() not in ("true", "yes")
     library.skills.setdefault(
         name.lower(), Skill(name, (fields.get("description") or opening)[:400], path, body, for_model)
     )

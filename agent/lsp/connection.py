@@ -158,7 +158,7 @@ class Connection(Peer):
         except (WtermError, KeyError, TypeError, ValueError) as error:
             await self.kill(f"{self.name} refused to start: {error}")
             return
-        self.pulls = self.pulls or self.capabilities.get("diagnosticProvider") is not None
+        self.pulls = self.pulls or self.capabilities.get("diagnosticProvider") not in (None, False)
         self.notify("initialized", {})
         if self.kind.settings:
             self.notify("workspace/didChangeConfiguration", {"settings": self.kind.settings})

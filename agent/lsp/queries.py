@@ -11,8 +11,9 @@ from typing import Any
 from agent.context import Context
 from agent.lsp.server import MAX_OPEN_FILES, Server
 from agent.lsp.text import Lines, document, path_of, read_text
-from agent.lsp.wording import at_most, may_quote
+from agent.lsp.wording import may_quote
 from agent.peer import Message
+from agent.shortening import at_most
 from index.common.errors import WtermError
 
 MAX_PLACES = 200

@@ -13,8 +13,9 @@ from agent.lsp.disk import DELETED, Disk
 from agent.lsp.finding import Offer
 from agent.lsp.ledger import Diagnostic, Ledger
 from agent.lsp.table import extension_of
-from agent.lsp.text import Lines, Range, document, read_text, sendable
+from agent.lsp.text import Lines, Range, document, read_text
 from agent.peer import Message
+from index.common.text import encodable
 from index.languages import language_of
 
 MAX_OPEN_FILES = 30
@@ -22,6 +23,7 @@ MAX_OPEN_FILES = 30
 _MAX_OPEN_WITH_HEADERS = 10  # a change to a header compiles each anew
 _DIRECTIVE = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 _LANGUAGE_IDS = {"tsx": "typescriptreact", "jsx": "javascriptreact", "m": "objective-c", "mm": "objective-cpp"}
+_LANGUAGE_IDS |= {"sh": "shellscript", "bash": "shellscript"}
 _SEVERITIES = {None: "error", 1: "error", 2: "warning"}
 # Some servers push in stages: syntax first, then types, then other packages.
 _QUIET_SECONDS, _QUIET_SECONDS_UNVERSIONED = 0.1, 0.6
@@ -80,9 +82,12 @@ class Server(Connection):
     def announce_saves(self) -> None:
         """Call it when the open files are as on disk. Some checks, such as cargo's, run only on a save."""
         sync = self.capabilities.get("textDocumentSync")
-        if isinstance(sync, dict) and sync.get("save") not in (None, False) and not self.kind.headers:
+        save = sync.get("save") if isinstance(sync, dict) else None
+        if save not in (None, False) and not self.kind.headers:
+            with_text = isinstance(save, dict) and save.get("includeText")
             for path in self._unsaved & self.texts.keys():
-                self.notify("textDocument/didSave", document(path))
+                text = {"text": encodable(self.texts[path])} if with_text else {}
+                self.notify("textDocument/didSave", document(path) | text)
         self._unsaved.clear()
 
     async def diagnose(self, deadline: float) -> dict[Path, list[Diagnostic]]:
@@ -119,16 +124,17 @@ class Server(Connection):
         else:
             self._stale.add(path)
         version = self._versions[path] = self.next_number()
+        text = encodable(text)  # each undecodable byte becomes one character, so positions stay right
         named = {"uri": path.as_uri(), "version": version}
         if opening:
             self.published.pop(path, None)
             extension = extension_of(path)
             language = self.kind.language_id or _LANGUAGE_IDS.get(extension) or language_of(path) or extension
-            named |= {"languageId": language, "text": sendable(text)}
+            named |= {"languageId": language, "text": text}
             self.notify("textDocument/didOpen", {"textDocument": named})
         else:
             insist = {"wantDiagnostics": True} if self.kind.headers else {}  # or clangd may skip a version
-            change = {"textDocument": named, "contentChanges": [{"text": sendable(text)}], **insist}
+            change = {"textDocument": named, "contentChanges": [{"text": text}], **insist}
             self.notify("textDocument/didChange", change)
 
     def _is_fresh(self, path: Path) -> bool:

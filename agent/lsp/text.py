@@ -54,11 +54,6 @@ def read_text(path: Path) -> str | None:
         return None
 
 
-def sendable(text: str) -> str:
-    """Each undecodable byte becomes one character, so positions stay right."""
-    return text.encode(errors="replace").decode()
-
-
 class Lines:
     """A text, cut where the protocol cuts it: not at form feeds or Unicode's separators."""
 

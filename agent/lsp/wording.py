@@ -1,10 +1,11 @@
 """Diagnostics and places, as the model reads them."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable
 from pathlib import Path
 
 from agent.context import Context
 from agent.lsp.ledger import Diagnostic
+from agent.shortening import at_most
 from index.common.secret_files import is_secret
 
 
@@ -15,11 +16,6 @@ def may_quote(context: Context, path: Path) -> bool:
 
 def worst_first(found: Iterable[Diagnostic]) -> list[Diagnostic]:
     return sorted(found, key=lambda one: (one.severity != "error", one))
-
-
-def at_most(lines: Sequence[str], limit: int) -> str:
-    rest = [f"… and {len(lines) - limit:,} more"] if len(lines) > limit else []
-    return "\n".join([*lines[:limit], *rest])
 
 
 def list_diagnostics(context: Context, found: Iterable[Diagnostic], limit: int) -> str:

@@ -41,7 +41,7 @@ class Connection:
         except TimeoutError:
             raise WtermError(f"{self.name} did not answer in {self.settings.call_seconds:g} s.") from None
         except Exception as error:
-            if type(error).__name__ == "ConnectionClosedError" or "Session terminated" in str(error):
+            if type(error).__name__ in ("ConnectionClosedError", "SessionNotFoundError"):
                 self._fail(_cause(error))
             raise WtermError(self.gone or f"{self.name}: {_cause(error)}") from None
 

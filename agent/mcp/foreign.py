@@ -77,7 +77,7 @@ def _fields(entry: Table) -> Table:
     def first(*keys: str) -> Any:
         return next((entry[key] for key in keys if key in entry), None)
 
-    env = {name: f"${{{name}:-}}" for name in entry.get("env_vars", ())} | _strings(entry.get("env", {}))
+    env = {name: f"${{{name}:-}}" for name in entry.get("env_vars", ())} | _strings(first("env", "environment") or {})
     headers = {name: f"${{{variable}}}" for name, variable in entry.get("env_http_headers", {}).items()}
     if variable := entry.get("bearer_token_env_var"):
         headers["Authorization"] = f"Bearer ${{{variable}}}"

@@ -12,7 +12,7 @@ from agent.programs import apart_from_project, find_program
 from index.common.errors import WtermError
 from index.common.folders import cache_dir, private
 
-_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+)(?::-([^}]*))?\}")
+_VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/|input:[^}]*)(?::-([^}]*))?\}")
 
 
 class Remote(NamedTuple):
@@ -25,9 +25,12 @@ def address_of(
     server: McpServerSettings, root: Path, variables: Mapping[str, str], env: Mapping[str, str]
 ) -> Child | Remote:
     """`env` is what a program inherits. `variables` also has the keys that reach it only if its entry names them."""
-    known = {**variables, "root": str(root), "workspaceFolder": str(root), "userHome": str(Path.home())}
+    editors = {"workspaceFolder": str(root), "workspaceFolderBasename": root.name, "userHome": str(Path.home())}
+    known = {**variables, **editors, "root": str(root), "pathSeparator": "/", "/": "/"}
 
     def value_of(found: re.Match[str]) -> str:
+        if found[1].startswith("input:"):
+            raise WtermError(f"its settings use {found[0]}, which only VS Code asks for. Put a ${{VARIABLE}} there")
         if found[1] not in known and found[2] is None:
             raise WtermError(f"its settings use the variable {found[1]}, which is not set")
         return known.get(found[1]) or found[2] or ""

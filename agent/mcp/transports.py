@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStre
 from mcp import Client, types
 from mcp.client.sse import sse_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
 from agent.mcp.launching import Remote
@@ -22,21 +23,40 @@ from agent.programs import ErrorTail
 
 MAX_MESSAGE_BYTES = 32 * 1024 * 1024
 _TOO_LARGE = f"it sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes"
+_TOKEN_REFUSED = "it refused the token in `headers` (401). It may have expired"
+_SIGN_IN = (
+    "it wants you to sign in (401), and wterm has no OAuth of its own. Give it a token in `headers`, or reach it "
+    'through a bridge that signs in by browser: command = ["npx", "-y", "mcp-remote", "ITS_URL"]'
+)
 
 Report = Callable[[str], None]  # is told why the server can no longer be used
 
 
-def client_for(address: Child | Remote, root: Path, on_end: Report) -> Client:
+@asynccontextmanager
+async def client_for(address: Child | Remote, root: Path, on_end: Report) -> AsyncIterator[Client]:
     async def list_roots(_: object) -> types.ListRootsResult:
         return types.ListRootsResult.model_validate({"roots": [{"uri": root.as_uri(), "name": root.name}]})
 
-    is_child = isinstance(address, Child)
-    return Client(
-        _stdio(address, on_end) if isinstance(address, Child) else _http(address, on_end),
-        client_info=types.Implementation(name="wterm", version="1"),
-        list_roots_callback=list_roots if is_child else None,  # type: ignore[arg-type]
-        validate_tool_results=False,  # the model can use a result that strays from its schema
-    )
+    def client(mode: str) -> Client:
+        return Client(
+            _stdio(address, on_end) if isinstance(address, Child) else _http(address, on_end),
+            mode=mode,
+            client_info=types.Implementation(name="wterm", version="1"),
+            list_roots_callback=list_roots if isinstance(address, Child) else None,  # type: ignore[arg-type]
+            validate_tool_results=False,  # the model can use a result that strays from its schema
+        )
+
+    # "auto" opens with `server/discover`, at which many older programs exit or fall silent. A newer one that has no
+    # `initialize` says so.
+    first = "auto" if isinstance(address, Remote) and not address.sse else "legacy"
+    async with AsyncExitStack() as stack:
+        try:
+            connected = await stack.enter_async_context(client(first))
+        except* MCPError as refusal:
+            if first == "auto" or refusal.subgroup(ConnectionClosedError):
+                raise
+            connected = await stack.enter_async_context(client("auto"))
+        yield connected
 
 
 class _Bounded(httpx2.AsyncByteStream):
@@ -61,22 +81,29 @@ async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
         if "text/event-stream" not in response.headers.get("content-type", ""):  # the SDK bounds events itself
             response.stream = _Bounded(response.stream, on_end)
         if response.status_code == 401:
-            on_end("it answered 401 Unauthorized. Give it a token in `headers`: signing in by browser is not supported")
+            on_end(_TOKEN_REFUSED if "authorization" in response.request.headers else _SIGN_IN)
+
+    def http_client(**_: object) -> httpx2.AsyncClient:
+        """With no time limit of its own: an event stream may be silent for hours."""
+        return httpx2.AsyncClient(headers=remote.headers, timeout=None, event_hooks={"response": [inspect]})
 
     if remote.sse:
-        async with sse_client(remote.url, remote.headers) as streams:
+        async with sse_client(remote.url, httpx_client_factory=http_client) as streams:  # type: ignore[arg-type]
             yield streams
         return
-    async with (
-        httpx2.AsyncClient(headers=remote.headers, timeout=None, event_hooks={"response": [inspect]}) as http,
-        streamable_http_client(remote.url, http_client=http) as streams,
-    ):
+    async with http_client() as http, streamable_http_client(remote.url, http_client=http) as streams:
         yield streams
 
 
 @asynccontextmanager
 async def _stdio(child: Child, on_end: Report) -> AsyncIterator[Any]:
     """The SDK's own would let a server outlive a kill -9, fill a log, or send a line without end."""
+    dismissed = asyncio.Event()
+
+    def report(why: str) -> None:
+        if not dismissed.is_set():
+            on_end(why)
+
     to_client, from_server = anyio.create_memory_object_stream[SessionMessage | Exception]()
     to_server, from_client = anyio.create_memory_object_stream[SessionMessage]()
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
@@ -84,11 +111,12 @@ async def _stdio(child: Child, on_end: Report) -> AsyncIterator[Any]:
         async with tethered(child.argv, cwd=child.cwd, env=child.env, limit=MAX_MESSAGE_BYTES, **pipes) as process:
             assert process.stdin and process.stdout and process.stderr  # noqa: PT018
             with closing(ErrorTail(process.stderr)) as errors:
-                reading = asyncio.create_task(_read(process.stdout, to_client, errors, on_end))
+                reading = asyncio.create_task(_read(process.stdout, to_client, errors, report))
                 writing = asyncio.create_task(_write(from_client, process.stdin))
                 try:
                     yield from_server, to_server
                 finally:
+                    dismissed.set()
                     writing.cancel()
                     process.stdin.close()  # the cue to clean up: `docker run` would leave its container if killed
                     try:

@@ -13,8 +13,9 @@ from agent.lsp.finding import Offer
 from agent.lsp.pool import Pool
 from agent.lsp.renaming import stage_rename
 from agent.lsp.server import Server
-from agent.lsp.wording import at_most, list_diagnostics, list_paths
+from agent.lsp.wording import list_diagnostics, list_paths
 from agent.policy.needs import Need, ReadPath
+from agent.shortening import at_most
 from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
 

@@ -10,12 +10,12 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from agent.context import Context
-from agent.lsp.wording import at_most
 from agent.mcp import wording
 from agent.mcp.connection import Connection
 from agent.mcp.servers import servers_of
 from agent.policy.authorize import authorize
 from agent.policy.needs import Act
+from agent.shortening import at_most
 from agent.tools.base import Arguments, Result, tool
 from index.common.errors import WtermError
 

@@ -21,6 +21,8 @@ class Guest:
         return schema.InitializeResponse(protocol_version=protocol_version)
 
     async def new_session(self, cwd, **_):
+        if cwd.endswith("locked"):
+            raise acp.RequestError.auth_required()
         self.cwd = cwd
         return schema.NewSessionResponse(session_id="guest")
 
@@ -66,6 +68,17 @@ class Guest:
         output = await self.client.terminal_output("guest", terminal)
         await self.client.release_terminal("guest", terminal)
         return f"{output.output.strip()} {status.exit_code}"
+
+    async def do_habits(self, _):
+        """A call that is refined after its start, and one that is first named when leave is asked."""
+        start = schema.ToolCallStart(tool_call_id="a", title="Terminal", status="pending", raw_input={})
+        await self.client.session_update("guest", start)
+        await self.client.session_update("guest", schema.ToolCallProgress(tool_call_id="a", title="ls -l"))
+        await self.client.request_permission("guest", schema.ToolCallUpdate(tool_call_id="b", title="make"), OPTIONS)
+        for call_id in "abb":
+            done = schema.ToolCallProgress(tool_call_id=call_id, status="completed", raw_output="fine")
+            await self.client.session_update("guest", done)
+        return "done"
 
     async def do_die(self, _):
         print("out of cheese", file=sys.stderr, flush=True)

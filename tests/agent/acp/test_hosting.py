@@ -13,6 +13,7 @@ from agent.events import State, Text, ToolFinished, ToolStarted, TurnEnded, User
 from agent.host import Verdict
 from agent.link import AgentGone
 from agent.prompts import Prompt
+from index.common.errors import WtermError
 from tests.support.basics import until, write_files
 from tests.support.hosts import ScriptedHost
 
@@ -56,6 +57,15 @@ async def test_a_guests_write_is_reviewed_exactly_once(project):
         assert ((project / "a.txt").read_text(), len(host.reviews)) == ("one\n2\n", 2)
         await say("show_then_write not what was shown")
         assert host.reviews[-1].changes.files[0].after == b"not what was shown"
+
+
+async def test_each_of_a_guests_calls_gets_one_card_with_its_real_title(project):
+    async with hosting(project) as (link, _, events, say):
+        await say("habits")
+        with pytest.raises(WtermError, match="sign in there"):
+            await link.open(project / "locked")
+    assert [event.title for event in events if isinstance(event, ToolStarted)] == ["habits", "ls -l", "make"]
+    assert [event.output for event in events if isinstance(event, ToolFinished)] == ["fine", "fine", ""]
 
 
 async def test_a_remote_worker_gets_no_file_or_terminal(project):

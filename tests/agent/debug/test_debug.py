@@ -7,6 +7,7 @@ import shutil
 import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -301,3 +302,13 @@ async def test_attaching_to_a_hung_c_program(project, native):
             await until(lambda: psutil.Process(program.pid).status() == psutil.STATUS_SLEEPING)
         finally:
             program.kill()
+
+
+@pytest.mark.timeout(25)  # an unanswered request would be waited for longer
+async def test_an_adapter_is_asked_only_for_what_it_offers_and_its_errors_are_spelt_out(project):
+    write_files(project, {"a.lua": "print(1)\n"})
+    adapter = {"command": [sys.executable, "-I", str(Path(__file__).with_name("plain_adapter.py"))]}
+    async with workbench(project, "all", debug={"adapters": {"lua": adapter | {"extensions": ["lua"]}}}) as bench:
+        assert (await bench.call("debug", action="launch", program="a.lua")).text == "No runtime for Lua"
+        stops = [{"path": "a.lua", "line": 1, "condition": "x"}]
+        assert "no conditional" in (await bench.call("debug", action="launch", program="a.lua", breakpoints=stops)).text

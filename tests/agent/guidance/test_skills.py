@@ -93,3 +93,11 @@ async def test_a_slash_invokes_a_skill_or_a_saved_command(project, typed, sent):
         await it.say(typed)
     assert it.requests[0]["messages"][-1]["content"].endswith(sent)
     assert it.conversation.turns[0].prompt == typed
+
+
+def test_commands_as_they_are_saved_for_claude(project):
+    fix = "---\nname: fix # short\ndisable-model-invocation: true # mine\n---\nFix $ARGUMENTS[0] in $ARGUMENTS[1]."
+    write_files(project, {".claude/commands/git/sync.md": "Pull.", ".claude/skills/any/SKILL.md": fix})
+    skills = find_skills(project).skills
+    assert skills["git:sync"].body == "Pull."
+    assert (skills["fix"].invoked("typos 'a b'"), skills["fix"].for_model) == ("Fix typos in a b.", False)

@@ -7,6 +7,7 @@ import time
 from pathlib import Path
 
 flags = sys.argv[1:]
+CAPABILITIES = {"textDocumentSync": {"save": "saves" in flags and {"includeText": True}}, "diagnosticProvider": False}
 
 
 def send(**message):
@@ -33,7 +34,9 @@ while header := sys.stdin.buffer.readline():
     if method == "exit" and "stubborn" not in flags:
         break
     if method and "id" in message:
-        send(id=message["id"], result={"capabilities": {}} if method == "initialize" else None)
+        send(id=message["id"], result={"capabilities": CAPABILITIES} if method == "initialize" else None)
+    elif method == "textDocument/didSave":
+        Path("saved").write_text(params["text"])
     elif method == "textDocument/didClose":
         publish(document, "", None)
     elif method in ("textDocument/didOpen", "textDocument/didChange"):

@@ -95,3 +95,10 @@ def test_no_server_outlives_a_killed_agent(project, home):
         [server] = [child for child in children() if "stubborn" in child.cmdline()]
         agent.kill()
     wait_for(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
+
+
+async def test_a_server_that_asks_for_the_saved_text_gets_it(project):
+    async with workbench(project, "edits", lsp=scripted("saves")) as bench:
+        await write(bench, "one = 1\n")
+        await write(bench, "two = 2\n")
+        await until(lambda: (project / "saved").exists() and (project / "saved").read_text() == "two = 2\n")

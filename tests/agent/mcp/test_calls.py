@@ -140,10 +140,13 @@ async def test_streamable_http_with_a_token_without_one_and_after_the_server_has
         server = subprocess.Popen([*OWN, str(listener.fileno())], pass_fds=[listener.fileno()])
     try:
         settings = servers(web={"url": url, "headers": {"Authorization": "Bearer ${MY_TOKEN}"}}, bare={"url": url})
+        settings["servers"] |= {"events": {"url": url, "sse": True}}
+        settings["servers"] |= {"stale": {"url": url, "headers": {"Authorization": "Bearer old"}}}
         settings["servers"]["endless"] = {"url": url.replace("/mcp", "/endless")}
         async with workbench(project, "all", mcp=settings) as bench:
             assert (await about(bench, "web"))["pid"] == server.pid
-            assert "401" in (await bench.call("call_mcp_tool", server="bare")).text
+            for name, advice in (("bare", "no OAuth"), ("events", "no OAuth"), ("stale", "refused the token")):
+                assert advice in (await bench.call("call_mcp_tool", server=name)).text
             assert "over the limit" in (await bench.call("call_mcp_tool", server="endless")).text
 
             headers = [schema.HttpHeader(name="Authorization", value="Bearer sesame")]
@@ -155,6 +158,13 @@ async def test_streamable_http_with_a_token_without_one_and_after_the_server_has
     finally:
         server.kill()
         server.wait()
+
+
+@pytest.mark.parametrize("era", ["old", "new"])
+async def test_a_server_that_knows_only_one_handshake_is_reached(project, era):
+    command = [sys.executable, "-I", str(Path(__file__).with_name("strict_server.py")), era]
+    async with workbench(project, mcp=servers(strict={"command": command})) as bench:
+        assert (await bench.call("call_mcp_tool")).text.startswith("found (strict)")
 
 
 async def test_rules_name_tools_and_plan_mode_refuses_those_that_may_write(project):

@@ -8,10 +8,12 @@ from hypothesis import strategies as st
 
 from agent.mcp.foreign import _plain_json, server_of
 from agent.mcp.health import checks
+from agent.mcp.launching import address_of
 from agent.mcp.settings import McpServerSettings, McpSettings
 from agent.mcp.sources import roster
 from agent.policy.trust import trust
 from app.settings import load_settings
+from index.common.errors import WtermError
 from tests.support.basics import write_files
 
 EVERY_SOURCE = McpSettings(sources=("mcp.json", "warp", "claude", "cursor", "codex"))
@@ -112,3 +114,12 @@ def test_a_broken_file_or_entry_is_named_and_spoils_no_other(project, home):
     faults = "\n".join(check.detail for check in found if not check.ok)
     for cause in ("line 3", "must map names", "empty needs either", "odd: expected", "no-such-server was not found"):
         assert cause in faults
+
+
+def test_an_editors_variables_are_filled_in_and_those_that_it_would_ask_for_are_named(project):
+    def arguments(word):
+        return address_of(server_of({"command": "sh", "args": [word]}), project, {}, {"PATH": "/bin"}).argv[1:]
+
+    assert arguments("${workspaceFolderBasename}${/}src") == ["project/src"]
+    with pytest.raises(WtermError, match=r"\$\{input:api-key\}, which only VS Code"):
+        arguments("--key=${input:api-key}")
