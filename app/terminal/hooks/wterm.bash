@@ -44,7 +44,8 @@ __wterm_prompt() {
 
 __wterm_version=$((BASH_VERSINFO[0] * 100 + BASH_VERSINFO[1]))
 __wterm_first='{ __wterm_keep && :; } 2>/dev/null'
-__wterm_last='{ __wterm_prompt && :; __wterm_armed=1; } 2>/dev/null'
+# bash-preexec, which atuin and iTerm2 use, takes what runs with its output on the terminal for the user's command.
+__wterm_last='{ __wterm_prompt && :; __wterm_armed=1; } >/dev/null 2>&1'
 __wterm_starting='$({ __wterm_report start ""; } 2>/dev/null)'
 
 __wterm_keep() {
@@ -58,7 +59,9 @@ __wterm_attach() {
         PS0=${PS0-}$__wterm_starting
     fi
     if (( __wterm_version < 501 )); then
-        [[ ${PROMPT_COMMAND-} == "$__wterm_first"* ]] || PROMPT_COMMAND=$__wterm_first$'\n'${PROMPT_COMMAND-}
+        if [[ ${PROMPT_COMMAND-} != "$__wterm_first"* && ${PROMPT_COMMAND-} != *__bp_* ]]; then
+            PROMPT_COMMAND=$__wterm_first$'\n'${PROMPT_COMMAND-}
+        fi
         [[ $PROMPT_COMMAND == *"$__wterm_last"* ]] || PROMPT_COMMAND=$PROMPT_COMMAND$'\n'$__wterm_last
         builtin export -n PROMPT_COMMAND
     fi
@@ -69,6 +72,11 @@ if (( __wterm_version >= 501 )); then
     # An element of its own sees the command's status, and outlives a later PROMPT_COMMAND=...
     PROMPT_COMMAND[0]=${PROMPT_COMMAND[0]-}
     PROMPT_COMMAND+=("$__wterm_last")
+elif [[ $PROMPT_COMMAND == *__bp_* ]]; then
+    # bash-preexec insists on being first, and owns the DEBUG trap, so it calls us.
+    precmd_functions+=(__wterm_keep)
+    __wterm_preexec() { __wterm_report start "" 2>/dev/null; }
+    (( __wterm_version >= 404 )) || preexec_functions+=(__wterm_preexec)
 elif (( __wterm_version < 404 )); then
     # With no PS0, the first DEBUG trap after a prompt is the start of a command. The user's own trap still runs.
     __wterm_debug() {

@@ -174,6 +174,27 @@ async def test_bash_keeps_its_hooks_when_the_start_up_file_is_read_again(start, 
     assert (block.command, block.output, block.exit_status) == ("echo again; false", "again", 1)
 
 
+# What matters of bash-preexec: it calls two lists of functions, and takes the first command after a prompt that has
+# its output on the terminal for the user's.
+HOOK_MANAGER = """
+__bp_prompt() { local status=$? name; for name in "${precmd_functions[@]}"; do (exit $status); $name; done; armed=1; }
+__bp_command() {
+    [[ -t 1 && $armed && $BASH_COMMAND != __bp_prompt ]] || return 0
+    armed= first=$BASH_COMMAND
+    for name in "${preexec_functions[@]}"; do $name; done
+}
+trap __bp_command DEBUG
+PROMPT_COMMAND=__bp_prompt
+"""
+
+
+@BASHES
+async def test_bash_preexec_keeps_its_place_and_sees_only_the_users_commands(start, name):
+    shell = await start(name, HOOK_MANAGER)
+    block = await run(shell, 'echo "$first"; echo "${PROMPT_COMMAND:0:11}"; (exit 3)')
+    assert (block.output, block.exit_status) == ('echo "$first"\n__bp_prompt', 3)
+
+
 async def test_tracing_shows_nothing_of_the_hooks(start):
     shell = await start("bash")
     await run(shell, "set -x")
