@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import io
 import os
 import sys
 from typing import Any
@@ -28,6 +29,8 @@ COMMANDS = {
 
 
 def run(words: list[str]) -> int:
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # for what the locale cannot show
     parser, module = command_parser(words[0] if words and words[0] in COMMANDS else None)
     arguments = parser.parse_args(words[1:] if words and words[0] in COMMANDS else words)
     try:

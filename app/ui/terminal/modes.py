@@ -44,6 +44,7 @@ _MOVES: dict[str, Callable[[Browser], object]] = {
     for name in names.split()
 }
 _BLOCK_JUMPS = ("[", "]", "{", "}", "shift+up", "shift+down")
+_AMONG_BLOCKS = {"up": "[", "down": "]"}
 _ON_BLOCK = {
     "c": block_actions.copy_command,
     "o": block_actions.copy_output,
@@ -76,12 +77,14 @@ class Browsing:
         self.view = view
         self.browser = view.browser = Browser(view.program.screen, view.blocks)
         self.takes_text = searching
-        self.by_blocks = False  # which keys the status line names first
+        self.by_blocks = False  # the arrows then jump, and the status line names what can be done with one
 
     def press(self, key: Key) -> bool:
         name, browser = key_name(key), self.browser
         if self.takes_text and name not in ("pageup", "pagedown"):
             return self._edit_query(key)
+        if self.by_blocks and not browser.selection:
+            name = _AMONG_BLOCKS.get(name, name)
         if name in _MOVES:
             _MOVES[name](browser)
             self.by_blocks = name in _BLOCK_JUMPS
@@ -122,7 +125,7 @@ class Browsing:
         verdict = (
             "running" if block.exit_status is None else f"exit {block.exit_status} · {marks.duration(block.seconds)}"
         )
-        actions = [("[ ]", "blocks"), ("o", "output"), ("c", "command"), ("r", "rerun"), ("a", "attach"), ("f", "fix")]
+        actions = [("↑↓", "blocks"), ("o", "output"), ("c", "command"), ("r", "rerun"), ("a", "attach"), ("f", "fix")]
         return verdict, [("q", "leave"), *actions]
 
     def leave(self) -> None:

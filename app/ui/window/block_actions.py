@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from agent.shortening import shortened
 from agent.terminals import Block, Keys
 from app.terminal.blocks import ShellBlock
 from app.terminal.shell import ShellProgram
@@ -56,12 +57,13 @@ async def attach(window: "WtermApp", block: ShellBlock | None = None) -> None:
     """A selection comes first; a full-screen program, or a shell with no blocks, gives its screen."""
     shell, selection = window.workspace.last_shell, window.deck.active_view.selection
     if not block and selection and selection.text():
-        label, text = "selection", _shortened(selection.text())
+        label, text = "selection", shortened(selection.text(), MOST_ATTACHED_CHARACTERS)
     elif block or (shell.blocks.all and shell.hooked and not shell.full_screen):
         found = _snapshot(window, block)
         ending = "is still running" if found.exit_status is None else f"exited with status {found.exit_status}"
-        label = f"$ {found.command.splitlines()[0][:40]}"
-        text = f"$ {found.command}\n(in {found.cwd}; it {ending})\n{_shortened(found.output)}"
+        label = f"$ {found.command.splitlines()[0]}"
+        output = shortened(found.output, MOST_ATTACHED_CHARACTERS)
+        text = f"$ {found.command}\n(in {found.cwd}; it {ending})\n{output}"
     else:
         label, text = "screen", shell.view(0).screen
     panel = await window.desk.panel()
@@ -76,10 +78,3 @@ async def fix(window: "WtermApp", block: ShellBlock | None = None) -> None:
         raise WtermError("No command has failed in this pane.")
     await attach(window, block)
     (await window.desk.panel()).submit("Find out why this command failed, and fix the cause.")
-
-
-def _shortened(text: str) -> str:
-    if (extra := len(text) - MOST_ATTACHED_CHARACTERS) <= 0:
-        return text
-    head = MOST_ATTACHED_CHARACTERS // 4
-    return f"{text[:head]}\n[{extra} characters left out]\n{text[head + extra :]}"

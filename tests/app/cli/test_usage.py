@@ -18,6 +18,11 @@ def test_version(project):
     assert run_wterm("--version", cwd=project).stdout == f"wterm {__version__}\n"
 
 
+def test_text_that_the_locale_lacks_is_spelt_out(project, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    assert r"\u65e5" in run_wterm("policy", "日", cwd=project).stdout
+
+
 @pytest.mark.parametrize("name", [None, *COMMANDS])
 def test_every_argument_has_help(name):
     parser, _ = command_parser(name)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.outer import ENTER, ESCAPE, LEADER, PROMPT
+from tests.support.outer import ENTER, ESCAPE, LEADER, PROMPT, UP
 
 
 @pytest.fixture
@@ -34,7 +34,7 @@ def test_the_last_block_is_copied_and_run_again(outer, folder):
 def test_jumping_between_blocks_scrolls_to_them_and_picks_one(outer):
     for command in ("echo first", "seq 100", "echo last"):
         outer.run(command)
-    outer.send(LEADER, "b[[")
+    outer.send(LEADER, "b[", UP)
     outer.until(lambda: outer.lines[0] == f"{PROMPT} echo first")
     outer.send("]o")
     outer.until(lambda: outer.clipboard == "\n".join(map(str, range(1, 101))) and "last" in outer.text)
