@@ -18,7 +18,11 @@ from agent.tools.base import Arguments, Result, tool
 SNAPSHOT_SECONDS = 2
 PROMPT_SECONDS = 2  # the silence after which something that looks like a prompt is taken for one
 
-_PROMPT = re.compile(r"(?i)([>?:$#]|[\[(]y(es)?/no?\b.*|\(pdb\)|\(gdb\)|\(lldb\))\s*\Z")
+_PROMPT = re.compile(
+    r"""( [>?:$\#] | \((pdb|gdb|lldb)\) | :\ [(\[].*[)\]]  # the last offers a default
+        | (\?\ | [\[(]y(es)?/no?\b | press\ (enter|return|any\ key)) .* ) \s*\Z""",
+    re.IGNORECASE | re.VERBOSE,
+)
 _BLOCKED = re.compile(
     r"(?i)read-only file system|network is unreachable|operation not permitted|name resolution|could not resolve"
     r"|name or service not known|nodename nor servname|\b(EROFS|ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b"

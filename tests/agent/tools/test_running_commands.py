@@ -178,3 +178,17 @@ async def test_a_secret_file_that_the_user_printed_is_withheld(bench):
     bench.host.answers = [Verdict("no")]
     bench.host.terminals.view = PaneView("/w", "A=teal", blocks=(Block("cat .env", "/w", "A=teal", 0),))
     assert "teal" not in (await bench.call("read_terminal")).text
+
+
+@pytest.mark.parametrize(("commands", "full_screen"), [(0, False), (3, True)])
+async def test_a_screen_that_shows_a_secret_file_is_withheld(bench, commands, full_screen):
+    bench.context.mode = "ask"
+    bench.host.answers = [Verdict("no")]
+    bench.host.terminals.view = PaneView("/w", "A=teal", full_screen, (Block("less .env", "/w", ""),))
+    assert "teal" not in (await bench.call("read_terminal", commands=commands)).text
+
+
+@pytest.mark.parametrize("prompt", ["Ok to go on? (y) ", "name: (demo) ", "Press Enter to go on", "Sure [y/N] "])
+async def test_a_command_that_waits_for_an_answer_returns_its_handle(bench, monkeypatch, prompt):
+    monkeypatch.setattr("agent.tools.run_command.PROMPT_SECONDS", 0)
+    assert "handle=1" in (await bench.call("run_command", command=f"read -p '{prompt}'", wait_seconds=600)).text
