@@ -10,7 +10,6 @@ from agent.events import Notice, Suggestion
 from agent.host import Question
 from agent.undo.recording import Recorder
 from agent.undo.reverting import Reversal, last_turn, plan_reversal
-from agent.undo.store import NO_CONVERSATION
 from index.common.errors import WtermError
 
 _TURNS_OFFERED = 9
@@ -34,7 +33,7 @@ async def _step_back(context: Context, words: str, name: str) -> str:
     if words.strip() and not skip:
         raise WtermError(f"Use /{name}, or /{name} skip to pass over files that are in conflict.")
     _warn_of_unrecorded(context)
-    own = {NO_CONVERSATION, context.conversation.id, *(turn.id for turn in context.conversation.turns)}
+    own = {context.conversation.id, *(turn.id for turn in context.conversation.turns)}
     turn = await asyncio.to_thread(last_turn, context.root, undone=name == "redo", preferring=own)
     reversal = await asyncio.to_thread(plan_reversal, context.root, {turn.id})
     outcome = await _revert(context, reversal, skip)

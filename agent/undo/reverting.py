@@ -31,12 +31,13 @@ def steps_of(store: Checkpoints, journal: Journal) -> Iterator[Step]:
 
 
 def last_turn(root: Path, *, undone: bool = False, preferring: Collection[str] = ()) -> TurnRecord:
-    """The turn to undo, or the undo to redo: the newest of the preferred ones, or else of the project."""
+    """The turn to undo, or the undo to redo. A preferred one comes before those of other conversations."""
     with checkpoints(root) as store:
         turns = [turn for turn in store.open_turns() if turn.is_undo == undone]
     if not turns:
         raise WtermError(f"There is nothing to {'redo' if undone else 'undo'} in this project.")
-    return next((turn for turn in turns if turn.id in preferring or turn.conversation in preferring), turns[0])
+    own = next((turn for turn in turns if turn.id in preferring or turn.conversation in preferring), turns[0])
+    return next(turn for turn in turns if turn is own or turn.conversation == NO_CONVERSATION)
 
 
 @dataclass

@@ -310,6 +310,13 @@ async def test_a_rewrite_by_hand_comes_first_if_it_is_newer_than_the_last_turn(b
     assert await undo.run(bench.context, "") == "Reverted the changes to a.txt."
 
 
+async def test_an_older_rewrite_by_hand_does_not_come_before_another_conversation_s_turn(bench, project):
+    commit_as_a_turn(project, ChangeSet("by hand", (FileChange(str(project / "run"), b"true\n", b"false\n"),)))
+    async with workbench(project, "all") as other:
+        await turn(other, ("a.txt", "1", "one"))
+    assert await undo.run(bench.context, "") == "Reverted the changes to a.txt."
+
+
 async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
     before = state(project)
     async with workbench(project, "all") as child:
