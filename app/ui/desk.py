@@ -55,8 +55,8 @@ class Desk(Protocol):
     def show_agent_status(self, text: str) -> None:
         """Set the agent's part of the status line."""
 
-    async def panel(self) -> "Panel":
-        """Open the agent panel, without moving the focus."""
+    async def panel(self, *, show: bool = True) -> "Panel":
+        """Open the agent panel, without moving the focus. Without `show`, one that is hidden stays so."""
 
 
 class Panel(Protocol):

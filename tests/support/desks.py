@@ -143,7 +143,7 @@ class StandInDesk:
         self.panes.append((program, title))
         await self.pane_closed.wait()
 
-    async def panel(self):
+    async def panel(self, show=True):
         return self.app.agent_panel
 
 
@@ -159,6 +159,6 @@ async def window(root, size=(80, 24), **settings):
     with patch("agent.acp.client.connect", connect):
         async with app.run_test(size=size, notifications=True) as app.pilot:
             app.agent_panel.focus_prompt()
-            await app.agent_panel.session.link()
+            await app.agent_panel.session.keeper.link()
             await app.shows("? keys")
             yield app

@@ -10,6 +10,7 @@ from textual.widgets import Input, Static
 from agent.host import Approval, Verdict
 from app.ui.common.wording import from_home, unmistakable
 from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.controls import Field
 from app.ui.dialogs.hints import Hint
 from index.common.text import visible
 
@@ -26,8 +27,9 @@ class ApprovalDialog(Dialog[Verdict]):
     DEFAULT_CSS = """
     ApprovalDialog > #frame { border: round $warning; }
     ApprovalDialog VerticalScroll { height: auto; }
-    ApprovalDialog #subject { margin: 1 0; padding-left: 1; border-left: outer $warning; text-style: bold; }
+    ApprovalDialog #subject { margin-top: 1; padding-left: 1; border-left: outer $warning; text-style: bold; }
     ApprovalDialog Horizontal { height: auto; }
+    ApprovalDialog Horizontal:first-of-type { margin-top: 1; }
     ApprovalDialog .label { width: 13; text-style: dim; }
     ApprovalDialog .value { width: 1fr; }
     ApprovalDialog Input { margin-top: 1; display: none; }
@@ -39,7 +41,7 @@ class ApprovalDialog(Dialog[Verdict]):
         subject = unmistakable(approval.subject)
         self._subject = Static(f"{subject[:-1]} ⏎" if subject.endswith("\n") else subject, id="subject", markup=False)
         self._page = VerticalScroll()
-        self._comment = Input(placeholder="What should it do instead?", compact=True)
+        self._comment = Field(placeholder="What should it do instead?")
 
     def body(self) -> ComposeResult:
         approval = self._approval
@@ -76,7 +78,7 @@ class ApprovalDialog(Dialog[Verdict]):
         hints: list[Hint] = [("y", "read on") if self._unread else ("y", "allow")]
         if self._approval.always and not self._unread:
             hints.append(("a", "always allow"))
-        hints += [("n", "reject"), ("c", "comment"), ("escape", "stop")]
+        hints += [("n", "reject"), ("c", "say why not"), ("escape", "stop")]
         if self._page.max_scroll_y:
             hints.append(("down", "more"))
         self.show_hints([("enter", "reject with this"), ("escape", "back")] if self._comment.display else hints)

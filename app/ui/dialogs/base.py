@@ -3,15 +3,19 @@
 import asyncio
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar, TypeVar
 
+from rich.console import Console, ConsoleOptions, RenderableType
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual.app import App, ComposeResult
 from textual.await_complete import AwaitComplete
 from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.renderables.background_screen import BackgroundScreen
 from textual.screen import ModalScreen
 from textual.widget import Widget
 
@@ -22,6 +26,17 @@ Answer = TypeVar("Answer")
 
 # About the time that it takes to see a dialog and react to it.
 SETTLE_SECONDS = 0.3
+WIDTH = 84
+
+
+class _Dimmed:
+    """Textual tints what lies behind a dialog only where it knows the colours, and the host's are unknown to it."""
+
+    def __init__(self, behind: BackgroundScreen) -> None:
+        self._behind = behind
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> Iterable[Segment]:
+        return Segment.apply_style(console.render(self._behind, options), post_style=Style(dim=True, bold=False))
 
 
 class Dialog(ModalScreen[Answer | None]):
@@ -36,17 +51,18 @@ class Dialog(ModalScreen[Answer | None]):
     DEFAULT_CSS = """
     Dialog { align: center middle; overflow: hidden; }
     Dialog > #frame {
-        width: 84; max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
+        max-width: 100%; height: auto; max-height: 100%; padding: 0 1;
         background: $surface; border: round $primary; border-title-style: bold; border-title-color: $foreground;
     }
-    Dialog.-full > #frame { width: 100%; height: 100%; }
     Dialog > #frame > KeyHints { dock: bottom; margin-top: 1; }
     Dialog * { scrollbar-size-vertical: 1; }
     """
 
     def __init__(self, heading: str, hints: Sequence[Hint] = (), *, unasked: bool = True, full: bool = False) -> None:
-        super().__init__(classes="-full" if full else "")
-        self._heading = heading
+        super().__init__()
+        self.frame = Vertical(id="frame")
+        self.show_heading(heading)
+        self.frame.styles.width, self.frame.styles.height = ("100%", "100%") if full else (WIDTH, None)
         self._hints = tuple(hints)
         self._hint_row = KeyHints(() if unasked else hints)
         self._listening_since = math.inf if unasked else 0.0
@@ -57,6 +73,7 @@ class Dialog(ModalScreen[Answer | None]):
         self._answer: Answer | None = None
         self.later_key = ""  # if set, it closes the dialog unanswered, and sets `put_off`
         self.put_off = False
+        self.keep_clear = 0  # columns at the right, which it leaves in sight if it can
 
     def body(self) -> ComposeResult:
         yield from ()
@@ -64,6 +81,9 @@ class Dialog(ModalScreen[Answer | None]):
     @property
     def listening(self) -> bool:
         return self._listening_since < math.inf
+
+    def show_heading(self, heading: str) -> None:
+        self.frame.border_title = Content(visible(heading))
 
     def show_hints(self, hints: Sequence[Hint]) -> None:
         self._hints = tuple(hints)
@@ -97,10 +117,20 @@ class Dialog(ModalScreen[Answer | None]):
         self.dismiss(None)
 
     def compose(self) -> ComposeResult:
-        with Vertical(id="frame") as frame:
-            frame.border_title = Content(visible(self._heading))
+        with self.frame:
             yield from self.body()
             yield self._hint_row
+
+    def render(self) -> RenderableType:
+        behind = super().render()
+        return _Dimmed(behind) if isinstance(behind, BackgroundScreen) else behind
+
+    def on_resize(self) -> None:
+        self.make_way()
+
+    def make_way(self) -> None:
+        fits = self.size.width - self.keep_clear >= WIDTH
+        self.frame.styles.margin = (0, self.keep_clear if fits else 0, 0, 0)
 
     def on_mount(self) -> None:
         if self.listening:

@@ -7,6 +7,7 @@ from textual.binding import BindingType
 from textual.widgets import Input, Static
 
 from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.controls import Field
 from index.common.text import visible
 
 
@@ -24,10 +25,12 @@ class Confirm(Dialog[bool]):
 class AskLine(Dialog[str]):
     """The user opens this one, so it takes keys at once."""
 
+    DEFAULT_CSS = "AskLine Static { margin-bottom: 1; }"
+
     def __init__(self, heading: str, text: str = "", value: str = "", *, secret: bool = False) -> None:
         super().__init__(heading, [("enter", "accept"), ("escape", "cancel")], unasked=False)
         self._text = text
-        self._field = Input(value, password=secret, compact=True)
+        self._field = Field(value, password=secret)
 
     def body(self) -> ComposeResult:
         if self._text:

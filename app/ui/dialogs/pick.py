@@ -7,9 +7,11 @@ from typing import ClassVar, Generic, TypeVar
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
-from textual.widgets import Input, OptionList, Static
+from textual.widgets import OptionList, Static
 
-from app.ui.dialogs.base import Dialog
+from app.ui.common.wording import single_line
+from app.ui.dialogs.base import WIDTH, Dialog
+from app.ui.dialogs.controls import Choices, Field
 from app.ui.dialogs.hints import Hint
 from index.common.text import visible
 
@@ -17,6 +19,7 @@ Value = TypeVar("Value")
 
 MOST_SHOWN = 200
 _OTHER_ROWS = 9  # the frame, the field, two rows of hints and the gaps
+_OTHER_COLUMNS = 7  # the frame, the scroll bar and the gap before a detail
 
 
 @dataclass(frozen=True)
@@ -24,21 +27,6 @@ class Choice(Generic[Value]):
     value: Value
     label: str
     detail: str = ""
-
-
-class Choices(OptionList, can_focus=False):
-    """A list that is steered from the text field beside it."""
-
-    DEFAULT_CSS = """
-    Choices, Choices:ansi { height: auto; border: none; padding: 0; background: transparent; }
-    Choices > .option-list--option-highlighted, Choices:ansi > .option-list--option-highlighted {
-        color: $block-cursor-foreground; background: $block-cursor-background;
-    }
-    """
-
-    def move(self, step: int) -> None:
-        if self.option_count:
-            self.highlighted = max(0, min((self.highlighted or 0) + step, self.option_count - 1))
 
 
 class Pick(Dialog[Value]):
@@ -60,7 +48,7 @@ class Pick(Dialog[Value]):
     ) -> None:
         super().__init__(heading, [("enter", "choose"), *hints, ("escape", "close")], unasked=False)
         self.choices = choices
-        self.field = Input(placeholder="Type to search", compact=True)
+        self.field = Field(placeholder="Type to search")
         self._start = start
         self._shown: Sequence[Choice[Value]] = ()
         self._shown_for: str | None = None
@@ -98,15 +86,7 @@ class Pick(Dialog[Value]):
         query = self.field.value
         shown = (await self.find(query))[:MOST_SHOWN]
         self._shown, self._shown_for = shown, query
-        labels = [Content(visible(one.label[:200]).replace("\n", " ")) for one in shown]
-        detailed = [label.cell_length for label, one in zip(labels, shown, strict=True) if one.detail]
-        column = min(max(detailed, default=0), 50)
-        self._list.set_options(
-            Content.assemble(label.truncate(column, ellipsis=True, pad=True), (f"  {visible(one.detail)}", "dim"))
-            if one.detail
-            else label
-            for label, one in zip(labels, shown, strict=True)
-        )
+        self._list.set_options(_rows(shown, min(self.app.size.width, WIDTH) - _OTHER_COLUMNS))
         self._list.move(0)
         self._nothing.update("Nothing matches." if query else "There is nothing here yet.")
         self._nothing.display = not shown
@@ -125,3 +105,15 @@ class Pick(Dialog[Value]):
 
     def action_move(self, step: int) -> None:
         self._list.move(step)
+
+
+def _rows(choices: Sequence[Choice[Value]], width: int) -> list[Content]:
+    """Details stand in a column. Where both do not fit, labels keep two thirds of the width."""
+    pairs = [(Content(visible(one.label[:200]).replace("\n", " ")), single_line(one.detail)) for one in choices]
+    longest_label = max((label.cell_length for label, detail in pairs if detail), default=0)
+    longest_detail = max((len(detail) for _, detail in pairs), default=0)
+    column = min(longest_label, max(width - longest_detail, width * 2 // 3))
+    return [
+        Content.assemble(label.truncate(column, ellipsis=True, pad=True), (f"  {detail}", "dim")) if detail else label
+        for label, detail in pairs
+    ]

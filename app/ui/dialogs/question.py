@@ -10,7 +10,7 @@ from textual.widgets import Input, OptionList, Static
 
 from agent.host import Question
 from app.ui.dialogs.base import Dialog
-from app.ui.dialogs.pick import Choices
+from app.ui.dialogs.controls import Choices, Field
 from index.common.text import visible
 
 
@@ -33,7 +33,7 @@ class QuestionDialog(Dialog[str]):
         labels = enumerate(map(visible, question.choices), 1)
         self._choices = Choices(*(Content.assemble((f"{number} ", "dim"), label) for number, label in labels))
         self._choices.display = bool(question.choices)
-        self._words = Input(placeholder="A number, or your own words" if question.choices else "Answer", compact=True)
+        self._words = Field(placeholder="A number, or your own words" if question.choices else "Answer")
 
     def body(self) -> ComposeResult:
         yield VerticalScroll(Static(visible(self._question.text), markup=False), can_focus=False)

@@ -25,7 +25,7 @@ from app.ui.common.working import edit_copy, reporting_errors
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.confirm import AskLine, Confirm
-from app.ui.dialogs.pick import Choices
+from app.ui.dialogs.controls import Choices
 from app.ui.documents.preview import Preview
 from index.common.errors import WtermError
 from index.common.text import visible
@@ -75,6 +75,7 @@ class Browser(Dialog[Document]):
     Browser Horizontal > Choices {
         width: 30%; max-width: 36; max-height: 100%; margin-right: 2; text-wrap: nowrap; text-overflow: ellipsis;
     }
+    Browser > #frame { max-width: 140; }
     Browser #facts { margin-bottom: 1; text-style: dim; }
     """
 

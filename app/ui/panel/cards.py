@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterable
 from itertools import islice
 
 from rich.text import Text
@@ -9,16 +10,21 @@ from rich.text import Text
 from agent.events import ToolFinished, ToolStarted
 from app.terminal.program import Program
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
-from app.ui.panel.code import diff_rows, diff_totals
+from app.ui.panel.code import changed_rows, diff_rows, diff_totals
 from app.ui.panel.items import MOST_CHARACTERS, Item, more
 
 OUTPUT_ROWS = 6
-DIFF_ROWS = 14
+DIFF_ROWS = 10
 MOST_DIFF_ROWS = 2000
 
-_HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "ask_user": 1}  # their answers begin with what matters
+# The answers of these tools begin with what matters.
+_HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "start_agent": 2, "ask_user": 1}
 _DIAGNOSTICS = re.compile(r"^(?:New diagnostics:\n|(?=No answer yet))", re.MULTILINE)
-_FOR_THE_MODEL = re.compile(r"^\[(?:Still running with handle=.*|exit status 0)\]$|\AThe user answers: ", re.MULTILINE)
+_FOR_THE_MODEL = re.compile(
+    r"^\[(?:Still running with handle=.*|exit status 0)\]$|\AThe user answers: |\A.* finished\. Its last message:\n",
+    re.MULTILINE,
+)
+_EXIT_STATUS = re.compile(r"^\[exit status \d+\]$", re.MULTILINE)
 _PADDING = re.compile(r"([ =_─━-])\1{3,}")
 
 
@@ -70,11 +76,11 @@ class Card(Item):
         if self.program:
             return _tail(self.program.screen.screen_text(join=True), width)
         if result and result.diff:
-            rows = _at_most(DIFF_ROWS, list(islice(diff_rows(result.diff, width, self.call.title), DIFF_ROWS + 1)))
+            rows = _at_most(DIFF_ROWS, changed_rows(result.diff, width, self.call.title))
             return rows + _diagnostics(result.output, width)
         if self._last_screen.strip():
             return _tail(self._last_screen, width)
-        if result and not result.ok:
+        if result and not result.ok and not _EXIT_STATUS.search(result.output):  # of a command, its end says why
             return _at_most(3, wrap(plain(result.output.strip()[: 5 * width], QUIET), width))
         if result and self.call.name in _HEAD_ROWS:
             return _head(_FOR_THE_MODEL.sub("", result.output), width, _HEAD_ROWS[self.call.name])
@@ -83,7 +89,7 @@ class Card(Item):
     def _whole(self, width: int) -> list[Text]:
         result = self.result
         if result and result.diff:
-            rows = _at_most(MOST_DIFF_ROWS, list(islice(diff_rows(result.diff, width), MOST_DIFF_ROWS + 1)))
+            rows = _at_most(MOST_DIFF_ROWS, diff_rows(result.diff, width), "c copies all of it")
         else:
             rows = [Text(self.call.name, QUIET)]
             for name, value in self.call.arguments.items():
@@ -94,8 +100,9 @@ class Card(Item):
         return rows + (hanging(bar, plain(output.rstrip()[:MOST_CHARACTERS]), width, bar) if output.strip() else [])
 
 
-def _at_most(limit: int, rows: list[Text]) -> list[Text]:
-    return rows if len(rows) <= limit else [*rows[: limit - 1], more("ctrl+o or a click unfolds")]
+def _at_most(limit: int, rows: Iterable[Text], rest: str = "ctrl+o or a click unfolds") -> list[Text]:
+    first = list(islice(rows, limit + 1))
+    return first if len(first) <= limit else [*first[: limit - 1], more(rest)]
 
 
 def _diagnostics(output: str, width: int) -> list[Text]:

@@ -1,26 +1,41 @@
 """A child agent's transcript, live."""
 
-from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from textual.app import ComposeResult
+from textual.content import Content
 
 from app.ui.dialogs.base import Dialog
 from app.ui.panel.transcript import Transcript
 from app.ui.panel.transcript_view import TranscriptView
 
+if TYPE_CHECKING:
+    from app.ui.panel.panel import AgentPanel
+
+_HINTS = [("up", "previous"), ("down", "next"), ("enter", "unfold"), ("c", "copy"), ("escape", "close")]
+
 
 class ChildView(Dialog[None]):
-    def __init__(self, name: str, transcript: Transcript, copy: Callable[[str], None]) -> None:
-        hints = [("up", "back"), ("down", "on"), ("enter", "unfold"), ("c", "copy"), ("escape", "close")]
-        super().__init__(f"Child agent {name}", hints, unasked=False, full=True)
+    DEFAULT_CSS = "ChildView > #frame { max-width: 120; border-subtitle-color: $warning; }"
+
+    def __init__(self, name: str, transcript: Transcript, panel: "AgentPanel") -> None:
+        super().__init__(f"Child agent {name}", _HINTS, unasked=False, full=True)
         self._view = TranscriptView(transcript)
-        self._copy = copy
+        self._panel = panel
 
     def body(self) -> ComposeResult:
         yield self._view
 
     def on_mount(self) -> None:
-        self.set_interval(0.2, self._view.redraw)
+        self.call_after_refresh(self._view.action_last)
+        self.set_interval(0.2, self._keep_up)
+
+    def _keep_up(self) -> None:
+        """This view hides the panel and the status line, where a request would wait in sight."""
+        self._view.redraw()
+        notice = Content("◆ The agent needs you: esc to answer" if self._panel.attention.waiting else "")
+        if notice.plain != (self.frame.border_subtitle or ""):
+            self.frame.border_subtitle = notice
 
     def on_transcript_view_copied(self, event: TranscriptView.Copied) -> None:
-        self._copy(event.text)
+        self._panel.desk.copy(event.text)

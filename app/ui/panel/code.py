@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rich.text import Text
 
-from app.ui.common.rows import BAD, GOOD, QUIET, behind, hanging, plain, totals, wrap
+from app.ui.common.rows import BAD, GOOD, QUIET, hanging, plain, totals, wrap
 from app.ui.common.syntax import highlighted
 
 _HUNK = re.compile(r"@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@")
@@ -64,17 +64,30 @@ def diff_totals(diff: str) -> Text:
     return totals(signs.count("+"), signs.count("-"))
 
 
-def diff_rows(diff: str, width: int, title: str = "") -> Iterator[Text]:
-    """A unified diff with line numbers. A lone file that the title names is not named again."""
-    lines = list(_diff_lines(diff))
+def diff_rows(diff: str, width: int) -> Iterator[Text]:
+    """A unified diff, with line numbers."""
+    return _numbered(list(_diff_lines(diff)), width)
+
+
+def changed_rows(diff: str, width: int, title: str) -> Iterator[Text]:
+    """Only the lines that changed, without the indentation that they share. A lone file is named only once."""
+    lines = [(sign, number, text.expandtabs(4)) for sign, number, text in _diff_lines(diff) if sign not in (" ", "gap")]
     names = [text for sign, _, text in lines if sign == "file"]
+    if len(names) == 1 and names[0] in title:
+        lines = [line for line in lines if line[0] != "file"]
+    indents = (len(text) - len(text.lstrip(" ")) for sign, _, text in lines if sign != "file" and text.strip())
+    shared = min(indents, default=0)
+    return _numbered([(sign, number, text if sign == "file" else text[shared:]) for sign, number, text in lines], width)
+
+
+def _numbered(lines: list[tuple[str, int, str]], width: int) -> Iterator[Text]:
     digits = len(str(max((number for _, number, _ in lines), default=0)))
     for sign, number, text in lines:
         if sign == "gap":
             yield Text(f"{'⋮':>{digits}}", QUIET)
-        elif sign != "file":
-            style = {"+": GOOD, "-": BAD}.get(sign, QUIET)
-            gutter = Text.assemble((f"{number:>{digits}} ", QUIET), (sign, style))
-            yield from behind(gutter, wrap(plain(text[:2000], style), width - digits - 2))
-        elif len(names) > 1 or text not in title:
+        elif sign == "file":
             yield from wrap(plain(text, "bold"), width)
+        else:
+            mark, style = {"+": ("+", GOOD), "-": ("−", BAD)}.get(sign, (" ", QUIET))
+            gutter = Text.assemble((f"{number:>{digits}} ", QUIET), (f"{mark} ", style))
+            yield from hanging(gutter, plain(text[:2000], style), width)

@@ -3,7 +3,8 @@
 import heapq
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
@@ -11,9 +12,14 @@ import rignore
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
+from agent.documents.store import document_names
+from agent.policy.settings import MODES
+from index.common.errors import WtermError
+
 MOST_FILES = 100_000
 MOST_OFFERED = 50
 
+_MODES = {str(mode): meaning for mode, meaning in MODES.items()}
 _MENTION = re.compile(r'(?<!\S)@("[^"\n]*|[^\s"]*)\Z')
 _COMMAND = re.compile(r"/(\S*)(?: +(\S*))?")
 
@@ -47,12 +53,18 @@ def _mention(name: str, end: str = " ") -> str:
 
 
 class PromptCompleter(Completer):
-    def __init__(self) -> None:
+    def __init__(self, commands: Callable[[], Mapping[str, str]]) -> None:
+        """`commands` gives each one's description."""
         self.root = self.folder = Path()  # the project, and where the shell is in it
         self.files: Sequence[str] = ()
         self.documents: Sequence[str] = ()
-        self.commands: Mapping[str, str] = {}  # each one's description
-        self.arguments: Mapping[str, Mapping[str, str]] = {}  # what may follow some commands
+        self.commands = commands
+
+    def look_around(self, root: Path, folder: Path) -> None:
+        """List afresh what can be mentioned. Blocks."""
+        self.root, self.folder, self.files = root, folder if folder.is_relative_to(root) else root, project_files(root)
+        with suppress(WtermError):
+            self.documents = document_names(root)
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
         before = document.text_before_cursor[-500:]
@@ -61,8 +73,8 @@ class PromptCompleter(Completer):
         if command := _COMMAND.fullmatch(document.text):
             name, argument = command.groups()
             if argument is None:
-                return self._words(name, self.commands, "/")
-            return self._words(argument, self.arguments.get(name, {}))
+                return self._words(name, self.commands(), "/")
+            return self._words(argument, _MODES if name == "mode" else {})
         return ()
 
     def _words(self, typed: str, described: Mapping[str, str], sigil: str = "") -> Iterator[Completion]:

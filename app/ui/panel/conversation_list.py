@@ -40,8 +40,8 @@ class ConversationList(Pick[store.Summary]):
     ]
 
     def __init__(self, root: Path, open_now: str, export_to: Path) -> None:
-        hints = [("ctrl+f", "fork"), ("ctrl+e", "export"), ("ctrl+d", "delete"), ("tab", "everywhere")]
-        super().__init__("Conversations", hints=hints)
+        hints = [("ctrl+f", "fork"), ("ctrl+e", "export"), ("ctrl+d", "delete"), ("tab", "all")]
+        super().__init__(f"Conversations in {root.name}", hints=hints)
         self.field.placeholder = "Type to search what was said"
         self.deleted: set[str] = set()
         self._root = root
@@ -65,6 +65,7 @@ class ConversationList(Pick[store.Summary]):
 
     async def action_widen(self) -> None:
         self._everywhere ^= True
+        self.show_heading(f"Conversations in {'all projects' if self._everywhere else self._root.name}")
         await self.reload()
 
     @work

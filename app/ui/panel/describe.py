@@ -13,6 +13,7 @@ from app.ui.common.rows import BAD, QUIET, plain
 from app.ui.common.wording import unmistakable
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.controls import Field
 from app.ui.panel import commands
 from app.ui.panel.panel import AgentPanel
 from index.common.errors import WtermError
@@ -46,7 +47,7 @@ class Describe(Dialog[str]):
         self._note = Static(plain("It is placed on the shell's line, and not run.", QUIET))
 
     def body(self) -> ComposeResult:
-        yield Input(placeholder="the five largest files under here", compact=True)
+        yield Field(placeholder="the five largest files under here")
         yield self._note
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
@@ -60,15 +61,16 @@ class Describe(Dialog[str]):
         name = shell.env.get("SHELL") or os.environ.get("SHELL") or "sh"
         instructions = _INSTRUCTIONS.format(shell=name.rpartition("/")[2], system=platform.system())
         try:
-            link = await self._panel.session.link()
+            link = await self._panel.session.keeper.link()
             self.dismiss(command_in(await link.complete(instructions, f"Directory: {shell.cwd}\n\n{words}")))
         except WtermError as error:
             self._note.update(plain(str(error), BAD))
 
 
 async def open_view(desk: Desk) -> None:
-    panel = await desk.panel()
+    panel = await desk.panel(show=False)
     assert isinstance(panel, AgentPanel)
+    panel.notice_new_model()
     if panel.session.needs_model:
         await commands.run(panel, "/model")
     if not panel.session.needs_model and (command := await Describe(desk, panel).ask(desk.app)):

@@ -83,7 +83,7 @@ class Editor:
 
     def replace(self, text: str) -> None:
         self.buffer.save_to_undo_stack()
-        self.buffer.document = Document(visible(text))
+        self.buffer.document = Document(self._label(text) if len(text) > LONGEST_REMEMBERED else visible(text))
 
     def insert(self, text: str) -> None:
         if len(text) > 1 or text.isspace() or not self.text:
@@ -95,11 +95,12 @@ class Editor:
         if len(text) > LONGEST_PASTE:
             raise WtermError(f"That paste is over {LONGEST_PASTE:,} characters. Save it, and mention it as @file.")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        lines = len(text.splitlines())
-        if lines > 20 or len(text) > 2000:
-            label = f"[paste {len(self._pastes) + 1}: {count(lines, 'line')}]"
-            self._pastes[label], text = text, label
-        self.insert(text)
+        self.insert(self._label(text) if len(text.splitlines()) > 20 or len(text) > 2000 else text)
+
+    def _label(self, text: str) -> str:
+        label = f"[paste {len(self._pastes) + 1}: {count(len(text.splitlines()), 'line')}]"
+        self._pastes[label] = text
+        return label
 
     def edit(self, key: str) -> bool:
         """Apply an editing key. False if it is none."""
@@ -150,7 +151,7 @@ class Editor:
     def take(self) -> str:
         """Empty the prompt, and remember what it held."""
         text = self.text.strip()
-        for label, pasted in self._pastes.items():
+        for label, pasted in reversed(self._pastes.items()):  # a later one may hold an earlier one's label
             text = text.replace(label, pasted)
         self._pastes, self._recalled = {}, 0
         self.buffer.reset()

@@ -1,32 +1,30 @@
 """The agent's way to the user, when the user is at the panel."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from importlib import import_module
+from typing import TYPE_CHECKING
 
 from agent.edits.review import Review, ReviewVerdict
 from agent.host import Approval, Question, Verdict
-from app.ui.desk import Desk
 from app.ui.dialogs.approval import ApprovalDialog
 from app.ui.dialogs.base import Answer, Dialog
 from app.ui.dialogs.question import QuestionDialog
-from app.ui.panel.attention import Attention
 from app.ui.panel.terminals import PanelTerminals
+
+if TYPE_CHECKING:
+    from app.ui.panel.panel import AgentPanel
 
 
 class PanelHost:
-    def __init__(
-        self, desk: Desk, attention: Attention, terminals: PanelTerminals, stop_turn: Callable[[], Awaitable[None]]
-    ) -> None:
+    def __init__(self, panel: "AgentPanel", terminals: PanelTerminals) -> None:
         self.terminals = terminals
-        self._desk = desk
-        self._attention = attention
-        self._stop_turn = stop_turn
+        self._panel, self._desk, self._attention = panel, panel.desk, panel.attention
 
     async def approve(self, approval: Approval) -> Verdict:
         verdict = await self._put(approval.title, lambda: ApprovalDialog(approval))
         if verdict is None:
-            await self._stop_turn()
+            await self._panel.session.cancel()
         return verdict or Verdict("no")
 
     async def review(self, review: Review) -> ReviewVerdict:
@@ -36,7 +34,7 @@ class PanelHost:
         sheets = await asyncio.to_thread(sheets_of, review)
         verdict = await self._put(f"Review: {review.changes.title}", lambda: ReviewDialog(self._desk, review, sheets))
         if verdict is None:
-            await self._stop_turn()
+            await self._panel.session.cancel()
         return verdict or ReviewVerdict(None)
 
     async def ask(self, question: Question) -> str | None:
@@ -48,6 +46,7 @@ class PanelHost:
             while True:
                 dialog = make()
                 dialog.later_key = self._desk.settings.keys.agent
+                dialog.keep_clear = self._panel.size.width + 1  # what led to the request stays in sight
                 answer = await dialog.ask(self._desk.app)
                 if not dialog.put_off:
                     return answer

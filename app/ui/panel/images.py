@@ -10,7 +10,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.prompts import MAX_IMAGE_BYTES, Image
+from agent.prompts import Image, as_image
 from index.common.errors import WtermError
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
@@ -50,8 +50,4 @@ def clipboard_image() -> Image:
         raise WtermError("The clipboard holds no image.") from None
     if in_hex := re.match("«data PNGf([0-9A-F]+)".encode(), data):
         data = bytes.fromhex(in_hex[1].decode())
-    if not data.startswith(b"\x89PNG"):
-        raise WtermError("The clipboard holds no image.")
-    if len(data) > MAX_IMAGE_BYTES:
-        raise WtermError(f"The clipboard's image is over the limit of {MAX_IMAGE_BYTES // 1_000_000} MB.")
-    return Image("image/png", data)
+    return as_image(data, "The clipboard's content")

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from agent.policy.settings import Mode
 from agent.prompts import Prompt
-from app.ui.panel.cards import Card
+from app.ui.panel.items import Answer, Note
 
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel
@@ -114,8 +114,9 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
     if not panel.screen.is_active:
         return []  # a dialog has the keys
     if chosen := panel.view.chosen:
-        code = [("ctrl+y", "code")] if "```" in chosen.text and not isinstance(chosen, Card) else [("enter", "unfold")]
-        return [("esc", "back"), *code, ("c", "copy"), ("↑↓", "move"), *take]
+        fold = [] if isinstance(chosen, Answer | Note) else [("enter", "fold" if chosen.unfolded else "unfold")]
+        code = [("ctrl+y", "code")] if isinstance(chosen, Answer) and "```" in chosen.text else []
+        return [("esc", "back"), *fold, *code, ("c", "copy"), ("↑↓", "move"), *take]
     if not panel.has_focus_within:
         return []  # the status line names the key that leads here
     if menu := panel.prompt.menu:

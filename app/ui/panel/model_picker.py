@@ -10,6 +10,7 @@ from textual.app import App
 from agent.model import providers
 from agent.model.credentials import NO_KEY, providers_with_keys, store_key, stored_key
 from agent.model.providers import PROVIDERS, KeyNeeded, Model, key_variable
+from app.ui.common.wording import from_home
 from app.ui.dialogs.confirm import AskLine
 from app.ui.dialogs.pick import Choice, Pick
 from index.common.errors import WtermError
@@ -75,7 +76,8 @@ async def _enter_key(app: App[None], label: str, account: str) -> str | None:
     if key and not (key.isascii() and key.isprintable() and " " not in key):
         raise WtermError("That is not a key: it holds spaces or characters outside ASCII. Nothing was saved.")
     if key:
-        app.notify(f"The key is kept in {await asyncio.to_thread(store_key, account, key)}.", markup=False)
+        place = await asyncio.to_thread(store_key, account, key)
+        app.notify(f"The key is kept in {from_home(place)}.", markup=False)
     return key
 
 

@@ -9,7 +9,7 @@ _WATCHED = 0.05, 8
 _BESIDE = 0.5, 60
 
 
-class Pacer:
+class Repaints:
     """`paint` returns the seconds after which time alone changes the picture, if it does."""
 
     def __init__(self, paint: Callable[[], float | None], watched: Callable[[], bool]) -> None:

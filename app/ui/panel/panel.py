@@ -3,34 +3,32 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
-from rich.text import Text
+from msgspec.structs import replace
 from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
 from agent.acp import client
-from agent.documents.store import document_names
 from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
 from agent.link import AgentGone, AgentLink
-from agent.policy.settings import MODES
 from agent.prompts import Attachment, Prompt
 from agent.terminals import Launch
 from app.terminal.program import Program
 from app.ui.desk import Desk
-from app.ui.panel import chrome, commands, images, keys
+from app.ui.panel import commands, images, keys
 from app.ui.panel.attention import Attention
 from app.ui.panel.cards import Card
-from app.ui.panel.completion import project_files
+from app.ui.panel.completion import PromptCompleter
 from app.ui.panel.draft import Draft
-from app.ui.panel.editing import read_history
 from app.ui.panel.host import PanelHost
 from app.ui.panel.lines import Lines
-from app.ui.panel.pacing import Pacer
+from app.ui.panel.pacing import Repaints
+from app.ui.panel.painting import paint
 from app.ui.panel.prompt import PromptBox
 from app.ui.panel.session import AgentSession
 from app.ui.panel.terminals import PanelTerminals
@@ -51,26 +49,25 @@ class AgentPanel(Widget):
         self.attention = Attention(self._user_is_here, self.changed, self._call_user)
         self.terminals = PanelTerminals(desk, self.attention, self._show_command)
         self.draft = Draft()
-        self.keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
+        self._keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
         self.choosing_model = asyncio.Lock()
         self.view = TranscriptView(self.session.transcript)
-        self.prompt = PromptBox()
-        self._header, self._above, self._below = Lines(), Lines(), Lines()
-        self._pacer = Pacer(self._paint, lambda: self.has_focus_within)
+        self.prompt = PromptBox(PromptCompleter(lambda: commands.described(self)))
+        self.header, self.above_prompt, self.below_prompt = Lines(), Lines(), Lines()
+        self._repaints = Repaints(lambda: paint(self), lambda: self.has_focus_within)
         self._tasks: set[asyncio.Task[None]] = set()
-        self._pane_root = desk.root
+        self.pane_root = desk.root
         self._following = asyncio.Lock()
-        self._status = self._doubted = ""
+        self._doubted = ""
 
     def compose(self) -> ComposeResult:
-        yield from (self._header, self.view, self._above, self.prompt, self._below)
+        yield from (self.header, self.view, self.above_prompt, self.prompt, self.below_prompt)
 
     def on_mount(self) -> None:
         self.app.screen_change_signal.subscribe(self, lambda _: self._focus_moved())
-        self.session.start()
-        self.spawn(self._load_history())
+        self.session.keeper.start()
         if self.session.needs_model:
-            self.spawn(commands.load_model_picker())
+            self.spawn(commands.options.load_model_picker())
 
     async def on_unmount(self) -> None:
         await self.stop_agent()
@@ -86,7 +83,7 @@ class AgentPanel(Widget):
 
     def attach(self, label: str, text: str) -> None:
         self.draft.add(label, Attachment(label, text))
-        self._pacer.now()
+        self._repaints.now()
 
     def submit(self, prompt: str, *, steer: bool = False) -> None:
         """Run one of the panel's commands, or send a prompt with what is attached."""
@@ -105,11 +102,11 @@ class AgentPanel(Widget):
         self.submit("/continue" if conversation is None else f"/resume {conversation}")
 
     def project_changed(self, root: Path) -> None:
-        self._pane_root = root
+        self.pane_root = root
         self.spawn(self._follow_pane())
 
     async def stop_agent(self) -> None:
-        self._pacer.stop()
+        self._repaints.stop()
         for task in self._tasks:
             task.cancel()
         await self.session.stop()
@@ -118,10 +115,10 @@ class AgentPanel(Widget):
 
     @asynccontextmanager
     async def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AsyncIterator[AgentLink]:
-        self.keys_given = self.shell_keys
+        self._keys_given = self._shell_keys
         terminals = self.terminals = PanelTerminals(self.desk, self.attention, self._show_command)
-        host = PanelHost(self.desk, self.attention, terminals, self.session.cancel)
-        environment, local = os.environ | self.keys_given, not self.session.directory
+        host = PanelHost(self, terminals)
+        environment, local = os.environ | self._keys_given, not self.session.directory
         try:
             async with client.connect(argv, host, on_event, environment, lends=local) as link:
                 yield link
@@ -136,7 +133,7 @@ class AgentPanel(Widget):
         self.changed()
 
     def changed(self) -> None:
-        self._pacer.soon()
+        self._repaints.soon()
 
     def take_back(self, prompts: list[Prompt]) -> None:
         for prompt in prompts:
@@ -151,9 +148,19 @@ class AgentPanel(Widget):
         return Path(self.desk.shell().cwd)
 
     @property
-    def shell_keys(self) -> dict[str, str]:
-        """The user may have exported a provider's key since wterm began."""
+    def _shell_keys(self) -> dict[str, str]:
         return {name: key for name, key in self.desk.shell().env.items() if name.endswith("_API_KEY")}
+
+    async def notice_new_keys(self) -> None:
+        """A provider's key that was exported since the agent started reaches it only by a new start."""
+        if self._shell_keys.items() - self._keys_given.items() and not self.session.busy:
+            await self.session.stop()
+
+    def notice_new_model(self) -> None:
+        """The user may have named one in the settings file, or mended that, since the panel opened."""
+        if self.session.needs_model and (model := self.desk.settings.model):
+            self.session.state = replace(self.session.state, model=model)
+            self.spawn(self.session.configure(model=model))
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         task = asyncio.create_task(work)
@@ -169,7 +176,7 @@ class AgentPanel(Widget):
         elif error:
             task.get_loop().call_exception_handler({"message": "The panel failed", "exception": error})
             self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
-        self._pacer.now()
+        self._repaints.now()
 
     async def _send(self, prompt: Prompt, steer: bool) -> None:
         session = self.session
@@ -181,6 +188,8 @@ class AgentPanel(Widget):
                     self.take_back([prompt])
             if session.needs_model:
                 return
+        if session.transcript.ended == "error":
+            await self.notice_new_keys()
         if steer:
             await session.steer(prompt)
         else:
@@ -190,24 +199,16 @@ class AgentPanel(Widget):
         """Where nothing has been said, there is nothing to leave behind, and so nothing to ask."""
         session = self.session
         async with self._following:
-            if self._pane_root != session.root and not session.spoken and not session.busy:
-                await commands.open_conversation(self, self._pane_root)
+            if self.pane_root != session.root and not session.spoken and not session.busy:
+                await commands.conversations.open_conversation(self, self.pane_root)
 
     async def _open_view(self, event: OpenView) -> None:
         view = await asyncio.to_thread(import_module, f"app.ui.{event.view}.view")
         async with self.attention.held(f"Open the {event.view} view"):
             await view.open_view(self.desk, **event.arguments)
 
-    async def _load_history(self) -> None:
-        for earlier in await asyncio.to_thread(read_history):
-            self.prompt.editor.history.append_string(earlier)
-
     async def _list_mentions(self) -> None:
-        completer, root = self.prompt.completer, self.session.root
-        completer.files = await asyncio.to_thread(project_files, root)
-        completer.root, completer.folder = root, self.folder if self.folder.is_relative_to(root) else root
-        with suppress(WtermError):
-            completer.documents = await asyncio.to_thread(document_names, root)
+        await asyncio.to_thread(self.prompt.completer.look_around, self.session.root, self.folder)
         self.prompt.offer_again()
 
     def _show_command(self, launch: Launch, program: Program) -> None:
@@ -232,8 +233,9 @@ class AgentPanel(Widget):
 
     def _focus_moved(self) -> None:
         self.attention.stir()
+        self.notice_new_model()
         self.prompt.redraw()
-        self._pacer.now()
+        self._repaints.now()
 
     def on_descendant_focus(self) -> None:
         self._focus_moved()
@@ -251,7 +253,7 @@ class AgentPanel(Widget):
         self.attention.typed()
         if keys.press(self, event.key, event.character):
             event.stop()
-        self._pacer.now()
+        self._repaints.now()
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
@@ -272,47 +274,10 @@ class AgentPanel(Widget):
         self.desk.copy(event.text)
 
     def on_transcript_view_moved(self) -> None:
-        self._pacer.now()
+        self._repaints.now()
 
     def on_resize(self) -> None:
-        self._pacer.now()
+        self._repaints.now()
 
     def on_show(self) -> None:
-        self._pacer.now()
-
-    # Painting.
-
-    def _paint(self) -> float | None:
-        session = self.session
-        if (status := chrome.status_line(session, self.attention.waiting)) != self._status:
-            self._status = status
-            self.desk.show_agent_status(status)
-        if not self.size.area:
-            return None
-        width, here = max(self.size.width - 2, 8), self.has_focus_within
-        self.prompt.completer.commands = commands.described(self)
-        self.prompt.completer.arguments = {"mode": {str(mode): meaning for mode, meaning in MODES.items()}}
-        self.prompt.invite(chrome.invitation(session))
-        self._header.show(chrome.header(session, width))
-        if self.view.transcript is not session.transcript:
-            self.view.show(session.transcript)
-        self.view.greeting = [] if session.transcript.items else chrome.greeting(session, width)
-        self.view.redraw()
-        most = max(1, self.size.height // 10)
-        elsewhere = self._pane_root if self._pane_root != session.root else None
-        waiting = self.attention.waiting
-        activity = chrome.activity(session, waiting, "" if here else self.desk.settings.keys.agent)
-        self._above.show(
-            [
-                chrome.rule(activity, "" if self.view.following else "↓ more", width),
-                *chrome.holdups(session, waiting, width),
-                *chrome.plan_rows(session.transcript.plan, width, most),
-                *chrome.tree_rows(session.transcript, width, most + 1),
-                *chrome.offers(session, elsewhere, self.draft.labels, width),
-            ]
-        )
-        self._below.show(
-            [chrome.rule(Text(), "", width), *chrome.status(session, width), *chrome.hint_row(keys.hints(self), width)]
-        )
-        ticking = (session.turn_began is not None or session.starting) and not waiting
-        return (0.125 if here else 1.0) if ticking else None
+        self._repaints.now()

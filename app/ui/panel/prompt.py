@@ -1,19 +1,20 @@
 """The prompt on screen: wrapped text, a cursor, a suggestion and a menu of completions."""
 
+import asyncio
 from bisect import bisect_right
 from typing import NamedTuple
 
 from prompt_toolkit.completion import CompleteEvent, Completion
 from rich.cells import cell_len, chop_cells, split_graphemes
 from rich.text import Text
-from textual import events
+from textual import events, work
 from textual._wrap import compute_wrap_offsets
 from textual.geometry import Offset
 from textual.message import Message
 
 from app.ui.common.rows import ACCENT, QUIET, clip, one_line
 from app.ui.panel.completion import PromptCompleter
-from app.ui.panel.editing import Editor
+from app.ui.panel.editing import Editor, read_history
 from app.ui.panel.lines import Lines
 from index.common.errors import WtermError
 
@@ -42,10 +43,10 @@ class PromptBox(Lines, can_focus=True):
     class Mentioning(Message):
         """An `@` was typed: it is time for a fresh list of files."""
 
-    def __init__(self) -> None:
+    def __init__(self, completer: PromptCompleter) -> None:
         super().__init__()
         self.editor = Editor()
-        self.completer = PromptCompleter()
+        self.completer = completer
         self._placeholder = ""
         self.menu: list[Completion] = []
         self.menu_index = 0
@@ -91,15 +92,25 @@ class PromptBox(Lines, can_focus=True):
         column = min(max((cell_len(entry.display_text) for entry in entries), default=0), width // 2)
         rows = []
         for index, entry in enumerate(entries, top):
-            name = one_line(entry.display_text, "reverse" if index == self.menu_index else "")
+            chosen = index == self.menu_index
+            name = one_line(entry.display_text, f"bold {ACCENT}" if chosen else "")
+            meaning = one_line(entry.display_meta_text, "" if chosen else QUIET)
             gap = " " * max(2, column + 2 - name.cell_len)
-            rows.append(clip(Text.assemble("  ", name, gap, one_line(entry.display_meta_text, QUIET)), width))
+            rows.append(clip(Text.assemble(("▸ " if chosen else "  ", ACCENT), name, gap, meaning), width))
         return rows
 
     def _place_cursor(self) -> None:
         """An input method shows what is being composed at the terminal's own cursor."""
         if self._has_keyboard:
             self.app.cursor_position = self.content_region.offset + self._cursor
+
+    def on_mount(self) -> None:
+        self._load_history()
+
+    @work
+    async def _load_history(self) -> None:
+        for earlier in await asyncio.to_thread(read_history):
+            self.editor.history.append_string(earlier)
 
     def on_resize(self) -> None:
         self.redraw()

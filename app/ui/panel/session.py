@@ -1,9 +1,9 @@
-"""The agent as the panel holds it: its process, kept alive, its open conversation, and the prompts that wait."""
+"""The agent as the panel holds it: its open conversation, its options, and the prompts that wait."""
 
 import asyncio
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import AsyncIterator, Callable, Sequence
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Literal, Protocol
 
@@ -17,10 +17,10 @@ from agent.policy.settings import Mode
 from agent.prompts import Prompt
 from app.own_command import own_command
 from app.settings import Settings
+from app.ui.panel.keeper import Keeper
 from app.ui.panel.transcript import Transcript
 from index.common.errors import WtermError
 
-MOST_RESTARTS = 3  # in a minute
 PATIENCE_SECONDS = 5.0  # with a turn that was told to stop
 
 
@@ -49,10 +49,8 @@ class AgentSession:
         self.turn_began: float | None = None
         self.stopping_since: float | None = None
         self.spoken = False  # only then is the conversation stored
+        self.keeper = Keeper(self._connect, self._notice, owner.changed)
         self._owner = owner
-        self._link: AgentLink | None = None
-        self._settled = asyncio.Event()  # there is a link, or no hope of one
-        self._keeper: asyncio.Task[None] | None = None
         self._worker: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
         self._opening = False
@@ -66,93 +64,48 @@ class AgentSession:
         return self.stopping_since is not None and time.monotonic() - self.stopping_since > PATIENCE_SECONDS
 
     @property
-    def starting(self) -> bool:
-        return self._keeper is not None and not self._settled.is_set()
-
-    @property
     def needs_model(self) -> bool:
         return not self.state.model and not self.name
 
     @property
     def directory(self) -> str:
         """Where another agent works, if not in this project."""
-        return self.settings.agents[self.name].directory if self.name else ""
+        return self.settings.agents[self.name].directory if self.name in self.settings.agents else ""
 
     def tell(self, text: str, level: Literal["info", "warning", "error"] = "info") -> None:
-        self.transcript.apply(Notice(text, level))
+        self._notice(Notice(text, level))
+
+    def _notice(self, notice: Notice) -> None:
+        self.transcript.apply(notice)
         self._owner.changed()
 
-    def start(self) -> None:
-        if self._keeper is None or self._keeper.done():
-            self._settled.clear()
-            self._keeper = asyncio.create_task(self._keep_alive())
-            self._owner.changed()
-
     async def stop(self) -> None:
-        tasks = [task for task in (self._worker, self._keeper) if task]
-        for task in tasks:
-            task.cancel()
-        await asyncio.gather(*tasks, return_exceptions=True)
-        self._keeper = None
+        if worker := self._worker:
+            worker.cancel()
+        await self.keeper.stop()
+        if worker:
+            await asyncio.wait([worker])
         self._give_back()
-
-    async def link(self) -> AgentLink:
-        self.start()
-        await self._settled.wait()
-        if self._link is None:
-            raise AgentGone("The agent is not running.")
-        return self._link
 
     async def switch_agent(self, name: str) -> None:
         await self.stop()
         self.name, self.foreign, self.spoken = name, bool(name), False
         self.state = State("", str(self.root), "" if name else self.settings.model, self.settings.approve)
         self.transcript = Transcript()
-        self.start()
+        self.keeper.start()
 
-    def _command(self) -> Sequence[str]:
+    @asynccontextmanager
+    async def _connect(self) -> AsyncIterator[AgentLink]:
         if self.name and self.name not in self.settings.agents:
             raise WtermError(f"There is no [agents.{self.name}] in the settings. /agent lists those that there are.")
-        return self.settings.agents[self.name].command if self.name else own_command("acp")
-
-    async def _keep_alive(self) -> None:
-        deaths: list[float] = []
-        reason = ""
+        argv = self.settings.agents[self.name].command if self.name else own_command("acp")
         try:
-            while True:
-                reason = await self._serve(restarted=bool(deaths))
-                deaths = [*(death for death in deaths if death > time.monotonic() - 60), time.monotonic()]
-                if len(deaths) > MOST_RESTARTS:
-                    raise WtermError(f"It keeps stopping. {reason}")
-        except Exception as error:
-            if not isinstance(error, WtermError | OSError):
-                asyncio.get_running_loop().call_exception_handler({"message": "No agent", "exception": error})
-            self.tell(f"The agent is not running. {error}\nYour next prompt tries again.", "error")
-        finally:
-            self._settled.set()
-
-    async def _serve(self, restarted: bool) -> str:
-        """Run one process until it ends, and say why it did. One that never gets going raises."""
-        reason = ""
-        try:
-            async with self._owner.connect(self._command(), self._heard) as link:
+            async with self._owner.connect(argv, self._heard) as link:
                 self.foreign = not link.is_ours
                 await self._reopen(link)
-                if restarted:
-                    self.tell("The agent stopped unexpectedly, and was restarted.", "warning")
-                self._link = link
-                self._settled.set()
-                self._owner.changed()
-                await link.wait_closed()
-                self._settled.clear()
-        except AgentGone as error:
-            if self._link is None:
-                raise
-            reason = str(error)
+                yield link
         finally:
-            self._link, self.indicators = None, {}
-            self._settled.clear()
-        return reason
+            self.indicators = {}
 
     async def _reopen(self, link: AgentLink) -> None:
         if self.spoken and self.state.conversation:
@@ -188,7 +141,7 @@ class AgentSession:
         """Leave the conversation for a new or a stored one. The model and the modes stay."""
         await self.cancel()
         async with self._turn:
-            link, state = await self.link(), self.state
+            link, state = await self.keeper.link(), self.state
             try:
                 await self._open(link, root, conversation)
             except WtermError:
@@ -206,7 +159,7 @@ class AgentSession:
         self.state = replace(self.state, **wanted)
         self._owner.changed()
         try:
-            await (await self.link()).configure(model=model, mode=mode, planning=planning)
+            await (await self.keeper.link()).configure(model=model, mode=mode, planning=planning)
         except WtermError:
             self.state = replace(self.state, **before)
             raise
@@ -239,7 +192,7 @@ class AgentSession:
     async def steer(self, prompt: Prompt) -> None:
         """Add it to the running turn, or else queue it."""
         with suppress(WtermError):
-            if self._link and self.turn_began is not None and await self._link.steer(prompt):
+            if (link := self.keeper.current) and self.turn_began is not None and await link.steer(prompt):
                 return
         self.queue(prompt)
 
@@ -248,11 +201,11 @@ class AgentSession:
         self._give_back()
         if self.stuck:
             await self.stop()
-            self.start()
-        elif self._link and self.turn_began is not None:
+            self.keeper.start()
+        elif (link := self.keeper.current) and self.turn_began is not None:
             self.stopping_since = self.stopping_since or time.monotonic()
             with suppress(AgentGone):
-                await self._link.cancel()
+                await link.cancel()
 
     def _give_back(self) -> None:
         unsent, self.queued = self.queued, []
@@ -262,7 +215,7 @@ class AgentSession:
         while self.queued:
             async with self._turn:
                 try:
-                    link = await self.link()
+                    link = await self.keeper.link()
                     if self.queued:
                         await self._take_turn(link, self.queued.pop(0))
                 except AgentGone:  # the keeper says so

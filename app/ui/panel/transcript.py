@@ -30,6 +30,8 @@ class Transcript:
                 self._stream(Thought, text)
             case events.UserMessage():
                 self._say(Said(event))
+            case events.ToolStarted(name="suggest"):  # it shows above the prompt
+                self._response, self.retry = [], None
             case events.ToolStarted(call):
                 self.running[call] = Card(event)
                 self.add(self.running[call])

@@ -75,7 +75,7 @@ class TranscriptView(Widget, can_focus=True):
         return items[min(self._chosen, len(items) - 1)] if items and self.has_focus else None
 
     @property
-    def text_width(self) -> int:
+    def _text_width(self) -> int:
         return max(self.size.width - 2, 8)
 
     def show(self, transcript: Transcript) -> None:
@@ -88,11 +88,11 @@ class TranscriptView(Widget, can_focus=True):
 
     def _rows(self, index: int) -> list[Text]:
         items = self.transcript.items
-        rows = items[index].rows(self.text_width)
+        rows = items[index].rows(self._text_width)
         if index == 0:
             return rows
         above = items[index - 1]
-        close = items[index].compact and above.compact and len(above.rows(self.text_width)) == 1
+        close = items[index].compact and above.compact and len(above.rows(self._text_width)) == 1
         return rows if close else [_BLANK, *rows]
 
     def _shifted(self, place: Place, rows: int) -> Place:
@@ -122,6 +122,8 @@ class TranscriptView(Widget, can_focus=True):
         """Repaint the lines that have changed."""
         if not self.size.area or self._drag:
             return
+        if self._top and self._top.item >= len(self.transcript.items):  # a retry has voided what was in sight
+            self._top = None
         old, self._lines = self._lines, self._window()
         new = self._lines
         self._strips = {id(line.row): self._strips[id(line.row)] for line in new if id(line.row) in self._strips}
@@ -224,6 +226,13 @@ class TranscriptView(Widget, can_focus=True):
     def on_mouse_down(self, event: events.MouseDown) -> None:
         self._drag = event.offset, event.offset
         self.capture_mouse()
+
+    def on_mouse_release(self) -> None:
+        """A dialog takes the mouse in the middle of a drag, whose end then never comes."""
+        if self._drag and self.app.mouse_captured is not self:
+            self._drag = None
+            self.redraw()
+            self.refresh()
 
     def on_mouse_move(self, event: events.MouseMove) -> None:
         if self._drag:

@@ -66,9 +66,9 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         total = sum(len(sheet.hunks) or 1 for sheet in self.sheets)
         left_out = sum(len(sheet.rejected) or sheet.skipped for sheet in self.sheets)
         hints = [("y", f"accept {total - left_out} of {total}" if left_out else "accept"), ("n", "reject")]
-        hints += [("c", "reject with a comment")] * self._review.takes_comment + [("e", "edit")]
+        hints += [("c", "say why not")] * self._review.takes_comment + [("e", "edit")]
         hints += [("space", "skip hunk")] * (total > 1) + [("f", "skip file")] * (len(self.sheets) > 1)
-        return [*hints, *self.moving_hints(), ("escape", "stop")]
+        return [*hints, *self.moving_hints(), ("escape", "stop" if self._review.takes_comment else "cancel")]
 
     def action_accept(self) -> None:
         files = tuple(change for sheet in self.sheets if (change := sheet.accepted()))

@@ -5,20 +5,20 @@ from collections.abc import Sequence
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
-from textual import events
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
-from textual.widgets import Input
 
 from app.ui.common.rows import totals
 from app.ui.common.wording import count
 from app.ui.common.working import reporting_errors
 from app.ui.dialogs.base import Dialog
+from app.ui.dialogs.controls import Field
 from app.ui.dialogs.hints import Hint
 from app.ui.review.diff_view import DiffView, in_order
 from app.ui.review.file_list import FileList
+from app.ui.review.layout import Row
 from app.ui.review.sheet import Sheet
 
 Answer = TypeVar("Answer")
@@ -26,6 +26,7 @@ Answer = TypeVar("Answer")
 _WIDE = 110  # columns, from which the files are listed beside the diff and not above it
 _ONE_FILE_WIDTH = 130
 _OTHER_ROWS = 7  # the frame, the hints and a comment
+_FILE_LIST_ROWS = 4
 
 
 class DiffScreen(Dialog[Answer]):
@@ -43,7 +44,7 @@ class DiffScreen(Dialog[Answer]):
         super().__init__(heading, unasked=unasked, full=True)
         self.sheets = sheets
         self.diff = DiffView(sheets, ticks)
-        self._field = Input(compact=True, select_on_focus=False)
+        self._field = Field(select_on_focus=False)
         self._commenting = Container(self._field, id="commenting")
         self._editing = False
         self._files = FileList(sheets, ticks)
@@ -63,8 +64,8 @@ class DiffScreen(Dialog[Answer]):
         self.set_focus(self.diff)
         self.show_hints(self.hints())
 
-    def on_resize(self, event: events.Resize) -> None:
-        self._panes.set_class(event.size.width >= _WIDE, "-wide")
+    def on_resize(self) -> None:
+        self._panes.set_class(self.size.width >= _WIDE, "-wide")
         self.show_summary()
 
     def show_summary(self) -> None:
@@ -76,15 +77,22 @@ class DiffScreen(Dialog[Answer]):
             summary = Text.assemble(f"{len(self.sheets):,} files  ", summary)
         if errors := sum(note.kind == "error" for sheet in self.sheets for note in sheet.notes):
             summary.append(f"  {count(errors, 'new error')}", "bold red")
-        self.query_one("#frame").border_subtitle = Content.from_rich_text(summary, self.app.console)
+        self.frame.border_subtitle = Content.from_rich_text(summary, self.app.console)
 
     def on_diff_view_moved(self) -> None:
         self._files.show(self.diff.current.sheet if self.diff.current else None)
         self.show_hints(self.hints())
-        # A small change leaves the conversation in sight around it.
-        frame, several = self.query_one("#frame").styles, len(self.sheets) > 1
-        frame.max_height = len(self.diff.rows) + _OTHER_ROWS + 4 * several
-        frame.max_width = None if several or self.diff.split else _ONE_FILE_WIDTH
+        self.make_way()
+
+    def make_way(self) -> None:
+        """A small change leaves the conversation in sight."""
+        styles, several = self.frame.styles, len(self.sheets) > 1
+        styles.max_height = len(self.diff.rows) + _OTHER_ROWS + _FILE_LIST_ROWS * (several and self.size.width < _WIDE)
+        if several or self.diff.split:
+            styles.max_width, styles.margin = None, (0, 0)
+        else:
+            styles.max_width = _ONE_FILE_WIDTH
+            super().make_way()
 
     def on_file_list_chosen(self, event: FileList.Chosen) -> None:
         rows = self.diff.rows
@@ -97,10 +105,8 @@ class DiffScreen(Dialog[Answer]):
     def action_edit(self) -> None:
         row = self.diff.current
         if row and row.sheet.is_text and row.sheet.change.after is not None:
-            nearest = row.run or (row.sheet.hunks and row.sheet.hunks[0][0])
-            line = row.new if row.new is not None else nearest.new.start if nearest else 0
             self._editing = True
-            self.run_worker(self._edit(row.sheet, line + 1))
+            self.run_worker(self._edit(row.sheet, _nearest_line(row) + 1))
 
     async def _edit(self, sheet: Sheet, line: int) -> None:
         with reporting_errors(self):
@@ -132,3 +138,12 @@ class DiffScreen(Dialog[Answer]):
         hints = [("tab", "hunk")] * any(len(sheet.hunks) > 1 for sheet in self.sheets)
         hints += [("right", "file")] * (len(self.sheets) > 1)
         return [*hints, ("s", "unified" if self.diff.split else "split")]
+
+
+def _nearest_line(row: Row) -> int:
+    """In the new text, where a removed line or a file's heading has none of its own."""
+    if row.new is not None:
+        return row.new
+    if row.run:
+        return row.run.new.start
+    return row.sheet.hunks[0][0].new.start if row.sheet.hunks else 0

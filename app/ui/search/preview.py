@@ -1,14 +1,14 @@
 """A search result among the lines around it."""
 
-import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
 from rich.text import Text
 from textual.widget import Widget
 
-from app.ui.common.rows import ACCENT, QUIET, plain
+from app.ui.common.rows import ACCENT, QUIET
 from app.ui.common.syntax import Syntax
 from index.common.text import visible
 from index.messages import Hit
@@ -30,20 +30,20 @@ class Preview(Widget):
         super().__init__()
         self._hit: Hit | None = None
         self._lines: list[str] = []
-        self._words: list[str] = []
+        self._words: Sequence[str] = ()
         self._syntax = Syntax("", [])
         self._top = self._first_lexed = 0
 
-    def show(self, root: Path, hit: Hit | None, query: str) -> None:
-        self._words = [word for word in re.findall(r"\w+", query) if len(word) > 3 or word == query]
+    def show(self, root: Path, hit: Hit | None, words: Sequence[str]) -> None:
+        self._words = words
         self.set_class(hit is not None, "-showing")
-        if hit and hit != self._hit:
+        if hit and hit is not self._hit:
             self._lines = _lines_around(root, hit)
             self._top = max(0, hit.start_line - 1 - _LINES_ABOVE)
             self._first_lexed = 0 if hit.start_line < _LEXED_FROM_THE_TOP else hit.start_line - 1
             lexed = self._lines[self._first_lexed : hit.start_line + _LEXED_FROM_THE_TOP]
             self._syntax = Syntax(hit.path, [_shown(line) for line in lexed])
-            self.border_title = Text(visible(f"{hit.path}:{hit.start_line}-{hit.end_line}"))
+            self.border_title = Text(visible(f" {hit.path}:{hit.start_line} "))
         self._hit = hit
         self.refresh()
 
@@ -80,15 +80,16 @@ class Preview(Widget):
 
 
 def _shown(line: str) -> str:
-    return plain(line[:_LONGEST_LINE].removesuffix("\r")).plain
+    return visible(line[:_LONGEST_LINE].removesuffix("\r")).expandtabs(4)
 
 
 def _lines_around(root: Path, hit: Hit) -> list[str]:
-    """The file's lines, with the hit's own in their place: it may be a piece of one huge line."""
+    """The file's lines, with the hit's own text, if it has any, in their place: it may be a piece of one huge line."""
     path, lines = root / hit.path, []
     with suppress(OSError):
         if path.is_file():
             lines = path.read_bytes().decode("utf-8-sig", "replace").removesuffix("\n").split("\n")
     lines += [""] * (hit.end_line - len(lines))
-    lines[hit.start_line - 1 : hit.end_line] = hit.text.split("\n")
+    if hit.text:
+        lines[hit.start_line - 1 : hit.end_line] = hit.text.split("\n")
     return lines

@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import ClassVar
 
-from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal
@@ -13,19 +12,19 @@ from textual.widgets import Input, Label, Static
 
 from agent.edits.review import Review
 from agent.undo.by_hand import commit_as_a_turn
-from app.ui.common.syntax import highlighted
 from app.ui.common.wording import count, single_line
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
-from app.ui.dialogs.pick import Choices
+from app.ui.dialogs.controls import Field
 from app.ui.review.dialog import review_changes
+from app.ui.search.results import Results
 from app.ui.structural.command import find, stage
 from index.common.errors import WtermError
 from index.common.text import visible
+from index.messages import Hit
 from index.structural.protocol import Found
 
-PREVIEW_LINES = 12
-_HINTS = [("tab", "field"), ("ctrl+r", "rewrite"), ("ctrl+o", "open"), ("ctrl+t", "attach"), ("escape", "close")]
+_HINTS = [("ctrl+o", "edit"), ("ctrl+t", "attach"), ("escape", "close")]
 _GUIDE = "$X stands for one node, $_ for any, and $$$XS for a run of them. Layout, comments and strings are ignored."
 
 
@@ -48,41 +47,38 @@ class StructuralView(Dialog[None]):
     ]
     DEFAULT_CSS = """
     StructuralView .field { height: 1; }
-    StructuralView .field Label { width: 10; text-style: dim; }
+    StructuralView .field Label { width: 9; text-style: dim; }
     StructuralView .field:focus-within Label { text-style: bold; }
     StructuralView .field Input { width: 1fr; }
-    StructuralView #status { margin: 1 0; text-style: dim; }
+    StructuralView #status { margin-top: 1; text-style: dim; }
     StructuralView #status.-failed { text-style: none; color: ansi_red; }
-    StructuralView Choices, StructuralView Choices:ansi {
-        height: 1fr; max-height: 100%; text-wrap: nowrap; text-overflow: ellipsis;
-    }
-    StructuralView #preview { height: 30%; border-top: solid $primary; text-wrap: nowrap; text-overflow: ellipsis; }
+    StructuralView #captures { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
     def __init__(self, desk: Desk, pattern: str, language: str) -> None:
-        super().__init__("Structural search", [("enter", "search"), *_HINTS], unasked=False, full=True)
+        super().__init__("Structural search", unasked=False, full=True)
         self._desk, self._root = desk, desk.root
-        self._pattern = Input(pattern, placeholder="such as $X.close($$$ARGS)", compact=True, select_on_focus=False)
-        self._replacement = Input(placeholder="what each match becomes", compact=True, select_on_focus=False)
-        self._language = Input(language, placeholder="any", compact=True)
+        self._pattern = Field(pattern, placeholder="such as $X.close($$$ARGS)", select_on_focus=False)
+        self._replacement = Field(placeholder="what each match becomes", select_on_focus=False)
+        self._language = Field(language, placeholder="any")
         self._status = Static(_GUIDE, id="status", markup=False)
-        self._list, self._preview = Choices(), Static(id="preview")
+        self._results, self._captures = Results(desk.root), Static(id="captures")
         self._found: list[Found] = []
 
     def body(self) -> ComposeResult:
         for name, field in (("Pattern", self._pattern), ("Rewrite", self._replacement), ("Language", self._language)):
             yield Horizontal(Label(name), field, classes="field")
         yield self._status
-        yield self._list
-        yield self._preview
+        yield self._captures
+        yield self._results
 
     def ready(self) -> None:
         self.set_focus(self._pattern)
-        self._preview.display = False
         self._start(self._search)
 
     def on_descendant_focus(self) -> None:
-        self.show_hints([("enter", "rewrite" if self.focused is self._replacement else "search"), *_HINTS])
+        enter = "review it" if self.focused is self._replacement else "search"
+        self.show_hints([("enter", enter), ("tab", "next field"), *_HINTS])
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
         self._start(self._rewrite if event.input is self._replacement else self._search)
@@ -105,14 +101,8 @@ class StructuralView(Dialog[None]):
 
     def _show(self, found: list[Found]) -> None:
         self._found = found
-        places = [single_line(f"{one.path}:{one.start_line}") for one in found]
-        width = min(max(map(len, places), default=0), self.size.width // 3)
-        self._list.set_options(
-            Content.assemble((place.ljust(width), "dim"), "  ", single_line(one.text))
-            for place, one in zip(places, found, strict=True)
-        )
-        self._list.move(0)
-        self._preview.display = bool(found)
+        self._captures.update()
+        self._results.show([Hit(one.path, one.start_line, one.end_line, 0, "", symbol=one.text) for one in found])
 
     async def _search(self) -> None:
         self._show([])
@@ -124,7 +114,7 @@ class StructuralView(Dialog[None]):
     async def _rewrite(self) -> None:
         self._say("Staging…")
         changes = await stage(self._root, self._pattern.value, self._language.value.strip(), self._replacement.value)
-        verdict = await review_changes(self._desk, Review(str(self._root), changes))
+        verdict = await review_changes(self._desk, Review(str(self._root), changes, takes_comment=False))
         if not verdict.accepted or not verdict.accepted.files:
             self._say("Nothing was written.")
             return
@@ -134,21 +124,18 @@ class StructuralView(Dialog[None]):
 
     def on_option_list_option_highlighted(self) -> None:
         if found := self._current():
-            lines = found.text.replace("\r", "").split("\n")[:PREVIEW_LINES]
-            rows = [highlighted("\n".join(line[:300] for line in lines), found.language)]
-            for name, text in found.captures.items():
-                rows.append(Text.assemble((f"${name} ", "bold"), (single_line(text), "dim")))
-            self._preview.update(Text("\n").join(rows))
-
-    def on_option_list_option_selected(self) -> None:
-        self.action_open()
+            self._results.stress([line.strip() for line in found.text[:1000].splitlines() if line.strip()])
+            named = (
+                Content.assemble((f"${name} ", "bold"), single_line(text)) for name, text in found.captures.items()
+            )
+            self._captures.update(Content("   ").join(named))
 
     def _current(self) -> Found | None:
-        at = self._list.highlighted
+        at = self._results.list.highlighted
         return self._found[at] if at is not None and at < len(self._found) else None
 
     def action_move(self, step: int) -> None:
-        self._list.move(step)
+        self._results.list.move(step)
 
     def action_field(self, step: int) -> None:
         fields = [self._pattern, self._replacement, self._language]

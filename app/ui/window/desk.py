@@ -126,8 +126,9 @@ class WindowDesk:
         self.app.outside.ring("" if self.app.host.focused else text)
 
     def show_agent_status(self, text: str) -> None:
-        self.app.status_line.agent = text
-        self.app.note_output()
+        if text != self.app.status_line.agent:
+            self.app.status_line.agent = text
+            self.app.note_output()
 
-    async def panel(self) -> Panel:
-        return await self.app.side.open()
+    async def panel(self, *, show: bool = True) -> Panel:
+        return await self.app.side.open(show=show)

@@ -2,18 +2,12 @@
 
 import asyncio
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
-
-from textual.app import ComposeResult
-from textual.binding import BindingType
-from textual.containers import VerticalScroll
-from textual.content import Content
-from textual.widgets import Static
+from typing import TYPE_CHECKING
 
 from app.settings import user_file
 from app.terminal import history as commands
-from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.confirm import AskLine
+from app.ui.dialogs.help import Help
 from app.ui.dialogs.pick import Choice, Pick
 from app.ui.window import actions, block_actions, pane_actions, themes
 from app.ui.window.labels import shortened_path
@@ -37,20 +31,6 @@ _MOUSE = (
 )
 
 
-class Help(Dialog[None]):
-    BINDINGS: ClassVar[list[BindingType]] = [("q,question_mark", "decline")]
-
-    def __init__(self, sections: dict[str, Sequence[tuple[str, str]]]) -> None:
-        super().__init__("Help", [("down", "more"), ("escape", "close")], unasked=False)
-        self._sections = sections
-
-    def body(self) -> ComposeResult:
-        with VerticalScroll():
-            for heading, lines in self._sections.items():
-                rows = (Content.assemble((f"  {key:15}", "bold"), text) for key, text in lines)
-                yield Static(Content("\n").join([Content.styled(heading, "bold $primary"), *rows]))
-
-
 async def help_screen(window: "WtermApp") -> None:
     keys = window.settings.keys
     sections: dict[str, Sequence[tuple[str, str]]] = {
@@ -64,8 +44,12 @@ async def help_screen(window: "WtermApp") -> None:
             (one.shown_key or " ".join(one.runs), one.title) for one in group if one.key
         ]
     sections |= {"While browsing": _BROWSING, "Mouse": _MOUSE}
-    sections["Settings"] = [("file", shortened_path(str(user_file()))), ("wterm doctor", "What works here")]
-    await Help(sections).ask(window)
+    sections["More"] = [
+        ("?", "In the agent panel: its keys and commands"),
+        ("settings", shortened_path(str(user_file()))),
+        ("wterm doctor", "What works here, and how to mend the rest"),
+    ]
+    await Help("Help", sections).ask(window)
 
 
 async def palette(window: "WtermApp") -> None:

@@ -66,17 +66,17 @@ class Side(Widget):
         if self.display:
             self.set_columns(self.columns(self._window.size.width) + columns)
 
-    async def open(self) -> Panel:
+    async def open(self, *, show: bool = True) -> Panel:
         async with self._opening:
             if not self.panel:
                 self._window.status_line.flash("Opening the agent…")
                 module = await asyncio.to_thread(importlib.import_module, "app.ui.panel.panel")
                 gc.freeze()  # as at the start
-                self._show(True)
+                self._show(show)
                 await self.mount(panel := module.AgentPanel(self._window.desk))
                 self.panel = panel
                 self._window.status_line.flash("")
-            self._show(True)
+            self._show(show or self.display)
             return self.panel
 
     def take_focus(self) -> None:

@@ -86,7 +86,7 @@ class StatusLine(Widget):
         right = [
             Part(3, label(index, 36).stylize("$bar-quiet")),
             self._agent_part(max(width // 4, 24)),
-            Part(80, _hint(keys.agent, "shell" if window.side.has_keyboard else "agent", "agent")),
+            Part(80, self._agent_hint()),
             Part(81, _hint(keys.leader, "menu", "menu")),
         ]
         right = [part for part in right if part.content.plain]
@@ -99,6 +99,13 @@ class StatusLine(Widget):
         place = label(f"{host}:{folder}" if host else shortened_path(folder, room), max(room, 20))
         left = [Part(7, place.stylize("bold")), Part(5, branch), Part(90, notice)]
         return [part for part in left if part.content.plain], right
+
+    def _agent_hint(self) -> Content:
+        """A full-screen program gets the agent's key itself, unless it follows the leader."""
+        window, keys = self._window, self._window.settings.keys
+        if window.side.has_keyboard:
+            return _hint(keys.agent, "shell", "agent")
+        return _hint(f"{keys.leader} " * window.workspace.pane.program.full_screen + keys.agent, "agent", "agent")
 
     def _agent_part(self, room: int) -> Part:
         settings = self._window.desk.settings

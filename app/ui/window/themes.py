@@ -9,6 +9,7 @@ from app.terminal.ghostty.screen import is_dark
 from app.ui.host.colours import HostColours
 
 _FROM_HOST = ("auto", "dark", "light")
+_SELECTION = Color(80, 150, 240)
 NAMES = (*_FROM_HOST, *sorted(name for name in BUILTIN_THEMES if not name.startswith("ansi")))
 
 
@@ -30,9 +31,8 @@ def theme_named(name: str, host: HostColours) -> Theme:
         "scrollbar-background-hover": "ansi_default",
         "scrollbar-background-active": "ansi_default",
         "border-blurred": shades["line"],
-        "input-cursor-background": "ansi_default",
-        "input-cursor-foreground": "ansi_default",
-        "input-cursor-text-style": "reverse",
+        "block-cursor-background": background.blend(_SELECTION, 0.3).hex,
+        "block-cursor-foreground": foreground.hex,
     }
     return replace(
         theme,

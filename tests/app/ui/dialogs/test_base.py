@@ -83,3 +83,25 @@ async def test_a_secret_is_not_shown(app):
     assert "hidden" not in app.text
     app.press("enter")
     assert await answer == "sk-hidden"
+
+
+def style_of(app, text):
+    app.screen.refresh()
+    frame = app.screen._compositor.render_update(full=True, screen_stack=app._background_screens)
+    return next(part.style for part in app.console.render(frame) if text in part.text)
+
+
+async def test_what_lies_behind_is_dimmed(app):
+    answer = await shown(app, Confirm("Sure?", "in front"))
+    await app.shows("in front")
+    assert style_of(app, "project").dim
+    assert not style_of(app, "in front").dim
+    answer.cancel()
+
+
+async def test_a_fields_cursor_is_the_hosts_own_colours_reversed(app):
+    answer = await shown(app, AskLine("Name"))
+    await until(lambda: app.focused)
+    cursor = app.focused.get_component_rich_style("input--cursor")
+    assert (cursor.reverse, cursor.color.is_default, cursor.bgcolor.is_default) == (True, True, True)
+    answer.cancel()

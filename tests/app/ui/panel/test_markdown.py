@@ -94,11 +94,11 @@ def test_a_diff_line_that_looks_like_a_header_is_a_line():
     diff = "--- a/q.sql\n+++ b/q.sql\n@@ -9,2 +9,2 @@\n--- comment\n+++ more\n same\n@@ -20 +20,0 @@\n-gone\n"
     assert [row.plain for row in diff_rows(diff, 30)] == [
         "q.sql",
-        " 9 --- comment",
-        " 9 +++ more",
-        "10  same",
+        " 9 − -- comment",
+        " 9 + ++ more",
+        "10   same",
         " ⋮",
-        "20 -gone",
+        "20 − gone",
     ]
     assert diff_totals(diff).plain == "+1 −2"
 

@@ -77,3 +77,22 @@ async def test_an_impatient_second_enter_opens_no_second_picker(app):
     app.press("escape")
     await app.shows("❯ hello", "enter send")
     assert len(app.screen_stack) == 1
+
+
+async def test_a_model_that_the_settings_have_since_named_is_taken(app):
+    app.desk.focus_terminal()
+    await until(lambda: app.shell.has_focus)
+    app.desk.settings = load_settings(model="openai/mended")
+    app.agent_panel.focus_prompt()
+    await until(lambda: app.link.state.model == "openai/mended")
+
+
+async def test_a_key_exported_after_a_failure_reaches_the_next_turn(project):
+    async with window(project) as app:
+        await app.send("hello")
+        app.link.end("error")
+        await until(lambda: not app.agent_panel.busy)
+        app.desk.env["OPENAI_API_KEY"] = "mended"
+        app.press(*"again", "enter")
+        await until(lambda: len(app.links) == 2 and app.link.prompts)
+        assert app.link.env["OPENAI_API_KEY"] == "mended"

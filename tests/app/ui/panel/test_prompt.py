@@ -141,7 +141,7 @@ def test_the_history_file_drops_what_is_too_old_to_recall(monkeypatch):
 
 async def test_a_menu_says_how_long_it_is(app):
     app.press("/", "down")
-    await app.shows(f"2 of {len(app.agent_panel.prompt.completer.commands)}")
+    await app.shows(f"2 of {len(app.agent_panel.prompt.completer.commands())}")
 
 
 async def test_plan_mode_names_the_way_out(app):
@@ -160,3 +160,10 @@ async def test_a_mistyped_command_reaches_the_model_only_if_sent_again(app):
 @pytest.mark.parametrize("text", ["/api is slow", "/etc/hosts", "/UNDO skip"])
 async def test_paths_and_the_agents_commands_are_sent_at_once(app, text):
     await app.send(text)
+
+
+def test_a_huge_prompt_that_comes_back_stands_as_a_label_and_is_sent_whole():
+    editor, text = Editor(), "a line\n" * 50_000
+    editor.replace(text)
+    assert editor.text == "[paste 1: 50,000 lines]"
+    assert editor.take() == text

@@ -9,6 +9,7 @@ from agent.events import OpenView
 from agent.host import Approval, Question, Verdict
 from app.ui.panel import attention
 from tests.support.basics import until
+from tests.support.desks import window
 
 RUN = Approval("Run this command?", "make test", "make runs anything", "/srv/app", "To check the fix", ("Makefile",))
 
@@ -155,3 +156,10 @@ async def test_a_question_takes_a_choice_or_words(app, keys, answer):
         if key == "down":
             await app.pilot.pause()
     assert await asking == answer
+
+
+async def test_in_a_wide_window_a_request_leaves_the_conversation_in_sight(project):
+    async with window(project, size=(130, 24)) as app:
+        verdict = await asked(app)
+        assert app.screen.frame.region.right <= app.agent_panel.region.x
+        verdict.cancel()

@@ -7,7 +7,7 @@ import pytest
 from agent import events
 from app.ui.panel import commands, session
 from app.ui.panel.describe import command_in, open_view
-from app.ui.panel.session import MOST_RESTARTS
+from app.ui.panel.keeper import MOST_RESTARTS
 from index.common.errors import WtermError
 from tests.support.basics import until, write_files
 from tests.support.desks import window
@@ -60,7 +60,7 @@ async def test_the_mode_key_never_passes_through_all(app):
     for mode in "edits", "sandboxed", "ask":
         app.press("shift+tab")
         await until(lambda mode=mode: app.link.state.mode == mode)
-        await app.shows(f"{mode} gpt-4o")
+        await app.shows(f"{mode} · gpt-4o")
     app.press(*"/mode all", "enter")
     await until(lambda: app.link.state.mode == "all" and app.desk.status.startswith("all"))
 
@@ -68,7 +68,7 @@ async def test_the_mode_key_never_passes_through_all(app):
 async def test_plan_mode_is_shown_and_outlasts_a_new_conversation(app):
     app.press(*"/plan", "enter", *"/new", "enter")
     await until(lambda: len(app.link.opened) == 2 and app.link.state.planning)
-    await app.shows("ask plan")
+    await app.shows("ask · plan")
 
 
 async def test_a_dead_agent_comes_back_on_the_same_conversation_and_mode(app):
@@ -84,7 +84,7 @@ async def test_a_dead_agent_comes_back_on_the_same_conversation_and_mode(app):
 
 async def test_one_that_keeps_dying_is_left_until_the_next_prompt(app):
     for lives in range(1, MOST_RESTARTS + 2):
-        await until(lambda lives=lives: len(app.links) == lives and not app.agent_panel.session.starting)
+        await until(lambda lives=lives: len(app.links) == lives and not app.agent_panel.session.keeper.starting)
         app.link.die()
     await app.shows("The agent is not running")
     app.press(*"hello", "enter")
@@ -95,7 +95,7 @@ async def test_a_failure_in_the_panel_is_told_and_ends_nothing(app, monkeypatch)
     async def broken(*_):
         raise ZeroDivisionError
 
-    monkeypatch.setitem(commands._COMMANDS, "rules", broken)
+    monkeypatch.setitem(commands.base.COMMANDS, "rules", broken)
     app.press(*"/rules", "enter")
     await app.shows("ZeroDivisionError")
     await app.send("still here")

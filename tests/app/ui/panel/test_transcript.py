@@ -1,7 +1,12 @@
 """Events on screen."""
 
+import asyncio
+
 from agent import events
 from agent.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
+from agent.host import Question
+from app.ui.dialogs.confirm import Confirm
+from app.ui.panel.cards import Card
 from app.ui.panel.items import Item
 from app.ui.panel.transcript import Transcript
 from tests.support.basics import until
@@ -38,7 +43,9 @@ async def test_text_shows_as_it_streams_with_tokens_and_cost(app):
     await app.shows("▌ hello", "It is", "Working")
     app.link.emit(Text("lf** done."))
     app.link.emit(events.Usage(12_000, 400, 0.25, 12_800, 128_000))
-    await app.shows("It is half done.", "gpt-4o", "12k tok · 10% ctx · $0.25")
+    await app.shows("It is half done.", "gpt-4o", "10% ctx · $0.25")
+    app.link.end()
+    await app.shows("12k tok · 10% ctx · $0.25")
 
 
 async def test_thinking_is_folded_until_asked_for(app):
@@ -58,7 +65,7 @@ async def test_cards_show_a_diff_or_why_they_failed(app):
     await app.shows("● Edit a.py", "● Search for x")
     app.link.emit(ToolFinished("1", True, "Done\nNew diagnostics:\na.py:1: undefined name", DIFF))
     app.link.emit(ToolFinished("2", False, "Bad pattern"))
-    await app.shows("✓ Edit a.py +1 −1", "1 -old line", "1 +new line", "! a.py:1: undefined name")
+    await app.shows("✓ Edit a.py +1 −1", "1 − old line", "1 + new line", "! a.py:1: undefined name")
     await app.shows("✗ Search for x", "Bad pattern")
 
 
@@ -106,8 +113,8 @@ async def test_a_reader_who_scrolled_back_is_not_pulled_down(app):
     app.press("pageup")
     await app.shows("↓ more", "line 25")
     app.link.emit(Text("the end"))
-    app.link.emit(events.Usage(5000))
-    await app.shows("5.0k", "line 25")
+    app.link.emit(events.Suggestion("go on"))
+    await app.shows("go on", "line 25")
     app.press("pagedown", "pagedown")
     await app.shows("the end")
 
@@ -150,6 +157,9 @@ async def test_children_show_as_a_tree_and_each_has_a_transcript(app):
     await app.shows("Child agent scout/digger", "dig here")
     app.link.emit(ChildEvent("scout", ChildEvent("digger", Text("struck gold"))))
     await app.shows("struck gold")
+    asking = asyncio.create_task(app.link.host.ask(Question("Dig on?")))
+    await app.shows("The agent needs you")
+    asking.cancel()
 
 
 async def test_undo_is_hinted_after_a_turn_that_wrote(app):
@@ -162,3 +172,47 @@ async def test_undo_is_hinted_after_a_turn_that_wrote(app):
     app.link.end()
     await app.shows("ctrl+y copy")
     assert "/undo" not in app.text
+
+
+def folded(name, kind, result):
+    card = Card(ToolStarted("1", name, "Title a.py", kind, {}))
+    card.finish(result)
+    return [row.plain.strip() for row in card.rows(40)[1:]]
+
+
+def test_a_folded_diff_spends_its_rows_on_what_changed():
+    context = "         unchanged\n" * 20
+    diff = f"--- a/a.py\n+++ b/a.py\n@@ -1,21 +1,21 @@\n{context}-        old\n+            new\n"
+    assert folded("edit", "edit", ToolFinished("1", True, "", diff)) == ["21 − old", "21 +     new"]
+
+
+def test_a_resumed_command_that_failed_shows_the_end_of_its_output():
+    result = ToolFinished("1", False, "collecting\n" * 30 + "1 failed\n[exit status 1]")
+    assert folded("run_command", "execute", result)[-2:] == ["│ 1 failed", "│ [exit status 1]"]
+
+
+def test_a_childs_card_begins_its_report():
+    result = ToolFinished("1", True, "scout finished. Its last message:\nNine callers.")
+    assert folded("start_agent", "think", result) == ["│ Nine callers."]
+
+
+def test_a_suggestion_gets_no_card():
+    assert texts_after(ToolStarted("1", "suggest", "Suggest", "think", {}), ToolFinished("1", True, "")) == []
+
+
+async def test_a_dialog_in_the_middle_of_a_drag_does_not_freeze_the_transcript(app):
+    await app.pilot.mouse_down(app.agent_panel.view, offset=(7, 0))
+    await app.push_screen(Confirm("Sure?", "text", unasked=False))
+    app.press("y")
+    app.link.emit(Text("still moving"))
+    await app.shows("still moving")
+
+
+async def test_a_retry_that_voids_what_is_being_read_leaves_no_blank_page(app):
+    await app.send("hello")
+    app.link.emit(Text("".join(f"line {number}\n\n" for number in range(40))))
+    await app.shows("line 39")
+    app.press("pageup")
+    await app.shows("↓ more")
+    app.link.emit(events.Retrying("Cut short", 1, 600))
+    await app.shows("Cut short", "▌ hello")

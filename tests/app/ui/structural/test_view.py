@@ -22,7 +22,7 @@ async def test_matches_are_listed_with_their_captures_and_open_in_the_editor(pro
         opened = asyncio.Queue()
         app.desk.edit_file = lambda *place: opened.put(place)
         app.press(*"old($X)", "enter")
-        await app.shows("2 matches in 2 files", "a.py:2  old([b])", "$X [b]")
+        await app.shows("2 matches in 2 files", "a.py:2  old([b])", "$X [b]", "1   x = 1")
         app.press("down", "ctrl+o")
         assert await opened.get() == (project / "b.js", 1)
 
@@ -37,9 +37,10 @@ async def test_a_rewrite_is_written_only_after_its_review(project):
     async with view(project) as app:
         app.press(*"old($X)", "tab", *"new($X)", "enter")
         await app.shows("y accept", "new([b])")
+        assert "say why not" not in app.text  # there is no model to tell
         assert (project / "b.js").read_text() == "old(2);\n"
         app.press("y")
-        await app.shows("Wrote 2 files. `wterm undo`")
+        await app.shows("Wrote 2 files.", "/undo")
         assert (project / "b.js").read_text() == "new(2);\n"
 
 

@@ -24,6 +24,15 @@ def test_one_key_asks_the_agent_to_fix_the_last_failure_and_a_block_can_be_attac
         assert "fine 56" in server.requests[1].text
 
 
+def test_a_command_is_described_without_narrowing_the_shell(launch):
+    with ModelServer("echo $COLUMNS wide") as server:
+        outer = launch(env=server.env(), columns=80).ready()
+        outer.send(LEADER, "d", "say how wide\r")
+        outer.until("echo $COLUMNS wide", 90)
+        outer.send("\r")
+        outer.until("80 wide")
+
+
 def test_a_handed_over_program_gets_a_tab_and_gives_the_keyboard_back_to_the_panel(launch):
     def hand_over(request):
         handle = re.search(r"\b(?:handle|id|command)\W+(\w*\d\w*)", request.results[-1])[1]

@@ -1,0 +1,33 @@
+"""The text field and the list, as every dialog has them."""
+
+from textual.widgets import Input, OptionList
+
+
+class Field(Input):
+    """One row, marked while it has the keyboard."""
+
+    DEFAULT_CSS = """
+    Field, Field:ansi { height: 1; padding: 0 0 0 1; border: none; border-left: blank; background: transparent; }
+    Field:focus, Field:ansi:focus { border: none; border-left: outer $primary; background-tint: transparent; }
+    Field > .input--cursor, Field:ansi > .input--cursor {
+        color: $foreground; background: $surface; text-style: reverse not dim;
+    }
+    """
+
+    def on_mount(self) -> None:
+        self.cursor_blink = False
+
+
+class Choices(OptionList, can_focus=False):
+    """A list that is steered from the text field beside it."""
+
+    DEFAULT_CSS = """
+    Choices, Choices:ansi { height: auto; border: none; padding: 0; background: transparent; }
+    Choices > .option-list--option-highlighted, Choices:ansi > .option-list--option-highlighted {
+        color: $block-cursor-foreground; background: $block-cursor-background; text-style: none;
+    }
+    """
+
+    def move(self, step: int) -> None:
+        if self.option_count:
+            self.highlighted = max(0, min((self.highlighted or 0) + step, self.option_count - 1))
