@@ -33,6 +33,7 @@ _STOP_REASONS: dict[str, Any] = {"cancelled": "cancelled", "limit": "max_turn_re
 
 class AgentServer:
     def __init__(self, version: str, load_settings: LoadSettings, open_terminals: OpenTerminals) -> None:
+        self.prompted = False
         self._version = version
         self._load_settings = load_settings
         self._open_terminals = open_terminals  # for a client that lends none
@@ -115,7 +116,7 @@ class AgentServer:
         await self._find(session_id).configure(mode=None if planning else cast(Any, mode_id), planning=planning)
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
-        served = self._find(session_id)
+        served, self.prompted = self._find(session_id), True
         with as_request_errors():
             reason = await served.prompt(from_blocks(prompt))
             if reason == "error" and not served.outbox.extended:

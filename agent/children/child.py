@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from agent import events
@@ -66,6 +67,10 @@ class Child:
             self._report(events.Notice(str(error), "error"))
             self._report(events.TurnEnded("error"))
             self.result = Result(f"{self.name} failed: {error}", ok=False)
+        if self._unread and self.result.ok:
+            self.result = replace(
+                self.result, text=f"{self.result.text}\nIt had finished before your last message came."
+            )
         return self.result
 
     async def _work_in(self, worktree: Path | None) -> Result:

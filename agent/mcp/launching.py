@@ -39,7 +39,10 @@ def address_of(
         return _VARIABLE.sub(value_of, text)
 
     if server.url:
-        return Remote(expand(server.url), {name: expand(text) for name, text in server.headers.items()}, server.sse)
+        headers = {name: " ".join(expand(text).split()) for name, text in server.headers.items()}
+        if odd := [name for name, text in headers.items() if not (text.isascii() and text.isprintable())]:
+            raise WtermError(f"its header {odd[0]} holds a character that HTTP cannot carry")
+        return Remote(expand(server.url).strip(), headers, server.sse)
 
     trusted = is_trusted(root)
     given = {name: expand(text) for name, text in server.env.items()}

@@ -13,6 +13,7 @@ from index.common.text import encodable
 
 _OVERFLOW = re.compile(
     r"(?i)context.{0,12}(length|window|size|limit)|(prompt|input) is too long|input token count.*exceeds"
+    r"|maximum prompt length|reduce the length of the messages"
     r"|request too large"  # for the account's tokens a minute, so no wait would help
 )
 _THINKING = re.compile(

@@ -54,7 +54,8 @@ def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profil
     table, prefix = load_litellm().model_cost, provider.upper()
     known = table.get(f"{provider}/{name}") or table.get(name) or {}
     server = settings.api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
-    request = {"api_base": settings.api_base, "api_key": _key(provider, server), "reasoning_effort": settings.reasoning}
+    effort = settings.reasoning.strip().lower()
+    request = {"api_base": settings.api_base, "api_key": _key(provider, server), "reasoning_effort": effort}
     return Profile(
         settings.context_tokens or known.get("max_input_tokens") or _ASSUMED_CONTEXT,
         sees_images=not known or bool(known.get("supports_vision")),
@@ -70,8 +71,8 @@ def _key(provider: str, server: str | None) -> str | None:
     """None leaves it to litellm, which reads the provider's variables."""
     if server and (key := stored_key(f"{provider}@{server}")):
         return key
-    if os.environ.get(f"{provider.upper()}_API_KEY"):
-        return None
+    if key := os.environ.get(f"{provider.upper()}_API_KEY"):
+        return key.strip() if key != key.strip() else None  # a file saved with CRLF leaves a return in it
     if server:  # a key stored for the provider goes to no other server
         return NO_KEY if provider == "openai" else None
     return stored_key(provider)
@@ -104,5 +105,5 @@ def _ollama_profile(provider: str, name: str, settings: AgentSettings) -> Profil
     request = {"api_base": base, "num_ctx": size}
     can = shown.get("capabilities", ())
     if settings.reasoning and "thinking" in can:  # any other refuses the request
-        request["reasoning_effort"] = settings.reasoning
+        request["reasoning_effort"] = settings.reasoning.strip().lower()
     return Profile(size, sees_images="vision" in can, slow_to_start=True, request=request)

@@ -46,7 +46,8 @@ async def _serve(arguments: argparse.Namespace) -> int:
     reader, writer = await stdio_streams(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
     sys.stdout = sys.stderr  # a library's stray print must not reach the protocol
     env = dict(os.environ)  # before litellm's switches join it
-    start_warming()
     settings = partial(load_settings, model=arguments.model, approve=arguments.approve)
-    await AgentServer(__version__, settings, lambda cwd: aclosing(LocalTerminals(cwd, env))).serve(writer, reader)
+    server = AgentServer(__version__, settings, lambda cwd: aclosing(LocalTerminals(cwd, env)))
+    start_warming(too_late=lambda: server.prompted)
+    await server.serve(writer, reader)
     return 0

@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from agent.children.family import Family
 from agent.conversations import store
 from agent.conversations.replay import replay_children
 from agent.edits.review import ReviewVerdict
@@ -197,6 +198,20 @@ async def test_a_worktrees_result_is_one_review(repository):
     assert [file.path for file in it.host.reviews[-1].changes.files] == [
         str(repository / name) for name in ("a.txt", "b.txt")
     ]
+
+
+async def test_a_message_that_comes_too_late_is_not_passed_over_in_silence(repository):
+    async def review_slowly(review):
+        if not review.asker:  # of the whole result: the child has had its last step
+            family = it.session.context.service(Family)
+            await family.send(family.find("a"), "One more thing.")
+        return ReviewVerdict(review.changes)
+
+    script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[edit("one", "1"), "."])
+    async with chat(repository, otherwise=script) as it:
+        it.host.review = review_slowly
+        await it.say("task-main")
+    assert "before your last message" in it.requests[-1].results[0]
 
 
 async def test_a_worktree_needs_a_commit(project):

@@ -123,3 +123,12 @@ def test_an_editors_variables_are_filled_in_and_those_that_it_would_ask_for_are_
     assert arguments("${workspaceFolderBasename}${/}src") == ["project/src"]
     with pytest.raises(WtermError, match=r"\$\{input:api-key\}, which only VS Code"):
         arguments("--key=${input:api-key}")
+
+
+def test_a_pasted_header_loses_odd_spaces_and_is_never_quoted_in_an_error(project):
+    def headers(token):
+        return address_of(server_of({"url": "http://h", "headers": {"Key": token}}), project, {}, {}).headers
+
+    assert headers("Bearer\u00a0abc\r\n") == {"Key": "Bearer abc"}
+    with pytest.raises(WtermError, match=r"^its header Key holds a character that HTTP cannot carry$"):
+        headers("abc…")

@@ -1,5 +1,6 @@
 import itertools
 import json
+import os
 
 import pytest
 
@@ -105,3 +106,10 @@ async def test_a_model_name_without_a_provider_says_how_to_write_it(project):
     async with chat(project, model="my-llama") as it:
         assert await it.say("hello") == "error"
     assert "ollama/my-llama" in it.notices
+
+
+async def test_a_key_and_an_effort_work_as_people_type_them(project):
+    async with chat(project, "Hello.", provider="anthropic", reasoning="High") as it:
+        os.environ["ANTHROPIC_API_KEY"] = "from-a-crlf-file\r"
+        assert await it.say("hello") == "done"
+    assert (it.requests[0].headers["x-api-key"], it.requests[0]["thinking"]["type"]) == ("from-a-crlf-file", "enabled")
