@@ -1,5 +1,6 @@
 """Which language a file is in, and its tree-sitter parser."""
 
+import re
 from functools import cache
 from pathlib import PurePath
 from typing import Any, cast
@@ -59,6 +60,13 @@ def language_named(word: str) -> str:
     if name := key if key in _EXTENSIONS else _ALIASES.get(key) or _BY_EXTENSION.get(key):
         return name
     raise WtermError(f"Unknown language {word!r}. Known ones: {', '.join(LANGUAGES)}.")
+
+
+def is_too_deep(name: str, source: bytes) -> bool:
+    """Two grammars crash the process when their open blocks overflow a buffer. Only a worker may risk that."""
+    if name == "python":
+        return len(set(re.findall(rb"\n[ \t]{100,}", source))) > 300
+    return name == "markdown" and re.search(rb"(?m)^(?:[ \t>]|[-*+] |\d+[.)] ){200}", source) is not None
 
 
 @cache

@@ -88,7 +88,7 @@ class _Matcher:
         pending: list[Syntax] = [trees.root]
         while pending:
             node = pending.pop()
-            if node.type in kinds or (any_name and _NAME.search(node.type)):
+            if (kind := node.type) in kinds or (any_name and _NAME.search(kind)):
                 for shape in singles:
                     yield from self._whole(shape, node)
             if node.child_count and not is_comment(node):
@@ -146,8 +146,7 @@ class _Matcher:
             if node.is_named or node.type in _VALUE_KEYWORDS:
                 yield from self._bind(Capture(shape.name, node.start_byte, node.end_byte, (node,)), captures)
         elif isinstance(shape, Token):
-            start = node.start_byte
-            if self._source.startswith(shape.text, start) and self._trees.text(node).rstrip() == shape.text:
+            if self._has_token(shape, (node,), 0):
                 yield captures
         elif node.type != shape.kind:
             # In Rust, the pattern's last statement has no node around it unless it has its semicolon.
@@ -160,6 +159,11 @@ class _Matcher:
             for last, bound in self._row(shape.parts, 0, parts, 0, captures, node):
                 if last == len(parts) or shape.is_open:
                     yield bound
+
+    def _has_token(self, token: Token, parts: Sequence[Syntax], at: int) -> bool:
+        if at == len(parts) or not self._source.startswith(token.text, parts[at].start_byte):
+            return False
+        return self._trees.text(parts[at]).rstrip() == token.text
 
     def _text(self, shape: Text, node: Syntax, captures: Captures) -> Iterator[Captures]:
         if found := shape.expression.fullmatch(self._source, node.start_byte, node.end_byte):
@@ -179,6 +183,10 @@ class _Matcher:
         parent: Syntax | None,
     ) -> Iterator[tuple[int, Captures]]:
         """Each way in which the shapes from `step` on match the parts from `at` on, with where it stops."""
+        while step < len(shapes) and isinstance(token := shapes[step], Token):  # which leaves nothing to choose
+            if not self._has_token(token, parts, at):
+                return
+            step, at = step + 1, at + 1
         if step == len(shapes):
             yield at, captures
             return
@@ -189,8 +197,11 @@ class _Matcher:
             if shape.block:
                 stop = at + (at < len(parts) and parts[at].type == shape.block)
                 stops = range(stop, stop + 1)
+            following = shapes[step + 1] if step + 1 < len(shapes) else None
             for stop in stops:
                 self._spend()
+                if isinstance(following, Token) and not self._has_token(following, parts, stop):
+                    continue
                 for bound in self._bind(self._run(shape, parts, at, stop, parent), captures):
                     yield from self._row(shapes, step + 1, parts, stop, bound, parent)
             return
@@ -218,7 +229,8 @@ class _Matcher:
             raise PatternError("The pattern can match in too many ways. Use fewer `$$$` side by side.")
 
     def _bind(self, capture: Capture, captures: Captures) -> Iterator[Captures]:
-        earlier = next((one for one in captures if one.name == capture.name), None) if capture.name else None
+        is_repeated = capture.name in self._pattern.repeated
+        earlier = next((one for one in captures if one.name == capture.name), None) if is_repeated else None
         if earlier is None or self._is_same(earlier, capture):
             yield (*captures, capture)
 

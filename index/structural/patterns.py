@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from index.common.errors import WtermError
+from index.languages import is_too_deep
 from index.structural.metavariables import Hole, Spelling, spellings, split
 from index.structural.nodes import Syntax
 from index.structural.scaffolds import Role, Scaffold, ladder
@@ -74,6 +75,8 @@ def compile_pattern(text: str, language: str) -> Pattern:
     if len(text) > MAX_CHARACTERS:
         raise PatternError(f"A pattern may have at most {MAX_CHARACTERS:,} characters.")
     text = tidy(text)
+    if is_too_deep(language, text.encode(errors="replace")):
+        raise PatternError("The pattern is nested too deeply.")
     pieces = split(text, language)
     holes = [piece for piece in pieces if isinstance(piece, Hole)]
     if len(holes) > MAX_HOLES:

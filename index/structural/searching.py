@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from index.common.errors import WtermError
 from index.common.project import git_root
-from index.languages import language_named, language_of
+from index.languages import is_too_deep, language_named, language_of
 from index.structural.matching import Match, find_matches, may_match
 from index.structural.patterns import PatternError, compile_pattern
 from index.structural.protocol import Found
@@ -87,6 +87,8 @@ class Search:
                     raise WtermError("The search was cancelled.")
                 content = read(path.parent, path.name)
                 if content and may_match(self._patterns[grammar], content.source) and b"\0" not in content.source:
+                    if is_too_deep(grammar, content.source):
+                        raise WtermError(f"{self._label(path)} is nested too deeply to parse. Search another path.")
                     running.append((path, pool.submit(Trees, grammar, content.source)))
                 if len(running) > 4 * WORKERS:
                     first, parsing = running.popleft()

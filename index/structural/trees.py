@@ -9,7 +9,7 @@ from index.structural import dart
 from index.structural.nodes import Group, Syntax, is_comment
 
 _STRING = re.compile(r"string|heredoc|nowdoc|regex|^char(acter)?(_literal|list)?$|^rune_literal$|^sigil$|^text_block$")
-_SEPARATORS = frozenset({",", ";", "\n", "\0", ""})
+_LAYOUT = frozenset({",", ";", "\n", "\0", "", "empty_statement", "heredoc_body"})
 _KEEPS_SEMICOLONS = frozenset({"for_statement", "for_clause", "for_loop_parts", "array_expression", "token_tree"})
 # Lists that braces already delimit: a pattern's `$$$` must be able to stand beside their items.
 _SPLICED = {
@@ -28,6 +28,14 @@ def is_string(kind: str) -> bool:
 
 def has_optional_parentheses(language: str, node: Syntax) -> bool:
     return node.type in _OPTIONAL_PARENTHESES.get(language, ())
+
+
+@cache
+def _layout(language: str, kind: str) -> frozenset[str]:
+    """The kinds of child that mean nothing in a node of this kind."""
+    if kind in _OPTIONAL_PARENTHESES.get(language, ()):
+        return _LAYOUT | {"(", ")"}
+    return _LAYOUT - {";"} if kind in _KEEPS_SEMICOLONS else _LAYOUT
 
 
 class Trees:
@@ -67,16 +75,11 @@ class Trees:
 
     def parts(self, node: Syntax) -> list[Syntax]:
         """The children that a pattern must account for."""
-        keeps = node.type in _KEEPS_SEMICOLONS
-        bare = ("(", ")") if has_optional_parentheses(self.language, node) else ()
+        layout = _layout(self.language, node.type)
         return [
             child
             for child in self.children(node)
-            if ((kind := child.type) not in _SEPARATORS or (keeps and kind == ";"))
-            and kind not in bare
-            and kind != "empty_statement"
-            and child.end_byte > child.start_byte
-            and not (is_comment(child) or kind == "heredoc_body")
+            if child.type not in layout and child.end_byte > child.start_byte and not is_comment(child)
         ]
 
     def tokens(self, nodes: Sequence[Syntax]) -> Iterator[bytes]:

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import json
 import os
+import signal
 import sys
 
 import msgspec
@@ -63,6 +64,7 @@ async def _answer_one(client: IndexClient, arguments: argparse.Namespace) -> Non
 async def _answer_lines(client: IndexClient, arguments: argparse.Namespace) -> None:
     async with progress_bar(client):
         await client.flush()
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # asyncio's own would wait for the next line
     for line in sys.stdin.buffer:
         query = line.decode("utf-8-sig", errors="replace").strip()
         print(_as_json(await client.search(query, arguments.k, arguments.path)), flush=True)

@@ -1,8 +1,10 @@
 import json
+import signal
+import subprocess
 
 import pytest
 
-from tests.support.basics import run_wterm, write_files
+from tests.support.basics import WTERM, run_wterm, write_files
 
 FILES = {"src/a.py": "\ndef peel_apple():\n    pass  # \x1b[2J\n", "lib/b.py": "apple = lemon\n"}
 
@@ -24,6 +26,16 @@ def test_each_line_of_input_gets_one_line_of_output(project):
     write_files(project, FILES)
     done = run_wterm("search", "--stdin", "--path", "lib", cwd=project, input="\ufeffapple\r\n\r\nnothing\nlemon")
     assert [len(json.loads(line)) for line in done.stdout.splitlines()] == [1, 0, 0, 1]
+
+
+def test_one_interrupt_ends_the_wait_for_a_line(project):
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "cwd": project}
+    with subprocess.Popen([WTERM, "search", "--stdin"], **pipes) as process:
+        process.stdin.write(b"apple\n")
+        process.stdin.flush()
+        assert process.stdout.readline() == b"[]\n"
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
 
 
 @pytest.mark.parametrize("words", [[], [" "], ["a", "--stdin"], ["a", "-k", "0"]])

@@ -7,8 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from index.common.errors import WtermError
 from index.structural.matching import find_matches, may_match
 from index.structural.patterns import PatternError, compile_pattern
+from index.structural.searching import Search
 from index.structural.trees import Trees
 
 # A function's body in each language, a line comment, and what ends a statement.
@@ -384,6 +386,21 @@ def test_a_pattern_past_a_limit_is_refused():
 def test_a_pattern_with_too_many_ways_to_match_is_refused():
     with pytest.raises(PatternError, match="too many ways"):
         matches("python", "f($$$, $$$, $$$, $$$, $$$, 2, 2)", f"f(2, {'1, ' * 200})")
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern", "source"),
+    [
+        ("a.md", "> x", "> " * 300 + "x"),
+        ("a.md", "- x", "".join("  " * depth + "- x\n" for depth in range(300))),
+        ("a.py", "f($X)", "".join(" " * depth + "if x:\n" for depth in range(600)) + " " * 600 + "f('a')"),
+    ],
+    ids=["quotes", "lists", "blocks"],
+)
+def test_nesting_that_would_crash_the_grammar_is_refused(tmp_path, name, pattern, source):
+    (tmp_path / name).write_text(source)
+    with pytest.raises(WtermError, match=f"{name} is nested too deeply"):
+        list(Search(tmp_path, tmp_path, pattern, name[2:]).matches())
 
 
 def test_deep_code_is_no_trouble():
