@@ -76,7 +76,7 @@ def rewriting(request: Request) -> Reply:
         return Reply("Rewritten.")
     body = f"+{rng.random():.12f}\n" * 500
     patch = "".join(f"*** Delete File: {name}\n*** Add File: {name}\n{body}" for name in NAMES)
-    command = {"command": "sleep 600 & echo started"}
+    command = {"command": "mkdir -p . && sleep 600 & echo started"}  # not read-only, so that undo follows it
     return Reply(
         calls=[("apply_patch", {"patch": f"*** Begin Patch\n{patch}*** End Patch\n"}), ("run_command", command)]
     )

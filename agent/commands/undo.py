@@ -10,6 +10,7 @@ from agent.events import Notice, Suggestion
 from agent.host import Question
 from agent.undo.recording import Recorder
 from agent.undo.reverting import Reversal, last_turn, plan_reversal
+from agent.undo.store import brief
 from index.common.errors import WtermError
 
 _TURNS_OFFERED = 9
@@ -60,14 +61,14 @@ async def rewind(context: Context, words: str) -> str:
     conversation.rewind(turn)
     context.reminders[:] = ["The user rewound the conversation to here. Read a file again before you change it."]
     context.emit(Suggestion(turn.prompt))
-    way_back = "/resume lists a copy with the later turns" + ", and /redo restores the files" * bool(reversal.files)
-    return f"Rewound to before “{_brief(turn.prompt)}”. {outcome}\n{way_back}."
+    redo_too = ", and /redo restores the files" if reversal.files else ""
+    return f"Rewound to before “{brief(turn.prompt)}”. {outcome}\n/resume lists a copy with the later turns{redo_too}."
 
 
 def _warn_of_unrecorded(context: Context) -> None:
     outlived = context.service(Recorder).outlived
     for one in dict.fromkeys(outlived):
-        said = f"`{_brief(one)}` was still running when its turn ended. What it has written since cannot be undone."
+        said = f"`{brief(one)}` was still running when its turn ended. What it has written since cannot be undone."
         context.emit(Notice(said, "warning"))
     outlived.clear()
 
@@ -79,7 +80,7 @@ async def _chosen_turn(context: Context, number: str) -> Turn | None:
     numbered = {str(back): turn for back, turn in enumerate(reversed(turns), 1)}
     if not number:
         choices = {
-            f"{_brief(turn.prompt)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)
+            f"{brief(turn.prompt)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)
         }
         answer = await context.host.ask(Question("Go back to before which turn?", tuple(choices)))
         if answer is None:
@@ -88,10 +89,6 @@ async def _chosen_turn(context: Context, number: str) -> Turn | None:
     if number not in numbered:
         raise WtermError(f"Say how many turns to take back, from 1 to {len(turns)}, as in /rewind 1.")
     return numbered[number]
-
-
-def _brief(text: str) -> str:
-    return " ".join(text[:500].split())[:60]
 
 
 async def _revert(context: Context, reversal: Reversal, skip_conflicts: bool) -> str | None:

@@ -21,6 +21,7 @@ MAX_OFFERED = 3
 
 PLANNING = "plan mode only reads"
 _ALL = "the mode is `all`"
+_INSIDE = "it is in the project"
 
 
 @dataclass(frozen=True)
@@ -56,12 +57,10 @@ class Policy:
         if self.mode == "all":
             return Decision("allow", _ALL)
         if not (why := self.places().why_read_asks(path)):
-            return Decision(
-                "allow", "it is in the project" if path.is_relative_to(self.root) else "its folder is readable"
-            )
+            return Decision("allow", _INSIDE if path.is_relative_to(self.root) else "its folder is readable")
         folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112 - Path's raises where it may not look
         narrow = not is_secret_place(path) and not holds_home(folder) and len(folder.parts) > 2
-        return Decision("ask", why, offer=(Grant("folder", str(folder)),) * narrow)
+        return Decision("ask", why, offer=(Grant("folder", str(folder)),) if narrow else ())
 
     def on_write(self, path: Path) -> Decision:
         if self.planning:
@@ -70,11 +69,9 @@ class Policy:
             return Decision("allow", _ALL)
         if why := Places(self.root).why_write_asks(path):
             return Decision("ask", why)
-        return (
-            Decision("ask", "edits need approval in this mode")
-            if self.mode == "ask"
-            else Decision("allow", "it is in the project")
-        )
+        if self.mode == "ask":
+            return Decision("ask", "edits need approval in this mode")
+        return Decision("allow", _INSIDE)
 
     def on_act(self, act: Act) -> Decision:
         for line in dict.fromkeys((act.command, act.grant)):
@@ -94,7 +91,7 @@ class Policy:
         grant = Grant("act", act.grant)
         if act.grant and grant in grants_in(self.project):
             return Decision("allow", f"you always allow {grant} here")
-        return Decision("ask", "", offer=(grant,) * bool(act.grant))
+        return Decision("ask", "", offer=(grant,) if act.grant else ())
 
     def on_command(self, need: RunCommand, shell: Shell) -> Decision:
         if "\0" in need.command or len(need.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
@@ -124,9 +121,8 @@ class Policy:
             return Decision("allow", why, read_only)
         if self.mode == "sandboxed" and (need.claimed_risky or not need.may_sandbox):
             why += "; it would run outside the sandbox"
-        return Decision(
-            "ask", why, read_only, offer=() if need.claimed_risky else self._offer(need, shell, found, grants)
-        )
+        offer = () if need.claimed_risky else self._offer(need, shell, found, grants)
+        return Decision("ask", why, read_only, offer=offer)
 
     def _denial(self, command: str, shell: Shell) -> Decision | None:
         if not command or not self.settings.deny:
@@ -168,4 +164,4 @@ def _own_doubts(need: RunCommand, found: "Findings") -> list[str]:
     """The model's word can only make the policy stricter. That a command writes is no news to a rule that allows it."""
     if need.claimed_risky:
         return ["the model marks it as risky"]
-    return ["the model says that it is not read-only"] * (need.claimed_read_only is False and found.read_only)
+    return ["the model says that it is not read-only"] if need.claimed_read_only is False and found.read_only else []

@@ -110,7 +110,7 @@ class Scope:
         return [Found(path) for path in paths] if len(paths) > 1 else paths or [plain]
 
     def _entries(self, folder: str, part: str) -> Iterator[str]:
-        name, slash = part.removesuffix("/"), "/" * part.endswith("/")
+        name, slash = part.removesuffix("/"), "/" if part.endswith("/") else ""
         if not has_wildcard(name):
             yield unescaped(part)
             return

@@ -79,5 +79,7 @@ def _shown(root: Path, name: str) -> str:
             content, more = file.read(MAX_SHOWN_BYTES), file.read(1)
     except OSError as error:
         return f"    [{error.strerror}]"
-    lines = content.decode("utf-8-sig", "replace").splitlines() + ["[… and more: read the file itself]"] * bool(more)
+    lines = content.decode("utf-8-sig", "replace").splitlines()
+    if more:
+        lines.append("[… and more: read the file itself]")
     return "\n".join(f"    {line}" for line in lines)

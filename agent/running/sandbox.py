@@ -140,7 +140,8 @@ def _look_through(root: Path) -> tuple[list[Path], list[Path]]:
     for folder, folders, files in os.walk(root):
         if ".git" in folders or ".git" in files:
             repositories.append(Path(folder, ".git"))
-        secrets += [Path(folder, name) for name in files if is_secret(f"{folder}/{name}")]
+        above = f"{folder}/" if "/." in folder else ""  # elsewhere the name decides, which takes less time
+        secrets += [Path(folder, name) for name in files if is_secret(above + name)]
         stores = [name for name in folders if is_secret(f"{folder}/{name}/file")]
         secrets += [Path(folder, name) for name in stores]
         folders[:] = [name for name in folders if name not in (".git", *PACKAGE_FOLDERS, *stores)]

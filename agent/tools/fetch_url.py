@@ -48,7 +48,8 @@ async def fetch_url(context: Context, arguments: FetchArguments) -> str:
     text, end = kept[arguments.url], arguments.offset + min(MAX_SHOWN_CHARACTERS, context.output_limit * 9 // 10)
     if arguments.offset > len(text):
         raise WtermError(f"The page has only {len(text):,} characters.")
-    return text[arguments.offset : end] + f"\n[More from offset={end}, of {len(text):,}]" * (end < len(text))
+    page = text[arguments.offset : end]
+    return f"{page}\n[More from offset={end}, of {len(text):,}]" if end < len(text) else page
 
 
 async def _fetch(context: Context, address: str) -> str:
@@ -68,9 +69,9 @@ async def _fetch(context: Context, address: str) -> str:
                 text = await asyncio.to_thread(_as_text, response, body[:MAX_BYTES])
                 if not response.is_success:
                     raise WtermError(f"{url} answered {response.status_code} {response.reason_phrase}.\n{text[:1000]}")
-                notes = [f"[Redirected to {url}]"] * (url != first)
-                notes += [f"[Only its first {MAX_BYTES:,} bytes were read]"] * (len(body) > MAX_BYTES)
-                return "\n".join([*notes, text])
+                if len(body) > MAX_BYTES:
+                    text = f"[Only its first {MAX_BYTES:,} bytes were read]\n{text}"
+                return text if url == first else f"[Redirected to {url}]\n{text}"
     except TimeoutError:
         raise WtermError(f"{url} gave no whole answer in {MAX_SECONDS} s.") from None
     except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:

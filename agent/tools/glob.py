@@ -21,13 +21,13 @@ class GlobArguments(Arguments):
 
 def _split(context: Context, pattern: str) -> tuple[Path, str]:
     """The folder that the pattern spells out, and the pattern below it."""
-    parts = PurePosixPath(pattern).parts
+    parts = PurePosixPath(f"{pattern}*" if pattern.endswith("/") else pattern).parts
     if not set(pattern) & set("*?{") and context.resolve(pattern).is_dir():
         return context.resolve(pattern), "**"
     if "/" not in pattern:
         return context.root, f"**/{pattern}"
     plain = list(takewhile(lambda part: not set(part) & set("*?[{"), parts[:-1]))
-    return context.resolve(str(Path(*plain))), "/".join(parts[len(plain) :]) + "/*" * pattern.endswith("/")
+    return context.resolve(str(Path(*plain))), "/".join(parts[len(plain) :])
 
 
 @tool(
@@ -56,5 +56,6 @@ async def glob(context: Context, arguments: GlobArguments) -> str:
     lines = sorted(map(context.label, shallowest))
     if len(found) > MAX_SHOWN or not whole:
         lines.append(f"[{len(lines)} of {'' if whole else 'at least '}{len(found):,} files. Narrow the pattern.]")
-    near = ", ".join(map(context.label, sorted(in_other_case)[:20]))
-    return "\n".join(lines) or "No files match." + f" In other letter case there are: {near}" * bool(near)
+    if not lines and (near := ", ".join(map(context.label, sorted(in_other_case)[:20]))):
+        return f"No files match. In other letter case there are: {near}"
+    return "\n".join(lines) or "No files match."

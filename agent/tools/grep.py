@@ -44,7 +44,7 @@ async def grep(context: Context, arguments: GrepArguments) -> str:
     """Find exact text or a regex in files, as path:line:text. Skips ignored, binary and secret files."""
     place = context.resolve(arguments.path)
     if not place.is_dir() and not place.is_file():
-        hint = " Wildcards belong in `glob`." * ("*" in arguments.path)
+        hint = " Wildcards belong in `glob`." if "*" in arguments.path else ""
         raise WtermError(f"{arguments.path} {'is no file or folder' if place.exists() else 'does not exist'}.{hint}")
     if "\0" in arguments.pattern + arguments.glob:
         raise WtermError("A pattern cannot hold a NUL character.")
@@ -58,10 +58,9 @@ async def grep(context: Context, arguments: GrepArguments) -> str:
     lines = [line for _, found in sorted(matches.by_file.items()) for line in found]
     if not whole:
         lines.append("[Stopped early, so there may be more. Narrow the pattern, path or glob.]")
-    hint = r" `\|` is a plain bar here: write `a|b` for either." * (
-        r"\|" in arguments.pattern and not arguments.literal
-    )
-    return "\n".join(lines) or f"No matches.{hint}"
+    if not lines and r"\|" in arguments.pattern and not arguments.literal:
+        return r"No matches. `\|` is a plain bar here: write `a|b` for either."
+    return "\n".join(lines) or "No matches."
 
 
 def _options(arguments: GrepArguments) -> list[str]:
@@ -130,4 +129,5 @@ def _around(line: str, column: int) -> str:
     raw = line.encode(errors="surrogateescape")
     before, text = (mask_secrets(part.decode(errors="replace")) for part in (raw[:column], raw))
     start = max(0, min(len(before) - MAX_COLUMNS // 3, len(text) - MAX_COLUMNS))
-    return "…" * bool(start) + text[start : start + MAX_COLUMNS] + "…" * (start + MAX_COLUMNS < len(text))
+    end = start + MAX_COLUMNS
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

@@ -69,7 +69,7 @@ class WorkTree:
             first_look = self._unwatched is None
             if self._unwatched is None:
                 entries = _UNWATCHED.findall(b"\0" + self._git.run("ls-files", "-z", "-v", "-s", index=self._index))
-                self._unwatched = [os.fsdecode(name) + "/" * bool(is_submodule) for is_submodule, name in entries]
+                self._unwatched = [os.fsdecode(name + b"/" if submodule else name) for submodule, name in entries]
         self.differing = {}
         for facts, name in zip(changed.result()[::2], changed.result()[1::2], strict=True):
             mode, mode_now, blob, *_ = facts[1:].split()

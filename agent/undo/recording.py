@@ -81,7 +81,8 @@ class Recorder:
             yield
         finally:
             self._attended.remove(writer)
-            self._left_running += [writer] * (writer not in self._left_running)
+            if writer not in self._left_running:
+                self._left_running.append(writer)
             async with self._lock:
                 await self._catch_up()
 

@@ -15,7 +15,17 @@ from msgspec import Struct
 
 from agent.edits.disk import MAX_FILE_BYTES, FileState, read_content
 from agent.undo.listing import MAX_LOOSE_FILES, Indexed, open_work_tree, unignored_files
-from agent.undo.store import ABSENT, NOT_KEPT, Checkpoints, Step, TurnRecord, Version, checkpoint_folder, checkpoints
+from agent.undo.store import (
+    ABSENT,
+    NOT_KEPT,
+    Checkpoints,
+    Step,
+    TurnRecord,
+    Version,
+    brief,
+    checkpoint_folder,
+    checkpoints,
+)
 from index.common.errors import WtermError
 
 MAX_COPIED_BYTES = 300_000_000  # by one look at the project
@@ -53,7 +63,7 @@ class Snapshot:
         """Record what differs now as the work of these commands, and go on from here."""
         if not Path(self._scratch.name).is_dir():  # without its index, git would call every file new
             raise WtermError("the snapshot has been removed")
-        names = " or ".join(dict.fromkeys(f"`{' '.join(command.split())[:60]}`" for command in commands))
+        names = " or ".join(dict.fromkeys(f"`{brief(command)}`" for command in commands))
         doubt = f"it changed while {names} ran, so you or another program may have done it"
         taken, paths = time.time_ns(), self._loose_files() | self._seen.keys()
         indexed = self._tree.as_indexed(self._seen.keys(), MAX_COPIED_BYTES) if self._tree else {}

@@ -68,6 +68,12 @@ class TurnRecord(NamedTuple):
     is_undo: bool = False
 
 
+def brief(text: str) -> str:
+    """A prompt or a command, as undo names it."""
+    line = " ".join(text[:1000].split())
+    return line if len(line) <= 60 else f"{line[:59]}…"
+
+
 class Checkpoints:
     def __init__(self, database: sqlite3.Connection) -> None:
         self._database = database
@@ -98,7 +104,7 @@ class Checkpoints:
         self._database.executemany("REPLACE INTO known VALUES (?, ?, ?)", ((p, *one) for p, one in learnt.items()))
 
     def record(self, turn: TurnRecord, steps: Iterable[Step]) -> None:
-        row = (turn.id, turn.conversation, encodable(" ".join(turn.prompt[:1000].split())[:70]), turn.is_undo)
+        row = (turn.id, turn.conversation, encodable(brief(turn.prompt)), turn.is_undo)
         self._database.execute("INSERT OR IGNORE INTO turns VALUES (?, ?, ?, ?, ?)", (*row, time.time()))
         self._database.executemany(
             "INSERT INTO steps VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, NULL)",

@@ -105,8 +105,10 @@ def _sides(lines: list[str]) -> _Sides:
         old_start, new_start = len(old), len(new)
         for line in group:
             text = line[1:].removeprefix("\ufeff") + "\n"
-            old += [text] * (line[0] != "+")
-            new += [text] * (line[0] != "-")
+            if line[0] != "+":
+                old.append(text)
+            if line[0] != "-":
+                new.append(text)
         if not is_context:
             runs.append(Run(range(old_start, len(old)), range(new_start, len(new))))
     return sides

@@ -138,14 +138,9 @@ def _check_changed_files(scope: Scope, git: list[str], subcommand: str, given: A
     if given.dashes_at is not None:
         operands.insert(given.dashes_at - len(verb), "--")
     options = given.spelled(drop=f"{SUMMARIES} --format --pretty --oneline --relative -I")
-    listing = [
-        "--name-status",
-        "-z",
-        "--format=",
-        "--no-ext-diff",
-        "--no-textconv",
-        *["-r"] * (subcommand == "diff-tree"),
-    ]
+    listing = ["--name-status", "-z", "--format=", "--no-ext-diff", "--no-textconv"]
+    if subcommand == "diff-tree":
+        listing.append("-r")
     # Without this, `git diff` would write the index.
     listed = scope.query(
         [*git, "-c", "diff.autoRefreshIndex=false", subcommand, *verb, *options, *listing, *operands],

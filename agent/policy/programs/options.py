@@ -28,6 +28,10 @@ class Arguments:
     dashes_at: int | None = None  # how many operands came before `--`
     late: list[str] = field(default_factory=list)  # options after an operand, which BSD programs take for operands
 
+    def note_if_late(self, word: str) -> None:
+        if self.operands:
+            self.late.append(word)
+
     def has(self, wanted: str) -> bool:
         return any(name in names(wanted) for name, _ in self.options)
 
@@ -73,14 +77,14 @@ def read_arguments(scope: Scope, argv: Sequence[str], known: str, *, options_fir
         if over or word == "-" or not word.startswith("-"):
             found.operands.append(word if isinstance(word, Found) or options_first else certain(word))
             continue
-        found.late += [word] * bool(found.operands)
+        found.note_if_late(word)
         if certain(word) == "--":
             found.dashes_at = len(found.operands)
             continue
         for name, value in _split(argv[0], word, kinds):
             if value is None and kinds[name] in ("=", ":", "<"):
                 value = certain(next(words, ""))
-                found.late += [value] * bool(found.operands)
+                found.note_if_late(value)
                 # Were we wrong that it takes a value, this would be an option that nobody checked.
                 if kinds[name] != ":" and re.match(r"-[-A-Za-z]", value):
                     raise NotReadOnly(f"the value of `{argv[0]} {name}` looks like an option")
