@@ -71,7 +71,7 @@ async def _ask(context: Context, profile: Profile, fresh_start: bool) -> Respons
 def _store(context: Context, response: Response, profile: Profile, fresh_start: bool) -> AssistantEntry:
     conversation = context.conversation
     reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
-    reply.fresh_start = fresh_start
+    reply.fresh_start, reply.context_size = fresh_start, profile.context_size
     if not reply.input_tokens:  # some local servers report none
         reply.input_tokens, reply.output_tokens = _tokens(context, profile), estimate_tokens(reply)
     context.spend(reply.cost or 0)
@@ -80,7 +80,7 @@ def _store(context: Context, response: Response, profile: Profile, fresh_start: 
     if context.spent > booked:
         reply.cost = context.spent - booked
     conversation.add(reply)
-    context.emit(usage_of(conversation.entries, _tokens(context, profile), profile.context_size))
+    context.emit(usage_of(conversation.entries, _tokens(context, profile)))
     return reply
 
 

@@ -104,6 +104,9 @@ class Session:
     async def _take_turn(self, prompt: Prompt) -> StopReason:
         context = self.context
         context.spent = 0
+        if not context.conversation.entries and prompt.labels and prompt.labels[0].startswith("$ "):
+            # One key sends the same words about every failed command.
+            context.conversation.title = encodable(f"{prompt.labels[0][:40]}: {prompt.text}")
         try:
             with context.conversation.taking_turn(prompt.text):
                 try:

@@ -18,7 +18,7 @@ from agent.acp.served import LoadSettings, Served
 from agent.acp.updates import PLAN_MODE, mode_state
 from agent.conversations import store
 from agent.conversations.conversation import Conversation
-from agent.conversations.replay import replay, replay_children
+from agent.conversations.replay import replay, replay_children, replay_plan
 from agent.link import AgentLink
 from agent.mcp.servers import offer_servers
 from agent.policy.settings import MODES
@@ -88,7 +88,7 @@ class AgentServer:
             await self.close_session(session_id)
             served = await self._open(conversation, cwd, mcp_servers, session_id)
         children = replay_children(conversation.id) if self._features else ()  # an editor has no place for them
-        for event in (*replay(conversation.entries), *children):
+        for event in (*replay(conversation.entries), *replay_plan(conversation.entries, conversation.root), *children):
             served.outbox.put(event)
         served.session.show_state()
         await served.outbox.flush()

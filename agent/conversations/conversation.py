@@ -28,7 +28,7 @@ class Conversation:
         self.id = store.new_id()
         self.root = root
         self.parent = parent
-        self._title = title  # if not its first prompt
+        self.title = title  # if not its first prompt
         self.entries: list[Entry] = []
         self.turns: list[Turn] = []
         self.turn = Turn(store.new_id(), "", 0)  # the current or last one
@@ -63,7 +63,7 @@ class Conversation:
             lock.release()
 
     def add(self, entry: Entry) -> None:
-        title = self._title or " ".join((self.turns[0] if self.turns else self.turn).prompt.split())[:100]
+        title = " ".join((self.title or (self.turns[0] if self.turns else self.turn).prompt).split())[:100]
         summary = store.Summary(self.id, str(self.root), title, time.time(), self.parent)
         store.append(summary, len(self.entries), self.turn.id, entry)
         self._remember(self.turn.id, entry)

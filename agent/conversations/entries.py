@@ -30,6 +30,7 @@ class AssistantEntry(Struct, tag="assistant", omit_defaults=True):
     fresh_start: bool = False  # it was made without the thinking before it, which the provider had refused
     input_tokens: int = 0
     output_tokens: int = 0
+    context_size: int = 0  # the window that it was made in
     cost: float | None = None
 
 

@@ -1,12 +1,16 @@
 """A stored conversation, as the events that it once was."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
 
 from agent.conversations import store
 from agent.conversations.entries import AssistantEntry, Entry, ResultEntry, SummaryEntry, UserEntry
-from agent.conversations.messages import INTERRUPTED
-from agent.events import ChildEvent, Event, Notice, Text, Thinking, ToolFinished, TurnEnded, Usage, UserMessage
+from agent.conversations.messages import INTERRUPTED, tokens_in_use
+from agent.documents.store import load_document
+from agent.events import ChildEvent, Event, Notice, Plan, Text, Thinking, ToolFinished, TurnEnded, Usage, UserMessage
 from agent.tools.gate import describe_call
+from index.common.errors import WtermError
 
 
 def replay(entries: Sequence[Entry]) -> Iterator[Event]:
@@ -26,7 +30,20 @@ def replay(entries: Sequence[Entry]) -> Iterator[Event]:
                 yield describe_call(call.id, call.name, call.arguments)
                 yield ToolFinished(call.id, result.ok, result.text, result.diff)
     if entries:
-        yield usage_of(entries)
+        yield usage_of(entries, tokens_in_use(entries, fixed=0))
+
+
+def replay_plan(entries: Sequence[Entry], root: Path) -> Iterator[Plan]:
+    """The last document with a checklist that the conversation used, as it stands now."""
+    calls = [call for entry in entries for call in getattr(entry, "calls", ()) if call.name == "documents"]
+    names = [describe_call(call.id, call.name, call.arguments).arguments.get("name", "") for call in calls]
+    for name in dict.fromkeys(reversed(names)):
+        from agent.documents.plans import plan_of  # with a Markdown parser
+
+        with suppress(WtermError):  # it was deleted
+            if (plan := plan_of(load_document(root, name))).steps:
+                yield plan
+                return
 
 
 def replay_children(conversation: str) -> Iterator[ChildEvent]:
@@ -37,7 +54,7 @@ def replay_children(conversation: str) -> Iterator[ChildEvent]:
             yield ChildEvent(child.title, event)
 
 
-def usage_of(entries: Sequence[Entry], context_used: int = 0, context_size: int = 0) -> Usage:
+def usage_of(entries: Sequence[Entry], context_used: int) -> Usage:
     replies = [entry for entry in entries if isinstance(entry, AssistantEntry)]
     costs = [
         entry.cost for entry in entries if isinstance(entry, AssistantEntry | SummaryEntry) and entry.cost is not None
@@ -47,5 +64,5 @@ def usage_of(entries: Sequence[Entry], context_used: int = 0, context_size: int 
         output_tokens=sum(reply.output_tokens for reply in replies),
         cost=sum(costs) if costs else None,
         context_used=context_used,
-        context_size=context_size,
+        context_size=replies[-1].context_size if replies else 0,
     )

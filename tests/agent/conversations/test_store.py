@@ -11,7 +11,9 @@ from agent.conversations import store
 from agent.conversations.conversation import Conversation
 from agent.conversations.entries import AssistantEntry, Call, ResultEntry, SummaryEntry, UserEntry
 from agent.conversations.export import as_markdown
-from agent.prompts import Image
+from agent.conversations.replay import replay, replay_plan
+from agent.events import Plan, Usage
+from agent.prompts import Attachment, Image
 from index.common.errors import WtermError
 from index.common.folders import data_dir
 from tests.support.basics import until
@@ -153,3 +155,18 @@ def test_a_fork_has_copies_of_the_child_agents_conversations(project):
     scout, tester = store.children(copy)
     assert [one.title for one in (scout, tester, *store.children(scout.id))] == ["scout", "tester", "digger"]
     assert Conversation.open(tester.id).entries == [UserEntry("task", "task")]
+
+
+async def test_a_replay_ends_with_the_plan_and_the_context_as_they_were(project):
+    plan = {"action": "create", "name": "work", "content": "- [x] one\n- [ ] two"}
+    calls = [("documents", plan), ("documents", {"action": "read", "name": "missing"})]
+    async with chat(project, Reply(calls=calls), Reply("Begun.", input_tokens=9_000)) as it:
+        await it.say("go")
+    entries = Conversation.open(it.conversation.id).entries
+    assert (list(replay(entries))[-1], *replay_plan(entries, project)) == (it.seen(Usage)[-1], *it.seen(Plan))
+
+
+async def test_a_conversation_about_a_command_is_titled_with_it(project):
+    async with chat(project, "Fixed.") as it:
+        await it.say("Fix this.", attachments=(Attachment("$ make test", "1 failed"),))
+    assert store.search(project)[0].title == "$ make test: Fix this."
