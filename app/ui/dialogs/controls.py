@@ -7,7 +7,10 @@ class Field(Input):
     """One row, marked while it has the keyboard."""
 
     DEFAULT_CSS = """
-    Field, Field:ansi { height: 1; padding: 0 0 0 1; border: none; border-left: blank; background: transparent; }
+    Field, Field:ansi {
+        height: 1; padding: 0 0 0 1; border: none; border-left: blank; color: $foreground; background: transparent;
+    }
+    Field > .input--placeholder, Field:ansi > .input--placeholder { color: $foreground; text-style: dim; }
     Field:focus, Field:ansi:focus { border: none; border-left: outer $primary; background-tint: transparent; }
     Field > .input--cursor, Field:ansi > .input--cursor {
         color: $foreground; background: $surface; text-style: reverse not dim;

@@ -24,6 +24,7 @@ _FOR_THE_MODEL = re.compile(
     r"^\[(?:Still running with handle=.*|exit status 0)\]$|\AThe user answers: |\A.* finished\. Its last message:\n",
     re.MULTILINE,
 )
+_THE_USER = re.compile(r"\AThe user(?= (?:said|\w+ed)\b)")
 _EXIT_STATUS = re.compile(r"^\[exit status \d+\]$", re.MULTILINE)
 _PADDING = re.compile(r"([ =_─━-])\1{3,}")
 
@@ -81,7 +82,7 @@ class Card(Item):
         if self._last_screen.strip():
             return _tail(self._last_screen, width)
         if result and not result.ok and not _EXIT_STATUS.search(result.output):  # of a command, its end says why
-            return _at_most(3, wrap(plain(result.output.strip()[: 5 * width], QUIET), width))
+            return _at_most(3, wrap(plain(_THE_USER.sub("You", result.output.strip()[: 5 * width]), QUIET), width))
         if result and self.call.name in _HEAD_ROWS:
             return _head(_FOR_THE_MODEL.sub("", result.output), width, _HEAD_ROWS[self.call.name])
         return _tail(_FOR_THE_MODEL.sub("", result.output), width) if result and self.call.kind == "execute" else []

@@ -80,5 +80,7 @@ class Note(Item):
 
     def draw(self, width: int) -> list[Text]:
         mark, colour = {"info": ("· ", QUIET), "warning": ("! ", WARNING), "error": ("✗ ", BAD)}[self._level]
-        text = plain(self.text.rstrip()[:MOST_CHARACTERS], BAD if self._level == "error" else "")
-        return hanging(Text(mark, f"bold {colour}"), text, width)
+        lines = plain(self.text.rstrip()[:MOST_CHARACTERS], BAD if self._level == "error" else "").split("\n")
+        indent = Text("  " * (len(lines) > 2))  # in a list, so that each entry's start stands out
+        rows = (row for line in lines for row in hanging(Text(), line, width - 2 - indent.cell_len, indent))
+        return behind(Text(mark, f"bold {colour}"), rows)

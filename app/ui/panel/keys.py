@@ -132,4 +132,5 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
     browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
     planning = [("/plan", "ends it")] if session.state.planning else []
     undo = [("/undo", "reverts")] if session.transcript.wrote and not session.foreign else []
-    return [("?", "keys"), *take, *planning, *undo, *browse, ("shift+tab", "mode")]
+    mode = [] if session.foreign else [("shift+tab", "mode")]
+    return [("?", "keys"), *take, *planning, *undo, *browse, *mode]

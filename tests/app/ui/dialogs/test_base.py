@@ -105,3 +105,11 @@ async def test_a_fields_cursor_is_the_hosts_own_colours_reversed(app):
     cursor = app.focused.get_component_rich_style("input--cursor")
     assert (cursor.reverse, cursor.color.is_default, cursor.bgcolor.is_default) == (True, True, True)
     answer.cancel()
+
+
+async def test_in_a_named_theme_a_fields_text_is_not_in_the_hosts_colour(app):
+    app.theme = "nord"
+    answer = await shown(app, AskLine("Name"))
+    await until(lambda: app.focused)
+    assert not app.focused.rich_style.color.is_default
+    answer.cancel()

@@ -7,7 +7,7 @@ from agent.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded,
 from agent.host import Question
 from app.ui.dialogs.confirm import Confirm
 from app.ui.panel.cards import Card
-from app.ui.panel.items import Item
+from app.ui.panel.items import Item, Note
 from app.ui.panel.transcript import Transcript
 from tests.support.basics import until
 
@@ -194,6 +194,17 @@ def test_a_resumed_command_that_failed_shows_the_end_of_its_output():
 def test_a_childs_card_begins_its_report():
     result = ToolFinished("1", True, "scout finished. Its last message:\nNine callers.")
     assert folded("start_agent", "think", result) == ["│ Nine callers."]
+
+
+def test_a_rejection_is_put_to_the_user_in_the_second_person():
+    assert folded("run_command", "execute", ToolFinished("1", False, "The user said no: later")) == [
+        "You said no: later"
+    ]
+
+
+def test_a_listed_entry_that_wraps_is_indented():
+    rows = Note(events.Notice("one\nthe second entry\nthree")).rows(16)
+    assert [row.plain.rstrip() for row in rows] == ["· one", "  the second", "    entry", "  three"]
 
 
 def test_a_suggestion_gets_no_card():
