@@ -6,13 +6,16 @@ import sys
 from pathlib import Path
 
 from agent.policy.settings import MODES
+from app.cli.main import COMMANDS
 from index.common.errors import WtermError
 
 _WITHOUT_START_UP_FILES = {"bash": ["--noprofile", "--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("directory", nargs="?", metavar="DIR", help="where the shell starts (default: here)")
+    parser.add_argument(
+        "directory", nargs="?", type=_named_folder, metavar="DIR", help="where the shell starts (default: here)"
+    )
     parser.add_argument("--model", help="the agent's model, as litellm names it")
     parser.add_argument("--approve", choices=MODES, help="what the agent may do without asking")
     earlier = parser.add_mutually_exclusive_group()
@@ -21,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    folder = _folder(arguments)
+    folder = arguments.directory or _here()
     if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
         raise WtermError("The terminal needs a terminal to run in. In a script or a pipe, use `wterm ask`.")
     import asyncio
@@ -34,11 +37,16 @@ def run(arguments: argparse.Namespace) -> int:
     return asyncio.run(run_window(launch))
 
 
-def _folder(arguments: argparse.Namespace) -> Path:
-    if arguments.directory is not None:
-        if not Path(arguments.directory).is_dir():
-            arguments.usage_error(f"{arguments.directory!r} is neither a folder nor a command (see wterm --help)")
-        return Path(arguments.directory).resolve()
+def _named_folder(name: str) -> Path:
+    if os.path.isdir(name):  # noqa: PTH112 - this one never raises
+        return Path(name).resolve()
+    from difflib import get_close_matches
+
+    guess = "".join(f" Did you mean `wterm {close}`?" for close in get_close_matches(name.lower(), COMMANDS, 1))
+    raise argparse.ArgumentTypeError(f"{name!r} is neither a folder nor a command.{guess or ' See wterm --help.'}")
+
+
+def _here() -> Path:
     try:
         here, named = Path.cwd(), Path(os.environ.get("PWD", ""))
     except FileNotFoundError:

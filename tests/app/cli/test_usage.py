@@ -40,8 +40,9 @@ def test_every_argument_has_help(name):
         (["ask", "--resume", "nope", "x"], 1, "No conversation"),
         (["ask", "--image", "nope.png", "x"], 1, "nope.png"),
         (["ask", "x"], 1, "No model is set"),
+        (["serch", "x"], 2, "Did you mean `wterm search`"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_a_mistake_gets_its_status_and_a_message(project, words, status, says):
     done = run_wterm(*words, cwd=project)
