@@ -55,10 +55,9 @@ class Conversation:
         except Timeout:
             raise WtermError("This conversation is at work in another window. Wait for it, or fork it.") from None
         try:
-            with store.held_open():
-                self._load()
-                self.turn = Turn(store.new_id(), encodable(prompt), len(self.entries))
-                yield
+            self._load()
+            self.turn = Turn(store.new_id(), encodable(prompt), len(self.entries))
+            yield
         finally:
             lock.release()
 

@@ -5,7 +5,7 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 import msgspec
@@ -45,40 +45,23 @@ def folder_of(conversation: str) -> Path:
 
 
 @contextmanager
-def _connection() -> Iterator[sqlite3.Connection]:
+def _transaction() -> Iterator[sqlite3.Connection]:
+    """Not in WAL mode, which is quicker, but cannot be read on a full disk or shared over NFS."""
     path = private(data_dir()) / "conversations.db"
     path.touch(mode=0o600)
     try:
-        with closing(sqlite3.connect(path, timeout=30)) as database:
+        with closing(sqlite3.connect(path, timeout=30)) as database, database:
+            database.execute("PRAGMA secure_delete = ON")
+            database.execute("BEGIN IMMEDIATE")
             (version,) = database.execute("PRAGMA user_version").fetchone()
             if version > FORMAT_VERSION:
                 raise WtermError(f"{path} was written by a newer wterm. Upgrade to open it.")
+            if version == 0:
+                for statement in _SCHEMA:
+                    database.execute(statement)
             yield database
     except sqlite3.Error as error:
         raise WtermError(f"Cannot use {path}: {error}") from None
-
-
-@contextmanager
-def _transaction() -> Iterator[sqlite3.Connection]:
-    with _connection() as database, database:
-        database.execute("PRAGMA secure_delete = ON")
-        if database.execute("PRAGMA journal_mode").fetchone() == ("wal",):
-            database.execute("PRAGMA synchronous = NORMAL")
-        database.execute("BEGIN IMMEDIATE")
-        if database.execute("PRAGMA user_version").fetchone() == (0,):
-            for statement in _SCHEMA:
-                database.execute(statement)
-        yield database
-
-
-@contextmanager
-def held_open() -> Iterator[None]:
-    """Meanwhile an append survives a kill at once, but waits for no disk. The last to close the file syncs it."""
-    with _connection() as database:
-        with suppress(sqlite3.OperationalError):  # it is in use: a later turn will switch it
-            database.execute("PRAGMA journal_mode = WAL")
-        database.execute("SELECT 1 FROM sqlite_master").fetchall()  # a reader holds the log open
-        yield
 
 
 def append(summary: Summary, position: int, turn: str, entry: Entry) -> None:

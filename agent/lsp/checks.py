@@ -90,7 +90,7 @@ def _check_syntax(context: Context, changes: list[FileChange]) -> tuple[list[Dia
         try:
             found += new_syntax_errors(change)
         except TimeoutError:
-            notes.append(f"The syntax of {context.label(change.path)} was not checked: parsing it takes too long.")
+            notes.append(f"The syntax of {context.label(change.path)} was not checked: it is too garbled or too deep.")
     return found, notes
 
 

@@ -8,14 +8,14 @@ from tree_sitter import Node, Parser
 from agent.edits.changes import FileChange
 from agent.lsp.ledger import Diagnostic, added
 from agent.lsp.text import text_of
-from index.languages import grammar, language_of
+from index.languages import grammar, is_too_deep, language_of
 
 PARSE_SECONDS = 2.0
 _MAX_ERRORS = 500
 
 
 def new_syntax_errors(change: FileChange) -> list[Diagnostic]:
-    """Raises TimeoutError for a file that is too garbled to parse quickly."""
+    """Raises TimeoutError for a file that is too garbled or too deep to parse."""
     path, language = Path(change.path), language_of(change.path)
     if not language or language == "markdown" or not change.after or not text_of(change.after):
         return []
@@ -25,6 +25,8 @@ def new_syntax_errors(change: FileChange) -> list[Diagnostic]:
 
 def _parse(language: str, source: bytes) -> Node:
     """Recovering from errors can take minutes, so the text is cut off when the time is up."""
+    if is_too_deep(language, source):
+        raise TimeoutError
     deadline = time.thread_time() + PARSE_SECONDS
 
     def read(offset: int, _: object) -> bytes:

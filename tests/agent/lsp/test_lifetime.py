@@ -102,3 +102,8 @@ async def test_a_server_that_asks_for_the_saved_text_gets_it(project):
         await write(bench, "one = 1\n")
         await write(bench, "two = 2\n")
         await until(lambda: (project / "saved").exists() and (project / "saved").read_text() == "two = 2\n")
+
+
+async def test_nesting_that_would_crash_the_parser_is_not_parsed(project):
+    async with workbench(project, "edits", lsp={"enabled": False}) as bench:
+        assert "too deep" in await write(bench, "".join(f"{' ' * depth}if 'x':\n" for depth in range(600)))
