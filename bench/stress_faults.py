@@ -16,6 +16,7 @@ import shutil
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -26,7 +27,7 @@ from agent.conversations import store
 from agent.conversations.conversation import Conversation
 from agent.conversations.messages import to_messages
 from agent.edits.commit import recover
-from agent.events import Event, Notice, TurnEnded
+from agent.events import Event, Notice, ToolStarted, TurnEnded
 from agent.prompts import Prompt
 from app.cli.sessions import open_console_session
 from tests.support.basics import run_wterm, wait_for, write_files
@@ -35,6 +36,7 @@ from tests.support.model_server import ModelServer, Reply, Request
 from tests.support.outer import AGENT, LEADER, Outer
 
 NAMES = [f"part{number}.txt" for number in range(5)]
+LINES = 20  # few, or nearly every kill would come while the patch is still being streamed
 rng = random.Random()
 forking = multiprocessing.get_context("fork")  # so that 200 agents need not each import litellm
 
@@ -74,7 +76,7 @@ def rewriting(request: Request) -> Reply:
     """A model that replaces all the parts in one patch, runs a command, and is done."""
     if request["messages"][-1]["role"] == "tool":
         return Reply("Rewritten.")
-    body = f"+{rng.random():.12f}\n" * 500
+    body = f"+{rng.random():.12f}\n" * LINES
     patch = "".join(f"*** Delete File: {name}\n*** Add File: {name}\n{body}" for name in NAMES)
     command = {"command": "mkdir -p . && sleep 600 & echo started"}  # not read-only, so that undo follows it
     return Reply(
@@ -96,7 +98,7 @@ def assert_whole(project: Path, finished_turns: int) -> None:
     recover()
     contents = {(project / name).read_text() for name in NAMES}
     assert len(contents) == 1, "a change set landed in part"
-    assert contents.pop().count("\n") == 500, "a file is half written"
+    assert contents.pop().count("\n") == LINES, "a file is half written"
     assert sorted(path.name for path in project.iterdir()) == [".git", *NAMES], "a draft was left"
     conversations = [Conversation.open(summary.id) for summary in store.search(project)]
     assert sum(len(conversation.turns) for conversation in conversations) >= finished_turns, "a turn was lost"
@@ -106,7 +108,7 @@ def assert_whole(project: Path, finished_turns: int) -> None:
 
 @contextmanager
 def rewriting_agents(project: Path) -> Iterator[None]:
-    write_files(project, dict.fromkeys(NAMES, "0\n" * 500))
+    write_files(project, dict.fromkeys(NAMES, "0\n" * LINES))
     with ModelServer(otherwise=rewriting) as server:
         os.environ.update(server.env(), WTERM_CONTEXT_TOKENS="100000000")
         take_turns(project, 1, lambda event: None)  # so that what is imported late is imported before any fork
@@ -114,43 +116,47 @@ def rewriting_agents(project: Path) -> Iterator[None]:
 
 
 def agent(kills: int) -> str:
-    finished = 0
+    moments: Counter[str] = Counter()
     for batch in range(0, kills, 20):  # a new conversation now and then keeps the requests small
         with fresh_project() as project, rewriting_agents(project):
-            ended = forking.Value("i", 0, lock=False)
+            ended, tool = forking.Value("i", 0, lock=False), forking.Array("c", 30, lock=False)
 
-            def count(event: Event, ended=ended) -> None:
+            def follow(event: Event, ended=ended, tool=tool) -> None:
                 ended.value += event == TurnEnded("done")
+                tool.value = event.name.encode() if isinstance(event, ToolStarted) else b""
 
             for _ in range(min(20, kills - batch)):
-                before, process = ended.value, forking.Process(target=take_turns, args=(project, 1000, count))
+                before, process = ended.value, forking.Process(target=take_turns, args=(project, 1000, follow))
+                started = time.monotonic()
                 process.start()
                 wait_for(lambda ended=ended, before=before: ended.value > before)
-                time.sleep(rng.uniform(0, 0.3))
+                time.sleep(rng.uniform(0, time.monotonic() - started))  # anywhere in a turn, however loaded we are
                 process.kill()
                 process.join()
+                moments[tool.value.decode() or "a request or a save"] += 1
                 assert_whole(project, ended.value)
                 wait_for(lambda: not processes_of(project.parent))
-            finished += ended.value
-    return f"{kills} kills, over {finished} turns"
+    return f"{kills} kills: " + ", ".join(f"{count} in {moment}" for moment, count in sorted(moments.items()))
 
 
 def window(kills: int) -> str:
+    turns = 0
     with fresh_project() as project, rewriting_agents(project):
         for kill in range(kills):
             with Outer("--approve", "all", cwd=project) as outer:
-                if kill % 20 == 0:  # the agent takes seconds to start, so few of the kills wait for it
+                if in_a_turn := kill % 5 == 0:  # the agent takes seconds to start, so few of the kills wait for it
                     outer.ready().send("sleep 600\r", AGENT, "rewrite\r")
                     outer.until("Rewritten.")
                     outer.send("rewrite\r")
+                    turns += 1
                 else:
                     outer.send("sleep 600\r", LEADER, "c", "yes\r")
-                outer.idle(rng.uniform(0, 0.3 if kill % 20 == 0 else 1.2))
+                outer.idle(rng.uniform(0, 0.8 if in_a_turn else 1.2))
                 psutil.Process(outer.pid).kill()
                 outer.wait()
-            assert_whole(project, kill // 20 + 1)
             wait_for(lambda: not processes_of(project.parent))
-    return f"{kills} kills"
+            assert_whole(project, turns)
+    return f"{kills} kills, {turns} of them with the agent at work"
 
 
 def disk(_kills: int) -> str:
