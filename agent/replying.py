@@ -38,14 +38,22 @@ async def next_reply(context: Context) -> tuple[AssistantEntry, str]:
         except Overflow as error:
             if (overflows := overflows + 1) > 2:
                 raise WtermError(f"The request does not fit the model's context, even compacted: {error}") from None
-            if (size := _tokens(context, profile)) > 2 * _prefix_tokens(context, profile):
-                profile.context_size = min(profile.context_size, size)  # it is smaller than we were told
+            _believe_overflow(context, profile, last_try=overflows == 2)
         except ImagesRefused as error:
             has_images = any(getattr(entry, "images", ()) for entry in context.conversation.entries)
             if not (profile.sees_images and has_images):
                 raise
             profile.sees_images = False
             context.emit(Notice(f"{error}. The model goes on without images.", "warning"))
+
+
+def _believe_overflow(context: Context, profile: Profile, last_try: bool) -> None:
+    """The window is smaller than we were told. A local server's is often too small for the tools alone."""
+    size, was_small = _tokens(context, profile), profile.small
+    if size > 2 * _prefix_tokens(context, profile) or (last_try and not was_small):
+        profile.context_size = min(profile.context_size, size)
+    if profile.small and not was_small:
+        context.emit(Notice(f"This model takes under {size:,} tokens, so it gets only the basic tools.", "warning"))
 
 
 async def _make_room(context: Context, keep_recent: bool) -> None:

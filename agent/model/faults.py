@@ -19,7 +19,7 @@ _OVERFLOW = re.compile(
 _THINKING = re.compile(
     r"(?i)signature|thinking`? block|redacted_thinking|encrypted.content|reasoning_(content|details)|'rs_"
 )
-_GEMINI_DELAY = re.compile(r'(?:"retryDelay":\s*"|retry in )(\d+(?:\.\d+)?)s')
+_STATED_DELAY = re.compile(r'(?:"retryDelay":\s*"|retry in |try again in )(\d+(?:\.\d+)?)s')
 _JSON_STRING = r'":\s*("(?:[^"\\]|\\.)+")'
 _WRAPPING = re.compile(
     r"(litellm\.)?\w+(Error|Exception)(:| -) | Original exception:.*| ssl:<[^>]*>|\n\s*Traceback.*", re.S
@@ -62,10 +62,12 @@ def classify(error: Exception) -> WtermError:
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )
-    detail = mask_secrets(encodable(_message_in(raw))).strip()[:600].rstrip(".") or kind
+    said = " ".join(_message_in(raw).replace("\\n", " ").split())
+    detail = mask_secrets(encodable(said))[:600].rstrip(".") or kind
     wait = _retry_after(headers, raw)
     # Gemini words its limit per minute as OpenAI words an empty account, but says when to come back.
-    if status == 402 or (wait is None and re.search("insufficient_quota|exceeded your current quota", raw)):
+    for_good = wait is None or re.search(r"limit: 0\b", raw)
+    if status == 402 or (for_good and re.search("insufficient_quota|exceeded your current quota", raw)):
         return WtermError(f"The account is out of credit: {detail}")
     if status == 429 and not detail.startswith("Request too large"):
         return PassingFault(f"Rate limited (429): {detail}", wait)
@@ -73,6 +75,8 @@ def classify(error: Exception) -> WtermError:
         return Overflow(detail)
     if status in (401, 403) or re.search("API key not valid" if headers else r"(?i)api.?key|credentials", detail):
         return KeyRefused(f"The key is missing or refused: {detail}")
+    if "error parsing tool call" in detail:  # Ollama's word for a slip of the model's
+        return PassingFault("The model wrote a malformed call", attempts=3)
     if re.match("Connection error|Cannot connect", detail):
         return PassingFault(f"Cannot reach the provider: {detail}", attempts=4)
     if kind == "MidStreamFallbackError" and wait is None:
@@ -84,7 +88,7 @@ def classify(error: Exception) -> WtermError:
     refusal = f"The provider refused the request ({status}): {detail}"
     if _THINKING.search(detail):
         return ThinkingRefused(refusal)
-    return ImagesRefused(refusal) if re.search(r"(?i)image|vision|multimodal", detail) else WtermError(refusal)
+    return ImagesRefused(refusal) if re.search(r"(?i)image|\bvision|multimodal", detail) else WtermError(refusal)
 
 
 def _message_in(text: str) -> str:
@@ -105,4 +109,4 @@ def _retry_after(sent: Mapping[str, str], body: str) -> float | None:
         return max(0.0, float(headers["retry-after"]))
     with suppress(KeyError, ValueError):
         return max(0.0, parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time())
-    return float(found[1]) if (found := _GEMINI_DELAY.search(body)) else None
+    return float(found[1]) if (found := _STATED_DELAY.search(body)) else None

@@ -166,3 +166,36 @@ async def test_the_reason_for_refusing_an_image_is_told(project):
     async with chat(project, Reply("image exceeds 8000 pixels", status=400), "Blind.", provider="anthropic") as it:
         await it.say("look", images=(Image("image/png", PNG),))
     assert "8000 pixels" in it.notices
+
+
+async def test_a_local_server_too_small_for_every_tool_gets_the_basic_ones(project):
+    full = Reply("the request exceeds the available context size", status=400)
+    async with chat(project, otherwise=lambda request: full if len(request.text) > 12_000 else "Hello.") as it:
+        assert await it.say("hello") == "done"
+    assert "only the basic tools" in it.notices
+
+
+@pytest.mark.parametrize(
+    ("provider", "fault", "waits"),
+    [
+        ("ollama", Reply("error parsing tool call: raw='{'", status=400), 1),
+        ("gemini", Reply("You exceeded your current quota.\n* requests, limit: 0\nPlease retry in 9s", status=429), 0),
+    ],
+    ids=["a slip of the model's", "no free tier"],
+)
+async def test_a_request_is_made_again_only_where_that_can_help(project, provider, fault, waits):
+    async with chat(project, fault, "Hello.", provider=provider) as it:
+        await it.say("hello")
+    assert len(it.seen(Retrying)) == waits
+    assert "\\n" not in it.notices
+
+
+@pytest.mark.parametrize("model", ["gemini/gemini-3.1-pro-preview", MODELS["responses"], MODELS["ollama"]])
+async def test_another_provider_takes_over_in_the_middle_of_a_round_of_calls(project, model):
+    async with chat(project, GLOB, "Done.", provider="anthropic", max_steps=1) as it:
+        await it.say("go")
+        it.session.configure(model=it.session.context.settings.with_model(model))
+        assert await it.say("go on") == "done"
+    request = it.requests[1]
+    assert (len(request.results), "SIGNED" in request.text, "toolu_" in request.text) == (1, False, False)
+    assert ("thoughtSignature" in request.text) == model.startswith("gemini")  # it demands one, if only a dummy
