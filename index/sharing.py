@@ -29,9 +29,8 @@ class LocalIndex:
     def fragment_hashes(self, path: str, file_hash: bytes) -> list[bytes] | None:
         """None if the index has moved on from that version of the file."""
         with self._store.reading() as db:
-            if (
-                file_id := db.execute("SELECT id FROM files WHERE path = ? AND node = ?", (path, file_hash)).get
-            ) is None:
+            file_id = db.execute("SELECT id FROM files WHERE path = ? AND node = ?", (path, file_hash)).get
+            if file_id is None:
                 return None
             sql = "SELECT hash FROM fragments WHERE id BETWEEN ? AND ? ORDER BY id"
             return [digest for (digest,) in db.execute(sql, files.id_range(file_id))]

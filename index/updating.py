@@ -86,7 +86,7 @@ class Updater:
                 elif listing[path] == stamp and path not in reported:
                     del listing[path]
         if count > limit:
-            raise scan.too_many_files(self._root, limit)
+            raise scan.TooManyFiles(self._root, limit)
         return listing, gone
 
     def _jobs(self, db: apsw.Connection, paths: list[str], gone: list[str], progress: Progress) -> Iterator[Job]:

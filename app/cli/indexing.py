@@ -28,11 +28,8 @@ def add_root_option(parser: argparse.ArgumentParser) -> None:
 async def indexer(named_root: Path | None, asked: bool = False) -> AsyncIterator[IndexClient]:
     """The indexer of the folder that was named, or else of the project around the working directory."""
     root = named_root.resolve() if named_root else project_root(Path.cwd())
-    if (
-        not named_root
-        and (reason := why_not_indexed(root))
-        and (not asked or Path.home().resolve().is_relative_to(root))
-    ):
+    is_wanted = named_root or (asked and not Path.home().resolve().is_relative_to(root))
+    if not is_wanted and (reason := why_not_indexed(root)):
         raise WtermError(f"{reason}. To index it all the same, name it with --root.")
     settings = load_settings(root)
     async with aclosing(await IndexClient.start(root, settings.index, settings.team, asked=True)) as client:

@@ -47,7 +47,7 @@ class StaticEmbedder:
         from model2vec import StaticModel
 
         self._model = StaticModel.from_pretrained(folder, force_download=False)
-        self.name, self.dimensions = name, int(self._model.dim)
+        self.name, self.dimensions = name, self.embed([""]).shape[1]  # the first call takes a second: not a query's
         self.identity = _identity(folder, weights, self.dimensions)
 
     def embed(self, texts: Sequence[str]) -> Vectors:

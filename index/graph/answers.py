@@ -109,13 +109,13 @@ class _Answerer:
         """A symbol and all that it holds, with the methods that Go and C++ define outside a named type's body."""
         found = subject.with_nested()
         if self._query.symbol and subject.symbol.kind in TYPE_KINDS and subject.file.family in ("go", "c"):
-            for file in map(
-                self._snapshot.file, Modules(self._snapshot).in_folder(posixpath.dirname(subject.file.path))
-            ):
-                owned = [
-                    i for i, one in enumerate(file.symbols) if (one.owner, one.kind) == (subject.symbol.name, "method")
-                ]
-                found += [Definition(file, index) for index in owned]
+            beside = Modules(self._snapshot).in_folder(posixpath.dirname(subject.file.path))
+            found += [
+                Definition(file, index)
+                for file in map(self._snapshot.file, beside)
+                for index, symbol in enumerate(file.symbols)
+                if (symbol.owner, symbol.kind) == (subject.symbol.name, "method")
+            ]
         return list(dict.fromkeys(found))
 
     def _outline(self, subjects: list[Definition]) -> Iterator[Place]:

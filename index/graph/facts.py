@@ -170,13 +170,10 @@ class _Reader:
             symbol.name = symbol.name.strip("\"'`")
         elif kind in ("function", "declaration"):
             self._describe_function(symbol, node, captures)
+            is_in_module = outer and outer.kind == "module" and outer.name == symbol.owner
             if kind == "function" and is_marked_test(lines, symbol.line - 1):
                 symbol.kind = "test"
-            elif (
-                kind == "function"
-                and symbol.owner
-                and not (outer and outer.kind == "module" and outer.name == symbol.owner)
-            ):
+            elif kind == "function" and symbol.owner and not is_in_module:
                 symbol.kind = "method"
         return symbol
 

@@ -14,6 +14,7 @@ from index.indexer.board import Board
 from index.settings import IndexSettings
 from index.store.database import DAMAGE, Store, totals
 from index.tree.changes import Changes
+from index.tree.scan import TooManyFiles
 from index.tree.watcher import Watcher, start_watcher
 from index.updating import Updater
 from index.workers import Workers, WorkersBroken
@@ -36,14 +37,16 @@ class Freshness:
         self._running: asyncio.Task[None] | None = None
         self._scan_seconds, self._scanned_at = 0.0, time.monotonic()
         self._pending_failure = self._draft_failure = ""
+        self._exceeded_limit = 0  # which the project is known to be over, until there is news
 
     async def flush(self, suspects: Iterable[str] = ()) -> None:
         """Return once every change made before now is in the index. The empty path makes it look at every file."""
+        watcher, suspects = self._watcher, list(suspects)
+        if not (watcher and watcher.sees_all) or (not watcher.is_prompt and self._scan_seconds < _CHEAP_SCAN_SECONDS):
+            suspects.append("")
         for path in suspects:
             self._pending.upsert(path)
-        watcher = self._watcher
-        if not (watcher and watcher.sees_all) or (not watcher.is_prompt and self._scan_seconds < _CHEAP_SCAN_SECONDS):
-            self._pending.rescan()
+            self._exceeded_limit = 0
         await self._apply()
 
     async def flush_and_parse(self, suspects: Iterable[str] = ()) -> None:
@@ -106,6 +109,8 @@ class Freshness:
         self._pending.extend(news := self._watcher.take())
         if not self._watcher.is_prompt and len(self._pending.upserts) > _FLOOD:  # in which FSEvents drops news unsaid
             self._pending.rescan()
+        if news:
+            self._exceeded_limit = 0
         return bool(news)
 
     def _is_updating(self) -> bool:
@@ -119,6 +124,9 @@ class Freshness:
             self._take_news()
             if not self._pending:
                 return
+            if self._exceeded_limit == self.settings.max_files:
+                raise WtermError(self._pending_failure)
+            self._exceeded_limit = 0
             self._running = asyncio.create_task(self._update(self._pending))
             self._pending = Changes()
         await asyncio.wait([self._running])  # which, unlike a bare await, leaves it running if we are cancelled
@@ -134,12 +142,13 @@ class Freshness:
         except Exception as error:
             changes.extend(self._pending)
             self._pending, self._pending_failure = changes, self._failed(error)
+            self._exceeded_limit = error.limit if isinstance(error, TooManyFiles) else 0
         else:
             self._pending_failure = ""
             board.note("update", self._draft_failure)
-            if is_scan:
-                self._scanned_at = time.monotonic()
-                self._scan_seconds = self._scanned_at - started
+        if is_scan:
+            self._scanned_at = time.monotonic()
+            self._scan_seconds = self._scanned_at - started
         board.scanning, board.indexing = False, None
         board.watching = bool(self._watcher and self._watcher.sees_all)
         board.announce()

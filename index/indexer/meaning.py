@@ -142,7 +142,8 @@ class Meaning:
 
     def _report(self, error: Exception) -> None:
         logging.getLogger(__name__).warning("The embedder failed", exc_info=not isinstance(error, WtermError) and error)
-        reason = str(error).strip().partition("\n")[0][:300].rstrip(".") or type(error).__name__
+        unsaid = "it took too long" if isinstance(error, TimeoutError) else type(error).__name__
+        reason = str(error).strip().partition("\n")[0][:300].rstrip(".") or unsaid
         name = self._settings.index.embedder
         self._board.note("embedder", f"The embedder ({name}) failed: {reason}. Search goes by words meanwhile.")
 

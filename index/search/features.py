@@ -47,14 +47,20 @@ def _read_path(path: str) -> _Path:
     if stem in _NAMED_BY_FOLDER and folder:
         stem = folder.rpartition("/")[2]
     whole, words = name_term(stem), terms_of(stem)
-    folders = folder.split("/")
+    in_tests, is_vendored = _read_folder(folder)
     return _Path(
         [word for word in words if word != whole] or words,
         whole,
-        is_test=bool(_TEST_FILE.fullmatch(name)) or any(map(_TEST_FOLDER.fullmatch, folders)),
+        is_test=bool(_TEST_FILE.fullmatch(name)) or in_tests,
         is_prose=bool(_PROSE_OR_DATA.fullmatch(name)),
-        is_foreign=bool(_FOREIGN_FILE.fullmatch(name)) or any(map(_FOREIGN_FOLDER.fullmatch, folders)),
+        is_foreign=bool(_FOREIGN_FILE.fullmatch(name)) or is_vendored,
     )
+
+
+@lru_cache(maxsize=10_000)
+def _read_folder(folder: str) -> tuple[bool, bool]:
+    names = folder.split("/")
+    return any(map(_TEST_FOLDER.fullmatch, names)), any(map(_FOREIGN_FOLDER.fullmatch, names))
 
 
 def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Features, Features]:

@@ -81,11 +81,7 @@ class Connection:
                     if len(content) > MAX_BYTES or time.monotonic() > deadline:
                         raise httpx.ReadError("its reply is too long or too slow")
             wait = response.headers.get("retry-after", "")
-            if (
-                response.status_code != 429
-                or not wait.isdecimal()
-                or waited + int(wait) + 1 > MAX_RATE_WAIT_SECONDS + 1
-            ):
+            if response.status_code != 429 or not wait.isdecimal() or waited + int(wait) > MAX_RATE_WAIT_SECONDS:
                 return response.status_code, bytes(content)
             waited += int(wait) + 1
             time.sleep(int(wait))

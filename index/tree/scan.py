@@ -28,6 +28,13 @@ _CLOCK_GRAIN_NS = 2 * 10**9  # FAT's, the coarsest
 _SNIFFED_BYTES = 8192
 
 
+class TooManyFiles(WtermError):
+    def __init__(self, root: Path, limit: int) -> None:
+        remedy = "Leave some out in .wtermignore, or raise index.max_files."
+        super().__init__(f"{root} has more than {limit:,} files. {remedy}")
+        self.limit = limit
+
+
 class Content(NamedTuple):
     source: bytes
     mtime_ns: int
@@ -56,7 +63,7 @@ def scan(
         elif _can_be_indexed(status) and not is_secret(path):
             listing[path] = stamp_of(status)
             if len(listing) > limit:
-                raise too_many_files(root, limit)
+                raise TooManyFiles(root, limit)
     return listing
 
 
@@ -71,12 +78,6 @@ def stamp_at(root: Path, path: str) -> int | None:
 
 def _can_be_indexed(status: os.stat_result) -> bool:
     return stat.S_ISREG(status.st_mode) and status.st_size <= MAX_FILE_BYTES
-
-
-def too_many_files(root: Path, limit: int) -> WtermError:
-    return WtermError(
-        f"{root} has more than {limit:,} files. Leave some out in .wtermignore, or raise index.max_files."
-    )
 
 
 def ancestors(path: str) -> Iterator[str]:

@@ -89,11 +89,8 @@ class Index:
     def prove(self, message: protocol.Prove) -> protocol.Proved:
         drafts: dict[bytes, tuple[Any, ...]] = dict.fromkeys(message.removed, (None, None, None))
         for leaf in message.leaves:
-            drafts[leaf.path[:TAG_BYTES]] = (
-                leaf.hash,
-                leaf.path,
-                sha256(self._space + leaf.hash + leaf.proof).digest(),
-            )
+            digest = sha256(self._space + leaf.hash + leaf.proof).digest()
+            drafts[leaf.path[:TAG_BYTES]] = (leaf.hash, leaf.path, digest)
         if len(drafts) != len(message.leaves) + len(message.removed) or len(drafts) > MAX_NODES:
             raise _malformed(f"a batch names at most {MAX_NODES} files, and each once")
         if self._drafted + len(drafts) > 2 * MAX_FILES:

@@ -1,0 +1,52 @@
+import sys
+from contextlib import closing
+
+import pytest
+
+from index.common.errors import WtermError
+from index.indexer import freshness as freshness_module
+from index.indexer.board import Board
+from index.indexer.freshness import Freshness
+from index.settings import IndexSettings
+from index.store.database import Store
+from index.tree import scan
+from index.tree.changes import Changes
+from tests.support.basics import write_files
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs inotify")
+
+
+@pytest.fixture
+def scans(monkeypatch):
+    """The places of each scan."""
+    made, real = [], scan.scan
+    monkeypatch.setattr(scan, "scan", lambda root, places, *rest: made.append(places) or real(root, places, *rest))
+    return made
+
+
+@pytest.fixture
+async def freshness(project, tmp_path):
+    with closing(Store(tmp_path / "index")) as store:
+        made = Freshness(project, store, Board(store), IndexSettings(max_files=2))
+        with closing(made._watcher):
+            yield made
+
+
+async def test_a_project_that_is_too_large_is_not_listed_again_until_there_is_news(project, freshness, scans):
+    write_files(project, dict.fromkeys(["a", "b", "c"], b"\0"))
+    for _ in range(3):
+        with pytest.raises(WtermError, match="more than 2 files"):
+            await freshness.flush()
+    assert len(scans) == 1
+    (project / "a").unlink()
+    await freshness.flush()
+
+
+async def test_a_flood_of_news_from_a_watcher_that_may_drop_some_brings_a_rescan(freshness, scans, monkeypatch):
+    await freshness.flush()
+    monkeypatch.setattr(freshness_module, "_CHEAP_SCAN_SECONDS", 0)
+    monkeypatch.setattr(freshness._watcher, "is_prompt", False)
+    for count in (2, 2_000):
+        monkeypatch.setattr(freshness._watcher, "take", lambda count=count: Changes(set(map(str, range(count)))))
+        await freshness.flush()
+    assert scans[1:] == [{"0", "1"}, {""}]
