@@ -1,4 +1,4 @@
-"""What the policy, the PTY and the sandbox add to a command, beside a bare `bash -c` in the same run.
+"""What the policy, the PTY and the sandbox add to a command, beside a bare `bash -c` on a pipe and in a PTY.
 
 usage: python -m bench.commands [PROJECT]
 """
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from tests.support.basics import WTERM
@@ -25,25 +26,38 @@ def timed(argv, root):
     return time.perf_counter() - start
 
 
-def show(name, pairs):
-    ours, peer = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
-    print(f"{name:42}{ours:7.0f} ms  beside {peer:5.0f} ms  {ours / peer:5.1f}x")
+def timed_in_a_pty(argv, root):
+    """The least that any terminal pays: the output is read and thrown away."""
+    start = time.perf_counter()
+    master, slave = os.openpty()
+    with subprocess.Popen(argv, cwd=root, stdin=slave, stdout=slave, stderr=slave), suppress(OSError):
+        os.close(slave)
+        while os.read(master, 65_536):
+            pass
+    os.close(master)
+    return time.perf_counter() - start
+
+
+def show(name, rounds):
+    ours, *peers = (statistics.median(times) * 1000 for times in zip(*rounds, strict=True))
+    print(f"{name:42}{ours:7.0f} ms", *(f"  beside {peer:5.0f} ms {ours / peer:5.1f}x" for peer in peers))
 
 
 async def main(root):
     for mode, command in CASES:
         async with workbench(root, mode) as bench:
-            pairs = []
+            rounds, bash = [], ["bash", "-c", command]
             for _ in range(ROUNDS):
                 start = time.perf_counter()
                 assert (await bench.call("run_command", command=command)).ok
-                pairs.append((time.perf_counter() - start, timed(["bash", "-c", command], root)))
-            show(f"run_command {command} ({mode})", pairs)
+                rounds.append((time.perf_counter() - start, timed(bash, root), timed_in_a_pty(bash, root)))
+            show(f"run_command {command} ({mode})", rounds)
     policy, python = [WTERM, "policy", "ls"], [sys.executable, "-c", ""]
     show("wterm policy ls, beside an empty Python", [(timed(policy, root), timed(python, root)) for _ in range(ROUNDS)])
 
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
+        os.environ["GIT_PAGER"] = "cat"
         os.environ |= {f"XDG_{kind}_HOME": scratch for kind in ("CONFIG", "DATA", "STATE")}
         asyncio.run(main(Path(*sys.argv[1:]).resolve()))

@@ -132,7 +132,11 @@ def _mode_before(entry: Indexed, mode_now: int) -> int:
 def _look_at(store: Checkpoints, paths: set[str]) -> dict[str, _Seen]:
     known, learnt, seen = store.known(), {}, dict.fromkeys(paths, _NOTHING)
     settled, budget = time.time_ns() - _CLOCK_SLACK, MAX_COPIED_BYTES
-    is_real = cache(lambda folder: os.path.realpath(folder) == folder)
+
+    @cache
+    def is_real(folder: str) -> bool:
+        return not folder or (not os.path.islink(folder) and is_real(folder.rpartition("/")[0]))  # noqa: PTH114
+
     for path in sorted(paths):
         raw = path.encode(errors="surrogateescape")
         try:
