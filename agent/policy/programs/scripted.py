@@ -27,9 +27,8 @@ _SED_COMMAND = re.compile(
     re.VERBOSE | re.ASCII,
 )
 
-_AWK_REACHES_OUT = re.compile(
-    r"system\s*\(|getline|ENVIRON|ARG[VC]|PROCINFO|SYMTAB|FUNCTAB|extension|@[a-zA-Z_\s]|\\\n"
-)
+# In the awk of macOS, `system` needs no parentheses, and then runs each line.
+_AWK_REACHES_OUT = re.compile(r"system|getline|ENVIRON|ARG[VC]|PROCINFO|SYMTAB|FUNCTAB|extension|@[a-zA-Z_\s]|\\\n")
 _JQ = """-acCejMnrRsS --raw-output --join-output --compact-output --slurp --null-input --raw-input --sort-keys --tab
     --exit-status --ascii-output --monochrome-output --color-output --stream --indent="""
 

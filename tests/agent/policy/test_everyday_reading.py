@@ -88,7 +88,6 @@ def test_scripts_that_only_print_run(wrongly):
         sed -n '/a/{n;p}' src/a.py
         sed 'y/ab/cd/; s=a=b=' src/a.py
         awk '{print $1}' README.md
-        awk /filesystem/ README.md
         awk -F: 'NR>=10 && NR<=20 {printf "%s -> %s|\n", $1, $2}' README.md
         awk '$3 > 100 {n++} END {print n}' README.md
         jq -r '.env.name, (.a | keys)' data.json

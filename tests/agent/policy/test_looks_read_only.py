@@ -79,7 +79,7 @@ def test_scripts_that_write_or_run_ask(wrongly):
         sed -e p -e 'r /etc/hosts' src/a.py
         sed -f README.md src/a.py
         awk 'BEGIN {system("touch a")}'
-        awk 'BEGIN {system ("touch a")}'
+        awk '{system}' README.md
         awk '{print > "out"}' README.md
         awk '{printf("x") >> "out"}' README.md
         awk '/"/ {print | "sh"} /"/' README.md
