@@ -20,7 +20,7 @@ MAX_COLUMNS = 300
 
 _COLUMNS_READ = 20_000
 _RECORD = re.compile(r"(/[^\0]*)\0(\d+)(?::(\d+))?([:-]?)(.*?)\r?", re.DOTALL)
-_LINE_BREAK = re.compile(r"(\n|\\n)|\\.|\[(?:\\.|[^\]\\])*\]")  # the rest steps over escapes and classes
+_LINE_BREAK = re.compile(r"(\n|\\n)|\\.|\[(?:\\.|[^\]\\])*")  # the rest steps over escapes and classes
 
 
 class GrepArguments(Arguments):
@@ -83,10 +83,9 @@ def _options(arguments: GrepArguments) -> list[str]:
 def _globs(given: str) -> list[str]:
     if not given or given.startswith("!"):
         return []
-    globs = (
-        alternatives_of(given) if "{" in given else [one for part in given.split(",") for one in alternatives_of(part)]
-    )
-    return [one.strip().lstrip("/").removeprefix("./") if "/" in one else f"**/{one.strip()}" for one in globs]
+    listed = [given] if "{" in given else given.split(",")
+    globs = [one for part in listed for one in alternatives_of(part.strip())]
+    return [one.lstrip("/").removeprefix("./") if "/" in one else f"**/{one}" for one in globs]
 
 
 def _narrowing(globs: list[str]) -> list[str]:
@@ -127,6 +126,8 @@ class _Matches:
 def _around(line: str, column: int) -> str:
     """The part of a long line that holds the match. It is masked first, as half a secret would not be known for one."""
     raw = line.encode(errors="surrogateescape")
+    if len(line) <= MAX_COLUMNS:
+        return raw.decode(errors="replace")
     before, text = (mask_secrets(part.decode(errors="replace")) for part in (raw[:column], raw))
     start = max(0, min(len(before) - MAX_COLUMNS // 3, len(text) - MAX_COLUMNS))
     end = start + MAX_COLUMNS
