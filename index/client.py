@@ -98,6 +98,8 @@ class IndexClient:
             raise WtermError(f"{root} is not a folder.")
         if not asked and (reason := why_not_indexed(root)):
             raise WtermError(f"{reason}.")
+        if root.resolve() == Path("/"):
+            raise WtermError("The whole file system cannot be indexed. Name a project's folder.")
         client = cls(root, index, team)
         await client._connected()
         return client

@@ -4,7 +4,8 @@ import glob
 import os
 import stat
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
 from io import FileIO
 from itertools import dropwhile
 from pathlib import Path
@@ -58,8 +59,11 @@ def scan(
             status = os.lstat(full_path)
         except OSError:
             continue
-        if stat.S_ISDIR(status.st_mode) and on_folder:
-            on_folder(path)
+        if stat.S_ISDIR(status.st_mode):
+            if on_folder:
+                on_folder(path)
+            with suppress(OSError), os.scandir(full_path) as entries:
+                _check_rules(entry.path for entry in entries if entry.is_dir(follow_symlinks=False))
         elif _can_be_indexed(status) and not is_secret(path):
             listing[path] = stamp_of(status)
             if len(listing) > limit:
@@ -102,6 +106,7 @@ def _walk(root: Path, places: Collection[str], prefix: int) -> Iterator[str]:
 
     if not is_text(str(root)):
         raise WtermError(f"{visible(str(root))} cannot be searched, as its path is not UTF-8.")
+    _check_rules([str(root)])
     work_tree = git_root(root)
     walker = rignore.walk(
         root,
@@ -119,6 +124,13 @@ def _walk(root: Path, places: Collection[str], prefix: int) -> Iterator[str]:
             return
         except (OSError, ValueError):  # a folder that cannot be read or has just gone, or a name that is not UTF-8
             continue
+
+
+def _check_rules(folders: Iterable[str]) -> None:
+    """The walker reads the rules of each folder that it meets, and would never come back from a FIFO or /dev/zero."""
+    for path in (f"{folder}/{name}" for folder in folders for name in IGNORE_FILES):
+        if os.access(path, os.R_OK) and not (Path(path).is_file() or Path(path).is_dir()):
+            raise WtermError(f"{visible(path)} is not an ordinary file, so its rules cannot be read. Remove it.")
 
 
 def _further_rules(root: Path) -> Iterator[str]:

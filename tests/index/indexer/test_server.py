@@ -3,6 +3,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import aclosing
+from pathlib import Path
 
 import pytest
 
@@ -106,6 +107,12 @@ async def test_damage_in_the_middle_of_the_file_is_found_and_mended(project):
     path.write_bytes(content[: len(content) // 2].ljust(len(content), b"\xff"))
     async with connected(project) as client:
         assert (await found(client, "step_299"))[0] == "a.py"
+
+
+async def test_the_whole_file_system_is_refused_even_when_asked_for(monkeypatch):
+    monkeypatch.delattr(IndexClient, "_connected")  # so that a failure here starts nothing
+    with pytest.raises(WtermError, match="whole file system"):
+        await IndexClient.start(Path("/"), IndexSettings("none"), TeamSettings(), asked=True)
 
 
 async def test_refusals_name_their_limit_and_leave_the_indexer_serving(project):

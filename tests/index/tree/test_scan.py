@@ -86,6 +86,15 @@ def test_a_file_that_has_become_a_fifo_is_not_waited_on(project):
     assert scan.read(project, "a.py") is None
 
 
+@pytest.mark.parametrize("path", [".gitignore", "a/b/.wtermignore", "node_modules/.ignore"])
+@pytest.mark.parametrize("make", [os.mkfifo, lambda path: path.symlink_to("/dev/null")], ids=["fifo", "device"])
+def test_rules_that_might_never_end_are_refused(project, path, make):
+    (project / path).parent.mkdir(parents=True, exist_ok=True)
+    make(project / path)
+    with pytest.raises(WtermError, match=f"{path} is not an ordinary file"):
+        scan.scan(project, {""}, 100)
+
+
 def test_a_folder_that_is_gone_has_no_files(tmp_path):
     assert scan.scan(tmp_path / "gone", {""}, 100) == {}
 
