@@ -8,6 +8,7 @@ from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
 from textual.strip import Strip
+from textual.widget import Widget
 
 from app.ui.common.wording import single_line
 from index.common.text import visible
@@ -66,7 +67,9 @@ def clickable(text: Text, command: str) -> Text:
     return text
 
 
-def as_strip(row: Text, width: int, base: Style) -> Strip:
+def as_strip(row: Text, widget: Widget) -> Strip:
+    """As a whole line of that widget."""
+    base, width = widget.visual_style.rich_style, widget.scrollable_content_region.width
     segments = Segment.apply_style(Text.assemble(row).render(_CONSOLE), base)
     return Strip(segments).adjust_cell_length(width, base)
 

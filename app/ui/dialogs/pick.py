@@ -72,10 +72,12 @@ class Pick(Dialog[Value]):
 
     def on_resize(self) -> None:
         # In rows: the frame's automatic height does not heed a share of the screen.
-        self._list.styles.max_height = max(min(self.size.height - _OTHER_ROWS, self.size.height * 2 // 3), 1)
+        height = self.app.size.height
+        self._list.styles.max_height = max(min(height - _OTHER_ROWS, height * 2 // 3), 1)
 
     def ready(self) -> None:
         self.set_focus(self.field)
+        self.on_resize()  # before the first paint, which is then the only one
         self.call_next(self._fill)
 
     async def _fill(self) -> None:

@@ -1,8 +1,10 @@
 """The scrolling text of a document or an artifact."""
 
 import asyncio
+from collections.abc import Callable
 
 from rich.text import Text
+from textual import events
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
@@ -14,8 +16,9 @@ from app.ui.panel.markdown import MarkdownRows
 class Preview(ScrollView, can_focus=False):
     DEFAULT_CSS = "Preview { overflow-x: hidden; overflow-y: auto; scrollbar-gutter: stable; background: transparent; }"
 
-    def __init__(self) -> None:
+    def __init__(self, copy: Callable[[str], None]) -> None:
         super().__init__()
+        self._copy = copy
         self._shown = ("", False)
         self._rows: list[Text] = []
 
@@ -30,11 +33,15 @@ class Preview(ScrollView, can_focus=False):
     async def _lay_out(self) -> None:
         (text, is_markdown), width = self._shown, max(self.scrollable_content_region.width, 10)
         self._rows = await asyncio.to_thread(
-            lambda: MarkdownRows(width).of(text) if is_markdown else wrap(plain(text), width)
+            lambda: MarkdownRows(width, reflow=True).of(text) if is_markdown else wrap(plain(text), width)
         )
         self.virtual_size = Size(width, len(self._rows))
         self.refresh()
 
+    def on_click(self, event: events.Click) -> None:
+        if code := event.style.meta.get("copy"):
+            self._copy(code)
+
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y
-        return as_strip(self._rows[index] if index < len(self._rows) else Text(), self.size.width, self.rich_style)
+        return as_strip(self._rows[index] if index < len(self._rows) else Text(), self)

@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable
 from pathlib import Path
 from typing import ClassVar
 
@@ -63,7 +63,7 @@ class Browser(Dialog[Document]):
         ("left", "version(-1)"),
         ("right", "version(1)"),
         ("enter,e", "act('open')"),
-        ("a", "act('add')"),
+        ("a", "add"),
         ("r", "act('restore')"),
         ("x", "act('export')"),
         ("d", "act('delete')"),
@@ -84,7 +84,7 @@ class Browser(Dialog[Document]):
         self._desk, self._root, self._conversation = desk, root, conversation
         self._items, self._first = items, name
         self._item: Item | None = None
-        self._list, self._facts, self._preview = Choices(), Static(id="facts", markup=False), Preview()
+        self._list, self._facts, self._preview = Choices(), Static(id="facts", markup=False), Preview(desk.copy)
 
     def body(self) -> ComposeResult:
         yield Horizontal(self._list, Vertical(self._facts, self._preview))
@@ -112,7 +112,7 @@ class Browser(Dialog[Document]):
             facts = [f"@doc:{item.name}", f"version {item.version} of {item.latest}", ago(item.saved)]
             facts.append(progress(plan_of(item)))
             self._preview.show(item.text, is_markdown=True)
-            hints = [("e", "edit"), ("m", "mention")] + [("left", "older")] * (item.version > 1)
+            hints = [("e", "edit"), ("m", "attach")] + [("left", "older")] * (item.version > 1)
             hints += [("right", "newer"), ("r", "restore")] * (item.version < item.latest)
         elif item:
             try:
@@ -143,18 +143,22 @@ class Browser(Dialog[Document]):
         if isinstance(self._item, Document):
             self.dismiss(self._item)
 
-    def action_act(self, action: str) -> None:
-        if self._item or action == "add":
-            self.run_worker(self._act(getattr(self, f"_{action}")))
+    def action_add(self) -> None:
+        self.run_worker(self._act(self._add()))
 
-    async def _act(self, action: Callable[[Item | None], Awaitable[str | None]]) -> None:
+    def action_act(self, action: str) -> None:
+        actions = {"open": self._open, "restore": self._restore, "export": self._export, "delete": self._delete}
+        if self._item:
+            self.run_worker(self._act(actions[action](self._item)))
+
+    async def _act(self, action: Awaitable[str | None]) -> None:
         """An action that changes the list returns the name to show next."""
         with reporting_errors(self):
-            if (name := await action(self._item)) is not None:
+            if (name := await action) is not None:
                 self._items = await asyncio.to_thread(_items, self._root, self._conversation)
                 self._show_list(name)
 
-    async def _add(self, _: Item | None) -> str | None:
+    async def _add(self) -> str | None:
         if not (name := await AskLine("New note", "Its name:").ask(self.app)):
             return None
         return await self._edit(store.save_document(self._root, name, f"# {name}\n", replacing=0))

@@ -8,19 +8,7 @@ from rich.text import Text
 
 from agent.events import Usage
 from agent.policy.settings import Mode
-from app.ui.common.rows import (
-    ACCENT,
-    BAD,
-    GOOD,
-    QUIET,
-    WARNING,
-    clickable,
-    clip,
-    key_hint,
-    one_line,
-    plain,
-    wrap,
-)
+from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, key_hint, one_line, plain, wrap
 from app.ui.common.wording import duration, short_number
 from app.ui.panel.session import AgentSession
 

@@ -129,6 +129,8 @@ def hints(panel: "AgentPanel") -> list[tuple[str, str]]:
         return [("esc", "stop"), *take, ("?", "keys"), ("ctrl+o", "browse")]
     if panel.prompt.text:
         return [("enter", "send"), ("ctrl+j", "new line"), ("@", "file")]
+    if panel.draft.labels:
+        return [("enter", "send"), ("backspace", "detach"), ("?", "keys")]
     browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
     planning = [("/plan", "ends it")] if session.state.planning else []
     undo = [("/undo", "reverts")] if session.transcript.wrote and not session.foreign else []

@@ -32,7 +32,7 @@ class Lines(Widget):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        return as_strip(self._rows[y] if y < len(self._rows) else Text(), self.size.width, self.rich_style)
+        return as_strip(self._rows[y] if y < len(self._rows) else Text(), self)
 
     def on_click(self, event: events.Click) -> None:
         if command := event.style.meta.get("command"):

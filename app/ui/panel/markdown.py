@@ -28,8 +28,10 @@ def code_blocks(source: str) -> list[tuple[str, str]]:
 
 
 class MarkdownRows:
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, *, reflow: bool = False) -> None:
+        """A model means its line breaks. A file's are where an editor wrapped it, and `reflow` drops them."""
         self.width = width
+        self._reflow = reflow
         self._settled: list[Text] = []
         self._settled_length = 0
         self._spaced = False
@@ -50,7 +52,11 @@ class MarkdownRows:
 
     def _rows(self, block: str) -> list[Text]:
         tokens = (_PARSER if len(block) < _LONGEST_PARSED else _BLOCKS).parse(block)
-        if any(part.level >= _DEEPEST for token in tokens for part in (token, *(token.children or ()))):
+        parts = [part for token in tokens for part in (token, *(token.children or ()))]
+        for part in parts:
+            if self._reflow and part.type == "softbreak":
+                part.type, part.content = "text", " "
+        if any(part.level >= _DEEPEST for part in parts):
             rows = wrap(plain(block.strip("\n")), self.width)
         else:
             rows = _stack(Node(tokens), self.width, spaced=True)

@@ -27,7 +27,7 @@ def paint(panel: "AgentPanel") -> float | None:
     panel.below_prompt.show([chrome.options(session, width), chrome.hint_row(keys.hints(panel), width)])
     if waiting or (session.turn_began is None and not session.keeper.starting):
         return None
-    return 0.125 if panel.has_focus_within else 1.0
+    return 0.125 if panel.user_is_here else 1.0
 
 
 def _activity(panel: "AgentPanel", width: int) -> Text:

@@ -46,7 +46,7 @@ class AgentPanel(Widget):
         super().__init__()
         self.desk = desk
         self.session = AgentSession(self, desk.settings, desk.root)
-        self.attention = Attention(self._user_is_here, self.changed, self._call_user)
+        self.attention = Attention(lambda: self.user_is_here, self.changed, self._call_user)
         self.terminals = PanelTerminals(desk, self.attention, self._show_command)
         self.draft = Draft()
         self._keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
@@ -54,7 +54,7 @@ class AgentPanel(Widget):
         self.view = TranscriptView(self.session.transcript)
         self.prompt = PromptBox(PromptCompleter(lambda: commands.described(self)))
         self.header, self.above_prompt, self.below_prompt = Lines(), Lines(), Lines()
-        self._repaints = Repaints(lambda: paint(self), lambda: self.has_focus_within)
+        self._repaints = Repaints(lambda: paint(self), lambda: self.user_is_here)
         self._tasks: set[asyncio.Task[None]] = set()
         self.pane_root = desk.root
         self._following = asyncio.Lock()
@@ -224,7 +224,8 @@ class AgentPanel(Widget):
 
     # Input.
 
-    def _user_is_here(self) -> bool:
+    @property
+    def user_is_here(self) -> bool:
         return self.has_focus_within and self.app.screen is self.screen
 
     def _call_user(self, request: str) -> None:

@@ -134,12 +134,11 @@ class TranscriptView(Widget, can_focus=True):
             self.refresh(Region(0, changed[0], self.size.width, changed[-1] - changed[0] + 1))
 
     def render_line(self, y: int) -> Strip:
-        base = self.rich_style
         line = self._lines[y] if y < len(self._lines) else Line(_BLANK)
         if line.chosen:
-            return as_strip(Text.assemble(_MARK, line.row), self.size.width, base)
+            return as_strip(Text.assemble(_MARK, line.row), self)
         if id(line.row) not in self._strips:
-            self._strips[id(line.row)] = line.row, as_strip(Text.assemble(" ", line.row), self.size.width, base)
+            self._strips[id(line.row)] = line.row, as_strip(Text.assemble(" ", line.row), self)
         strip = self._strips[id(line.row)][1]
         if span := self._dragged_span(y):
             before, inside, after = (strip.crop(*cells) for cells in ((0, span[0]), span, (span[1], self.size.width)))

@@ -39,19 +39,17 @@ class FileList(ScrollView, can_focus=False):
             self.post_message(self.Chosen(sheet))
 
     def render_line(self, y: int) -> Strip:
-        index, width = self.scroll_offset.y + y, self.scrollable_content_region.width
-        return as_strip(
-            self._entry(self._sheets[index], width) if index < len(self._sheets) else Text(), width, self.rich_style
-        )
+        index = self.scroll_offset.y + y
+        return as_strip(self._entry(self._sheets[index]) if index < len(self._sheets) else Text(), self)
 
-    def _entry(self, sheet: Sheet, width: int) -> Text:
+    def _entry(self, sheet: Sheet) -> Text:
         is_current = sheet is self._current
         mark = Text.assemble(("▸" if is_current else " ", "blue"), tick(sheet) if self._ticks else "")
         alarming = any(note.kind == "error" for note in sheet.notes)
         numbers = Text.assemble(
             ("● " * bool(sheet.notes), "red" if alarming else "yellow"), totals(sheet.added, sheet.removed)
         )
-        room = max(width - mark.cell_len - numbers.cell_len - 2, 4)
+        room = max(self.scrollable_content_region.width - mark.cell_len - numbers.cell_len - 2, 4)
         name = Text(sheet.name if len(sheet.name) <= room else f"…{sheet.name[1 - room :]}", "bold" * is_current)
         name.truncate(room, pad=True)
         return Text.assemble(mark, name, " ", numbers)

@@ -6,9 +6,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from rich.text import Text
+from textual.strip import Strip
 from textual.widget import Widget
 
-from app.ui.common.rows import ACCENT, QUIET
+from app.ui.common.rows import ACCENT, QUIET, as_strip, clip
 from app.ui.common.syntax import Syntax
 from index.common.text import visible
 from index.messages import Hit
@@ -21,8 +22,9 @@ _LEXING_SECONDS = 0.01
 
 
 class Preview(Widget):
+    ALLOW_SELECT = False
     DEFAULT_CSS = """
-    Preview { width: 1fr; height: 1fr; text-wrap: nowrap; text-overflow: ellipsis; }
+    Preview { width: 1fr; height: 1fr; }
     Preview.-showing { border-top: solid $primary; border-title-color: $foreground; }
     """
 
@@ -45,7 +47,7 @@ class Preview(Widget):
             self._syntax = Syntax(hit.path, [_shown(line) for line in lexed])
             self.border_title = Text(visible(f" {hit.path}:{hit.start_line} "))
         self._hit = hit
-        self.refresh()
+        self._move(0)
 
     def turn(self, pages: int) -> None:
         self._move(pages * max(1, self.size.height - 1))
@@ -58,25 +60,38 @@ class Preview(Widget):
 
     def _move(self, lines: int) -> None:
         self._top = max(0, min(self._top + lines, max(self._top, len(self._lines) - self.size.height)))
+        self._lex_on()
         self.refresh()
 
-    def render(self) -> Text:
-        if not (hit := self._hit):
+    def on_resize(self) -> None:
+        self._move(0)
+
+    def on_mount(self) -> None:
+        self._lexing = self.set_interval(_LEXING_SECONDS / 2, self._lex_on, pause=True)
+
+    def _lex_on(self) -> None:
+        """A slice at a time, between keys. The rows are painted again only once all in sight have their colours."""
+        last = self._top + self.size.height - self._first_lexed
+        if self._syntax.spans(max(last, 0), time.monotonic() + _LEXING_SECONDS) is None:
+            self._lexing.resume()
+        else:
+            self._lexing.pause()
+            self.refresh()
+
+    def render_line(self, y: int) -> Strip:
+        return as_strip(self._row(self._top + y), self)
+
+    def _row(self, row: int) -> Text:
+        if not self._hit or row >= len(self._lines):
             return Text()
-        deadline, bottom = time.monotonic() + _LEXING_SECONDS, min(self._top + self.size.height, len(self._lines))
-        rows, is_coloured = [], True
-        for row in range(self._top, bottom):
-            is_hit = hit.start_line <= row + 1 <= hit.end_line
-            spans = self._syntax.spans(row - self._first_lexed, deadline) if row >= self._first_lexed else []
-            is_coloured &= spans is not None
-            text = Text(_shown(self._lines[row]), "" if is_hit else QUIET, spans=list(spans or ()))
-            if is_hit and self._words:
-                text.highlight_words(self._words, "bold underline", case_sensitive=False)
-            gutter = (f"{row + 1:>{len(str(bottom))}} ", QUIET), ("▌" if is_hit else " ", ACCENT)
-            rows.append(Text.assemble(*gutter, " ", text))
-        if not is_coloured:
-            self.set_timer(_LEXING_SECONDS, self.refresh)
-        return Text("\n").join(rows)
+        is_hit = self._hit.start_line <= row + 1 <= self._hit.end_line
+        spans = self._syntax.spans(row - self._first_lexed, deadline=0) if row >= self._first_lexed else []
+        text = Text(_shown(self._lines[row]), "" if is_hit else QUIET, spans=list(spans or ()))
+        if is_hit and self._words:
+            text.highlight_words(self._words, "bold underline", case_sensitive=False)
+        digits = len(str(min(self._top + self.size.height, len(self._lines))))
+        gutter = (f"{row + 1:>{digits}} ", QUIET), ("▌ " if is_hit else "  ", ACCENT)
+        return clip(Text.assemble(*gutter, text), self.size.width)
 
 
 def _shown(line: str) -> str:

@@ -47,7 +47,7 @@ class SearchView(Dialog[Hit]):
         ("ctrl+o", "edit"),
         Binding("tab,ctrl+t", "attach", priority=True),
     ]
-    DEFAULT_CSS = "SearchView #note { text-style: dim; height: auto; max-height: 3; margin: 0 0 1 2; }"
+    DEFAULT_CSS = "SearchView #note { text-style: dim; height: auto; max-height: 4; padding: 0 0 1 2; }"
 
     def __init__(self, desk: Desk, client: IndexClient, query: str) -> None:
         super().__init__(f"Search {client.root.name}", _HINTS, unasked=False, full=True)

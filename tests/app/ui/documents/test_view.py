@@ -56,3 +56,11 @@ async def test_an_artifact_is_shown_and_exported_but_overwrites_nothing(project)
             await scene.press(*keys, "enter")
         await until((project / "copy").exists)
     assert [(project / name).read_text() for name in ("run.log", "copy")] == ["newer\n", "all \x1b[31mpassed\n"]
+
+
+async def test_a_wrapped_paragraph_flows_and_a_click_copies_its_code(project):
+    save_document(project, "plan", "wrapped by\nan editor\n\n```sh\nmake test\n```\n", replacing=0)
+    async with showing(open_view, project) as scene:
+        await scene.shows("wrapped by an editor")
+        await scene.click("copy")
+        await until(lambda: scene.desk.copied == ["make test"])

@@ -15,6 +15,8 @@ class BareDesk:
     def __init__(self, app, root):
         self.app, self.root = app, root
         self.editor, self.edited, self.prompts, self.attached = None, [], [], []
+        self.copied = []
+        self.copy = self.copied.append
 
     async def edit_file(self, path, line=None):
         self.edited.append((path.name, line))
@@ -42,6 +44,10 @@ class Scene:
 
     async def resize(self, columns, rows):
         await self._pilot.resize_terminal(columns, rows)
+
+    async def click(self, text):
+        y, row = next((y, row) for y, row in enumerate(self.text.split("\n")) if text in row)
+        await self._pilot.click(offset=(row.index(text), y))
 
     async def press(self, *keys):
         """As the pilot does, but without its wait for an idle processor."""
