@@ -19,7 +19,8 @@ from index.common.errors import WtermError
 
 # The kernel hangs up on the foreground group when a session's leader exits. Run as a job, the command has left the
 # foreground by then, so `server &` lives on for the next command to talk to.
-_AS_A_JOB = ("/bin/sh", "-c", 'set -m; "$@"; exit $?', "wterm")
+# It first waits for an Enter, whose echo it takes back: until the reaper knows of it, a kill -9 would leave it running.
+_AS_A_JOB = ("/bin/sh", "-c", r'read _ || exit; printf "\033[H"; set -m; "$@"; exit $?', "wterm")
 
 _POLL_SECONDS = 0.1  # turning echo off makes no output, so it has to be looked for
 _PROMPT_SECONDS = 0.25  # a prompt is followed by silence, where a progress display is not
@@ -53,6 +54,7 @@ class LocalTerminals:
         env = {name: value for name, value in launch.env.items() if name not in ("COLUMNS", "LINES")}
         command = _Command(TranscribedProgram([*_AS_A_JOB, *launch.argv], launch.cwd, env | {"TERM": "xterm-256color"}))
         self._reaper.watch(command.program.pid)
+        command.program.write(b"\n")
         command.program.listen(lambda: self._changed(command))
         self._commands[handle := f"command-{next(self._numbers)}"] = command
         return handle

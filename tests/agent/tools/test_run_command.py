@@ -2,12 +2,14 @@ import asyncio
 import re
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
 from agent.host import Verdict
 from app.terminal import local
+from app.terminal.reaper import Reaper
 from tests.support.basics import WTERM, git, until, wait_for, write_files
 from tests.support.hosts import workbench
 
@@ -170,3 +172,17 @@ async def test_old_commands_are_forgotten_and_hold_no_terminal(bench, monkeypatc
         await run(bench, "true")
     assert psutil.Process().num_fds() <= open_files
     assert "No command has the handle 1" in (await bench.call("read_command_output", handle=1)).text
+
+
+async def test_a_command_starts_only_once_it_could_be_ended_after_a_crash(bench, project, monkeypatch):
+    watch, had_started = Reaper.watch, []
+
+    def watch_late(reaper, session):
+        time.sleep(0.2)
+        had_started.append((project / "started").exists())
+        watch(reaper, session)
+
+    monkeypatch.setattr(Reaper, "watch", watch_late)
+    await bench.call("run_command", command="touch started; echo first; echo second")
+    assert had_started == [False]
+    assert bench.host.terminals.program("command-1").screen.cursor.row == 2
