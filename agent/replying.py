@@ -1,7 +1,6 @@
 """Gets the model's next response: fits the conversation into the window, asks, and stores the answer."""
 
 import asyncio
-import json
 
 from agent.compaction import compact
 from agent.context import Context
@@ -9,7 +8,7 @@ from agent.conversations.entries import AssistantEntry, UserEntry
 from agent.conversations.messages import estimate_tokens, to_messages, tokens_in_use
 from agent.conversations.replay import usage_of
 from agent.events import Notice
-from agent.guidance.briefing import Briefing
+from agent.guidance.briefing import Briefing, Prefix
 from agent.intake import take_in
 from agent.model.faults import ImagesRefused, Overflow, ThinkingRefused
 from agent.model.model import Model
@@ -50,7 +49,7 @@ async def next_reply(context: Context) -> tuple[AssistantEntry, str]:
 def _believe_overflow(context: Context, profile: Profile, last_try: bool) -> None:
     """The window is smaller than we were told. A local server's is often too small for the tools alone."""
     size, was_small = _tokens(context, profile), profile.small
-    if size > 2 * _prefix_tokens(context, profile) or (last_try and not was_small):
+    if size > 2 * _prefix(context, profile).tokens or (last_try and not was_small):
         profile.context_size = min(profile.context_size, size)
     if profile.small and not was_small:
         context.emit(Notice(f"This model takes under {size:,} tokens, so it gets only the basic tools.", "warning"))
@@ -62,7 +61,7 @@ async def _make_room(context: Context, keep_recent: bool) -> None:
 
 
 async def _ask(context: Context, profile: Profile, fresh_start: bool) -> Response:
-    system, tools = context.service(Briefing).prefix(profile.small)
+    system, tools, _ = _prefix(context, profile)
     conversation, response = context.conversation, Response(context.settings.model, context.emit)
     messages = [{"role": "system", "content": system}]
     messages += to_messages(conversation.entries, context.settings.model, profile.sees_images, fresh_start)
@@ -93,8 +92,8 @@ def _store(context: Context, response: Response, profile: Profile, fresh_start: 
 
 
 def _tokens(context: Context, profile: Profile) -> int:
-    return tokens_in_use(context.conversation.entries, _prefix_tokens(context, profile))
+    return tokens_in_use(context.conversation.entries, _prefix(context, profile).tokens)
 
 
-def _prefix_tokens(context: Context, profile: Profile) -> int:
-    return len(json.dumps(context.service(Briefing).prefix(profile.small))) // 4
+def _prefix(context: Context, profile: Profile) -> Prefix:
+    return context.service(Briefing).prefix(lean=profile.small)

@@ -4,12 +4,13 @@ The prefix holds only what seldom changes, so that providers' caches hit. The re
 """
 
 import datetime
+import json
 import os
 import platform
 import re
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from agent.context import Context
 from agent.conversations.entries import Call, UserEntry
@@ -30,6 +31,12 @@ _NAMED_PATH = re.compile(r'"(?:path|program)"\s*:\s*"([^"]+)"|\*\*\* (?:\w+ File
 _SITUATION = "<reminder>\nToday is "
 
 
+class Prefix(NamedTuple):
+    system: str
+    tools: list[dict[str, Any]]
+    tokens: int  # about
+
+
 def reminder(text: str, limit: int) -> str:
     return f"<reminder>\n{for_model(text, limit)}\n</reminder>"
 
@@ -47,14 +54,14 @@ class Briefing:
         """Look at the disk again. Once a turn is often enough."""
         self.library = find_skills(self._context.root)
         self._deeper: set[Path] | None = None
-        self._prefixes: dict[bool, tuple[str, list[dict[str, Any]]]] = {}
+        self._prefixes: dict[bool, Prefix] = {}
 
-    def prefix(self, lean: bool) -> tuple[str, list[dict[str, Any]]]:
-        """The system prompt and the tools."""
+    def prefix(self, lean: bool) -> Prefix:
         if lean not in self._prefixes:
             tools = [tool for tool in all_tools().values() if tool.lean or not lean]
             offered = [schema_of(tool) for tool in tools if not tool.unavailable(self._context)]
-            self._prefixes[lean] = "\n\n".join(filter(None, self._sections(lean))), offered
+            system = "\n\n".join(filter(None, self._sections(lean)))
+            self._prefixes[lean] = Prefix(system, offered, len(json.dumps([system, offered])) // 4)
         return self._prefixes[lean]
 
     def _sections(self, lean: bool) -> Iterable[str]:

@@ -56,6 +56,8 @@ class Response:
                 )
                 async for chunk in stream:
                     self._take(chunk)
+                    if getattr(stream, "sent_stream_usage", False):
+                        break  # that was the last: litellm would now build and price the response again, for its log
                     wait = later_wait if self._size else first_wait  # an empty chunk often opens the silence
                     silence.reschedule(asyncio.get_running_loop().time() + wait)
         except TimeoutError:
