@@ -41,6 +41,8 @@ class Freshness:
 
     async def flush(self, suspects: Iterable[str] = ()) -> None:
         """Return once every change made before now is in the index. The empty path makes it look at every file."""
+        if self._board.scanning and self._running:  # the first scan sets the watches, and with them needs no second
+            await asyncio.wait([self._running])
         watcher, suspects = self._watcher, list(suspects)
         if not (watcher and watcher.sees_all) or (not watcher.is_prompt and self._scan_seconds < _CHEAP_SCAN_SECONDS):
             suspects.append("")

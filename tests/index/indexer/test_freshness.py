@@ -1,4 +1,6 @@
+import asyncio
 import sys
+import threading
 from contextlib import closing
 
 import pytest
@@ -30,6 +32,16 @@ async def freshness(project, tmp_path):
         made = Freshness(project, store, Board(store), IndexSettings(max_files=2))
         with closing(made._watcher):
             yield made
+
+
+async def test_a_search_during_the_first_scan_does_not_cause_another(freshness, scans, monkeypatch):
+    asked, real = threading.Event(), scan.scan
+    monkeypatch.setattr(scan, "scan", lambda *arguments: asked.wait(60) and real(*arguments))
+    first, second = asyncio.create_task(freshness.flush()), asyncio.create_task(freshness.flush())
+    await asyncio.sleep(0)
+    asked.set()
+    await asyncio.gather(first, second)
+    assert scans == [{""}]
 
 
 async def test_a_project_that_is_too_large_is_not_listed_again_until_there_is_news(project, freshness, scans):
