@@ -69,6 +69,7 @@ class WtermApp(App[None], inherit_bindings=False):
     ENABLE_COMMAND_PALETTE = False
 
     workspace: Workspace
+    preferences: Preferences
     memory: Memory
     deck: Deck
     side: Side

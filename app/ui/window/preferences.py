@@ -11,6 +11,9 @@ _PROBLEM_SECONDS = 20
 
 
 class Preferences:
+    mouse: bool  # whether wterm takes it from the host
+    _theme: str
+
     def __init__(self, window: "WtermApp") -> None:
         self._window = window
         self._adopt()
