@@ -37,6 +37,7 @@ from tests.support.outer import AGENT, LEADER, Outer
 
 NAMES = [f"part{number}.txt" for number in range(5)]
 LINES = 20  # few, or nearly every kill would come while the patch is still being streamed
+USERS_JOB = "sleep 601"
 rng = random.Random()
 forking = multiprocessing.get_context("fork")  # so that 200 agents need not each import litellm
 
@@ -139,24 +140,39 @@ def agent(kills: int) -> str:
     return f"{kills} kills: " + ", ".join(f"{count} in {moment}" for moment, count in sorted(moments.items()))
 
 
+def end_missed_jobs(home: Path) -> int:
+    """Wait for all else to end. In any terminal, bash fails to pass a hang-up on to a job that it is just starting."""
+
+    def is_users_job(process: psutil.Process) -> bool:
+        with suppress(psutil.Error):
+            return " ".join(process.cmdline()) == USERS_JOB
+        return False
+
+    wait_for(lambda: all(map(is_users_job, processes_of(home))))
+    _, missed = psutil.wait_procs(processes_of(home), timeout=5)
+    for process in missed:
+        process.kill()
+    return len(missed)
+
+
 def window(kills: int) -> str:
-    turns = 0
+    turns = missed = 0
     with fresh_project() as project, rewriting_agents(project):
         for kill in range(kills):
             with Outer("--approve", "all", cwd=project) as outer:
                 if in_a_turn := kill % 5 == 0:  # the agent takes seconds to start, so few of the kills wait for it
-                    outer.ready().send("sleep 600\r", AGENT, "rewrite\r")
+                    outer.ready().send(f"{USERS_JOB}\r", AGENT, "rewrite\r")
                     outer.until("Rewritten.")
                     outer.send("rewrite\r")
                     turns += 1
                 else:
-                    outer.send("sleep 600\r", LEADER, "c", "yes\r")
+                    outer.send(f"{USERS_JOB}\r", LEADER, "c", "yes\r")
                 outer.idle(rng.uniform(0, 0.8 if in_a_turn else 1.2))
                 psutil.Process(outer.pid).kill()
                 outer.wait()
-            wait_for(lambda: not processes_of(project.parent))
+            missed += end_missed_jobs(project.parent)
             assert_whole(project, turns)
-    return f"{kills} kills, {turns} of them with the agent at work"
+    return f"{kills} kills, {turns} of them with the agent at work; bash missed its job in {missed}"
 
 
 def disk(_kills: int) -> str:
