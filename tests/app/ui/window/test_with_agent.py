@@ -58,3 +58,9 @@ def test_a_killed_indexer_is_started_again(launch, project):
     indexer.kill()
     write_files(project, {"two.py": "y = 2\n"})
     outer.until("2 files")
+
+
+def test_in_a_full_screen_program_the_status_line_names_the_keys_that_do_reach_the_agent(launch):
+    outer = launch().ready()
+    outer.send("printf '\\033[?1049h'; read\r")
+    outer.until("ctrl+] ctrl+g agent")
