@@ -73,7 +73,7 @@ async def read_files(context: Context, arguments: ReadArguments) -> Result:
             # A `.env` that is a link holds secrets, whatever its target is called.
             await authorize(context, ReadPath(named if is_secret_place(named) and not is_secret_place(path) else path))
             results.append(await _read(context, path, wanted, room // (len(arguments.files) - position)))
-        except (WtermError, OSError, ValueError, RuntimeError) as error:
+        except (WtermError, OSError, ValueError) as error:
             results.append(Result(f"{wanted.path}: {getattr(error, 'strerror', None) or error}", ok=False))
         room -= len(results[-1].text)
     images = tuple(image for result in results for image in result.images)

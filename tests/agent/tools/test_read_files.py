@@ -106,7 +106,7 @@ async def test_a_link_loop_is_a_plain_failure(bench, project):
     (project / "loop").symlink_to("loop")
     result = await read(bench, "loop")
     assert not result.ok
-    assert "loop" in result.text.removeprefix("loop").lower()
+    assert "symbolic links" in result.text
 
 
 async def test_a_refused_secret_does_not_lose_the_other_files(bench, project):
