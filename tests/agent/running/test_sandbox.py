@@ -21,6 +21,8 @@ needs_sandbox = pytest.mark.skipif(bool(why := why_no_sandbox(Path("/nowhere")))
 @pytest.fixture
 def outside(monkeypatch):
     """A home folder that the sandbox's own /tmp does not cover."""
+    if any(map(REAL_HOME.resolve().is_relative_to, ("/tmp", "/var/tmp"))):
+        pytest.skip("needs a home folder outside /tmp")
     with tempfile.TemporaryDirectory(dir=REAL_HOME, prefix=".wterm-test-") as folder:
         monkeypatch.setenv("HOME", folder)
         yield Path(folder).resolve()
