@@ -15,7 +15,6 @@ class Group:
     end_byte: int
     children: Sequence["Syntax"]
     is_named = True
-    is_extra = False
 
     @staticmethod
     def of(kind: str, children: Sequence["Syntax"]) -> "Group":
