@@ -4,12 +4,13 @@ import os
 import re
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
-from agent.policy.trust import is_trusted
+from agent.policy.trust import is_trusted, was_trusted
 from agent.settings import AgentSettings
 from app.spelling import Keys, Slip, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
@@ -38,10 +39,7 @@ def user_file() -> Path:
 
 def load_settings(root: Path | None = None, **flags: object) -> Settings:
     """The settings in force in a project. A flag that is None was not given."""
-    layers = [_read_file(user_file())]
-    if root and is_trusted(root):
-        layers.append(_read_file(root / ".wterm" / "config.toml"))
-    layers += _read_variables()
+    layers = [_read_file(user_file()), _read_project(root) if root else {}, *_read_variables()]
     layers.append({name: value for name, value in flags.items() if value is not None})
     merged: Table = {}
     for layer in layers:
@@ -77,6 +75,16 @@ def _checked(table: Table) -> Table:
         problem, _, place = str(error).removesuffix("`").partition(" - at `$.")
         raise Slip(tuple(re.findall(r"[a-z_]+", place)), f"{problem} in `{place}`.") from None
     return table
+
+
+def _read_project(root: Path) -> Table:
+    path = root / ".wterm" / "config.toml"
+    if is_trusted(root):
+        return _read_file(path)
+    if was_trusted(root):  # a sandboxed command can make trust lapse, and must not shed the deny rules that way
+        with suppress(SettingsError, KeyError):
+            return {"policy": {"deny": _read_file(path)["policy"]["deny"]}}
+    return {}
 
 
 def _read_file(path: Path) -> Table:

@@ -40,6 +40,11 @@ def is_trusted(root: Path) -> bool:
     return record is not None and digests(root).items() <= record.files.items()
 
 
+def was_trusted(root: Path) -> bool:
+    """Also true once trust has lapsed, but not after it was revoked."""
+    return records.load(_file(root), _Trust) is not None
+
+
 def trust(root: Path, shown: Digests | None = None) -> None:
     """Trust the settings as they are now, or as they were when the user was shown them."""
     records.save(_file(root), _Trust(ascii(str(root))[1:-1], digests(root) if shown is None else shown))

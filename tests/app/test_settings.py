@@ -76,6 +76,15 @@ def test_a_projects_file_counts_once_trusted_and_cannot_drop_a_deny_rule(project
     assert (load_settings(project).approve, load_settings(project).policy.deny) == ("all", ("rm", "curl"))
 
 
+def test_only_a_projects_deny_rules_outlast_its_trust(project):
+    write_files(project, {".wterm/config.toml": 'approve = "all"\n[policy]\ndeny = ["curl"]\nallow = ["make"]\n'})
+    assert load_settings(project).policy.deny == ()
+    trust(project)
+    write_files(project, {".mcp.json": "{}"})
+    settings = load_settings(project)
+    assert (settings.approve, settings.policy.allow, settings.policy.deny) == ("ask", (), ("curl",))
+
+
 def test_a_server_does_not_follow_a_model_of_another_provider(home):
     save(home, 'model = "openai/local"\napi_base = "http://localhost:1/v1"\n')
     assert load_settings(model="openai/other").api_base == "http://localhost:1/v1"
