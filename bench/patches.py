@@ -12,9 +12,9 @@ from pathlib import Path
 
 from agent.edits.changes import EditError
 from agent.edits.diffs import diff_lines, is_binary, lines_of
-from agent.edits.git import Git
 from agent.edits.text.patch_format import parse_patch
 from agent.edits.text.patching import apply_hunks
+from index.common.git import Git
 
 COMMITS = 300
 

@@ -12,9 +12,9 @@ from pathlib import Path
 
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.disk import read_state
-from agent.edits.git import Git, GitError
 from index.common.errors import WtermError
 from index.common.folders import cache_dir, private
+from index.common.git import Git, GitError
 from index.common.secret_files import is_secret
 
 

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 from agent.edits.changes import ChangeSet, EditError, FileChange
 from agent.edits.diffs import split_lines
 from agent.edits.disk import MAX_FILE_BYTES, read_state
-from agent.edits.git import Git, GitError
 from agent.edits.review import Finding, Review
 from index.common.errors import WtermError
+from index.common.git import Git, GitError
 from index.common.project import git_root
 
 MAX_FILES = 2000

@@ -12,8 +12,8 @@ from typing import NamedTuple
 import rignore
 
 from agent.edits.disk import MAX_FILE_BYTES, FileState
-from agent.edits.git import Git, GitError
 from index.common.errors import WtermError
+from index.common.git import Git, GitError
 
 MAX_LOOSE_FILES = 100_000
 # In `ls-files -v --stage`: a submodule, or a file whose changes git was told to overlook.
