@@ -143,6 +143,17 @@ class Checkpoints:
         query = "UPDATE steps SET closed_by = NULL WHERE id = ?"
         self._database.executemany(query, ((step,) for step, path in rows if path in wanted))
 
+    def forget(self, conversation: str) -> None:
+        own = "SELECT {} FROM turns WHERE conversation = :id"
+        values = {"id": conversation, "prompt": "a deleted conversation", "doubt": "it changed while a command ran"}
+        self._database.execute(
+            f"UPDATE steps SET doubt = :doubt WHERE doubt != '' AND turn IN ({own.format('id')})", values
+        )
+        self._database.execute(
+            f"UPDATE turns SET prompt = :prompt WHERE conversation = :id OR is_undo AND prompt IN ({own.format('prompt')})",
+            values,
+        )
+
     def expire(self, now: float) -> None:
         """Once a day, drop old turns, the content that only they needed, and the files of projects long left."""
         if not self._database.execute("UPDATE sweeps SET time = ? WHERE time < ?", (now, now - _DAY)).rowcount:
@@ -187,3 +198,14 @@ def checkpoints(root: Path) -> Iterator[Checkpoints]:
             yield store
     except (sqlite3.Error, zlib.error) as error:
         raise WtermError(f"Cannot use the checkpoints in {path}: {error}") from None
+
+
+def forget_conversation(root: Path, conversation_id: str) -> None:
+    """Erase its prompts and commands. Its changes to files can still be undone."""
+    path = checkpoint_folder() / f"{project_key(root)}.db"
+    if not path.exists():
+        return
+    with checkpoints(root) as store:
+        store.forget(conversation_id)
+    with suppress(sqlite3.Error), closing(sqlite3.connect(path, timeout=60)) as database:
+        database.execute("VACUUM")  # old copies of rows linger in the free space of pages
