@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.conversations import store
+from agent.conversations.database import damaged_copies
 from agent.guidance.reading import read_guide
 from agent.guidance.rules import deeper_folders, rule_files, standing_rules
 from agent.guidance.skills import find_skills
@@ -18,6 +19,10 @@ from index.common.litellm_loader import load_litellm
 def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
     yield _model(settings)
     yield Check(True, "conversations", f"{len(store.search(root))} in this project, kept in {data_dir()}")
+    for copy in damaged_copies():
+        yield Check(
+            False, "conversations", f"a damaged file was set aside as {copy}", "Delete it once you miss nothing."
+        )
     deeper = [path for folder in sorted(deeper_folders([root])) for path in rule_files(folder)]
     for path in dict.fromkeys([*standing_rules(root), *deeper]):
         try:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from agent.commands.catalog import all_commands, command_in
 from agent.context import Context
 from agent.conversations.conversation import Conversation
+from agent.conversations.database import take_damage_report
 from agent.edits.commit import recover
 from agent.events import CommandInfo, Event, Notice, State, StopReason, ToolFinished, TurnEnded, UserMessage
 from agent.guidance.briefing import Briefing
@@ -58,6 +59,8 @@ class Session:
                 raise
         finally:
             self._turn = None
+            if not self.context.parent and (report := take_damage_report()):
+                self._emit(Notice(report, "warning"))
             self._emit(TurnEnded(reason))
         return reason
 

@@ -47,8 +47,8 @@ def store_conversation(root: Path, turns: int) -> None:
             ResultEntry(call.id, True, "cli.py:1: def parse(words):"),
             AssistantEntry("model", f"{ANSWER}End of turn {turn}."),
         ]
-        for position, entry in enumerate(entries, turn * len(entries)):
-            store.append(summary, position, str(turn), entry)
+        for entry in entries:
+            store.append(summary, str(turn), entry)
 
 
 def echoes(outer: Outer, keys: int) -> list[float]:

@@ -6,12 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
-from filelock import FileLock, Timeout
-
 from agent.conversations import store
 from agent.conversations.entries import Entry, UserEntry
-from index.common.errors import WtermError
-from index.common.folders import runtime_dir
 from index.common.text import encodable
 
 
@@ -49,22 +45,15 @@ class Conversation:
     @contextmanager
     def taking_turn(self, prompt: str) -> Iterator[None]:
         """Hold the conversation against other windows, having read what they added."""
-        lock = FileLock(runtime_dir() / f"conversation-{self.id}.lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout:
-            raise WtermError("This conversation is at work in another window. Wait for it, or fork it.") from None
-        try:
+        with store.held(self.id):
             self._load()
             self.turn = Turn(store.new_id(), encodable(prompt), len(self.entries))
             yield
-        finally:
-            lock.release()
 
     def add(self, entry: Entry) -> None:
         title = " ".join((self.title or (self.turns[0] if self.turns else self.turn).prompt).split())[:100]
         summary = store.Summary(self.id, str(self.root), title, time.time(), self.parent)
-        store.append(summary, len(self.entries), self.turn.id, entry)
+        store.append(summary, self.turn.id, entry)
         self._remember(self.turn.id, entry)
 
     def rewind(self, turn: Turn) -> None:

@@ -29,6 +29,8 @@ def replay(entries: Sequence[Entry]) -> Iterator[Event]:
                 result = results.get(call.id) or ResultEntry(call.id, False, INTERRUPTED)
                 yield describe_call(call.id, call.name, call.arguments)
                 yield ToolFinished(call.id, result.ok, result.text, result.diff)
+            if not entry.calls:
+                yield TurnEnded("done")  # or the next prompt would pass for one that steers this answer
     if entries:
         yield usage_of(entries, tokens_in_use(entries, fixed=0))
 

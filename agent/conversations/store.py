@@ -5,26 +5,17 @@ import shutil
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from pathlib import Path
 
 import msgspec
+from filelock import FileLock, Timeout
 from msgspec.structs import astuple, replace
 
+from agent.conversations.database import transact
 from agent.conversations.entries import AssistantEntry, Entry, UserEntry
 from index.common.errors import WtermError
-from index.common.folders import data_dir, private
-
-FORMAT_VERSION = 1
-
-_SCHEMA = (
-    """CREATE TABLE conversations (
-        id TEXT PRIMARY KEY, root TEXT NOT NULL, title TEXT NOT NULL, updated REAL NOT NULL, parent TEXT NOT NULL)""",
-    """CREATE TABLE entries (
-        conversation TEXT NOT NULL, position INTEGER NOT NULL, turn TEXT NOT NULL, words TEXT NOT NULL,
-        body TEXT NOT NULL, PRIMARY KEY (conversation, position))""",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+from index.common.folders import data_dir, runtime_dir
 
 
 class Summary(msgspec.Struct, frozen=True):
@@ -45,77 +36,67 @@ def folder_of(conversation: str) -> Path:
 
 
 @contextmanager
-def _transaction() -> Iterator[sqlite3.Connection]:
-    """Not in WAL mode, which is quicker, but cannot be read on a full disk or shared over NFS."""
-    path = private(data_dir()) / "conversations.db"
-    path.touch(mode=0o600)
+def held(conversation: str) -> Iterator[None]:
+    """Keep other windows from taking a turn in a conversation, or deleting it."""
     try:
-        with closing(sqlite3.connect(path, timeout=30)) as database, database:
-            database.execute("PRAGMA secure_delete = ON")
-            database.execute("BEGIN IMMEDIATE")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT_VERSION:
-                raise WtermError(f"{path} was written by a newer wterm. Upgrade to open it.")
-            if version == 0:
-                for statement in _SCHEMA:
-                    database.execute(statement)
-            yield database
-    except sqlite3.Error as error:
-        raise WtermError(f"Cannot use {path}: {error}") from None
+        lock = FileLock(runtime_dir() / f"conversation-{conversation}.lock", blocking=False).acquire()
+    except Timeout:
+        raise WtermError("This conversation is at work in another window. Wait for it, or fork it.") from None
+    with lock:
+        yield
 
 
-def append(summary: Summary, position: int, turn: str, entry: Entry) -> None:
+def append(summary: Summary, turn: str, entry: Entry) -> None:
     words = entry.typed if isinstance(entry, UserEntry) else entry.text if isinstance(entry, AssistantEntry) else ""
-    row = (summary.id, position, turn, words.casefold(), msgspec.json.encode(entry).decode())
-    with _transaction() as database:
+    row = (turn, words.casefold(), msgspec.json.encode(entry).decode(), summary.id)
+
+    def insert(database: sqlite3.Connection) -> None:
         database.execute(
             "INSERT INTO conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated",
             astuple(summary),
         )
-        database.execute("INSERT INTO entries VALUES (?, ?, ?, ?, ?)", row)
+        database.execute(
+            "INSERT INTO entries SELECT ?, coalesce(max(position) + 1, 0), ?, ?, ? FROM entries WHERE conversation = ?",
+            (summary.id, *row),
+        )
+
+    transact(insert)
 
 
 def entries(conversation: str) -> list[tuple[str, Entry]]:
     """Each entry, after the id of its turn."""
-    decoder = msgspec.json.Decoder(Entry)
-    with _transaction() as database:
-        query = "SELECT turn, body FROM entries WHERE conversation = ? ORDER BY position"
-        return [(turn, decoder.decode(body)) for turn, body in database.execute(query, (conversation,))]
+    decode = msgspec.json.Decoder(Entry).decode
+    query = "SELECT turn, CAST(coalesce(body, '') AS BLOB) FROM entries WHERE conversation = ? ORDER BY position"
+    return transact(lambda database: [(turn, decode(body)) for turn, body in database.execute(query, (conversation,))])
 
 
 def find(conversation: str) -> Summary:
     """The conversation whose id is, or starts with, this."""
     prefix = conversation.strip().lower()
-    with _transaction() as database:
-        rows = database.execute("SELECT * FROM conversations WHERE instr(id, ?) = 1 LIMIT 2", (prefix,)).fetchall()
-    if len(rows) != 1 or not prefix:
-        raise WtermError(f"{'More than one' if rows else 'No'} conversation has the id {conversation!r}.")
-    return Summary(*rows[0])
+    found = transact(lambda database: _summaries(database, "instr(id, ?) = 1 LIMIT 2", prefix))
+    if len(found) != 1 or not prefix:
+        raise WtermError(f"{'More than one' if found else 'No'} conversation has the id {conversation!r}.")
+    return found[0]
 
 
 def search(root: Path | None, query: str = "") -> list[Summary]:
     """A project's conversations, or everyone's, that hold each word of the query. Newest first."""
     holds_word = " AND EXISTS (SELECT 1 FROM entries WHERE conversation = id AND instr(words, ?))"
     words = query.casefold().split()[:50]
-    with _transaction() as database:
-        rows = database.execute(
-            "SELECT * FROM conversations WHERE parent = '' AND root = coalesce(?, root)"
-            f"{holds_word * len(words)} ORDER BY updated DESC",
-            (root and str(root), *words),
-        )
-        return [Summary(*row) for row in rows]
+    wanted = f"parent = '' AND root = coalesce(?, root){holds_word * len(words)} ORDER BY updated DESC"
+    return transact(lambda database: _summaries(database, wanted, root and str(root), *words))
 
 
 def children(conversation: str) -> list[Summary]:
     """The conversations of its child agents, oldest first. Each one's title is the child's name."""
-    with _transaction() as database:
-        return _children(database, conversation)
+    return transact(lambda database: _children(database, conversation))
 
 
 def fork(conversation: str) -> str:
     """Copy a conversation, with its files and its child agents' conversations, and return the copy's id."""
     original = find(conversation)
-    with _transaction() as database:
+
+    def copy_family(database: sqlite3.Connection) -> dict[str, str]:
         family = _with_descendants(database, replace(original, parent="", updated=time.time()))
         copies = {one.id: new_id() for one in family}
         for one in family:
@@ -125,6 +106,9 @@ def fork(conversation: str) -> str:
                 "INSERT INTO entries SELECT ?, position, turn, words, body FROM entries WHERE conversation = ?",
                 (copy.id, one.id),
             )
+        return copies
+
+    copies = transact(copy_family)
     for old, new in copies.items():
         if folder_of(old).is_dir():
             shutil.copytree(folder_of(old), folder_of(new))
@@ -132,26 +116,37 @@ def fork(conversation: str) -> str:
 
 
 def truncate(conversation: str, length: int) -> None:
-    with _transaction() as database:
+    def cut(database: sqlite3.Connection) -> None:
         database.execute("DELETE FROM entries WHERE conversation = ? AND position >= ?", (conversation, length))
         database.execute("UPDATE conversations SET updated = ? WHERE id = ?", (time.time(), conversation))
+
+    transact(cut)
 
 
 def delete(conversation: str) -> None:
     """Delete a conversation, with its files and its child agents' conversations."""
     eldest = find(conversation)
-    with _transaction() as database:
+
+    def delete_family(database: sqlite3.Connection) -> list[Summary]:
         family = _with_descendants(database, eldest)
         for one in family:
             database.execute("DELETE FROM entries WHERE conversation = ?", (one.id,))
             database.execute("DELETE FROM conversations WHERE id = ?", (one.id,))
+        return family
+
+    with held(eldest.id):
+        family = transact(delete_family)
     for one in family:
         shutil.rmtree(folder_of(one.id), ignore_errors=True)
 
 
+def _summaries(database: sqlite3.Connection, condition: str, *values: object) -> list[Summary]:
+    rows = database.execute(f"SELECT * FROM conversations WHERE {condition}", values)
+    return [msgspec.convert(dict(zip(Summary.__struct_fields__, row, strict=False)), Summary) for row in rows]
+
+
 def _children(database: sqlite3.Connection, parent: str) -> list[Summary]:
-    rows = database.execute("SELECT * FROM conversations WHERE parent = ? ORDER BY rowid", (parent,))
-    return [Summary(*row) for row in rows]
+    return _summaries(database, "parent = ? ORDER BY rowid", parent)
 
 
 def _with_descendants(database: sqlite3.Connection, eldest: Summary) -> list[Summary]:

@@ -1,10 +1,13 @@
 """The panel in the real window, with the real agent and a scripted model."""
 
 import json
+import re
 import sys
 from pathlib import Path
 
 from agent.conversations import store
+from agent.conversations.conversation import Conversation
+from agent.conversations.entries import AssistantEntry, UserEntry
 from tests.support.basics import write_files
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, ESCAPE, LEADER, PROMPT, Outer
@@ -73,3 +76,17 @@ def test_another_agent_writes_through_our_review(project, home):
         outer.until_gone("Working")
         outer.send("run echo $((6*7))\r")
         outer.until("│ 42 0")
+
+
+def test_a_resumed_conversation_has_each_answer_under_its_question(project):
+    conversation = Conversation(project)
+    for word in ("one", "two", "three"):
+        with conversation.taking_turn(f"ask-{word}"):
+            conversation.add(UserEntry(f"ask-{word}", "content"))
+            conversation.add(AssistantEntry("m", f"say-{word}"))
+    conversation.add(UserEntry("", "a child has reported"))
+    conversation.add(AssistantEntry("m", "say-more"))
+    with Outer("--continue", cwd=project, env={"WTERM_MODEL": "openai/gpt-4o"}) as outer:
+        outer.until("say-more")
+        shown = [found[0] for line in outer.lines if (found := re.search(r"(ask|say)-\S+", line))]
+    assert shown == ["ask-one", "say-one", "ask-two", "say-two", "ask-three", "say-three", "say-more"]

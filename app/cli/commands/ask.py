@@ -5,6 +5,7 @@ import sys
 from pathlib import Path
 
 from agent.conversations import store
+from agent.conversations.database import take_damage_report
 from agent.prompts import Attachment, Prompt, read_image
 from app.cli.reporting import TextReporter, print_json
 from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
@@ -38,7 +39,7 @@ async def _ask(arguments: argparse.Namespace, prompt: Prompt) -> int:
     conversation = arguments.resume
     if arguments.latest:
         if not (stored := store.search(project_root(Path.cwd()))):
-            raise WtermError("This project has no conversation to continue.")
+            raise WtermError(f"This project has no conversation to continue. {take_damage_report()}".strip())
         conversation = stored[0].id
     emit = print_json if arguments.json else TextReporter()
     flags = {"model": arguments.model, "approve": arguments.approve}

@@ -14,6 +14,7 @@ from textual.app import ComposeResult
 from textual.widget import Widget
 
 from agent.acp import client
+from agent.conversations.database import take_damage_report
 from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
 from agent.link import AgentGone, AgentLink
 from agent.prompts import Attachment, Prompt
@@ -176,6 +177,8 @@ class AgentPanel(Widget):
         elif error:
             task.get_loop().call_exception_handler({"message": "The panel failed", "exception": error})
             self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
+        if report := take_damage_report():
+            self.session.tell(report, "warning")
         self._repaints.now()
 
     async def _send(self, prompt: Prompt, steer: bool) -> None:

@@ -178,6 +178,8 @@ class AgentSession:
                 self.spoken = True
             case Usage(input_tokens) if input_tokens:
                 self.spoken = True
+        if self._opening and self.foreign and isinstance(event, UserMessage):
+            self.transcript.apply(TurnEnded("done"))  # ACP's replay does not say where a turn ends
         self.transcript.apply(event)
         if not self._opening:
             self._owner.heard(event)

@@ -74,7 +74,8 @@ class Transcript:
 
     def _count(self, usage: events.Usage) -> None:
         self.usage = usage
-        if self._response[-1:] != self.items[-1:]:  # the response that was steered is whole
+        # Our agent counts tokens once a response is whole. Another may report at any time.
+        if usage.input_tokens or self._response[-1:] != self.items[-1:]:
             self._response = []
 
     def _void_response(self, retry: events.Retrying) -> None:
