@@ -12,6 +12,7 @@ from agent.conversations.entries import UserEntry
 from agent.events import Notice
 from agent.guidance.briefing import Briefing, reminder
 from agent.model.model import Model
+from agent.policy.authorize import masker_of, refresh_masker
 from agent.prompts import Attachment, Image, Prompt, as_image
 from agent.tools.gate import for_model, run_tool
 from index.common.errors import WtermError
@@ -24,10 +25,14 @@ _MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|(\S+))""")
 
 async def take_in(context: Context) -> None:
     window = (await context.service(Model).profile()).context_size
+    if context.inbox or context.reminders:
+        await refresh_masker(context)
     for note in context.service(Briefing).news():
         context.conversation.add(UserEntry("", note))
     while context.reminders:
-        context.conversation.add(UserEntry("", reminder(context.reminders.pop(0), context.output_limit)))
+        context.conversation.add(
+            UserEntry("", reminder(masker_of(context).mask(context.reminders.pop(0)), context.output_limit))
+        )
     while context.inbox:
         attachments, images = await _mentioned(context, context.inbox[0].text)
         prompt = context.inbox.pop(0)
@@ -50,8 +55,10 @@ def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
         raise WtermError(f"The prompt is too long for this model's context of {window:,} tokens.")
     attachments = prompt.attachments
     share = window // max(1, len(attachments))
+    mask = masker_of(context).mask
     parts = [
-        f"<attached name={json.dumps(one.label)}>\n{for_model(one.text, share)}\n</attached>" for one in attachments
+        f"<attached name={json.dumps(mask(one.label))}>\n{for_model(one.text, share, mask)}\n</attached>"
+        for one in attachments
     ]
     for label in [one.label for one in attachments if len(one.text) > share]:
         context.emit(Notice(f"{label} is too long for the model, which gets its head and tail.", "warning"))

@@ -1,6 +1,7 @@
 """Files and terminals for an ACP agent that is not ours. It could go round these, so they are a courtesy."""
 
 import asyncio
+import os
 from pathlib import Path
 from shlex import join
 from typing import Any
@@ -15,10 +16,11 @@ from agent.edits.commit import commit
 from agent.edits.disk import current_bytes
 from agent.edits.review import Review
 from agent.host import Approval, Host
-from agent.policy.masking import holds_mask, mask_secrets
+from agent.policy.masking import holds_mask
+from agent.policy.places import Places
+from agent.policy.secrets.masker import Masker
 from agent.terminals import Launch
 from index.common.errors import WtermError
-from index.common.secret_files import is_secret
 
 _LONG_WAIT = 60
 
@@ -30,30 +32,36 @@ class GuestServices:
         self._host = host
         self._updates = updates
         self._output_limits: dict[str, int | None] = {}
+        self._maskers: dict[Path, Masker] = {}
         self.accepted: list[FileChange] = []  # diffs that the user allowed, and that need no second review
 
     @property
     def _root(self) -> Path:
         return Path(self._updates.state.root)
 
+    async def _masker(self, command: str = "") -> Masker:
+        masker = self._maskers.setdefault(self._root, Masker(self._root))
+        shell = await self._host.terminals.shell()
+        await asyncio.to_thread(masker.refresh, dict(os.environ), shell.env, command=command)
+        return masker
+
     async def read_text_file(
         self, path: str, line: int | None = None, limit: int | None = None, **_: Any
     ) -> schema.ReadTextFileResponse:
         with as_request_errors():
             place = (self._root / path).resolve()
-            if is_secret(place) or not place.is_relative_to(self._root):
-                verdict = await self._host.approve(
-                    Approval("Read this file?", str(place), "It is secret, or outside the project")
-                )
+            if why := Places(self._root).why_read_asks(place):
+                verdict = await self._host.approve(Approval("Read this file?", str(place), why))
                 if verdict.answer == "no":
                     raise WtermError(f"The user refused. {verdict.comment}")
             if (content := await asyncio.to_thread(current_bytes, place)) is None:
                 raise acp.RequestError.resource_not_found(path)
-            lines = content.splitlines(keepends=True)[max(0, (line or 1) - 1) :][:limit]
             try:
-                return schema.ReadTextFileResponse(content=b"".join(lines).decode())
+                text = await asyncio.to_thread((await self._masker()).mask, content.decode())
             except UnicodeDecodeError:
                 raise WtermError(f"{path} is not UTF-8 text.") from None
+            lines = text.encode().splitlines(keepends=True)[max(0, (line or 1) - 1) :][:limit]
+            return schema.ReadTextFileResponse(content=b"".join(lines).decode())
 
     async def write_text_file(self, path: str, content: str, **_: Any) -> None:
         with as_request_errors():
@@ -101,6 +109,7 @@ class GuestServices:
             argv, title = ([command, *args], join([command, *args])) if args else (["bash", "-c", command], command)
             variables = shell.env | {"PAGER": "cat", "GIT_PAGER": "cat"} | {one.name: one.value for one in env or ()}
             call_id = next(reversed(self._updates.open_calls), "")
+            await self._masker(title)
             handle = await self._host.terminals.start(Launch(argv, cwd or str(self._root), variables, title, call_id))
         self._output_limits[handle] = output_byte_limit
         return schema.CreateTerminalResponse(terminal_id=handle)
@@ -108,7 +117,8 @@ class GuestServices:
     async def terminal_output(self, terminal_id: str, **_: Any) -> schema.TerminalOutputResponse:
         with as_request_errors():
             snapshot = await self._host.terminals.read(terminal_id)
-        output, limit = mask_secrets(snapshot.text).encode(errors="replace"), self._output_limits.get(terminal_id)
+            text = await asyncio.to_thread((await self._masker()).mask, snapshot.text)
+        output, limit = text.encode(errors="replace"), self._output_limits.get(terminal_id)
         kept = output if limit is None else output[max(0, len(output) - limit) :]
         status = None if snapshot.exit_status is None else schema.TerminalExitStatus(exit_code=snapshot.exit_status)
         return schema.TerminalOutputResponse(

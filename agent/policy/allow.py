@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from itertools import takewhile
 
-from agent.policy.deny import words_of_rule
 from agent.policy.grants import Grant
 from agent.policy.programs.catalog import CHECKS
 from agent.policy.programs.git_options import OPTIONS as READING_GIT
 from agent.policy.programs.options import names
+from agent.policy.rules import words_of_rule
 from agent.policy.shell.expanding import Found, Unknown
 from agent.policy.wrappers import RUNNERS, SHELLS, TAKE_SCRIPTS, WRAPPERS, program_name
 

@@ -1,7 +1,9 @@
 """Turns a need into leave or a refusal: decides, asks the user where it must, and logs what came of it."""
 
 import asyncio
+import os
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,6 +15,7 @@ from agent.policy import log
 from agent.policy.decide import Decision, Policy
 from agent.policy.grants import grants_in, set_grants
 from agent.policy.needs import Act, Need, ReadPath, RunCommand
+from agent.policy.secrets.masker import Masker
 from agent.policy.settings import MODES
 from agent.running.environment import command_environment
 from agent.running.job import Job
@@ -39,6 +42,24 @@ def policy_of(context: Context) -> Policy:
         own.planning or above.planning,
         above.project,
     )
+
+
+def masker_of(context: Context) -> Masker:
+    return context.service(_masker)
+
+
+def _masker(context: Context) -> Masker:
+    if not context.parent:
+        return Masker(context.root)
+    outer = masker_of(context.parent)
+    return outer if context.root == context.parent.root else Masker(context.root, outer)
+
+
+async def refresh_masker(context: Context, command: str = "") -> None:
+    environments = [dict(os.environ)]
+    with suppress(WtermError):
+        environments.append((await context.host.terminals.shell()).env)
+    await asyncio.to_thread(masker_of(context).refresh, *environments, command=command)
 
 
 async def authorize(context: Context, need: Need) -> None:
@@ -142,4 +163,6 @@ async def _settle(
 
 def _log(context: Context, action: str, subject: str, outcome: log.Outcome, why: str) -> None:
     policy = policy_of(context)
+    mask = masker_of(context).mask
+    subject, why = (mask(text, text) for text in (subject[: 2 * log.MAX_CHARACTERS], why[: 2 * log.MAX_CHARACTERS]))
     log.record(policy.project, context.conversation.id, policy.mode, action, subject, outcome, why)

@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Literal
 
 from agent.policy.grants import Grant, grants_in
 from agent.policy.needs import Act, RunCommand
-from agent.policy.places import Places, holds_home, real_path
+from agent.policy.places import Places, real_path
 from agent.policy.settings import Mode, PolicySettings
 from agent.terminals import Shell
+from index.common.project import holds_home
 from index.common.secret_files import is_secret_place
 
 if TYPE_CHECKING:
@@ -47,7 +48,7 @@ class Policy:
 
     def places(self) -> Places:
         folders = [
-            str(self.project),
+            *([] if holds_home(self.project) else [str(self.project)]),
             *self.settings.readable,
             *(it.subject for it in grants_in(self.project) if it.kind == "folder"),
         ]

@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 
+from agent.policy.rules import words_of_rule
 from agent.policy.shell import nodes
 from agent.policy.shell.expanding import MAX_ALTERNATIVES, Unknown, expand, expand_whole
 from agent.policy.shell.nodes import Part, Simple, Unparsable, Word
@@ -19,23 +20,16 @@ _SYNONYMS = {"-R": "-r", "--recursive": "-r", "--force": "-f"}
 _GIT_OPTIONS_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace", "--config-env"}
 
 
-def words_of_rule(rule: str) -> list[str]:
-    try:
-        words = shlex.split(rule)
-    except ValueError:
-        words = rule.split()
-    return words[:-1] if len(words) > 1 and words[-1] == "*" else words
-
-
 def denying_rule(command: str, rules: Sequence[str], env: Mapping[str, str], aliases: Mapping[str, str]) -> str | None:
     """The first rule that names something that the command would run. `aliases` are git's."""
-    wanted = {rule: words for rule in rules if (words := words_of_rule(rule))}
+    # `make deploy:*` names `make deploy:web` here, and `make deploy` in other tools. Either may be meant.
+    wanted = [(rule, words) for rule in rules for it in {rule, rule.removesuffix(":*")} if (words := words_of_rule(it))]
     whole = " ".join(command.split())
-    if rule := next((rule for rule in wanted if "|" in rule and fnmatchcase(whole, f"*{rule.strip()}*")), None):
+    if rule := next((rule for rule in rules if "|" in rule and fnmatchcase(whole, f"*{rule.strip()}*")), None):
         return rule
-    seeing = _Seeing(env, aliases, [words[0] for words in wanted.values()])
+    seeing = _Seeing(env, aliases, [words[0] for _, words in wanted])
     for argv in seeing.script(command, 0):
-        if rule := next((rule for rule, words in wanted.items() if _names(words, argv)), None):
+        if rule := next((rule for rule, words in wanted if _names(words, argv)), None):
             return rule
     return None
 

@@ -4,17 +4,21 @@ import json
 import logging
 import os
 import time
+from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from agent.policy.masking import mask_secrets
+from filelock import FileLock
+
 from index.common.folders import private, state_dir
 from index.common.project import project_key
+from index.common.saving import save_private
 from index.common.text import visible
 
 VERSION = 1
 MAX_BYTES = 4_000_000  # then it becomes the older of two files
-MAX_SUBJECT_CHARACTERS = 4_000
+MAX_CHARACTERS = 4_000
 
 Outcome = Literal["allowed", "sandboxed", "approved", "always", "rejected", "refused", "denied"]
 
@@ -30,19 +34,33 @@ def record(root: Path, conversation: str, mode: str, action: str, subject: str, 
         "conversation": conversation,
         "mode": mode,
         "action": action,
-        "subject": mask_secrets(subject[: 2 * MAX_SUBJECT_CHARACTERS])[:MAX_SUBJECT_CHARACTERS],
+        "subject": subject[:MAX_CHARACTERS],
         "outcome": outcome,
-        "why": mask_secrets(why[:MAX_SUBJECT_CHARACTERS]),
+        "why": why[:MAX_CHARACTERS],
     }
     path = log_file(root)
     try:
-        private(path.parent)
-        with open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-            file.write(json.dumps(entry).encode() + b"\n")  # in one write, so that two windows never mix their lines
+        with _lock(path), open(path, "ab", buffering=0, opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+            file.write(json.dumps(entry).encode() + b"\n")
             if file.tell() > MAX_BYTES:
                 path.replace(path.with_suffix(".1.jsonl"))
     except OSError:
         logging.getLogger(__name__).exception("A decision could not be logged")
+
+
+def forget(root: Path, conversations: Collection[str]) -> None:
+    """Remove their decisions. The id is looked for as text, so that a line cut short by a crash goes too."""
+    marks = [f'"conversation": "{one}"'.encode() for one in conversations]
+    path = log_file(root)
+    with _lock(path):
+        for file in (path.with_suffix(".1.jsonl"), path):
+            with suppress(FileNotFoundError):
+                lines = file.read_bytes().splitlines(keepends=True)
+                save_private(file, b"".join(line for line in lines if not any(mark in line for mark in marks)))
+
+
+def _lock(path: Path) -> FileLock:
+    return FileLock(private(path.parent) / ".lock", mode=0o600)
 
 
 def latest(root: Path, count: int) -> str:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from agent.policy.trust import SETTINGS_FILES
 from index.common.folders import cache_dir, config_dir, data_dir, state_dir
+from index.common.project import holds_home
 from index.common.secret_files import is_secret, is_secret_place
 
 # Published packages ship keys for their tests, and none of the user's.
@@ -16,6 +17,7 @@ PACKAGE_FOLDERS = ("node_modules", "site-packages")
 # Programs run what these name, with no further question.
 GUARDED = (".git", ".wterm", *SETTINGS_FILES, ".claude/settings.json", ".claude/settings.local.json")
 
+_NO_PROJECT = "the whole home folder is not taken for a project"
 _GUARDED = re.compile(rf"/({'|'.join(map(re.escape, GUARDED))})/")
 _IGNORED_BY_HFS = re.compile("[\u200c-\u200f\u202a-\u202e\u206a-\u206f\ufeff]")
 
@@ -33,17 +35,15 @@ def secrets_named_in(command: str) -> list[str]:
     return [word for word in re.findall(r"""[^\s"'<>|;&=()]+""", command) if is_secret(word)]
 
 
-def holds_home(folder: Path) -> bool:
-    return Path.home().resolve().is_relative_to(folder)
-
-
 @dataclass(frozen=True)
 class Places:
     root: Path
     readable: tuple[Path, ...] = ()
 
     def may_read(self, path: Path) -> bool:
-        return any(path.is_relative_to(folder) for folder in (self.root, *self.readable))
+        """Starting in the home folder does not make a project of it."""
+        in_project = path.is_relative_to(self.root) and not holds_home(self.root)
+        return in_project or any(map(path.is_relative_to, self.readable))
 
     def label(self, path: Path) -> str:
         return str(path.relative_to(self.root) if path.is_relative_to(self.root) else path)
@@ -51,7 +51,9 @@ class Places:
     def why_read_asks(self, path: Path) -> str | None:
         if is_secret_place(path):
             return "it may hold secrets"
-        return None if self.may_read(path) else "it is outside the project"
+        if self.may_read(path):
+            return None
+        return _NO_PROJECT if path.is_relative_to(self.root) else "it is outside the project"
 
     def why_write_asks(self, path: Path) -> str | None:
         """Why the path is no ordinary file of the project."""
@@ -66,9 +68,7 @@ class Places:
         # The path comes with links resolved, so a guarded name that is a link is known by its target.
         if name := next((name for name in GUARDED if path.is_relative_to(os.path.realpath(self.root / name))), None):
             return f"{name} leads to it, and can make programs run"
-        if holds_home(self.root) and "/." in str(path):
-            return "it is a settings file in the home folder"
-        return None
+        return _NO_PROJECT if holds_home(self.root) else None
 
 
 def files_under(

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Prefix
 
-from agent.policy.masking import mask_secrets
+from agent.policy.masking import mask_shapes
 from agent.shortening import shortened
 from agent.terminals import Snapshot, Terminals
 from index.common.errors import WtermError
@@ -25,6 +25,7 @@ class Job:
     sandboxed: bool
     foreground: bool  # whether the model meant to wait for its end
     room: int  # characters in one report
+    mask: Callable[[str], str] = mask_shapes
     handle: str = ""  # the terminal's, once it has started
     snapshot: Snapshot = _NO_OUTPUT
     reported: str = ""  # the output as the model last got it
@@ -93,7 +94,7 @@ class Job:
 
     def news(self) -> tuple[int, str]:
         """Where the first line starts that the model has not seen as it is now, and all the output, masked."""
-        text = mask_secrets(self.snapshot.text)
+        text = self.mask(self.snapshot.text)
         if self.snapshot.full_screen:
             return 0, text
         same = Prefix.similarity(f"{text}\n", f"{self.reported}\n")
@@ -109,7 +110,7 @@ class Job:
         return f"{shown}\n{self._standing()}".lstrip("\n")
 
     def page(self, offset: int) -> str:
-        text = mask_secrets(self.snapshot.text)
+        text = self.mask(self.snapshot.text)
         if offset > len(text):
             raise WtermError(f"The output has only {len(text):,} characters.")
         end = offset + self.room

@@ -1,8 +1,10 @@
 """The one gate of every tool call: validate, policy, run, bound the output, mask secrets."""
 
+import asyncio
 import difflib
 import json
 import logging
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -10,8 +12,8 @@ from pydantic import ValidationError
 
 from agent.context import Context, current_call
 from agent.events import ToolFinished, ToolStarted
-from agent.policy.authorize import authorize
-from agent.policy.masking import mask_secrets
+from agent.policy.authorize import authorize, masker_of, refresh_masker
+from agent.policy.masking import mask_shapes
 from agent.shortening import shortened
 from agent.tools.base import Result, Tool
 from agent.tools.catalog import all_tools
@@ -33,8 +35,12 @@ async def call_tool(context: Context, call_id: str, name: str, raw_arguments: st
 
 async def run_tool(context: Context, name: str, raw_arguments: str) -> Result:
     """Only cancellation escapes; any failure becomes the result."""
+    may_write = False
     try:
         tool, arguments = _validate(name, raw_arguments)
+        # Before, for a secret that the call removes, and after, for one that it writes.
+        await refresh_masker(context, tool.title(arguments) if tool.kind == "execute" else "")
+        may_write = not tool.concurrent
         if reason := tool.unavailable(context):
             raise WtermError(f"{name} is unavailable: {reason}")
         for need in tool.needs(context, arguments):
@@ -46,8 +52,13 @@ async def run_tool(context: Context, name: str, raw_arguments: str) -> Result:
     except Exception as error:
         logging.getLogger(__name__).exception("%s failed", name)
         result = Result(f"{name} failed: {type(error).__name__}: {error}", ok=False)
-    text = for_model(result.text, context.output_limit) or "(no output)"
-    return replace(result, text=text, diff=encodable(result.diff))
+    if may_write:
+        await refresh_masker(context)
+    return await asyncio.to_thread(_masked, result, context.output_limit, masker_of(context).mask)
+
+
+def _masked(result: Result, limit: int, mask: Callable[[str], str]) -> Result:
+    return replace(result, text=for_model(result.text, limit, mask) or "(no output)", diff=encodable(mask(result.diff)))
 
 
 def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
@@ -59,9 +70,9 @@ def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
     return ToolStarted(call_id, name, title, tool.kind, arguments.model_dump(exclude_unset=True))
 
 
-def for_model(text: str, limit: int) -> str:
+def for_model(text: str, limit: int, mask: Callable[[str], str] = mask_shapes) -> str:
     """Text as a model may get it: head and tail within the limit, secrets masked, and valid UTF-8."""
-    return encodable(shortened(text, limit, clean=mask_secrets))
+    return encodable(shortened(text, limit, clean=mask))
 
 
 def _validate(name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:

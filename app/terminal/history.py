@@ -6,6 +6,7 @@ from pathlib import Path
 import msgspec
 
 from app.terminal.blocks import ShellBlock
+from app.terminal.maskers import Mask
 from index.common.folders import private, state_dir
 from index.common.saving import save_private
 from index.common.text import encodable
@@ -27,6 +28,10 @@ def _path() -> Path:
 
 def entry_of(block: ShellBlock) -> Entry:
     return Entry(encodable(block.command), encodable(block.cwd), block.exit_status, block.started)
+
+
+def masked(entry: Entry, mask: Mask) -> Entry:
+    return msgspec.structs.replace(entry, command=mask(entry.command, entry.command))
 
 
 def record(entry: Entry) -> None:

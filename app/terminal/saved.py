@@ -3,15 +3,20 @@
 import fcntl
 import os
 import time
+from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import Annotated, BinaryIO, Literal
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
+from agent.policy.places import secrets_named_in
 from agent.terminals import Block
 from app.terminal.layout import Node, Split
+from app.terminal.maskers import Mask
 from app.terminal.shell import ShellProgram
 from app.terminal.workspace import Pane, Workspace
 from index.common.folders import private, state_dir
@@ -49,7 +54,7 @@ class SavedWindow(Struct):
 
 
 def capture(workspace: Workspace) -> SavedWindow | None:
-    """None where there is nothing that a new window would lack."""
+    """None where there is nothing that a new window would lack. Pass it through `masked` before it is saved."""
 
     def saved(node: Node[Pane], active: Pane) -> SavedPane | SavedSplit | None:
         if isinstance(node, Split):
@@ -62,13 +67,30 @@ def capture(workspace: Workspace) -> SavedWindow | None:
             for block in list(shell.blocks.all)[-BLOCKS_KEPT:]
             if not block.private
         ]
-        blocks = (msgspec.structs.replace(block, output=block.output[-OUTPUT_KEPT:]) for block in recent)
+        blocks = (replace(block, output=block.output[-2 * OUTPUT_KEPT :]) for block in recent)
         return SavedPane(encodable(shell.cwd), node.name, node is active, tuple(blocks))
 
     if len(workspace.panes) == 1 and workspace.last_shell.hooked and not workspace.last_shell.blocks.all:
         return None
     roots = [(tab, saved(tab.root, tab.active)) for tab in workspace.tabs]
     return SavedWindow(1, [SavedTab(root, tab.name, tab is workspace.tab) for tab, root in roots if root])
+
+
+def masked(window: SavedWindow, mask_for: Callable[[str], Mask]) -> SavedWindow:
+    """`mask_for` takes a directory. Output is cut only now, since half a secret might be missed."""
+    mask_in = cache(mask_for)
+
+    def block(one: Block) -> Block:
+        mask = mask_in(one.cwd)
+        output = "" if secrets_named_in(one.command) else mask(one.output, one.command)[-OUTPUT_KEPT:]
+        return replace(one, command=mask(one.command, one.command), output=output)
+
+    def node(one: SavedPane | SavedSplit) -> SavedPane | SavedSplit:
+        if isinstance(one, SavedSplit):
+            return replace(one, first=node(one.first), second=node(one.second))
+        return replace(one, blocks=tuple(map(block, one.blocks)))
+
+    return replace(window, tabs=[replace(tab, root=node(tab.root)) for tab in window.tabs])
 
 
 def restore(workspace: Workspace, window: SavedWindow) -> None:

@@ -6,9 +6,15 @@ import re
 from pathlib import Path
 
 
+def holds_home(folder: Path) -> bool:
+    return Path.home().resolve().is_relative_to(folder)
+
+
 def git_root(folder: Path) -> Path | None:
+    """A repository in or above the home folder is one of dotfiles: the folders under it do not belong to it."""
     folder = folder.resolve()
-    return next((path for path in (folder, *folder.parents) if os.path.lexists(path / ".git")), None)
+    found = next((path for path in (folder, *folder.parents) if os.path.lexists(path / ".git")), None)
+    return None if found and found != folder and holds_home(found) else found
 
 
 def project_root(folder: Path) -> Path:

@@ -8,6 +8,7 @@ from agent.policy.programs.git_options import OPTIONS, SHOW_PATCH, SUMMARIES
 from agent.policy.programs.git_settings import GIT, check_repository
 from agent.policy.programs.options import Arguments, certain, read_arguments
 from agent.policy.scope import MAX_PATH_CHARACTERS, NotReadOnly, Scope, aims_at_secret
+from index.common.project import git_root
 
 _ALL_FILES = (*GIT, "ls-files", "-z", ":/")
 _GLOBAL = "-P -Cc= --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"
@@ -44,6 +45,8 @@ def check_git(scope: Scope, argv: Sequence[str]) -> str | None:
     git = [*GIT, *outer.spelled(keep="--literal-pathspecs --no-replace-objects")]
     if subcommand in _SHOWS_CONTENT:
         _check_named_files(scope, subcommand, given)
+        if not git_root(scope.cwd) and (top := scope.query([*GIT, "rev-parse", "--show-toplevel"])):
+            scope.reads(top.removesuffix("\n"))  # a repository of dotfiles, which holds more than the project
     if subcommand == "config":
         _check_shown_settings(scope, given)
     if scope.sights:

@@ -10,6 +10,7 @@ import msgspec
 
 from agent.conversations import store
 from agent.conversations.export import as_markdown
+from agent.deletion import delete_conversation
 from index.common.project import project_root
 from index.common.text import visible
 
@@ -31,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     elif arguments.fork is not None:
         print(store.fork(arguments.fork))
     elif arguments.delete is not None:
-        store.delete(arguments.delete)
+        delete_conversation(arguments.delete)
     else:
         found = store.search(None if arguments.all else project_root(Path.cwd()), " ".join(arguments.words))
         if arguments.json:

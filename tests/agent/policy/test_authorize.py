@@ -124,11 +124,11 @@ async def test_the_target_of_a_linked_settings_file_is_guarded_too(bench, projec
     assert why_write_asks(bench.context, project / "servers.json")
 
 
-async def test_settings_are_guarded_where_the_home_folder_is_the_project(home):
+async def test_every_write_asks_where_the_home_folder_is_the_project(home):
     async with workbench(home, "edits") as bench:
         assert why_write_asks(bench.context, config_dir() / "config.toml")
         assert why_write_asks(bench.context, home / ".bashrc")
-        assert why_write_asks(bench.context, home / "notes.txt") is None
+        assert why_write_asks(bench.context, home / "notes.txt")
 
 
 async def test_every_decision_is_logged_privately_with_secrets_masked_and_controls_visible(bench, project):

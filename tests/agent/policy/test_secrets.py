@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.policy.masking import MASK, holds_mask, mask_secrets
+from agent.policy.masking import MASK, holds_mask, mask_shapes
 from index.common.secret_files import is_secret, is_secret_place
 from tests.support.basics import write_files
 from tests.support.hosts import workbench
@@ -27,27 +27,29 @@ KEY = [
 @pytest.mark.parametrize("token", TOKENS)
 @pytest.mark.parametrize("around", ["{}", 'key = "{}"', "A={}\r\n", "line\\n{}"])
 def test_a_known_shape_is_masked(token, around):
-    assert mask_secrets(around.format(token)) == around.format(MASK)
+    assert mask_shapes(around.format(token)) == around.format(MASK)
 
 
 @pytest.mark.parametrize("around", ["postgres://app:{}@db/x", "Authorization: Bearer {}", "aws_secret_access_key = {}"])
 def test_a_secret_is_known_by_what_leads_it(around):
-    assert mask_secrets(around.format(BODY)) == around.format(MASK)
+    assert mask_shapes(around.format(BODY)) == around.format(MASK)
 
 
 @pytest.mark.parametrize("joint", ["\n", "\r\n", "\\n", "\n12\t", '"\n    "'])
 def test_a_private_key_is_masked_however_its_lines_are_dressed(joint):
-    assert mask_secrets(joint.join(KEY)) == joint.join([KEY[0], MASK, MASK, MASK, KEY[-1]])
+    assert mask_shapes(joint.join(KEY)) == joint.join([KEY[0], MASK, MASK, MASK, KEY[-1]])
 
 
 @pytest.mark.parametrize("part", [KEY[:3], KEY[1:]])
 def test_a_private_key_that_was_cut_is_masked(part):
-    assert BODY not in mask_secrets("\n".join(part))
+    assert BODY not in mask_shapes("\n".join(part))
 
 
-def test_our_own_key_is_masked_whatever_its_shape(monkeypatch):
+async def test_our_own_key_is_masked_whatever_its_shape(project, monkeypatch):
     monkeypatch.setenv("ODD_API_KEY", BODY)
-    assert holds_mask(mask_secrets(f"rejected: {BODY}"))
+    write_files(project, {"log": f"rejected: {BODY}"})
+    async with workbench(project) as bench:
+        assert holds_mask((await bench.call("read_files", files=["log"])).text)
 
 
 @pytest.mark.parametrize(
@@ -59,12 +61,12 @@ def test_our_own_key_is_masked_whatever_its_shape(monkeypatch):
     ],
 )
 def test_ordinary_text_is_left_alone(text):
-    assert mask_secrets(text) == text
+    assert mask_shapes(text) == text
 
 
 @given(st.lists(st.sampled_from([*TOKENS, *KEY, "\n", " ", "://a:", "@b", "x"])).map("".join))
 def test_masking_keeps_every_line_in_its_place(text):
-    assert mask_secrets(text).count("\n") == text.count("\n")
+    assert mask_shapes(text).count("\n") == text.count("\n")
 
 
 async def test_a_token_reaches_the_model_from_no_tool_and_its_mask_is_never_written_back(project):

@@ -1,0 +1,128 @@
+"""Finds the files that may hold a project's secrets, and reads those that have changed."""
+
+import os
+import stat
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from agent.policy.places import PACKAGE_FOLDERS
+from agent.policy.secrets.values import Value, values_in_file
+from agent.policy.trust import SETTINGS_FILES
+from index.common.folders import config_dir
+from index.common.ignored import Ignored, ignored_files, is_generated
+from index.common.project import holds_home
+from index.common.secret_files import is_secret
+
+MAX_FOLDERS = 20_000  # the nearest to the root
+MAX_FOLDER_ENTRIES = 20_000
+MAX_FILE_BYTES = 1_000_000  # read from the start of each
+MAX_IGNORED_BYTES = 10_000_000  # together, the smallest files first
+
+# A change within one tick of the file system's clock leaves the time as it was, so a time this recent proves nothing.
+_TICK_NANOSECONDS = 50_000_000
+
+Stamp = tuple[int, int, int]
+
+
+class _Folder(NamedTuple):
+    stamp: Stamp | None
+    names: int  # a hash
+    folders: list[str]
+    secrets: list[str]
+    rules: list[str]
+
+
+class SecretFiles:
+    """After the first look, one that finds nothing new costs a `stat` for each folder and each file of interest."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._is_home = holds_home(root)  # then only its own files count
+        self._folders: dict[str, _Folder] = {}
+        self._ignored = self._list_ignored()
+        self._listed_for: object = None
+        self._read: dict[str, Stamp | None] = {}
+
+    def new_values(self) -> Iterator[Value]:
+        self._walk()
+        rules = [f"{self._root}/.git/info/exclude", *(path for one in self._folders.values() for path in one.rules)]
+        state = [one.names for one in self._folders.values()], [_stamp(status) for _, status in _regular(rules)]
+        if self._listed_for not in (None, state):
+            self._ignored = self._list_ignored()
+        self._listed_for = state
+        secrets = [path for one in self._folders.values() for path in one.secrets]
+        for path, status in _regular([*secrets, str(config_dir() / "credentials.json")]):
+            yield from self._values(path, status, is_secret=True)
+        settings = [config_dir() / "config.toml", *(self._root / name for name in SETTINGS_FILES)]
+        for path, status in _regular(list(map(str, settings))):
+            yield from self._values(path, status, is_ours=True)
+        room = MAX_IGNORED_BYTES
+        ignored = _regular([f"{self._root}/{name}" for name in self._ignored.files])
+        for path, status in sorted(ignored, key=lambda one: one[1].st_size):
+            if (room := room - min(status.st_size, MAX_FILE_BYTES)) >= 0:
+                yield from self._values(path, status)
+
+    def _list_ignored(self) -> Ignored:
+        return Ignored([], []) if self._is_home else ignored_files(self._root)
+
+    def _values(
+        self, path: str, status: os.stat_result, is_secret: bool = False, is_ours: bool = False
+    ) -> Iterator[Value]:
+        stamp = _stamp(status)
+        if not stamp or self._read.get(path) != stamp:
+            self._read[path] = stamp
+            with suppress(OSError), Path(path).open("rb") as file:
+                name = path.removeprefix(f"{self._root}/")
+                yield from values_in_file(name, file.read(MAX_FILE_BYTES), is_secret=is_secret, is_ours=is_ours)
+
+    def _walk(self) -> None:
+        made = {f"{self._root}/{name}" for name in self._ignored.passed_over if is_generated(f"{name}/")}
+        known, self._folders = self._folders, {}
+        pending = deque([str(self._root)])
+        while pending and len(self._folders) < (1 if self._is_home else MAX_FOLDERS):
+            if (path := pending.popleft()) in made:
+                continue
+            try:
+                stamp, folder = _stamp(os.stat(path)), known.get(path)  # noqa: PTH116 - Path is slower
+                folder = folder if folder and stamp and folder.stamp == stamp else _scan(path, stamp, folder)
+            except OSError:
+                continue
+            self._folders[path] = folder
+            pending += folder.folders
+
+
+def _scan(path: str, stamp: Stamp | None, before: _Folder | None) -> _Folder:
+    with os.scandir(path) as listing:
+        entries = list(islice(listing, MAX_FOLDER_ENTRIES))
+    names = hash(frozenset(entry.name for entry in entries))
+    if before and before.names == names:
+        return before._replace(stamp=stamp)
+    folder = _Folder(stamp, names, [], [], [])
+    above = f"{path}/" if "/." in path else ""  # elsewhere the name decides, which takes less time
+    for entry in entries:
+        if entry.is_dir(follow_symlinks=False):
+            if entry.name not in (".git", *PACKAGE_FOLDERS):
+                folder.folders.append(entry.path)
+        elif is_secret(above + entry.name):
+            folder.secrets.append(entry.path)
+        elif entry.name == ".gitignore":
+            folder.rules.append(entry.path)
+    return folder
+
+
+def _regular(paths: list[str]) -> Iterator[tuple[str, os.stat_result]]:
+    """Links are followed. A FIFO is left out, as reading it could take for ever."""
+    for path in paths:
+        with suppress(OSError):
+            if stat.S_ISREG((status := os.stat(path)).st_mode):  # noqa: PTH116
+                yield path, status
+
+
+def _stamp(status: os.stat_result) -> Stamp | None:
+    is_recent = 0 <= time.time_ns() - status.st_ctime_ns < _TICK_NANOSECONDS
+    return None if is_recent else (status.st_ctime_ns, status.st_size, status.st_ino)
