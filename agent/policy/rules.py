@@ -4,6 +4,7 @@ import re
 import shlex
 from typing import Literal
 
+from index.common.errors import WtermError
 from index.common.secret_files import is_secret
 
 # No subcommand of these has a colon in it, as `rake db:*` and `npm run test:*` have.
@@ -19,6 +20,10 @@ _TOOLS = re.compile(
 )
 _OPERATOR = re.compile(r"&&|\|\||[;&<>|]")
 _WHAT_RULES_NAME = "A rule names a command by its first words, or is like `fetch HOST` or `mcp SERVER TOOL`."
+
+
+class RuleError(WtermError):
+    """No turn may start until the rule is mended: the rules beside it would be missing too."""
 
 
 def words_of_rule(rule: str) -> list[str]:
