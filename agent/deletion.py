@@ -20,7 +20,7 @@ def delete_conversation(conversation_id: str) -> None:
     """The conversation itself goes last, so that a deletion that fails half way can be repeated."""
     conversation = Conversation.open(conversation_id)
     root = conversation.root
-    with conversation.taking_turn(""):  # or a turn in another window would write it anew
+    with store.held(conversation.id):
         family = list(_with_descendants(conversation.id))
         for one in family:
             forget_conversation(root, one)
@@ -29,7 +29,7 @@ def delete_conversation(conversation_id: str) -> None:
         _forget_comments(root, [entry for one in family for _, entry in store.entries(one)])
         for path in (*state_dir().glob("agent.log*"), *state_dir().glob("window.log")):
             os.truncate(path, 0)  # a traceback can quote anything, and does not say whose it is
-        store.delete(conversation.id)
+    store.delete(conversation.id)
 
 
 def _with_descendants(conversation_id: str) -> Iterator[str]:

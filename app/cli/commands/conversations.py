@@ -9,6 +9,7 @@ from pathlib import Path
 import msgspec
 
 from agent.conversations import store
+from agent.conversations.database import damaged_copies, take_damage_report
 from agent.conversations.export import as_markdown
 from agent.deletion import delete_conversation
 from index.common.project import project_root
@@ -33,6 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
         print(store.fork(arguments.fork))
     elif arguments.delete is not None:
         delete_conversation(arguments.delete)
+        for copy in damaged_copies():
+            print(visible(f"wterm: {copy} was set aside earlier, and may still hold its words."), file=sys.stderr)
     else:
         found = store.search(None if arguments.all else project_root(Path.cwd()), " ".join(arguments.words))
         if arguments.json:
@@ -40,4 +43,6 @@ def run(arguments: argparse.Namespace) -> int:
         for summary in () if arguments.json else found:
             when = time.strftime("%Y-%m-%d %H:%M", time.localtime(summary.updated))
             print(visible(f"{summary.id}  {when}  {f'{summary.root}  ' if arguments.all else ''}{summary.title}"))
+    if report := take_damage_report():
+        print(f"wterm: {visible(report)}", file=sys.stderr)
     return 0
