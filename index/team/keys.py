@@ -26,6 +26,7 @@ class TeamKeys:
         def key(use: bytes, length: int = 32) -> bytes:
             return HKDFExpand(SHA256(), length, use).derive(master)
 
+        self.fingerprint = key(b"fingerprint")  # tells whether two members have the same key
         self._paths = AESSIV(key(b"paths", 64))
         self._proofs, self._leaves, self._fragments, self._spaces = map(
             key, (b"proofs", b"leaves", b"fragments", b"spaces")

@@ -37,6 +37,7 @@ class Open(Message):
     space: Hash  # stands for the team key, the embedder and the fragment format
     dimensions: Annotated[int, Meta(ge=1, le=MAX_DIMENSIONS)]
     simhash: Hash
+    fingerprint: Hash | None = None  # of the team key
 
 
 class Opened(Message):
@@ -111,9 +112,16 @@ class Hits(Message):
     hits: list[Hit]
 
 
+class Identify(Message):
+    fingerprint: Hash | None = None
+
+
 class Member(Message):
     team: str
     name: str
+    # The team's members, this one included, by whether they last synced with the key that was asked about.
+    same_key: list[str] = []
+    other_key: list[str] = []
 
 
 class Done(Message):

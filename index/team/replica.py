@@ -132,7 +132,7 @@ class Replica:
     def _open(self) -> tuple[Sync, bool]:
         checkout = self._checkout
         space = self._keys.space(checkout.embedder_id, checkout.fragment_format)
-        message = protocol.Open(space, checkout.dimensions, simhash(self._tree.leaves.values()))
+        message = protocol.Open(space, checkout.dimensions, simhash(self._tree.leaves.values()), self._keys.fingerprint)
         opened = self._call("open", message, protocol.Opened)
         return Sync(opened.sync, opened.root), opened.has_base
 

@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from index.common.errors import WtermError
 from index.team.protocol import MAX_NODES
 
-SCHEMA_VERSION = 1
+SCHEMA_VERSION = 2
 
 # A file's digest is a hash of its team, its space, its leaf hash and its proof: only who has the file can name it.
 # Drafts are the changes and the proofs of a sync that is under way. A draft with no hash is a removal.
@@ -45,6 +45,8 @@ CREATE TABLE drafts (
 );
 CREATE INDEX drafts_by_digest ON drafts (digest)
 """
+# What leads from each version to the next. A new database takes these steps too.
+_MIGRATIONS = {1: "ALTER TABLE members ADD COLUMN fingerprint {bytes}"}
 
 
 class Unavailable(WtermError):
@@ -118,6 +120,9 @@ def _prepare(database: Database) -> None:
         if not (found := sql.run("SELECT version FROM schema_version")):
             for statement in _SCHEMA.format_map(sql.types).split(";"):
                 sql.run(statement)
-            sql.run("INSERT INTO schema_version VALUES (?)", SCHEMA_VERSION)
-        elif found[0][0] != SCHEMA_VERSION:
-            raise WtermError(f"This team data has format {found[0][0]}, from a newer wterm. Upgrade to use it.")
+            sql.run("INSERT INTO schema_version VALUES (1)")
+        if (version := found[0][0] if found else 1) > SCHEMA_VERSION:
+            raise WtermError(f"This team data has format {version}, from a newer wterm. Upgrade to use it.")
+        for step in range(version, SCHEMA_VERSION):
+            sql.run(_MIGRATIONS[step].format_map(sql.types))
+            sql.run("UPDATE schema_version SET version = ?", step + 1)

@@ -60,6 +60,8 @@ def open_index(sql: Transaction, member: Member, name: bytes, message: protocol.
         for (oldest,) in others[MAX_INDEXES_OF_A_MEMBER - 1 :]:
             sql.run("DELETE FROM indexes WHERE id = ?", oldest)
     sql.run("UPDATE indexes SET base = ? WHERE id = ?", base, tree)
+    if message.fingerprint:
+        sql.run("UPDATE members SET fingerprint = ? WHERE id = ?", message.fingerprint, member.id)
     return protocol.Opened(sync, root, base is not None)
 
 

@@ -64,6 +64,16 @@ def roster(sql: Transaction) -> list[tuple[str, str, bool, int, int]]:
     return [(team, name, bool(active), indexes, files) for team, name, active, indexes, files in rows]
 
 
+def compare_keys(sql: Transaction, team: str, fingerprint: bytes) -> tuple[list[str], list[str]]:
+    """The members with a token who last synced with this key, and those who did with another."""
+    rows = sql.run(
+        """SELECT name, fingerprint = ? FROM members
+           WHERE team = ? AND token IS NOT NULL AND fingerprint IS NOT NULL ORDER BY name""",
+        *(fingerprint, team),
+    )
+    return [name for name, same in rows if same], [name for name, same in rows if not same]
+
+
 def admit(sql: Transaction, token: str, requests_a_minute: int) -> Member:
     """Whose token this is. Requests are counted in the database, so that the limit holds across servers."""
     minute, second = divmod(int(time.time()), 60)

@@ -21,7 +21,7 @@ from index.team import protocol
 from index.team.protocol import MAX_BYTES, MEDIA_TYPE, Message
 from index.team.server.database import SCHEMA_VERSION, Database, Unavailable
 from index.team.server.indexes import Index, open_index
-from index.team.server.members import Member, admit
+from index.team.server.members import Member, admit, compare_keys
 from index.team.server.refusal import Refusal
 from index.team.server.upkeep import expire
 
@@ -40,14 +40,25 @@ _VERBS: dict[str, tuple[type[Message], Callable[[Index, Any], Message] | None]] 
 _log = logging.getLogger(__name__)
 
 
+def _decoded(body: bytes, kind: type[Message]) -> Any:
+    try:
+        return msgspec.msgpack.decode(body, type=kind)
+    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
+        raise Refusal(HTTPStatus.BAD_REQUEST, f"malformed request: {error}") from None
+
+
+def identify(database: Database, member: Member, body: bytes) -> protocol.Member:
+    if not (fingerprint := body and _decoded(body, protocol.Identify).fingerprint):
+        return protocol.Member(member.team, member.name)
+    with database.transaction(writes=False) as sql:
+        return protocol.Member(member.team, member.name, *compare_keys(sql, member.team, fingerprint))
+
+
 def carry_out(database: Database, member: Member, name: str, verb: str, body: bytes) -> Message:
     if verb not in _VERBS or not re.fullmatch(r"[0-9a-f]{64}", name):
         raise Refusal(HTTPStatus.NOT_FOUND, "there is no such route")
     kind, method = _VERBS[verb]
-    try:
-        message: Any = msgspec.msgpack.decode(body, type=kind)
-    except (msgspec.DecodeError, UnicodeError, RecursionError) as error:
-        raise Refusal(HTTPStatus.BAD_REQUEST, f"malformed request: {error}") from None
+    message = _decoded(body, kind)
     sync = getattr(message, "sync", None)
     with database.transaction(writes=method is None or sync is not None) as sql:
         if method is None:
@@ -91,9 +102,10 @@ def create_app(database: Database, requests_a_minute: int, keep_days: int) -> St
             sql.run("SELECT version FROM schema_version")
         return JSONResponse({"status": "ok", "versions": [1], "schema": SCHEMA_VERSION})
 
-    def whoami(request: Request) -> Response:
-        member = member_of(request)
-        return Response(msgspec.msgpack.encode(protocol.Member(member.team, member.name)), media_type=MEDIA_TYPE)
+    async def whoami(request: Request) -> Response:
+        member = await run_in_threadpool(member_of, request)
+        reply = await run_in_threadpool(identify, database, member, await _body(request))
+        return Response(msgspec.msgpack.encode(reply), media_type=MEDIA_TYPE)
 
     async def index(request: Request) -> Response:
         member = await run_in_threadpool(member_of, request)  # before a stranger's body is read

@@ -117,7 +117,7 @@ def test_the_doctor_names_the_member_or_what_is_wrong(site, project, monkeypatch
     assert detail() == ""
     assert "at least 12" in detail(url=site.url, key="short")
     assert "token" in detail(key=KEY)
-    assert detail(token=site.token("ann")) == "ann in red"
+    assert detail(token=site.token("ann")) == "ann in red not compared yet: the server knows no teammate's"
     assert "must look like" in detail(url="localhost:1")
 
 

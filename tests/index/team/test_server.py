@@ -42,7 +42,7 @@ def change_member(site, change, name):
 
 def test_health_needs_no_token_and_other_versions_are_not_found(site):
     with httpx.Client(base_url=site.url, trust_env=False) as http:
-        assert http.get("/health").json() == {"status": "ok", "versions": [1], "schema": 1}
+        assert http.get("/health").json() == {"status": "ok", "versions": [1], "schema": 2}
         assert http.post("/v2/member").status_code == 404
         assert http.post("/v1/member").status_code == 401
 
@@ -170,7 +170,7 @@ def test_data_of_a_newer_version_is_refused_and_left_as_it_is(data):
     with closing(open_database(data)) as database:
         site = Site(database, "")
         site.token("ann")
-        site.rows("UPDATE schema_version SET version = 2")
+        site.rows("UPDATE schema_version SET version = 3")
         with pytest.raises(WtermError, match="newer wterm"):
             open_database(data)
         assert site.count("members") == 1
