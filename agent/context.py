@@ -17,6 +17,7 @@ from agent.prompts import Prompt
 from agent.settings import AgentSettings
 
 MAX_OUTPUT_CHARACTERS = 50_000
+TOKENS_PER_DOLLAR = 200_000  # of `max_cost`, for responses whose cost is unknown
 
 Service = TypeVar("Service")
 
@@ -43,6 +44,7 @@ class Context:
     background: set[asyncio.Task[Any]] = field(default_factory=set)  # work that the turn waits for
     news: asyncio.Event = field(default_factory=asyncio.Event)  # set when any of those three changes
     spent: float = 0.0  # US dollars in this turn, its children included
+    unpriced_tokens: int = 0  # likewise, of the responses whose cost is unknown
     _services: dict[object, Any] = field(default_factory=dict)
 
     def service(self, kind: Callable[["Context"], Service]) -> Service:
@@ -61,17 +63,25 @@ class Context:
         return self.parent.depth + 1 if self.parent else 0
 
     @property
-    def over_budget(self) -> bool:
-        return 0 < self.settings.max_cost <= self.eldest.spent
+    def over_budget(self) -> str:
+        """Why the turn must stop, if it must."""
+        most, dollars, tokens = self.settings.max_cost, self.eldest.spent, self.eldest.unpriced_tokens
+        if not 0 < most <= dollars + tokens / TOKENS_PER_DOLLAR:
+            return ""
+        reason = f"this turn has reached its cost limit of ${most:g} (max_cost)"
+        if dollars < most:
+            reason += f". The cost of {tokens:,} tokens is unknown, so every {TOKENS_PER_DOLLAR:,} count as $1"
+        return reason
 
     def remind(self, text: str) -> None:
         self.reminders.append(text)
         self.news.set()
 
-    def spend(self, dollars: float) -> None:
+    def spend(self, dollars: float, unpriced_tokens: int = 0) -> None:
         self.spent += dollars
+        self.unpriced_tokens += unpriced_tokens
         if self.parent:
-            self.parent.spend(dollars)
+            self.parent.spend(dollars, unpriced_tokens)
 
     def resolve(self, path: str) -> Path:
         """The real place of a path that the model named."""

@@ -8,6 +8,7 @@ from agent.conversations.database import damaged_copies
 from agent.guidance.reading import read_guide
 from agent.guidance.rules import deeper_folders, rule_files, standing_rules
 from agent.guidance.skills import find_skills
+from agent.model.credentials import NO_KEY
 from agent.model.profile import look_up
 from agent.settings import AgentSettings
 from index.common.errors import WtermError
@@ -43,7 +44,10 @@ def _model(settings: AgentSettings) -> Check:
         profile = look_up(settings)
     except WtermError as error:
         return Check(False, "model", str(error))
-    if not profile.request.keys() & {"api_key", "api_base"}:
+    key = profile.request.get("api_key")
+    if "api_base" not in profile.request and (
+        not key or (key == NO_KEY and not profile.priced_as.startswith("openai/"))
+    ):
         missing = load_litellm().validate_environment(profile.request["model"])["missing_keys"]
         if missing:
             return Check(False, "model", f"{settings.model} has no key", f"Set {' and '.join(missing)}, or use /model.")

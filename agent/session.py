@@ -84,7 +84,9 @@ class Session:
         """`model` holds the name and server of the model to go on with."""
         context = self.context
         if model:
-            context.settings = replace(context.settings, model=model.model, api_base=model.api_base)
+            context.settings = replace(
+                context.settings, model=model.model, api_base=model.api_base, servers=model.servers
+            )
             context.service(Model).forget()
         context.mode = mode or context.mode
         context.planning = context.planning if planning is None else planning
@@ -106,7 +108,7 @@ class Session:
 
     async def _take_turn(self, prompt: Prompt) -> StopReason:
         context = self.context
-        context.spent = 0
+        context.spent = context.unpriced_tokens = 0
         if not context.conversation.entries and prompt.labels and prompt.labels[0].startswith("$ "):
             # One key sends the same words about every failed command.
             context.conversation.title = encodable(f"{prompt.labels[0][:40]}: {prompt.text}")

@@ -5,13 +5,14 @@ import re
 import tomllib
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from agent.policy.trust import is_trusted, was_trusted
-from agent.settings import AgentSettings
+from agent.settings import AgentSettings, provider_of
 from app.spelling import Keys, Slip, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
 from index.common.errors import WtermError
@@ -39,14 +40,31 @@ def user_file() -> Path:
 
 def load_settings(root: Path | None = None, **flags: object) -> Settings:
     """The settings in force in a project. A flag that is None was not given."""
-    layers = [_read_file(user_file()), _read_project(root) if root else {}, *_read_variables()]
+    layers = [_read_file(user_file()), *_upper_layers(root)]
     layers.append({name: value for name, value in flags.items() if value is not None})
     merged: Table = {}
     for layer in layers:
+        before, merged = merged, _merge(merged, layer)
         if "model" in layer and "api_base" not in layer:
-            merged["api_base"] = _convert(merged).with_model(layer["model"]).api_base
-        merged = _merge(merged, layer)
+            under = _convert(before | {"servers": merged.get("servers", {})})
+            merged["api_base"] = under.with_model(layer["model"]).api_base
+        elif layer.get("api_base"):  # it outranks what is remembered: of its model or, given alone, of the provider
+            model, servers = merged.get("model", ""), merged.get("servers", {})
+            outranked = (
+                [model] if "model" in layer else [one for one in servers if provider_of(one) == provider_of(model)]
+            )
+            merged["servers"] = {one: at for one, at in servers.items() if one not in outranked}
     return _convert(merged)
+
+
+def imposed_server(root: Path) -> str:
+    """An `api_base` that a variable or the project gives without a model. It goes with whichever model is saved."""
+    upper = reduce(_merge, _upper_layers(root))
+    return "" if "model" in upper else str(upper.get("api_base", ""))
+
+
+def _upper_layers(root: Path | None) -> list[Table]:
+    return [_read_project(root) if root else {}, reduce(_merge, _read_variables(), {})]
 
 
 def _convert(table: Table) -> Settings:

@@ -49,7 +49,9 @@ class Model:
         for attempt in itertools.count(1):
             try:
                 await response.read(request, patience * (5 if profile.slow_to_start else 1), patience)
-                response.price_as(profile.priced_as)
+                response.price(profile.priced_as, profile.local)
+                if response.cost is None:
+                    self._context.spend(0, response.tokens(request))
                 return
             except KeyRefused as error:
                 raise WtermError(f"{error}. {profile.key_advice}".strip()) from None

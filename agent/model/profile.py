@@ -1,8 +1,11 @@
 """What a model can take, and how to reach it."""
 
 import os
+from contextlib import suppress
 from dataclasses import dataclass, field
+from ipaddress import ip_address
 from typing import Any
+from urllib.parse import urlsplit
 
 from agent.model.credentials import NO_KEY, stored_key
 from agent.model.dialects import Mend, mends_for
@@ -15,6 +18,7 @@ _ASSUMED_CONTEXT = 128_000
 # Ollama reserves memory for the whole window, so a model's own maximum is often too much.
 _MOST_OLLAMA_CONTEXT = 32_768
 _THINK_IN_SILENCE = ("openai", "azure", "gemini", "vertex_ai")
+_SELF_HOSTED = ("lm_studio", "llamafile", "hosted_vllm")
 
 
 @dataclass
@@ -22,7 +26,8 @@ class Profile:
     context_size: int
     sees_images: bool
     slow_to_start: bool = False  # it first loads, reads the prompt or thinks, all in silence
-    priced_as: str = ""  # its name in litellm's table; empty for a model on the user's own machine
+    priced_as: str = ""  # its name in litellm's table
+    local: bool = False  # so that it is free, unless the table or the server gives a price
     key_advice: str = ""
     mends: list[Mend] = field(default_factory=list)
     request: dict[str, Any] = field(default_factory=dict)  # litellm's arguments
@@ -41,37 +46,59 @@ def look_up(settings: AgentSettings) -> Profile:
     if name.startswith("ollama/"):  # only the chat route has real tool calls
         name = name.replace("ollama/", "ollama_chat/", 1)
     try:
-        bare_name, provider, *_ = litellm.get_llm_provider(name, api_base=settings.api_base or None)
+        bare_name, provider, found_key, _ = litellm.get_llm_provider(name, api_base=settings.api_base or None)
     except litellm.BadRequestError:
         raise WtermError(f"No provider is known for {name!r}. Name it, as in openai/{name} or ollama/{name}.") from None
     look = _ollama_profile if provider == "ollama_chat" else _listed_profile
     profile = look(provider, bare_name.removeprefix("responses/"), settings)
     profile.request["model"] = name
+    if provider in litellm.openai_compatible_providers and not found_key and os.environ.get("OPENAI_API_KEY"):
+        profile.request.setdefault("api_key", NO_KEY)  # or litellm would send OpenAI's key there
     return profile
 
 
 def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profile:
-    table, prefix = load_litellm().model_cost, provider.upper()
+    from agent.model.naming import exported_server  # late, as it loads httpx
+
+    table, exported = load_litellm().model_cost, exported_server(provider)
     known = table.get(f"{provider}/{name}") or table.get(name) or {}
-    server = settings.api_base or os.environ.get(f"{prefix}_API_BASE") or os.environ.get(f"{prefix}_BASE_URL")
+    server = settings.api_base or exported
+    servers = settings.servers_of(settings.model)
+    if servers and not (server or known) and settings.remembered_server(settings.model) is None:
+        raise WtermError(
+            f"It is not known whether {settings.model} is hosted or at {servers[0]}, so nothing was sent. "
+            "Choose it once with /model, or set api_base."
+        )
+    key = _key(provider, server, exported)
     effort = settings.reasoning.strip().lower()
-    request = {"api_base": settings.api_base, "api_key": _key(provider, server), "reasoning_effort": effort}
+    request = {"api_base": settings.api_base, "api_key": key, "reasoning_effort": effort}
     return Profile(
         settings.context_tokens or known.get("max_input_tokens") or _ASSUMED_CONTEXT,
         sees_images=not known or bool(known.get("supports_vision")),
         slow_to_start=provider in _THINK_IN_SILENCE and bool(known.get("supports_reasoning")),
         priced_as=f"{provider}/{name}",
+        local=provider in _SELF_HOSTED or (key == NO_KEY and _is_local(server)),
         key_advice=_key_advice(provider),
         mends=mends_for(provider, name, known, own_server=bool(server)),
         request={field: value for field, value in request.items() if value},
     )
 
 
-def _key(provider: str, server: str | None) -> str | None:
+def _is_local(server: str) -> bool:
+    """On this machine or a private network, going by the address alone."""
+    with suppress(ValueError):
+        host = urlsplit(server).hostname or ""
+        return host == "localhost" or host.endswith((".local", ".lan", ".internal")) or ip_address(host).is_private
+    return False
+
+
+def _key(provider: str, server: str, exported_server: str) -> str | None:
     """None leaves it to litellm, which reads the provider's variables."""
     if server and (key := stored_key(f"{provider}@{server}")):
         return key
     if key := os.environ.get(f"{provider.upper()}_API_KEY"):
+        if exported_server and exported_server.rstrip("/") != server.rstrip("/"):
+            return NO_KEY  # that key is the exported server's
         return key.strip() if key != key.strip() else None  # a file saved with CRLF leaves a return in it
     if server:  # a key stored for the provider goes to no other server
         return NO_KEY if provider == "openai" else None
@@ -106,4 +133,4 @@ def _ollama_profile(provider: str, name: str, settings: AgentSettings) -> Profil
     can = shown.get("capabilities", ())
     if settings.reasoning and "thinking" in can:  # any other refuses the request
         request["reasoning_effort"] = settings.reasoning.strip().lower()
-    return Profile(size, sees_images="vision" in can, slow_to_start=True, request=request)
+    return Profile(size, sees_images="vision" in can, slow_to_start=True, local=True, request=request)

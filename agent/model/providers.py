@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import date
 from importlib.metadata import distribution
 from pathlib import Path
@@ -12,6 +14,7 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
+from agent.settings import provider_of
 from index.common.errors import WtermError
 from index.common.saving import save_private
 
@@ -61,15 +64,33 @@ def key_variable(provider: str) -> str:
     return f"{provider.upper()}_API_KEY"
 
 
+def _shipped(name: str) -> bytes:
+    return Path(str(distribution("litellm").locate_file(f"litellm/{name}_backup.json"))).read_bytes()
+
+
+def _table() -> Iterator[tuple[str, _Entry]]:
+    for name, raw in msgspec.json.decode(
+        _shipped("model_prices_and_context_window"), type=dict[str, msgspec.Raw]
+    ).items():
+        with suppress(msgspec.ValidationError):  # the table begins with a sample, in prose
+            yield name, msgspec.json.decode(raw, type=_Entry)
+
+
+def listed_providers() -> dict[str, str]:
+    """The provider of each model in litellm's table, by the table's name for it, and by that with its provider."""
+    listed = {name: entry.litellm_provider for name, entry in _table()}
+    return listed | {f"{provider}/{name}": provider for name, provider in listed.items() if "/" not in name}
+
+
+def provider_names() -> set[str]:
+    documented = msgspec.json.decode(_shipped("provider_endpoints_support"))["providers"]
+    return {*documented, *(entry.litellm_provider for _, entry in _table())}
+
+
 def known_models(provider: str) -> list[Model]:
     """A provider's current models that call tools, from the table in litellm's package. Higher versions come first."""
-    table = Path(str(distribution("litellm").locate_file("litellm/model_prices_and_context_window_backup.json")))
     models = {}
-    for name, raw in msgspec.json.decode(table.read_bytes(), type=dict[str, msgspec.Raw]).items():
-        try:
-            entry = msgspec.json.decode(raw, type=_Entry)
-        except msgspec.ValidationError:  # the table begins with a sample, in prose
-            continue
+    for name, entry in _table():
         usable = entry.mode in ("chat", "responses") and entry.supports_function_calling
         current = entry.deprecation_date > date.today().isoformat() and not _NOT_FOR_CODING.search(name)
         if entry.litellm_provider == provider and usable and current:
@@ -127,17 +148,30 @@ def served_models(base: str, provider: str, key: str | None = None) -> list[Mode
     return [Model(f"{provider}/{served.id}") for served in listing.data or ()]
 
 
-def save_choice(config: Path, model: str, api_base: str) -> None:
-    """Set the model in a settings file, and leave its comments and all else as they are."""
+def save_choice(config: Path, model: str, api_base: str, before: str = "") -> None:
+    """Set the model in a settings file, forget no server, and leave its comments and all else as they are.
+
+    `before` is the model in use, which is whose `api_base` is if the file names none.
+    """
     try:
         config = config.resolve()  # it is often a link into a repository of dotfiles
         document = tomlkit.parse(config.read_text(encoding="utf-8-sig") if config.exists() else "")
         spelt = {key.lower().replace("-", "_"): key for key in document}  # settings are read in any spelling
-        document[spelt.get("model", "model")] = model
-        if api_base:
-            document[spelt.get("api_base", "api_base")] = api_base
-        elif "api_base" in spelt:
-            del document[spelt["api_base"]]
+        model_key, base_key, servers_key = (spelt.get(key, key) for key in ("model", "api_base", "servers"))
+        before, old_base = str(document.get(model_key) or before), str(document.get(base_key, ""))
+        known = dict(document.get(servers_key, {}))
+        learnt = {before: old_base or known.get(before, "")} if before else {}
+        learnt[model] = api_base
+        # That a model is hosted needs saying only beside a server of the same provider.
+        served = {provider_of(name) for name, at in (*known.items(), *learnt.items()) if at}
+        document[model_key] = model
+        if old_base and (old_base != api_base or (before and provider_of(before) != provider_of(model))):
+            del document[base_key]
+            if not before:
+                document[model_key] = tomlkit.item(model).comment(f"api_base was {old_base}")
+        for name, at in learnt.items():
+            if provider_of(name) in served and known.get(name) != at:
+                document.setdefault(servers_key, tomlkit.table())[name] = at
         save_private(config, tomlkit.dumps(document).encode())
     except (OSError, UnicodeError, TOMLKitError) as error:
         raise WtermError(f"Cannot save the model in {config}: {error}") from None

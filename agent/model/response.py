@@ -1,6 +1,7 @@
 """One streamed response."""
 
 import asyncio
+import math
 import re
 from collections.abc import Callable, Container
 from contextlib import suppress
@@ -24,7 +25,7 @@ class Response:
     def __init__(self, model: str, emit: Callable[[Event], None]) -> None:
         self._model = model
         self._emit = emit
-        self._cost: float | None = None
+        self.cost: float | None = None  # in US dollars, if known
         self._clear()
 
     def start_again(self, why: Retrying) -> None:
@@ -73,6 +74,9 @@ class Response:
         # litellm makes up a "stop" for a stream that just ends, so look at what the server really sent.
         if not (stream.received_finish_reason or stream.intermittent_finish_reason):
             raise PassingFault("The response was cut off")
+        # litellm's own last chunk keeps only a part of what the provider said of the cost.
+        reported = (_cost_in(getattr(chunk, "usage", None)) for chunk in reversed(stream.chunks))
+        self.cost = next((cost for cost in reported if cost is not None), None)
 
     def _take(self, chunk: Any) -> None:
         self._usage = getattr(chunk, "usage", None) or self._usage
@@ -124,13 +128,30 @@ class Response:
         entry.signed = {field: value for field, value in signed.items() if value}
         if self._usage:
             entry.input_tokens, entry.output_tokens = self._usage.prompt_tokens, self._usage.completion_tokens
-        entry.cost = self._cost
+        entry.cost = self.cost
         return entry
 
-    def price_as(self, name: str) -> None:
-        """By that name in litellm's table. With no name, it was free."""
-        if not name:
-            self._cost = 0.0
-        elif self._usage:
+    def price(self, name: str, local: bool) -> None:
+        """As the provider reports it, or else by that name in litellm's table. Failing both, a local model is free."""
+        if self.cost is None and name and self._usage:
             with suppress(Exception):  # it raises a bare Exception for a model with no price
-                self._cost = float(sum(load_litellm().cost_per_token(name, usage_object=self._usage))) or None
+                self.cost = float(sum(load_litellm().cost_per_token(name, usage_object=self._usage))) or None
+        if self.cost is None:  # litellm may know the model by the name that the server gave it
+            self.cost = 0.0 if local else _cost_in(self._usage)
+
+    def tokens(self, request: dict[str, Any]) -> int:
+        """Read and written. They are estimated where the server counts none."""
+        if self._usage and self._usage.prompt_tokens:
+            return int(self._usage.prompt_tokens + self._usage.completion_tokens)
+        return (len(str(request["messages"])) + len(str(request.get("tools"))) + self._size) // 4
+
+
+def _cost_in(usage: Any) -> float | None:
+    cost = getattr(usage, "cost", None)
+    parts: list[Any] = [cost.get("total_cost") if isinstance(cost, dict) else cost]
+    if getattr(usage, "is_byok", False):  # with the user's own key, OpenRouter's cost is only its fee
+        parts.append((getattr(usage, "cost_details", None) or {}).get("upstream_inference_cost") or 0)
+    with suppress(TypeError, ValueError):
+        if 0 <= (total := sum(map(float, parts))) < math.inf:
+            return total
+    return None

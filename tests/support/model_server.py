@@ -34,6 +34,8 @@ class Reply:
     release: threading.Event = field(default_factory=threading.Event)  # lets a held reply finish
     deltas: list | None = None  # OpenAI deltas, in place of those made from the fields above
     input_tokens: int = 100
+    model: str = "gpt-4o"  # as OpenAI's chunks name it, which litellm prices them by
+    usage: dict = field(default_factory=dict)  # more fields of OpenAI's usage, such as a cost
 
     def encoded_calls(self):
         return [(name, it if isinstance(it, str) else json.dumps(it)) for name, it in self.calls]

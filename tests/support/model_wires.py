@@ -22,7 +22,7 @@ def _pieces(text, size=12):
 def openai(reply):
     def chunk(delta, finish=None, **more):
         choices = [{"index": 0, "delta": delta, "finish_reason": finish}] if delta is not None else []
-        body = {"id": "r", "object": "chat.completion.chunk", "created": 1, "model": "gpt-4o", "choices": choices}
+        body = {"id": "r", "object": "chat.completion.chunk", "created": 1, "model": reply.model, "choices": choices}
         return f"data: {json.dumps(body | more)}\n\n"
 
     deltas = [{"role": "assistant"}, *({"reasoning_content": piece} for piece in _pieces(reply.thinking))]
@@ -34,7 +34,11 @@ def openai(reply):
     usual = "tool_calls" if reply.calls or reply.deltas else "stop"
     finish = {"length": "length", "filtered": "content_filter"}.get(reply.ending, usual)
     usage = {"prompt_tokens": reply.input_tokens, "completion_tokens": 20, "total_tokens": reply.input_tokens + 20}
-    return map(chunk, reply.deltas or deltas), [chunk({}, finish), chunk(None, usage=usage), "data: [DONE]\n\n"]
+    return map(chunk, reply.deltas or deltas), [
+        chunk({}, finish),
+        chunk(None, usage=usage | reply.usage),
+        "data: [DONE]\n\n",
+    ]
 
 
 def anthropic(reply):

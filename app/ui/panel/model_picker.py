@@ -3,24 +3,20 @@
 import asyncio
 import os
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from textual.app import App
 
 from agent.model import providers
 from agent.model.credentials import NO_KEY, providers_with_keys, store_key, stored_key
+from agent.model.naming import Chosen, locate
 from agent.model.providers import PROVIDERS, KeyNeeded, Model, key_variable
+from agent.settings import AgentSettings
 from app.ui.common.wording import from_home
 from app.ui.dialogs.confirm import AskLine
 from app.ui.dialogs.pick import Choice, Pick
 from index.common.errors import WtermError
 
 _OLLAMA, _SERVER, _NEW_KEY, _BY_NAME = "ollama_chat", "server", "key", "name"
-
-
-class Chosen(NamedTuple):
-    model: str
-    api_base: str = ""
 
 
 class _ModelList(Pick[str]):
@@ -38,8 +34,9 @@ class _ModelList(Pick[str]):
         return [*found, Choice(self._prefix + name, name, "as typed")] if unlisted else found
 
 
-async def pick_model(app: App[None], environment: Mapping[str, str], api_base: str) -> Chosen | None:
+async def pick_model(app: App[None], environment: Mapping[str, str], settings: AgentSettings) -> Chosen | None:
     """Nothing is asked of any server until the user has chosen it."""
+    api_base = settings.with_model("openai/").api_base or next(iter(settings.servers_of("openai/")), "")
     stored = await asyncio.to_thread(providers_with_keys)
     sources = {name: "key saved" for name in PROVIDERS if name in stored}
     sources |= {name: f"${key_variable(name)}" for name in PROVIDERS if environment.get(key_variable(name))}
@@ -59,7 +56,8 @@ async def pick_model(app: App[None], environment: Mapping[str, str], api_base: s
         return await _from_server(app, api_base or os.environ.get("OPENAI_API_BASE", ""))
     if source == _BY_NAME:
         name = await AskLine("Model", "Its name in litellm, as PROVIDER/MODEL:").ask(app)
-    elif source:
+        return await asyncio.to_thread(locate, settings, name) if name else None
+    if source:
         models = await asyncio.to_thread(providers.known_models, source)
         name = await _ModelList(f"{PROVIDERS[source]} models", source, models).ask(app)
     return Chosen(name) if source and name else None

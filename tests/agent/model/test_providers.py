@@ -47,9 +47,13 @@ def test_saving_keeps_comments_tables_and_a_link(tmp_path):
     real, link = tmp_path / "dotfiles.toml", tmp_path / "config.toml"
     real.write_bytes('\ufeff# mine\r\napi_base = "http://old"\r\n\r\n[policy]\r\ndeny = ["rm"] # never\r\n'.encode())
     link.symlink_to(real)
-    providers.save_choice(link, "xai/grok", "")
+    providers.save_choice(link, "xai/grok", "", before="openai/old")
     assert link.is_symlink()
-    assert tomllib.loads(real.read_text()) == {"model": "xai/grok", "policy": {"deny": ["rm"]}}
+    assert tomllib.loads(real.read_text()) == {
+        "model": "xai/grok",
+        "policy": {"deny": ["rm"]},
+        "servers": {"openai/old": "http://old"},
+    }
     assert all(comment in real.read_text() for comment in ("# mine", "# never"))
 
 
@@ -63,4 +67,7 @@ def test_a_broken_file_is_not_overwritten(tmp_path):
 def test_saving_replaces_a_setting_however_it_is_spelt(tmp_path):
     (config := tmp_path / "config.toml").write_text('Model = "old"\nAPI-Base = "http://old"\n')
     providers.save_choice(config, "openai/new", "http://new")
-    assert tomllib.loads(config.read_text()) == {"Model": "openai/new", "API-Base": "http://new"}
+    assert tomllib.loads(config.read_text()) == {
+        "Model": "openai/new",
+        "servers": {"old": "http://old", "openai/new": "http://new"},
+    }

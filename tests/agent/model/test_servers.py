@@ -1,0 +1,95 @@
+"""A name is checked, and each model keeps its own server and key."""
+
+import random
+
+import pytest
+
+from agent.model.naming import Chosen, locate
+from agent.model.profile import look_up
+from agent.model.providers import save_choice
+from app.settings import imposed_server, load_settings, user_file
+from index.common.errors import WtermError
+from tests.support.basics import write_files
+from tests.support.chats import chat
+from tests.support.model_server import ModelServer
+
+
+def configure(text):
+    write_files(user_file().parent, {user_file().name: text})
+
+
+@pytest.fixture
+def server():
+    with ModelServer() as running:
+        configure(f'model = "openai/mine"\napi_base = "{running.url}/v1"\n\n[policy]\ndeny = ["rm"]\n')
+        yield f"{running.url}/v1"
+
+
+@pytest.mark.parametrize("name", ["nosuchname", "two words", "openai/", "/x", "a/\x1b[2J"])
+def test_what_is_no_name_is_refused(name):
+    with pytest.raises(WtermError, match="PROVIDER/MODEL"):
+        locate(load_settings(), name)
+
+
+@pytest.mark.parametrize(
+    ("name", "doubt"),
+    [
+        ("opnai/gpt-4o", "Did you mean openai/gpt-4o?"),
+        ("anthropic/claude-sonet-4-5", "Did you mean anthropic/claude-sonnet-4-5?"),
+        ("openai/scriptde", "Did you mean openai/scripted?"),
+        ("openai/gpt-4o", "would be the hosted one"),
+        ("gpt-4o", "would be the hosted one"),
+    ],
+)
+def test_a_likely_slip_is_doubted(server, name, doubt):
+    assert doubt in locate(load_settings(), name).doubt
+
+
+@pytest.mark.parametrize("name", ["anthropic/claude-sonnet-4-5", "openrouter/any/thing", "ollama/q", "lm_studio/q"])
+def test_another_providers_model_is_taken_without_the_server(server, name):
+    assert locate(load_settings(), name) == Chosen(name)
+
+
+def test_a_server_is_found_again_after_another_provider_also_for_a_model_that_it_lists(server):
+    save_choice(user_file(), "anthropic/claude-sonnet-4-5", "")
+    settings = load_settings()
+    assert (settings.api_base, settings.policy.deny) == ("", ("rm",))
+    assert [locate(settings, name).api_base for name in ("openai/mine", "openai/scripted")] == [server] * 2
+    assert locate(settings, "openai/gpt-4o") == Chosen("openai/gpt-4o")
+    assert load_settings(model="openai/mine").api_base == server
+    with pytest.raises(WtermError, match="nothing was sent"):
+        look_up(load_settings(model="openai/mien"))
+
+
+def test_a_chosen_server_serves_only_its_own_models():
+    save_choice(user_file(), "openai/mine", "http://one")
+    assert (load_settings().api_base, load_settings(model="openai/gpt-4o").api_base) == ("http://one", "")
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_after_any_choices_each_model_has_the_server_that_it_was_last_chosen_with(seed):
+    rng, last = random.Random(seed), {"openai/a": "http://one"}
+    configure('model = "openai/a"\napi_base = "http://one"\n[keys]\nleader = "ctrl+b"\n')
+    for _ in range(12):
+        model = rng.choice(["openai/a", "openai/b", "xai/c", "xai/d"])
+        last[model] = rng.choice(["", "http://one", "http://two"])
+        save_choice(user_file(), model, last[model])
+        assert (load_settings().model, load_settings().api_base) == (model, last[model])
+        assert {name: load_settings(model=name).api_base for name in last} == last
+
+
+def test_a_variable_outranks_a_remembered_server(project, monkeypatch):
+    configure('model = "openai/a"\n[servers]\n"openai/a" = "http://one"\n"openai/b" = "http://two"\n')
+    monkeypatch.setenv("WTERM_API_BASE", "http://set")
+    assert {load_settings().api_base, load_settings(model="openai/b").api_base, imposed_server(project)} == {
+        "http://set"
+    }
+
+
+async def test_an_exported_key_goes_to_no_other_provider_or_server(project, monkeypatch):
+    with ModelServer(otherwise="Hello.") as other:
+        monkeypatch.setenv("CEREBRAS_API_BASE", other.url)
+        for settings in ({"model": "cerebras/any"}, {"model": "openai/any", "api_base": other.url}):
+            async with chat(project, **settings) as it:
+                assert await it.say("hello") == "done"
+    assert [request.headers["Authorization"] for request in other.requests] == ["Bearer none"] * 2
