@@ -4,6 +4,9 @@ from typing import Protocol
 
 from msgspec import Struct
 
+# Said to the model of a command that may be ssh, or another shell.
+INSIDE = "Commands typed inside it have no exit status of their own here, and may have run on another machine."
+
 
 class Shell(Struct, frozen=True):
     """The working directory and exported environment of the user's active shell."""
@@ -53,6 +56,7 @@ class PaneView(Struct, frozen=True):
     screen: str
     full_screen: bool = False
     blocks: tuple[Block, ...] = ()  # oldest first; none where the shell has no hooks
+    blocks_stopped: bool = False  # the shell has no hooks, or has been replaced: its blocks are not its last commands
 
 
 class Terminals(Protocol):

@@ -10,7 +10,7 @@ from agent.policy.masking import mask_secrets
 from agent.policy.needs import Act
 from agent.policy.places import secrets_named_in
 from agent.shortening import shortened
-from agent.terminals import Block
+from agent.terminals import INSIDE, Block
 from agent.tools.base import Arguments, tool
 
 BLOCKS_ON_A_SCREEN = 10
@@ -25,10 +25,14 @@ async def read_terminal(context: Context, arguments: ReadTerminalArguments) -> s
     """See the user's last commands, with output and exit status. Use it first when they speak of an error or of
     something that they ran."""
     view = await context.host.terminals.read_pane(max(arguments.commands, BLOCKS_ON_A_SCREEN))
-    blocks = view.blocks[-arguments.commands :] if arguments.commands else ()
+    blocks = view.blocks[-arguments.commands :] if arguments.commands and not view.blocks_stopped else ()
     room = context.output_limit * 3 // 5 // (len(blocks) + 1)
     # The newest is most often the one that is meant, so it gets a double share.
     parts = [await _describe(context, block, room * (1 + (block is blocks[-1]))) for block in blocks]
+    if view.blocks_stopped:
+        parts.append("This shell reports no commands or exit statuses, so there is only its screen.")
+    elif view.blocks and view.blocks[-1].exit_status is None:
+        parts.append(f"The user's last command is still running. {INSIDE}")
     if view.full_screen or not blocks:
         in_sight = (one.command for one in view.blocks if one is view.blocks[-1] or one.command in view.screen)
         parts.append(f"The screen shows:\n{await _unless_secret(context, in_sight, view.screen.rstrip())}")

@@ -24,6 +24,7 @@ class ShellBlock:
     command: str
     cwd: str
     private: bool = False  # the shell kept it out of its history, so it stays off our disk too
+    interactive: bool = False  # it read lines as ssh or another shell does, so commands may have run inside it
     exit_status: int | None = None
     seconds: float = 0.0
     output: str = ""
@@ -143,6 +144,8 @@ class Blocks:
         if self._screen.alternate or not end:
             return self._screen.screen_text()
         start = block.start and block.start.point
+        if start and block.interactive and not self.place(block):  # the screen was cleared inside it
+            start = min(start, Point(self._screen.history_rows, 0))
         if brief:
             start = max(start or Point(0, 0), Point(self._screen.history_rows, 0))
         text = self._between(start or Point(0, 0), end) if not start or start < end else ""

@@ -5,6 +5,7 @@ import os
 import re
 import signal
 import socket
+import termios
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
@@ -73,7 +74,8 @@ class ShellProgram(Program):
     def view(self, count: int) -> PaneView:
         recent = list(self.blocks.all)[-count:] if count > 0 else []
         screen = self.screen.screen_text(join=not self.full_screen)
-        return PaneView(encodable(self.cwd), screen, self.full_screen, tuple(map(self.blocks.snapshot, recent)))
+        blocks = tuple(map(self.blocks.snapshot, recent))
+        return PaneView(encodable(self.cwd), screen, self.full_screen, blocks, blocks_stopped=not self.hooked)
 
     def jobs(self) -> list[str]:
         """The names of what closing it would end: the job in the foreground, and those stopped or in the background."""
@@ -100,6 +102,9 @@ class ShellProgram(Program):
 
     def type(self, data: bytes) -> None:
         self.blocks.user_types()
+        if (running := self.blocks.running) and b"\r" in data and not self.full_screen:
+            with suppress(termios.error, ValueError):  # in the plain line mode, it is only typed ahead
+                running.interactive |= not termios.tcgetattr(self.fd)[3] & termios.ICANON
         super().type(data)
 
     async def aclose(self) -> None:

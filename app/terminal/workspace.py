@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -67,6 +68,7 @@ class Workspace:
         self.on_change: Callable[[], None] = lambda: None
         self.on_pane: Callable[[Pane], None] = lambda pane: None
         self.on_block: Callable[[Pane, ShellBlock], None] = lambda pane, block: None
+        self.stays_open: Callable[[], bool] = lambda: False  # asked when the last shell exits
         self._closing: set[asyncio.Task[None]] = set()
 
     @property
@@ -95,9 +97,17 @@ class Workspace:
     def adopt(self, program: Program, name: str = "") -> Pane:
         """A pane that closes when its program ends."""
         pane = Pane(program, name)
-        program.listen(lambda: None if program.exit_status is None else self.close(pane))
+        program.listen(lambda: None if program.exit_status is None else self._program_ended(pane))
         self.on_pane(pane)
         return pane
+
+    def _program_ended(self, pane: Pane) -> None:
+        shell, shells = pane.shell, [other for other in self.panes if other.shell]
+        # A shell that ends untouched is broken, and so would its successor be.
+        if shell and shells == [pane] and (shell.blocks.line_touched or shell.blocks.all) and self.stays_open():
+            with suppress(WtermError):
+                self.add_tab(self.new_shell())
+        self.close(pane)
 
     def add_tab(self, root: Node[Pane], name: str = "") -> Tab:
         tab = Tab(root, layout.leaves(root)[0], name)

@@ -30,6 +30,10 @@ class Desk(Protocol):
     def watched(self) -> bool:
         """Whether the host's window has the focus."""
 
+    @property
+    def menu_open(self) -> bool:
+        """Whether the next key belongs to the leader."""
+
     async def index(self) -> "IndexClient":
         """That project's indexer. Raises WtermError where the folder is no project."""
 
@@ -63,7 +67,10 @@ class Panel(Protocol):
     """What the agent panel offers. It is the widget `app.ui.panel.panel.AgentPanel(desk)`."""
 
     @property
-    def busy(self) -> bool: ...
+    def running(self) -> list[str]:
+        """What leaving the conversation would end."""
+
+    def menu_closed(self) -> None: ...
 
     def focus_prompt(self) -> None: ...
 

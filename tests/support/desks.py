@@ -123,7 +123,7 @@ class StandInDesk:
         self.app, self.root, self.settings = app, root, settings
         self.env = dict(os.environ)
         self.copied, self.alerts, self.typed, self.panes = [], [], [], []
-        self.status, self.watched = "", True
+        self.status, self.watched, self.menu_open = "", True, False
         self.pane_closed = asyncio.Event()
         self.copy, self.alert, self.type_in_pane = self.copied.append, self.alerts.append, self.typed.append
 

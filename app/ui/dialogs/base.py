@@ -71,7 +71,7 @@ class Dialog(ModalScreen[Answer | None]):
         self._answered = False
         self._gone = asyncio.Event()
         self._answer: Answer | None = None
-        self.later_key = ""  # if set, it closes the dialog unanswered, and sets `put_off`
+        self.later_key = ""  # set for a request, which can be put off
         self.put_off = False
         self.keep_clear = 0  # columns at the right, which it leaves in sight if it can
 
@@ -113,6 +113,14 @@ class Dialog(ModalScreen[Answer | None]):
             super().dismiss(self._answer)
         return AwaitComplete()
 
+    def step_aside(self) -> bool:
+        """Close a request unanswered, for its asker to show again later. False for any other dialog."""
+        if not self.later_key or self._answered:
+            return False
+        self.put_off = True
+        self.dismiss(None)
+        return True
+
     def action_decline(self) -> None:
         self.dismiss(None)
 
@@ -145,12 +153,6 @@ class Dialog(ModalScreen[Answer | None]):
     def on_unmount(self) -> None:
         self._answered = True
         self._gone.set()
-
-    def on_key(self, event: events.Key) -> None:
-        if event.key == self.later_key:
-            event.stop()
-            self.put_off = True
-            self.dismiss(None)
 
     def _settle(self) -> None:
         stir = self._last_stir = time.monotonic()

@@ -1,8 +1,9 @@
 """Yes or no, and a line of text."""
 
-from typing import ClassVar
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import BindingType
 from textual.widgets import Input, Static
 
@@ -20,6 +21,16 @@ class Confirm(Dialog[bool]):
 
     def body(self) -> ComposeResult:
         yield Static(visible(self._text), markup=False)
+
+
+def still_running(jobs: Sequence[str]) -> str:
+    lines = ["  " + job.strip().partition("\n")[0][:70] for job in jobs[:8]]
+    return "\n".join(["Still running:", *lines, *[f"  and {len(jobs) - 8} more"] * (len(jobs) > 8)])
+
+
+async def may_end(app: App[Any], question: str, jobs: Sequence[str], yes: str) -> bool:
+    """Asks only if something would be ended."""
+    return not jobs or bool(await Confirm(question, still_running(jobs), yes, "keep", unasked=False).ask(app))
 
 
 class AskLine(Dialog[str]):

@@ -2,9 +2,9 @@
 
 import asyncio
 import re
-from collections.abc import Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
-from typing import ClassVar
+from typing import TYPE_CHECKING, ClassVar
 
 from textual import work
 from textual.binding import Binding, BindingType
@@ -12,9 +12,12 @@ from textual.binding import Binding, BindingType
 from agent.conversations import store
 from agent.conversations.export import as_markdown
 from app.ui.common.wording import ago, from_home
-from app.ui.dialogs.confirm import Confirm
+from app.ui.dialogs.confirm import Confirm, still_running
 from app.ui.dialogs.pick import Choice, Pick
 from index.common.errors import WtermError
+
+if TYPE_CHECKING:
+    from app.ui.panel.panel import AgentPanel
 
 
 def export(conversation: str, place: Path) -> Path:
@@ -39,15 +42,15 @@ class ConversationList(Pick[store.Summary]):
         Binding("tab", "widen", priority=True),
     ]
 
-    def __init__(self, root: Path, open_now: str, export_to: Path) -> None:
+    def __init__(self, panel: "AgentPanel", leave: Callable[[], Awaitable[None]]) -> None:
+        """`leave` ends the open conversation, before that is deleted."""
+        root = panel.session.root
         hints = [("ctrl+f", "fork"), ("ctrl+e", "export"), ("ctrl+d", "delete"), ("tab", "all")]
         super().__init__(f"Conversations in {root.name}", hints=hints)
         self.field.placeholder = "Type to search what was said"
-        self.deleted: set[str] = set()
         self._root = root
         self._everywhere = False
-        self._open_now = open_now
-        self._export_to = export_to
+        self._panel, self._leave = panel, leave
 
     async def find(self, query: str) -> Sequence[Choice[store.Summary]]:
         try:
@@ -61,7 +64,7 @@ class ConversationList(Pick[store.Summary]):
         facts = [ago(summary.updated), summary.id[:6]]
         if self._everywhere:
             facts.insert(0, Path(summary.root).name)
-        return " · ".join(facts + ["open"] * (summary.id == self._open_now))
+        return " · ".join(facts + ["open"] * (summary.id == self._panel.session.state.conversation))
 
     async def action_widen(self) -> None:
         self._everywhere ^= True
@@ -76,11 +79,19 @@ class ConversationList(Pick[store.Summary]):
             if action == "fork":
                 self.dismiss(await asyncio.to_thread(lambda: store.find(store.fork(chosen.id))))
             elif action == "export":
-                path = await asyncio.to_thread(export, chosen.id, self._export_to)
+                path = await asyncio.to_thread(export, chosen.id, self._panel.folder)
                 self.notify(f"Exported to {from_home(path)}", markup=False)
-            elif await Confirm("Delete it for good?", chosen.title, "delete", "keep", unasked=False).ask(self.app):
-                await asyncio.to_thread(store.delete, chosen.id)
-                self.deleted.add(chosen.id)
-                await self.reload()
+            else:
+                await self._delete(chosen)
         except (WtermError, OSError) as error:
             self.notify(str(error), severity="error", markup=False)
+
+    async def _delete(self, chosen: store.Summary) -> None:
+        is_open = chosen.id == self._panel.session.state.conversation
+        running = self._panel.running if is_open else []
+        text = f"{chosen.title}\n\n{still_running(running)}" if running else chosen.title
+        if await Confirm("Delete it for good?", text, "delete", "keep", unasked=False).ask(self.app):
+            if is_open:
+                await self._leave()
+            await asyncio.to_thread(store.delete, chosen.id)
+            await self.reload()

@@ -41,7 +41,7 @@ class PanelHost:
         return await self._put(question.text, lambda: QuestionDialog(question))
 
     async def _put(self, request: str, make: Callable[[], Dialog[Answer]]) -> Answer | None:
-        """The user may go to their shell to look something up. The dialog is back when they are."""
+        """The user may go to their shell or the menu meanwhile. The dialog is back when they are."""
         async with self._attention.held(request):
             while True:
                 dialog = make()
@@ -50,5 +50,4 @@ class PanelHost:
                 answer = await dialog.ask(self._desk.app)
                 if not dialog.put_off:
                     return answer
-                self._desk.focus_terminal()
                 await self._attention.user_is_back()

@@ -21,6 +21,7 @@ from agent.prompts import Attachment, Prompt
 from agent.terminals import Launch
 from app.terminal.program import Program
 from app.ui.desk import Desk
+from app.ui.dialogs.confirm import may_end
 from app.ui.panel import commands, images, keys
 from app.ui.panel.attention import Attention
 from app.ui.panel.cards import Card
@@ -47,7 +48,7 @@ class AgentPanel(Widget):
         super().__init__()
         self.desk = desk
         self.session = AgentSession(self, desk.settings, desk.root)
-        self.attention = Attention(lambda: self.user_is_here, self.changed, self._call_user)
+        self.attention = Attention(lambda: self.user_is_here and not desk.menu_open, self.changed, self._call_user)
         self.terminals = PanelTerminals(desk, self.attention, self._show_command)
         self.draft = Draft()
         self._keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
@@ -59,7 +60,7 @@ class AgentPanel(Widget):
         self._tasks: set[asyncio.Task[None]] = set()
         self.pane_root = desk.root
         self._following = asyncio.Lock()
-        self._doubted = ""
+        self._doubted = self.doubted_model = ""
 
     def compose(self) -> ComposeResult:
         yield from (self.header, self.view, self.above_prompt, self.prompt, self.below_prompt)
@@ -76,8 +77,13 @@ class AgentPanel(Widget):
     # What the window uses.
 
     @property
-    def busy(self) -> bool:
-        return self.session.busy or bool(self.terminals.running)
+    def running(self) -> list[str]:
+        turn = ["the agent's turn"] if self.session.busy else []
+        return [*turn, *self.terminals.alive, *(one.text for one in self.session.indicators.values())]
+
+    def menu_closed(self) -> None:
+        self.attention.typed()  # the action may take the user elsewhere
+        self.attention.stir()
 
     def focus_prompt(self) -> None:
         self.screen.set_focus(self.prompt)
@@ -152,9 +158,13 @@ class AgentPanel(Widget):
     def _shell_keys(self) -> dict[str, str]:
         return {name: key for name, key in self.desk.shell().env.items() if name.endswith("_API_KEY")}
 
+    async def may_end(self, question: str) -> bool:
+        return await may_end(self.app, question, self.running, "end anyway")
+
     async def notice_new_keys(self) -> None:
         """A provider's key that was exported since the agent started reaches it only by a new start."""
-        if self._shell_keys.items() - self._keys_given.items() and not self.session.busy:
+        wanted = self._shell_keys.items() - self._keys_given.items() and not self.session.busy
+        if wanted and await self.may_end("Restart the agent, to give it the key that you exported?"):
             await self.session.stop()
 
     def notice_new_model(self) -> None:
@@ -202,7 +212,7 @@ class AgentPanel(Widget):
         """Where nothing has been said, there is nothing to leave behind, and so nothing to ask."""
         session = self.session
         async with self._following:
-            if self.pane_root != session.root and not session.spoken and not session.busy:
+            if self.pane_root != session.root and not session.spoken and not self.running:
                 await commands.conversations.open_conversation(self, self.pane_root)
 
     async def _open_view(self, event: OpenView) -> None:

@@ -17,12 +17,18 @@ class PanelTerminals(LocalTerminals):
         self._attention = attention
         self._started = started
         self._titles: dict[str, str] = {}
+        self._unreleased: dict[str, tuple[Program, str]] = {}
         self._panes: dict[str, asyncio.Task[None]] = {}
 
     @property
     def running(self) -> dict[str, str]:
         """The title of each command that has not ended, by its handle."""
         return dict(self._titles)
+
+    @property
+    def alive(self) -> list[str]:
+        """The titles of those too that have ended, while what they started with & lives on."""
+        return [title for program, title in self._unreleased.values() if program.exit_status is None or program.fd >= 0]
 
     async def shell(self) -> Shell:
         return self._desk.shell()
@@ -37,7 +43,7 @@ class PanelTerminals(LocalTerminals):
         handle = await super().start(launch)
         program = self.program(handle)
         program.pty.background = True  # its floods give way to the user's typing
-        self._titles[handle] = launch.title
+        self._titles[handle], self._unreleased[handle] = launch.title, (program, launch.title)
 
         def forget_once_ended() -> None:
             if program.exit_status is not None:
@@ -46,6 +52,10 @@ class PanelTerminals(LocalTerminals):
         program.listen(forget_once_ended)
         self._started(launch, program)
         return handle
+
+    async def release(self, handle: str) -> None:
+        self._unreleased.pop(handle, None)
+        await super().release(handle)
 
     def user_has_keyboard(self, handle: str) -> bool:
         return handle in self._panes

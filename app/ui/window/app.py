@@ -33,6 +33,7 @@ from app.ui.window.driver import HostDriver
 from app.ui.window.memory import Memory
 from app.ui.window.menu import Menu
 from app.ui.window.outside import Outside
+from app.ui.window.pane_actions import quit_window
 from app.ui.window.preferences import Preferences
 from app.ui.window.project import Project
 from app.ui.window.router import Router
@@ -109,7 +110,7 @@ class WtermApp(App[None], inherit_bindings=False):
                 running.result()
                 raise WtermError("The window failed. Its tabs will be offered at the next launch.")
         finally:
-            self.workspace.on_change = lambda: None
+            self.workspace.on_change, self.workspace.stays_open = lambda: None, lambda: False
             self.memory.close(in_good_order=emptied.done())
             with self._context(), suppress(TimeoutError):
                 async with asyncio.timeout(_STOP_SECONDS):
@@ -132,7 +133,7 @@ class WtermApp(App[None], inherit_bindings=False):
             self.call_later(self.preferences.use_theme)
 
         workspace.on_pane, workspace.on_block, workspace.on_change = welcome, self._block_ended, self.arrange
-        host.on_answers = host_answered
+        host.on_answers, workspace.stays_open = host_answered, self._ask_before_quitting
         for pane in workspace.panes:
             welcome(pane)
         self.preferences.use_theme()
@@ -157,6 +158,11 @@ class WtermApp(App[None], inherit_bindings=False):
     async def _resume(self, _: "WtermApp") -> None:
         (await self.desk.panel()).resume(self.launch.conversation)
         self.side.take_focus()
+
+    def _ask_before_quitting(self) -> bool:
+        if at_work := bool(self.side.panel and self.side.panel.running):
+            self.perform(quit_window)
+        return at_work
 
     def on_resize(self) -> None:
         self.call_later(self.arrange)

@@ -3,10 +3,11 @@
 from typing import TYPE_CHECKING
 
 from agent.shortening import shortened
-from agent.terminals import Block, Keys
+from agent.terminals import INSIDE, Block, Keys
 from app.terminal.blocks import ShellBlock
 from app.terminal.shell import ShellProgram
 from index.common.errors import WtermError
+from index.common.text import encodable
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
@@ -15,8 +16,10 @@ MOST_ATTACHED_CHARACTERS = 20_000
 
 
 def _last(shell: ShellProgram) -> ShellBlock:
+    if not shell.hooked:
+        raise WtermError("This shell has no hooks, so no blocks.")
     if not shell.blocks.all:
-        raise WtermError("No command has run here yet." if shell.hooked else "This shell has no hooks, so no blocks.")
+        raise WtermError("No command has run here yet.")
     return shell.blocks.all[-1]
 
 
@@ -57,24 +60,48 @@ async def attach(window: "WtermApp", block: ShellBlock | None = None) -> None:
     """A selection comes first; a full-screen program, or a shell with no blocks, gives its screen."""
     shell, selection = window.workspace.last_shell, window.deck.active_view.selection
     if not block and selection and selection.text():
-        label, text = "selection", shortened(selection.text(), MOST_ATTACHED_CHARACTERS)
+        await _attach(window, "selection", shortened(selection.text(), MOST_ATTACHED_CHARACTERS))
     elif block or (shell.blocks.all and shell.hooked and not shell.full_screen):
-        found = _snapshot(window, block)
-        ending = "is still running" if found.exit_status is None else f"exited with status {found.exit_status}"
-        label = f"$ {found.command.splitlines()[0]}"
-        output = shortened(found.output, MOST_ATTACHED_CHARACTERS)
-        text = f"$ {found.command}\n(in {found.cwd}; it {ending})\n{output}"
+        await _attach_block(window, block or _last(shell))
     else:
-        label, text = "screen", shell.view(0).screen
-    panel = await window.desk.panel()
-    panel.attach(label, text)
-    window.side.take_focus()
+        await _attach_screen(window)
 
 
 async def fix(window: "WtermApp", block: ShellBlock | None = None) -> None:
-    shell = window.workspace.last_shell
-    block = block or next((one for one in reversed(shell.blocks.all) if one.failed), None)
-    if not block and shell.hooked:
+    """Only at a prompt of the hooked shell is the last failed block known to be the last failure."""
+    shell, task = window.workspace.last_shell, "Find the last failure in this, and fix its cause."
+    if not block and not shell.at_prompt:
+        await _attach_screen(window)
+    elif block := block or next((one for one in reversed(shell.blocks.all) if one.failed or one.interactive), None):
+        await _attach_block(window, block)
+        task = task if block.interactive else "Find out why this command failed, and fix the cause."
+    else:
         raise WtermError("No command has failed in this pane.")
-    await attach(window, block)
-    (await window.desk.panel()).submit("Find out why this command failed, and fix the cause.")
+    (await window.desk.panel()).submit(task)
+
+
+async def _attach_block(window: "WtermApp", block: ShellBlock) -> None:
+    found = _snapshot(window, block)
+    ending = "is still running" if found.exit_status is None else f"exited with status {found.exit_status}"
+    inside = f". {INSIDE}" * block.interactive
+    output = shortened(found.output, MOST_ATTACHED_CHARACTERS)
+    text = f"$ {found.command}\n(in {found.cwd}; it {ending}{inside})\n{output}"
+    await _attach(window, f"$ {found.command.splitlines()[0]}", text)
+
+
+async def _attach_screen(window: "WtermApp") -> None:
+    shell = window.workspace.last_shell
+    screen = shell.view(0).screen
+    if running := shell.blocks.running:
+        why, advice = f"`{encodable(running.command).splitlines()[0][:40]}` is still running", INSIDE
+    elif not shell.hooked:
+        why, advice = "This shell reports no commands", "Their exit statuses are not known."
+    else:
+        return await _attach(window, "screen", screen)
+    await _attach(window, "screen", f"({why}, so this is the screen. {advice})\n{screen}")
+    return window.status_line.flash(f"{why}, so the agent gets the screen.")
+
+
+async def _attach(window: "WtermApp", label: str, text: str) -> None:
+    (await window.desk.panel()).attach(label, text)
+    window.side.take_focus()

@@ -71,6 +71,10 @@ class WindowDesk:
     def watched(self) -> bool:
         return self.app.host.focused
 
+    @property
+    def menu_open(self) -> bool:
+        return self.app.menu.display
+
     async def index(self) -> "IndexClient":
         return await self.app.project.index()
 

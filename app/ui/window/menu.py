@@ -34,6 +34,8 @@ class Menu(Widget):
             self._brief = brief
             self.border_title = Content(" Resizing " if brief else f" {self._window.settings.keys.leader}, then ")
             self.refresh(layout=True)
+        elif self.display and (panel := self._window.side.panel):
+            panel.menu_closed()
         self.display = shown
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:

@@ -79,15 +79,11 @@ def zoom(window: "WtermApp") -> None:
 async def _may_close(window: "WtermApp", panes: list[Pane], question: str) -> bool:
     running = [job for pane in panes if pane.shell for job in pane.shell.jobs()]
     last = not any(pane.shell for pane in window.workspace.panes if pane not in panes)
-    if last and window.side.panel and window.side.panel.busy:
-        running.append("the agent")
-    if not running:
-        return True
-    from app.ui.dialogs.confirm import Confirm
+    if last and window.side.panel:
+        running += window.side.panel.running
+    from app.ui.dialogs.confirm import may_end
 
-    listing = "\n".join(f"  {job.splitlines()[0][:70]}" for job in running[:8])
-    dialog = Confirm(question, f"Still running:\n{listing}", "close anyway", "keep", unasked=False)
-    return bool(await dialog.ask(window))
+    return await may_end(window, question, running, "close anyway")
 
 
 async def _close(window: "WtermApp", panes: list[Pane], question: str) -> None:

@@ -76,16 +76,28 @@ class Router:
 
     def _own_key(self, key: bytes) -> bool:
         window = self._window
-        if not (role := window.keys.role(key)) or not window.in_front:
+        role, view = window.keys.role(key), window.keyboard_view
+        if not role or (view and not window.in_front):  # an editor above a dialog gets every key
             return False
         if role == "leader":
             self._repeating = False
             window.menu.show(True)
-        elif (view := window.keyboard_view) and view.program.full_screen:
+            if not getattr(window.focused, "value", ""):  # half an answer would be lost
+                self._put_off_request()
+        elif not window.in_front:
+            if self._put_off_request():
+                window.desk.focus_terminal()
+        elif view and view.program.full_screen:
             return False
         else:
             window.perform(actions.switch_to_agent)
         return True
+
+    def _put_off_request(self) -> bool:
+        dialog = self._window.screen
+        if stepped := not self._window.in_front and hasattr(dialog, "step_aside") and dialog.step_aside():
+            self._await_closing(dialog, self.hold())
+        return bool(stepped)
 
     def _key(self, key: bytes) -> None:
         window = self._window
@@ -138,6 +150,11 @@ class Router:
         if not (keys := self._translator.keys(token)):
             return
         action, role = actions.for_key(key_name(keys[0])), window.keys.role(token)
+        if not window.in_front and role != "leader":
+            window.menu.show(False)
+            if keys[0].key not in ("escape", "ctrl+c"):
+                window.notify(f"Close this first: {window.settings.keys.leader} does nothing here.", markup=False)
+            return
         if self._repeating and not (action and action.repeats):
             window.menu.show(False)
             if keys[0].key not in ("escape", "enter"):

@@ -18,6 +18,8 @@ from index.common.errors import WtermError
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel
 
+_LEAVE = "Leave this conversation?"
+
 
 async def open_conversation(panel: "AgentPanel", root: Path, conversation: str | None = None) -> None:
     session = panel.session
@@ -28,12 +30,20 @@ async def open_conversation(panel: "AgentPanel", root: Path, conversation: str |
     await session.open(root, conversation)
 
 
+async def _leave_for(panel: "AgentPanel", root: Path, conversation: str | None = None) -> bool:
+    if leaves := await panel.may_end(_LEAVE):
+        await open_conversation(panel, root, conversation)
+    return leaves
+
+
 @command("new")
 async def new(panel: "AgentPanel", prompt: str) -> None:
     """Start a new conversation"""
-    await open_conversation(panel, panel.session.root)
-    if prompt:
+    left = await _leave_for(panel, panel.session.root)
+    if prompt and left:
         panel.submit(prompt)
+    elif prompt:
+        panel.prompt.replace(f"/new {prompt}")
 
 
 @command("resume")
@@ -43,12 +53,9 @@ async def resume(panel: "AgentPanel", wanted: str) -> None:
     if wanted:
         chosen: store.Summary | None = await asyncio.to_thread(store.find, wanted)
     else:
-        listing = ConversationList(session.root, session.state.conversation, panel.folder)
-        chosen = await listing.ask(panel.app)
-        if not chosen and session.state.conversation in listing.deleted:
-            await open_conversation(panel, session.root)
+        chosen = await ConversationList(panel, lambda: open_conversation(panel, session.root)).ask(panel.app)
     if chosen and chosen.id != session.state.conversation:
-        await open_conversation(panel, Path(chosen.root), chosen.id)
+        await _leave_for(panel, Path(chosen.root), chosen.id)
 
 
 @command("continue")
@@ -56,8 +63,11 @@ async def resume_newest(panel: "AgentPanel", _: str) -> None:
     """Resume this project's newest conversation"""
     found = await asyncio.to_thread(store.search, panel.session.root)
     if not found:
-        return panel.session.tell("This project has no conversation yet.")
-    return await open_conversation(panel, panel.session.root, found[0].id)
+        panel.session.tell("This project has no conversation yet.")
+    elif found[0].id == panel.session.state.conversation and panel.running:
+        panel.session.tell("This is the newest conversation.")
+    else:
+        await _leave_for(panel, panel.session.root, found[0].id)
 
 
 async def _stored(panel: "AgentPanel") -> str:
@@ -70,8 +80,10 @@ async def _stored(panel: "AgentPanel") -> str:
 @command("fork")
 async def fork(panel: "AgentPanel", _: str) -> None:
     """Go on in a copy of this conversation"""
-    await open_conversation(panel, panel.session.root, await asyncio.to_thread(store.fork, await _stored(panel)))
-    panel.session.tell("This is now a copy. /resume has the original.")
+    original = await _stored(panel)
+    if await panel.may_end(_LEAVE):
+        await open_conversation(panel, panel.session.root, await asyncio.to_thread(store.fork, original))
+        panel.session.tell("This is now a copy. /resume has the original.")
 
 
 @command("export")
@@ -85,5 +97,6 @@ async def export_this(panel: "AgentPanel", place: str) -> None:
 async def switch(panel: "AgentPanel", _: str) -> None:
     """Start a conversation in the active pane's project"""
     if panel.desk.root == panel.session.root:
-        return panel.session.tell("The active pane is in this conversation's project.")
-    return await open_conversation(panel, panel.desk.root)
+        panel.session.tell("The active pane is in this conversation's project.")
+    else:
+        await _leave_for(panel, panel.desk.root)

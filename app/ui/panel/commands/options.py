@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from agent.policy.settings import MODES
-from app.settings import load_settings, user_file
+from app.settings import imposed_server, load_settings, user_file
 from app.ui.common.wording import from_home
 from app.ui.dialogs.pick import Choice, Pick
 from app.ui.panel.commands.base import command
@@ -32,22 +32,29 @@ async def load_model_picker() -> None:
 
 async def _choose_model(panel: "AgentPanel", name: str) -> None:
     await load_model_picker()
+    from agent.model.naming import locate
     from agent.model.providers import save_choice
-    from app.ui.panel.model_picker import Chosen, pick_model
+    from app.ui.panel.model_picker import pick_model
 
     session = panel.session
-    saved = await asyncio.to_thread(load_settings)
+    settings = await asyncio.to_thread(load_settings, session.root)
     if name:
-        chosen: Chosen | None = Chosen(name, saved.with_model(name).api_base)
+        chosen = await asyncio.to_thread(locate, settings, name)
+    elif picked := await pick_model(panel.app, panel.desk.shell().env, settings):
+        chosen = picked
     else:
-        chosen = await pick_model(panel.app, panel.desk.shell().env, saved.api_base)
-    if not chosen:
         return
-    await asyncio.to_thread(save_choice, user_file(), *chosen)
+    doubted, panel.doubted_model = panel.doubted_model, chosen.model if chosen.doubt else ""
+    if chosen.doubt and chosen.model != doubted:
+        raise WtermError(f"{chosen.doubt} The model stays as it was. Name it again to use it all the same.")
+    if (imposed := await asyncio.to_thread(imposed_server, session.root)) and imposed != chosen.api_base:
+        raise WtermError(f"WTERM_API_BASE or this project's settings would send it to {imposed}. Unset that first.")
+    await asyncio.to_thread(save_choice, user_file(), chosen.model, chosen.api_base, settings.model)
     await panel.notice_new_keys()
     await session.configure(model=chosen.model)
+    server = (await asyncio.to_thread(load_settings, session.root)).with_model(chosen.model).api_base
     overruled = " WTERM_MODEL overrules it at the next launch." if os.environ.get("WTERM_MODEL") else ""
-    session.tell(f"The model is now {chosen.model}.{overruled}")
+    session.tell(f"The model is now {chosen.model}{server and f', at {server}'}.{overruled}")
 
 
 @command("mode")
@@ -83,5 +90,6 @@ async def agent(panel: "AgentPanel", name: str) -> None:
     choices += [Choice(other, other, " ".join(one.command)) for other, one in known.items()]
     if name and name not in (*known, "wterm"):
         raise WtermError(f"There is no agent {name!r}. There are: {', '.join(one.value for one in choices)}.")
-    if chosen := name or await Pick("Which agent?", choices).ask(panel.app):
+    chosen = name or await Pick("Which agent?", choices).ask(panel.app)
+    if chosen and await panel.may_end("Leave this conversation?"):
         await session.switch_agent(chosen if chosen in known else "")

@@ -49,10 +49,10 @@ async def test_a_rewind_takes_the_later_turns_off_the_screen(app, project):
         conversation.add(UserEntry("second", "second"))
     app.agent_panel.resume(conversation.id)
     for prompt in "first", "second":
-        await until(lambda: app.link.opened[-1] and not app.agent_panel.busy)
+        await until(lambda: app.link.opened[-1] and not app.agent_panel.running)
         await app.send(prompt)
         app.link.end()
-    await until(lambda: not app.agent_panel.busy)
+    await until(lambda: not app.agent_panel.running)
     await app.send("/rewind 2")
     await app.shows("▌ second")
     conversation.rewind(conversation.turns[1])

@@ -91,8 +91,18 @@ async def test_a_key_exported_after_a_failure_reaches_the_next_turn(project):
     async with window(project) as app:
         await app.send("hello")
         app.link.end("error")
-        await until(lambda: not app.agent_panel.busy)
+        await until(lambda: not app.agent_panel.running)
         app.desk.env["OPENAI_API_KEY"] = "mended"
         app.press(*"again", "enter")
         await until(lambda: len(app.links) == 2 and app.link.prompts)
         assert app.link.env["OPENAI_API_KEY"] == "mended"
+
+
+async def test_a_doubted_name_is_saved_only_when_it_is_given_again(app):
+    app.press(*"/model nosuch", "enter")
+    await app.shows("There is no model")
+    app.press(*"/model xai/unheard-of", "enter")
+    await app.shows("not in litellm")
+    assert not load_settings().model
+    app.press(*"/model xai/unheard-of", "enter")
+    await until(lambda: app.link.state.model == load_settings().model == "xai/unheard-of")

@@ -104,12 +104,13 @@ async def test_a_request_waits_while_the_user_types_a_prompt(app, monkeypatch):
     verdict.cancel()
 
 
-async def test_a_request_can_be_put_off_for_a_look_at_the_shell(app):
+async def test_a_request_that_was_put_off_is_back_once_the_menu_has_closed(app):
     verdict = await asked(app)
-    app.press("ctrl+g")
-    await app.shows("ctrl+g to answer")
-    assert app.shell.has_focus
-    app.agent_panel.focus_prompt()
+    app.desk.menu_open = True
+    assert app.screen.step_aside()
+    await app.shows("Waiting for you")
+    app.desk.menu_open = False
+    app.agent_panel.menu_closed()
     await app.shows("y allow")
     app.press("y")
     assert await verdict == Verdict("yes")

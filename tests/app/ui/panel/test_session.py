@@ -47,7 +47,7 @@ async def test_a_finished_turn_is_announced_only_out_of_sight(app):
         app.desk.watched = watched
         await app.send("go")
         app.link.end()
-        await until(lambda: not app.agent_panel.busy)
+        await until(lambda: not app.agent_panel.running)
     assert app.desk.alerts == ["The agent has finished."]
 
 

@@ -64,3 +64,20 @@ def test_in_a_full_screen_program_the_status_line_names_the_keys_that_do_reach_t
     outer = launch().ready()
     outer.send("printf '\\033[?1049h'; read\r")
     outer.until("ctrl+] ctrl+g agent")
+
+
+def test_the_last_shells_exit_asks_before_it_ends_a_turn(launch):
+    with ModelServer(Reply("Half", ending="hold")) as server:
+        outer = launch(env=server.env(), columns=140).ready()
+        outer.send(AGENT, "go\r")
+        outer.until("Half", 90)
+        outer.send(AGENT, "exit\r")
+        outer.until("Quit wterm?")
+        outer.send("n")
+        outer.until_gone("Quit wterm?")
+        outer.send("echo $((6 * 7))\r")
+        outer.until("42")
+        outer.send("\x04")
+        outer.until("the agent's turn")
+        outer.send("y")
+        assert outer.wait() == 0
