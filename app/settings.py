@@ -1,16 +1,17 @@
 """All settings, read from flags, then `WTERM_*` variables, then a trusted project's file, then the user's."""
 
+import json
 import os
 import re
 import tomllib
 from collections.abc import Iterator
-from contextlib import suppress
 from functools import reduce
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import msgspec
 
+from agent.policy.rules import RuleError, fault_of
 from agent.policy.trust import is_trusted, was_trusted
 from agent.settings import AgentSettings, provider_of
 from app.spelling import Keys, Slip, respelled
@@ -31,6 +32,10 @@ class Settings(AgentSettings, frozen=True, forbid_unknown_fields=True):
 
 
 class SettingsError(WtermError):
+    pass
+
+
+class _BadRule(SettingsError, RuleError):
     pass
 
 
@@ -100,15 +105,14 @@ def _read_project(root: Path) -> Table:
     if is_trusted(root):
         return _read_file(path)
     if was_trusted(root):  # a sandboxed command can make trust lapse, and must not shed the deny rules that way
-        with suppress(SettingsError, KeyError):
-            return {"policy": {"deny": _read_file(path)["policy"]["deny"]}}
+        return {"policy": {"deny": _read_file(path).get("policy", {}).get("deny", [])}}
     return {}
 
 
 def _read_file(path: Path) -> Table:
     try:
         text = path.read_text(encoding="utf-8-sig")
-        return _checked(tomllib.loads(text))
+        table = _checked(tomllib.loads(text))
     except (FileNotFoundError, NotADirectoryError):
         return {}
     except UnicodeDecodeError as error:
@@ -119,6 +123,19 @@ def _read_file(path: Path) -> Table:
         raise SettingsError(f'{path}: {error}. A setting is written like name = "text", 5 or true.') from None
     except (OSError, RecursionError) as error:
         raise SettingsError(f"{path}: {error}") from None
+    for kind in ("deny", "allow"):
+        for rule in table.get("policy", {}).get(kind, ()):
+            if fault := fault_of(rule, kind):
+                raise _BadRule(f"{path}, line {_line_of_rule(kind, rule, text)}: {fault}")
+    return table
+
+
+def _line_of_rule(kind: str, rule: str, text: str) -> int:
+    first = _line_of(("policy", kind), text)
+    spellings = (json.dumps(rule, ensure_ascii=False), f"'{rule}'")
+    lines = ((number, line) for number, line in enumerate(text.split("\n"), 1) if number >= first)
+    found = (number for number, line in lines if not line.lstrip().startswith("#") and any(map(line.count, spellings)))
+    return next(found, first)
 
 
 def _line_of(keys: Keys, text: str) -> int:

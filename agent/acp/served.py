@@ -10,6 +10,7 @@ from agent.conversations.conversation import Conversation
 from agent.events import Event, Notice, StopReason, UserMessage
 from agent.host import Host
 from agent.model.model import Model
+from agent.policy.rules import RuleError
 from agent.policy.settings import Mode
 from agent.policy.trust import is_trusted
 from agent.prompts import Prompt
@@ -28,11 +29,13 @@ class Served:
         self.last_error = ""
         self._load_settings = load_settings
         self._trusted, self._loaded = is_trusted(conversation.root), load_settings(conversation.root)
-        self._settings_fault = ""
+        self._settings_fault: WtermError | None = None
         self.session = Session(conversation, self._loaded, host, self._emit)
 
     async def prompt(self, prompt: Prompt) -> StopReason:
         self._follow_settings()
+        if isinstance(self._settings_fault, RuleError):
+            raise self._settings_fault
         reason = await self.session.prompt(prompt)
         self._follow_settings()  # the turn may have been /trust
         await self.outbox.flush()
@@ -58,9 +61,9 @@ class Served:
         try:
             trusted, new = is_trusted(context.root), self._load_settings(context.root)
         except WtermError as error:
-            if str(error) != self._settings_fault:
+            if str(error) != str(self._settings_fault) and not isinstance(error, RuleError):
                 self._emit(Notice(f"{error}\nThe settings stay as they were.", "warning"))
-            self._settings_fault = str(error)
+            self._settings_fault = error
             return
         context.settings = replace(new, model=context.settings.model, api_base=context.settings.api_base)
         if trusted != self._trusted:
@@ -68,7 +71,7 @@ class Served:
             self.session.configure(
                 model=new if moved else None, mode=new.approve if new.approve != old.approve else None
             )
-        self._trusted, self._loaded, self._settings_fault = trusted, new, ""
+        self._trusted, self._loaded, self._settings_fault = trusted, new, None
 
     def _emit(self, event: Event) -> None:
         if isinstance(event, Notice) and event.level == "error":

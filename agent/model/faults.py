@@ -1,13 +1,14 @@
 """Sorts a provider's failures by what can be done about them."""
 
 import json
+import os
 import re
 import time
 from collections.abc import Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from agent.policy.masking import mask_secrets
+from agent.policy.secrets.masker import mask_variables
 from index.common.errors import WtermError
 from index.common.text import encodable
 
@@ -63,7 +64,7 @@ def classify(error: Exception) -> WtermError:
         getattr(error, "response", None), "headers", {}
     )
     said = " ".join(_message_in(raw).replace("\\n", " ").split())
-    detail = mask_secrets(encodable(said))[:600].rstrip(".") or kind
+    detail = mask_variables(encodable(said), os.environ)[:600].rstrip(".") or kind
     wait = _retry_after(headers, raw)
     # Gemini words its limit per minute as OpenAI words an empty account, but says when to come back.
     for_good = wait is None or re.search(r"limit: 0\b", raw)

@@ -1,12 +1,13 @@
 """The read_terminal tool: what the user ran in their own pane, and what it printed."""
 
+import asyncio
 from collections.abc import Iterable
+from functools import partial
 
 from pydantic import Field
 
 from agent.context import Context
-from agent.policy.authorize import Refused, authorize
-from agent.policy.masking import mask_secrets
+from agent.policy.authorize import Refused, authorize, masker_of
 from agent.policy.needs import Act
 from agent.policy.places import secrets_named_in
 from agent.shortening import shortened
@@ -40,9 +41,11 @@ async def read_terminal(context: Context, arguments: ReadTerminalArguments) -> s
 
 
 async def _describe(context: Context, block: Block, room: int) -> str:
-    output = await _unless_secret(context, [block.command], shortened(block.output.rstrip(), room, clean=mask_secrets))
+    mask = partial(masker_of(context).mask, command=block.command)
+    output = await asyncio.to_thread(shortened, block.output.rstrip(), room, clean=mask)
+    output = await _unless_secret(context, [block.command], output)
     standing = "still running" if block.exit_status is None else f"exit status {block.exit_status}"
-    lines = (f"$ {block.command}", output, f"[{standing}, {block.seconds:.1f} s, in {block.cwd}]")
+    lines = (f"$ {mask(block.command)}", output, f"[{standing}, {block.seconds:.1f} s, in {block.cwd}]")
     return "\n".join(filter(None, lines))
 
 

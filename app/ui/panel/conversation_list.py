@@ -11,6 +11,7 @@ from textual.binding import Binding, BindingType
 
 from agent.conversations import store
 from agent.conversations.export import as_markdown
+from agent.deletion import delete_conversation
 from app.ui.common.wording import ago, from_home
 from app.ui.dialogs.confirm import Confirm, still_running
 from app.ui.dialogs.pick import Choice, Pick
@@ -93,5 +94,5 @@ class ConversationList(Pick[store.Summary]):
         if await Confirm("Delete it for good?", text, "delete", "keep", unasked=False).ask(self.app):
             if is_open:
                 await self._leave()
-            await asyncio.to_thread(store.delete, chosen.id)
+            await asyncio.to_thread(delete_conversation, chosen.id)
             await self.reload()

@@ -1,8 +1,6 @@
 """The prompt's text and history: prompt-toolkit's buffer and readline commands, with no screen of their own."""
 
-from contextlib import suppress
-from itertools import islice
-from pathlib import Path
+from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,21 +8,17 @@ from prompt_toolkit.auto_suggest import AutoSuggestFromHistory
 from prompt_toolkit.buffer import Buffer
 from prompt_toolkit.clipboard import InMemoryClipboard
 from prompt_toolkit.document import Document
-from prompt_toolkit.history import FileHistory, InMemoryHistory
+from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.key_binding.bindings.named_commands import get_by_name
 from rich.cells import split_graphemes
 
 from app.ui.common.wording import count
 from index.common.errors import WtermError
-from index.common.folders import private, state_dir
-from index.common.saving import save_private
 from index.common.text import visible
 
-MOST_RECALLED = 1000
 LONGEST_REMEMBERED = 20_000
 LONGEST_PASTE = 1_000_000
 
-_ENTRY_START = b"\n# "  # in FileHistory's format, where each line of a prompt starts with "+"
 _READLINE = {
     "home": "beginning-of-line",
     "ctrl+a": "beginning-of-line",
@@ -47,27 +41,9 @@ _READLINE = {
 }
 
 
-def history_file() -> Path:
-    return state_dir() / "prompts-v1.history"
-
-
-def _trim_history() -> None:
-    entries = history_file().read_bytes().split(_ENTRY_START)[1:]
-    if len(entries) > 2 * MOST_RECALLED:
-        save_private(history_file(), b"".join(_ENTRY_START + entry for entry in entries[-MOST_RECALLED:]))
-
-
-def read_history() -> list[str]:
-    """Earlier prompts, oldest first."""
-    with suppress(OSError):
-        _trim_history()
-    with suppress(OSError):
-        return list(islice(FileHistory(history_file()).load_history_strings(), MOST_RECALLED))[::-1]
-    return []
-
-
 class Editor:
     def __init__(self) -> None:
+        self.on_new_prompt: Callable[[str], None] = lambda text: None
         self.history = InMemoryHistory()
         self.buffer = Buffer(history=self.history, multiline=True)
         self._pastes: dict[str, str] = {}
@@ -157,8 +133,5 @@ class Editor:
         self.buffer.reset()
         if 0 < len(text) <= LONGEST_REMEMBERED and [text] != self.history.get_strings()[-1:]:
             self.history.append_string(text)
-            with suppress(OSError):  # a full disk must not stop the prompt
-                private(state_dir())
-                history_file().touch(mode=0o600)
-                FileHistory(history_file()).store_string(text)
+            self.on_new_prompt(text)
         return text

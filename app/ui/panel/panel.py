@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import AsyncIterator, Callable, Coroutine, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from importlib import import_module
 from pathlib import Path
@@ -13,12 +14,14 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
+from agent import prompt_history
 from agent.acp import client
 from agent.conversations.database import take_damage_report
 from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
 from agent.link import AgentGone, AgentLink
 from agent.prompts import Attachment, Prompt
 from agent.terminals import Launch
+from app.terminal.maskers import Maskers
 from app.terminal.program import Program
 from app.ui.desk import Desk
 from app.ui.dialogs.confirm import may_end
@@ -55,6 +58,8 @@ class AgentPanel(Widget):
         self.choosing_model = asyncio.Lock()
         self.view = TranscriptView(self.session.transcript)
         self.prompt = PromptBox(PromptCompleter(lambda: commands.described(self)))
+        self.prompt.editor.on_new_prompt = self._save_prompt
+        self._maskers, self._disk = Maskers(), ThreadPoolExecutor(1, "prompts")
         self.header, self.above_prompt, self.below_prompt = Lines(), Lines(), Lines()
         self._repaints = Repaints(lambda: paint(self), lambda: self.user_is_here)
         self._tasks: set[asyncio.Task[None]] = set()
@@ -73,6 +78,11 @@ class AgentPanel(Widget):
 
     async def on_unmount(self) -> None:
         await self.stop_agent()
+        await asyncio.to_thread(self._disk.shutdown)
+
+    def _save_prompt(self, text: str) -> None:
+        shell = self.desk.shell()
+        self._disk.submit(lambda: prompt_history.add(self._maskers.mask_for(shell.cwd, [shell.env])(text, text)))
 
     # What the window uses.
 

@@ -12,9 +12,10 @@ from textual._wrap import compute_wrap_offsets
 from textual.geometry import Offset
 from textual.message import Message
 
+from agent.prompt_history import read_history
 from app.ui.common.rows import ACCENT, QUIET, clip, one_line
 from app.ui.panel.completion import PromptCompleter
-from app.ui.panel.editing import Editor, read_history
+from app.ui.panel.editing import Editor
 from app.ui.panel.lines import Lines
 from index.common.errors import WtermError
 

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from agent.policy.masking import holds_mask
 from agent.shortening import shortened
 from agent.terminals import INSIDE, Block, Keys
 from app.terminal.blocks import ShellBlock
@@ -42,6 +43,8 @@ def place_on_line(window: "WtermApp", command: str, *, run: bool = False) -> Non
     shell = window.workspace.last_shell
     if run and not shell.at_prompt:
         raise WtermError("The shell is busy.")
+    if run and holds_mask(command):
+        raise WtermError("That command was saved without its secret, so it cannot be run as it is.")
     if "\n" in command and not run and not shell.screen.mode(2004):
         window.desk.copy(command)
         raise WtermError("This shell would run several lines at once, so they were copied instead.")

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from app.terminal import history, saved
 from app.terminal.blocks import ShellBlock
+from app.terminal.maskers import Maskers
 from app.terminal.reports import remove_abandoned_pipes
 from app.terminal.saved import SavedWindow, WindowFile
 from index.common.errors import WtermError
@@ -22,6 +23,7 @@ class Memory:
         self._workspace = window.workspace
         self._closed = False
         self._disk = ThreadPoolExecutor(1, "disk")  # in order, and off the loop; a full disk only costs the memory
+        self._maskers = Maskers()
         self._file: WindowFile | None = None
         self._lost: tuple[WindowFile, SavedWindow] | None = None
         self._timer: asyncio.TimerHandle | None = None
@@ -62,7 +64,7 @@ class Memory:
     def block_ended(self, block: ShellBlock) -> None:
         self._in_use = True
         if self._enabled and not block.private:
-            self._disk.submit(history.record, history.entry_of(block))
+            self._disk.submit(self._record, history.entry_of(block), self._environments())
 
     def changed(self, layout: bool = False) -> None:
         """Save soon, unless only the screens have changed."""
@@ -86,8 +88,15 @@ class Memory:
     def _save(self) -> None:
         self._timer = None
         if self._enabled and self._workspace.tabs and (window := saved.capture(self._workspace)):
-            self._disk.submit(self._write, window)
+            self._disk.submit(self._write, window, self._environments())
 
-    def _write(self, window: SavedWindow) -> None:
+    def _environments(self) -> list[dict[str, str]]:
+        return [pane.shell.shell().env for pane in self._workspace.panes if pane.shell]
+
+    def _record(self, entry: history.Entry, environments: list[dict[str, str]]) -> None:
+        history.record(history.masked(entry, self._maskers.mask_for(entry.cwd, environments)))
+
+    def _write(self, window: SavedWindow, environments: list[dict[str, str]]) -> None:
+        window = saved.masked(window, lambda folder: self._maskers.mask_for(folder, environments))
         self._file = self._file or WindowFile.claim()
         self._file.save(window)

@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from app.ui.panel import editing
+from agent import prompt_history
+from agent.prompt_history import history_file
 from app.ui.panel.completion import best_matches, project_files
-from app.ui.panel.editing import LONGEST_PASTE, Editor, history_file
+from app.ui.panel.editing import LONGEST_PASTE, Editor
 from app.ui.panel.prompt import wrapped
 from tests.support.basics import until, write_files
 from tests.support.desks import window
@@ -130,12 +131,13 @@ async def test_backspace_in_an_empty_prompt_drops_an_attachment(app):
 
 
 def test_the_history_file_drops_what_is_too_old_to_recall(monkeypatch):
-    monkeypatch.setattr(editing, "MOST_RECALLED", 2)
+    monkeypatch.setattr(prompt_history, "MOST_RECALLED", 2)
     editor = Editor()
+    editor.on_new_prompt = prompt_history.add
     for number in range(5):
         editor.insert(f"prompt {number}\n# heading")
         editor.take()
-    assert editing.read_history() == ["prompt 3\n# heading", "prompt 4\n# heading"]
+    assert prompt_history.read_history() == ["prompt 3\n# heading", "prompt 4\n# heading"]
     assert "prompt 2" not in history_file().read_text()
 
 
