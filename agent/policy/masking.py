@@ -23,18 +23,23 @@ _TOKENS = (
 _TOKEN = re.compile(rf"(?=[sgAGxyrwSnphdlte])(?:(?<![A-Za-z\d])|(?<=\\[nt]))(?:{'|'.join(_TOKENS)})", re.ASCII)
 
 _HOST = r"@(?!sha\d+:)[\w\[$%{/]"  # `image:tag@sha256:…` has no password
-_IN_A_STRING = r"""[^\s;&'"`<>\\]"""
+_OPTION = r"""(?:ssl)?p(?:assword|asswd|wd)=(?![\w.]+[(\[])(?P<secret>[^\s;&'"`<>\\]{3,200})"""
+_SERVER = "(?:server|host|data source|database|dbname|uid|user id)="
 # A secret that is known by what stands around it, after words of which the text must hold one for a search to pay.
 _PASSWORDS = (
     (["://"], rf"""://(?P<user>[^\s:/'"`\[]{{0,200}}):(?!\d+[?#,])(?P<secret>[^\s/'"`]{{3,500}}){_HOST}"""),
-    (["://"], rf"(?:sql|postgres|mongodb|srv|rediss?|amqps?)://\w*:(?!\d+/)(?P<secret>[\w+=/]{{8,200}}){_HOST}"),
+    (
+        ["://"],
+        rf"(?:sql|postgres|mongodb|srv|rediss?|amqps?)://(?P<user>\w*):(?!\d+/)(?P<secret>[\w+=/]{{8,200}}){_HOST}",
+    ),
     (["@tcp(", "@unix("], r"""\b(?P<user>\w{1,64}):(?P<secret>[^\s'"`]{3,200})@(?:tcp|unix)\("""),
     (["jdbc:oracle"], r"jdbc:oracle:\w+:(?P<user>\w+)/(?P<secret>[^\s@]{3,200})@"),
+    (["password=", "passwd=", "pwd="], rf"""(?:://|jdbc:)[^\s'"]{{0,500}}?[?&;]{_OPTION}"""),
     (
-        ["password=", "passwd=", "pwd="],
-        rf"(?:[?&;]|=[\w.-]{{1,99}}; )(?:ssl)?p(?:assword|asswd|wd)=(?P<secret>{_IN_A_STRING}{{3,200}})",
+        ["password=", "pwd="],
+        rf"""\b{_SERVER}[^\s'"]{{1,200}}?(?:[ ;][\w ]{{1,30}}=[^\s;'"]{{0,99}}){{0,9}}(?<!,)[ ;]+{_OPTION}""",
     ),
-    (["password="], rf"\b(?:host|dbname|user|port)=[\w.-]{{1,99}} password=(?P<secret>{_IN_A_STRING}{{3,200}})"),
+    (["password=", "pwd="], rf"\b{_OPTION}; ?{_SERVER}"),
     (["authorization"], r"""authorization["']?\s?[:=]\s?["']?basic (?P<secret>(?=[\w+/]{0,200}[\d=])[\w+/=]{16,})"""),
 )
 # These must also look random.
@@ -56,7 +61,8 @@ _LEADS = [
 _PLACEHOLDER = re.compile(
     r"""\$[A-Z_][A-Z_\d]* | \$[a-z_]+ | (\$[{(] | \#?\{ | %[(s{] | <% | \[masked).* | <.*> | \[.*\] | %\w+% | [*.…x_-]+
       | (?i:(my|your|the|some|db|new|old)?[_-]?(p(ass(w(or)?d)?|wd?)|secret|token|(api[_-]?)?key)(123)?
-      | your[_ -][a-z_ -]+ | change[_-]?(me|it|this) | foo | bar | baz | test | example | dummy | redacted | todo)""",
+      | your[_ -][a-z_ -]+ | change[_-]?(me|it|this) | foo | bar | baz | test | example | dummy | redacted | todo
+      | x-oauth-basic)""",
     re.VERBOSE,
 )
 _SAMPLE = re.compile(r"EXAMPLE|[xX]{12}|0{12}|(?i:your[_-](api|key|token|secret))")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 
@@ -14,6 +14,7 @@ class Confinement:
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
+    stand_ins: dict[Path, Path] = field(default_factory=dict)  # shown in place of a file. Seatbelt cannot do that
 
 
 _COVERED = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/dev"))
@@ -35,8 +36,12 @@ def bubblewrap_options(confinement: Confinement) -> list[str]:
         in_sight = _is_under(path, tuple(binds)) or not _is_under(path, _COVERED)
         if in_sight and os.path.exists(path) and not _is_under(path, tuple(covered[-1:])):  # noqa: PTH110
             covered.append(path)
-            name = str(path)
-            options += ["--tmpfs", name, "--remount-ro", name] if path.is_dir() else ["--ro-bind", "/dev/null", name]
+            if path not in confinement.stand_ins:
+                options += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
+    for path, stand_in in confinement.stand_ins.items():
+        options += ["--ro-bind", str(stand_in), str(path)]
+    for path in filter(Path.is_dir, covered):
+        options += ["--remount-ro", str(path)]
     return options
 
 

@@ -13,14 +13,15 @@ from pathlib import Path
 from msgspec import structs
 
 from agent.context import Context
-from agent.policy.authorize import policy_of
+from agent.policy.authorize import masker_of, policy_of
 from agent.policy.decide import Policy
 from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path, secrets_named_in
 from agent.running.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.running.environment import system_program
+from agent.running.tracked_secrets import stand_ins
 from agent.terminals import Launch
 from index.common.errors import WtermError
-from index.common.folders import cache_dir, config_dir, data_dir, runtime_dir, state_dir
+from index.common.folders import cache_dir, config_dir, data_dir, private, runtime_dir, state_dir
 from index.common.project import holds_home
 from index.common.secret_files import STORES, is_secret, is_secret_place
 
@@ -63,10 +64,12 @@ class Sandbox:
 
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._temporary = Path(tempfile.mkdtemp(prefix="wterm-sandbox-")).resolve()
+        self._mask = masker_of(context).mask
+        self._folder = Path(tempfile.mkdtemp(prefix="wterm-sandbox-")).resolve()
+        self._temporary = private(self._folder / "tmp")  # commands can write only this part of it
         self._placeholder = policy_of(context).root / ".wterm"
         self._tidier = subprocess.Popen(
-            ["/bin/sh", "-c", _TIDY, self._temporary, self._placeholder],
+            ["/bin/sh", "-c", _TIDY, self._folder, self._placeholder],
             stdin=subprocess.PIPE,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
@@ -109,11 +112,14 @@ class Sandbox:
         # Programs that the shell can run stay in reach, even from the /tmp that we cover.
         tools = [Path(name) for name in (launch.env.get("VIRTUAL_ENV", ""), *launch.env["PATH"].split(":"))]
         guarded += [path for path in tools if path.parent.is_relative_to("/tmp") and not path.is_relative_to(root)]
+        to_hide = tuple(path for path in _real(hidden) if not root.is_relative_to(path))
+        in_project = [path for path in to_hide if path.is_relative_to(root) or path.is_relative_to(policy.project)]
         return Confinement(
             self._temporary,
             writable=_real(writable),
             read_only=_real([*guarded, *repositories, *_shared_git_folder(root), config_dir()]),
-            hidden=tuple(path for path in _real(hidden) if not root.is_relative_to(path)),
+            hidden=to_hide,
+            stand_ins={} if sys.platform == "darwin" else stand_ins(in_project, self._folder, self._mask),
         )
 
     async def aclose(self) -> None:

@@ -10,6 +10,7 @@ from agent.context import Context
 from agent.edits.diffs import lines_of
 from agent.edits.review import Review
 from agent.events import OpenView
+from agent.policy.needs import ReadPath
 from agent.tools.base import Arguments, tool
 from index.common.errors import WtermError
 from index.common.text import encodable
@@ -19,7 +20,11 @@ class OpenArguments(Arguments):
     base: str | None = Field(None, description="A branch to compare with, or `A...B`; empty for uncommitted changes")
 
 
-@tool(kind="read", title=lambda arguments: f"Review {arguments.base or 'the changes'}")
+@tool(
+    kind="read",
+    title=lambda arguments: f"Review {arguments.base or 'the changes'}",
+    needs=lambda context, arguments: [ReadPath(context.root)],
+)
 async def open_review(context: Context, arguments: OpenArguments) -> str:
     """Show the user the working tree's or a branch's changes, with pinned comments, and get the diff."""
     reviewer = context.service(Reviewer)

@@ -18,6 +18,7 @@ _AFTER_A_PROMPT = re.compile(r"[$%❯] (?=[\w.~/])(.{1,10000})")
 _DIFF_HEADING = re.compile(r"diff --git \w/(\S+)")
 _RUNS_GIT = re.compile(r"\bgit\s(?!\s*(status|add|commit|push|pull|fetch|branch|ls-files|rev-parse)\b)")
 _LIKE_A_KEY_LINE = re.compile(r"(?<![\w+/])(?<!h1:)(?<!sha\d{3}-)(?:[A-Za-z\d+/]{60,77}+(?!=)|[A-Za-z\d+/]{16,77}+=)")
+_WORD = re.compile(r"(?<=:)[a-z_-]{1,15}")
 _MANY = 500
 
 
@@ -51,7 +52,15 @@ class Masker:
 
     def mask(self, text: str, command: str = "") -> str:
         """`command` is what printed the text, or the text itself if that is a command."""
-        return masked(text, [*shapes_in(text), *self._values_in(text, command)])
+        return masked(text, [*self._shapes_in(text), *self._values_in(text, command)])
+
+    def _shapes_in(self, text: str) -> list[Span]:
+        """A plain word that is committed as the password of an address is an example."""
+        spans = list(shapes_in(text))
+        words = {span: text[span[0] - 1 : span[1] + 1] for span in spans if _WORD.fullmatch(text, *span)}
+        with self._lock:
+            examples = self._repository.committed(set(words.values()))
+        return [span for span in spans if words.get(span) not in examples]
 
     def _values_in(self, text: str, command: str) -> list[Span]:
         commands = "\n".join([command, *_AFTER_A_PROMPT.findall(text)])

@@ -17,7 +17,7 @@ _ABOUT = re.compile(
       | type | mode | method | provider | backend | driver | helper | command | cmd | header | prefix | field | label
       | length | size | count | limit | rounds | ttl | timeout | expir\w+ | lifetime | at | in | seconds | minutes
       | enabled? | required | policy | alg(orithm)? | format | version | region | scopes? | issuer | audience | days
-      | env | var""",
+      | env | var | stdin | fd""",
     re.VERBOSE,
 )
 _NO_SECRET = re.compile(r"\b((pub(lic)?|primary|foreign|sort|partition|cache|config|short|hot) key|(max|min|use)\b)")

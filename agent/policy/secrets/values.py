@@ -37,19 +37,21 @@ _LEADS = [
         rf"""(?:name|key)=["']{_NAME}["'][^<>]{{0,200}}(?<!/)>(?:\s*<value>)?""",
         rf"<(?:name|key)>{_NAME}</\w+>\s*<(?:value|string)>",
         rf""""{_NAME}"\s*:?\s*\{{[^{{}}]{{0,500}}?\b(?:default|value)"?\s*[:=]\s*""",
+        r"(?<![\w.-])(?P<name>\w{1,100}+) ?: ?&?(?:str|final)\S{0,20} = ",
         rf"""\(\s*["']{_NAME}["']\s*,\s*(?=["'])""",
         rf"(?m:^[ \t]*(?:env |set -\w+ |setenv |machine .* )?{_NAME}[ \t]+(?=[^\s=:]\S*$))",
     )
 ]
 _QUOTED = re.compile(
-    r"""\"\"\"(.{0,20000}?)\"\"\" | '''(.{0,20000}?)''' | <<-?(?P<end>\w+)\n(.{0,20000}?)\n\s*(?P=end)
+    r"""\"\"\"(.{0,20000}?)\"\"\" | '''(.{0,20000}?)''' | <<-?(?P<end>\w+)\n((?:(?!<<).){0,20000}?)\n\s*(?P=end)
       | "((?:\\.|[^"\\]){0,20000}+)" | '((?:''|[^']){0,20000}+)' | `([^`]{0,20000}+)`""",
     re.VERBOSE | re.DOTALL,
 )
 _TEXT_OF_ELEMENT = re.compile(r"\s*<!\[CDATA\[(.{0,20000}?)\]\]>|([^<]{0,20000})", re.DOTALL)
 _BRACKETS = re.compile(r"\[[^\[\]]{0,20000}\]|\{[^{}]{0,20000}\}")
 _BEFORE_A_KEY = re.compile(r"""[\s#;-]*(?:(?:export|set|ENV|ARG) +)?["']?(?:\S*[/:])?""")
-_REST_OF_LINE = re.compile(r"(?:[!&]\S+ +)?((?:\\\n|[^\n]){0,20000}?)(?:[ \t]+(?:#|;|//).*)?$", re.MULTILINE)
+_REST_OF_LINE = re.compile(r"((?:\\\n|[^\n]){0,20000}?)(?:[ \t]+(?:#|;|//).*)?$", re.MULTILINE)
+_YAML_TAG = re.compile(r"(?<=: )(?:!!?|&)[\w-]+ +")
 _BARE_WORD = re.compile(r"""[^\s,;&"'<>}]{0,20000}""")
 _LONG_WORD = re.compile(r"[\w+/~.-]{16,}+={0,2}+(?![ \t]*[=:])")
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rb|php|go|rs|java|kts?|swift|cs|c|h|cpp|exs?|lua|dart|tf)$")
@@ -121,12 +123,16 @@ def _named(text: str, quoted_only: bool, takes_vague: bool = False) -> Iterator[
         return
     is_wanted = cache(is_secret_name)
     for pattern in (_PAIR, _ELEMENT, *_LEADS):
+        read_to = 0
         for lead in pattern.finditer(text):
-            if not is_wanted(lead["name"]):
+            if lead.start() < read_to or not is_wanted(lead["name"]):
                 continue
+            values, end = _read(text, lead, quoted_only)
+            # A value may hold pairs of its own, as a connection string does. Looking into long ones would be slow.
+            read_to = end if end - lead.end() > 300 else 0
             # Two words on a line may be prose, and what is nested under `secrets` may be a name.
             is_unsure = (is_vague(lead["name"]) and not takes_vague) or pattern is _LEADS[-1]
-            for value in _read(text, lead, quoted_only)[0]:
+            for value in values:
                 if looks_random(value) or not is_unsure:
                     before = text[lead.start() : text.find(value, lead.end())] if "\n" not in value else ""
                     yield from _spellings(value, before if len(before) < 200 and "\n" not in before else "")
@@ -152,6 +158,8 @@ def _read(text: str, lead: re.Match[str], quoted_only: bool) -> tuple[list[str],
     at = lead.end()
     if lead[0].endswith(">") and not lead[0].endswith("=>"):
         return [_content(_TEXT_OF_ELEMENT.match(text, at))], at
+    if tag := _YAML_TAG.match(text, at):
+        at = tag.end()
     if quoted := _QUOTED.match(text, at):
         return [_content(quoted)], quoted.end()
     if (brackets := _BRACKETS.match(text, at)) and (inside := [*_QUOTED.finditer(brackets[0])]):

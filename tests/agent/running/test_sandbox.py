@@ -171,3 +171,46 @@ def test_a_path_cannot_add_rules_to_a_seatbelt_profile():
     profile = seatbelt_profile(Confinement(Path("/t"), (Path('/a") (allow network*) ("\\'),), hidden=(Path("/s"),)))
     assert r'(subpath "/a\") (allow network*) (\"\\")' in profile
     assert profile.endswith('(deny file-read-data file-write* (subpath "/s"))')
+
+
+TRACKED_SECRETS = {
+    ".npmrc": "save-exact=true\n//npm.example.test/:_authToken=old-4kT9-vQ2x\n",
+    "deploy/prod.env": "\ufeffA=1\r\nSIGNING=old-4kT9-vQ2x\r\n",
+    ".aws/config": "[default]\nregion = eu\n",
+    "keys/site.p12": "\0old-4kT9-vQ2x",
+}
+CHANGES = {
+    "none": "echo more >> plain",
+    "a line added": "for f in .npmrc deploy/prod.env .aws/config keys/site.p12; do echo pw=new-8mW3-zL7c >> $f; done",
+    "a value replaced": "sed -i s/old-4kT9-vQ2x/new-8mW3-zL7c/ .npmrc deploy/prod.env",
+    "staged, and changed again": "echo pw=new-8mW3-zL7c >> .npmrc; git add .; echo a=b >> .npmrc",
+    "removed": "rm .npmrc .aws/config",
+    "its mode": "chmod +x .npmrc",
+    "only its time": "touch -d 2001-01-01 .npmrc",
+    "a split index": "git update-index --split-index; echo more >> plain",
+}
+
+
+@needs_sandbox
+@pytest.mark.parametrize("change", CHANGES.values(), ids=CHANGES)
+@pytest.mark.parametrize("place", ["main", "linked"])
+async def test_git_tells_the_truth_about_tracked_secret_files(project, outside, change, place):
+    def bash(command):
+        return subprocess.run(["bash", "-c", command], cwd=project, capture_output=True, text=True, check=True).stdout
+
+    write_files(project, TRACKED_SECRETS | {"plain": "one\n"})
+    bash("git add .; git -c user.name=t -c user.email=t@example.invalid commit -m first; git worktree add ../linked")
+    project = project.parent / "linked" if place == "linked" else project
+    bash(change)
+    facts = "git status --porcelain; git diff --numstat --summary; git diff HEAD --numstat"
+    async with workbench(project, "sandboxed") as bench:
+        said = await run(bench, facts)
+        shown = await run(bench, "git diff HEAD && git show HEAD && git grep -I -e =")
+        turned = await run(bench, "cat .npmrc deploy/prod.env .aws/config keys/site.p12 | tr a-z A-Z")
+    assert said.text.split() == f"{bash(facts)}[exit status 0]".split()
+    assert shown.ok
+    assert "save-exact=true" in shown.text
+    assert "4kT9" not in shown.text
+    assert "8mW3" not in shown.text
+    assert "8MW3" not in turned.text or "git add" in change  # what git has, a command can get from git
+    assert not bench.host.approvals
