@@ -10,6 +10,7 @@ from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.review import Finding
 from agent.lsp import comparing
 from agent.lsp.comparing import Outcome
+from agent.lsp.data_formats import is_data, new_data_errors
 from agent.lsp.finding import Offer
 from agent.lsp.ledger import Diagnostic
 from agent.lsp.pool import Pool
@@ -88,9 +89,9 @@ def _check_syntax(context: Context, changes: list[FileChange]) -> tuple[list[Dia
     found, notes = [], []
     for change in changes:
         try:
-            found += new_syntax_errors(change)
+            found += new_data_errors(change) if is_data(change.path) else new_syntax_errors(change)
         except TimeoutError:
-            notes.append(f"The syntax of {context.label(change.path)} was not checked: it is too garbled or too deep.")
+            notes.append(f"The syntax of {context.label(change.path)} was not checked: too large, garbled or deep.")
     return found, notes
 
 
