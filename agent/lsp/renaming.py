@@ -7,7 +7,7 @@ import msgspec
 
 from agent.context import Context
 from agent.edits.changes import ChangeSet, FileChange
-from agent.lsp.queries import Spot, locate, open_mentions
+from agent.lsp.resolving import Resolved
 from agent.lsp.server import Server
 from agent.lsp.text import TextEdit, edited, path_of, text_of
 from agent.peer import Message
@@ -16,16 +16,14 @@ from index.common.errors import WtermError
 MAX_FILES = 500
 
 
-async def stage_rename(context: Context, server: Server, spot: Spot, new_name: str) -> ChangeSet:
-    if warning := await open_mentions(server, spot, every_use=True):
-        raise WtermError(f"{warning} A rename could miss some: use ast_edit.")
-    params = await locate(server, spot) | {"newName": new_name}
+async def stage_rename(context: Context, server: Server, symbol: Resolved, new_name: str) -> ChangeSet:
+    params = symbol.params | {"newName": new_name}
     by_file = _edits_by_file(await server.request("textDocument/rename", params) or {})
     if len(by_file) > MAX_FILES:
         raise WtermError(f"That rename touches {len(by_file):,} files, and the limit is {MAX_FILES}.")
     if by_file.keys() - server.texts.keys():
         # Its own copy of an unopened file may be old, or count a BOM. Positions are sure only in text that we sent.
-        server.show(await server.catch_up([*by_file, spot.path]))
+        server.show(await server.catch_up([*by_file, symbol.path]))
         by_file = _edits_by_file(await server.request("textDocument/rename", params) or {})
     files = []
     for path, edits in sorted(by_file.items()):
@@ -36,7 +34,7 @@ async def stage_rename(context: Context, server: Server, spot: Spot, new_name: s
             files.append(FileChange(str(path), before, after))
     if not files:
         raise WtermError(f"{server.name} found nothing to rename there.")
-    return ChangeSet(f"Rename {spot.word} to {new_name}", tuple(files))
+    return ChangeSet(f"Rename {symbol.name} to {new_name}", tuple(files))
 
 
 def _edits_by_file(answer: Message) -> dict[Path, list[TextEdit]]:

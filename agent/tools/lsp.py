@@ -1,6 +1,7 @@
 """The `lsp` tool: what a language server knows."""
 
 import asyncio
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -12,6 +13,7 @@ from agent.lsp import queries
 from agent.lsp.finding import Offer
 from agent.lsp.pool import Pool
 from agent.lsp.renaming import stage_rename
+from agent.lsp.resolving import Resolved, Spot, resolve
 from agent.lsp.server import Server
 from agent.lsp.wording import list_diagnostics, list_paths
 from agent.policy.needs import Need, ReadPath
@@ -27,7 +29,7 @@ _ABOUT_A_NAME = ("definition", "references", "hover", "rename")
 class LspArguments(Arguments):
     action: Literal["definition", "references", "hover", "symbols", "diagnostics", "rename"]
     path: str = ""
-    symbol: str = Field("", description="A name that occurs in the file")
+    symbol: str = Field("", max_length=1000, description="A name in the file, as total or Cart.total")
     line: int | None = Field(None, ge=1, description="Its line; else its declaration")
     column: int | None = Field(None, ge=1, description="Only if it is twice on the line")
     new_name: str = ""
@@ -77,11 +79,18 @@ async def lsp(context: Context, arguments: LspArguments) -> Result | str:
                 return await _about_project(context, pool, arguments)
             async with pool.using(_offer(context, pool, arguments.path)) as server:
                 await queries.open_file(server, context.resolve(arguments.path))
+                if arguments.action == "diagnostics":
+                    return await _diagnostics(context, server, arguments.path)
+                if arguments.action == "symbols":
+                    return await queries.outline(server, context.resolve(arguments.path))
                 with queries.open_files_kept(server):
-                    answer = await _about_file(context, server, arguments)
+                    answer, symbol = await _about_name(context, server, arguments)
     except TimeoutError:
         raise WtermError("No answer yet from the language server. It may be loading the project.") from None
-    return await propose(context, answer) if isinstance(answer, ChangeSet) else answer
+    if isinstance(answer, str):
+        return f"{answer}\n{symbol.description}"
+    result = await propose(context, answer)
+    return replace(result, text=f"{symbol.description}\n{result.text}")
 
 
 def _offer(context: Context, pool: Pool, name: str) -> Offer:
@@ -92,23 +101,20 @@ def _offer(context: Context, pool: Pool, name: str) -> Offer:
     raise WtermError(f"No language server covers {name}: it needs a known language and a root marker above it.")
 
 
-async def _about_file(context: Context, server: Server, arguments: LspArguments) -> ChangeSet | Result | str:
-    path = context.resolve(arguments.path)
-    spot = queries.Spot(path, arguments.symbol, arguments.line, arguments.column)
-    match arguments.action:
-        case "diagnostics":
-            return await _diagnostics(context, server, arguments.path)
-        case "symbols":
-            return await queries.outline(server, path)
-        case "rename":
-            return await stage_rename(context, server, spot, arguments.new_name.strip())
-        case "hover":
-            answer = await server.request("textDocument/hover", await queries.locate(server, spot))
-            return queries.hover_text((answer or {}).get("contents")) or f"{server.name} knows nothing of that."
-    warning = await queries.open_mentions(server, spot, every_use=arguments.action == "references")
-    extra = {"context": {"includeDeclaration": True}} if arguments.action == "references" else {}
-    answer = await server.request(f"textDocument/{arguments.action}", await queries.locate(server, spot) | extra)
-    return f"{queries.list_places(context, answer) or f'{server.name} found none.'}\n{warning}".strip()
+async def _about_name(context: Context, server: Server, arguments: LspArguments) -> tuple[ChangeSet | str, Resolved]:
+    action = arguments.action
+    spot = Spot(context.resolve(arguments.path), arguments.symbol, arguments.line, arguments.column)
+    warning = "" if action == "hover" else await queries.open_mentions(server, spot, every_use=action != "definition")
+    if warning and action == "rename":
+        raise WtermError(f"{warning} A rename could miss some: use ast_edit.")
+    symbol = await resolve(server, spot, context.root)
+    if action == "rename":
+        return await stage_rename(context, server, symbol, arguments.new_name.strip()), symbol
+    extra = {"context": {"includeDeclaration": True}} if action == "references" else {}
+    answer = await server.request(f"textDocument/{action}", symbol.params | extra)
+    if action == "hover":
+        return queries.hover_text((answer or {}).get("contents")) or f"{server.name} knows nothing of that.", symbol
+    return f"{queries.list_places(context, answer) or f'{server.name} found none.'}\n{warning}".strip(), symbol
 
 
 async def _about_project(context: Context, pool: Pool, arguments: LspArguments) -> Result | str:
