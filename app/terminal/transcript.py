@@ -17,24 +17,32 @@ class TranscribedProgram(Program):
     def __init__(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
         super().__init__(argv, cwd, env)
         self._head = ""
+        self._open_line = ""  # the start of a wrapped line, whose end is still on the screen
         self._unsaved = Pin(self.screen, Point(0, 0))
 
     def transcript(self) -> str:
-        if self.full_screen or not self._head:
+        if self.full_screen:
             return self.text()
-        if start := self._unsaved.point:
-            return self._head + self.screen.text(start)
-        return f"{self._head.rstrip()}\n{GAP}\n{self.text()}"
+        with_tabs, start = self.screen.tabs.restore, self._unsaved.point
+        if not self._head and not self._open_line:
+            return with_tabs(self.text())
+        if start:
+            return self._head + with_tabs(self._open_line + self.screen.text(start))
+        return f"{(self._head + self._open_line).rstrip()}\n{GAP}\n{with_tabs(self.text())}"
 
     def _feed(self, piece: bytes) -> None:
         super()._feed(piece)
-        if len(self._head) < MAX_HEAD_CHARACTERS:
+        if len(self._head) + len(self._open_line) < MAX_HEAD_CHARACTERS:
             self._save_old_rows()
 
     def _save_old_rows(self) -> None:
         start, top = self._unsaved.point or Point(0, 0), Point(self.screen.history_rows, 0)
         if top.row - start.row > _UNSAVED_ROWS and not self.full_screen:
             # Cutting the whole by the length of its end keeps a wrapped line in one piece.
-            whole, on_screen = self.screen.text(start), self.screen.text(top)
-            self._head += whole[: len(whole) - len(on_screen)]
+            whole = self._open_line + self.screen.text(start)
+            cut = len(whole) - len(self.screen.text(top))
+            self._open_line = whole[whole.rfind("\n", 0, cut) + 1 : cut]
+            restored = self.screen.tabs.restore(whole)
+            rest = restored.rsplit("\n", whole.count("\n", cut) + 1)
+            self._head += f"{rest[0]}\n" if "\n" in whole[:cut] else ""
             self._unsaved = Pin(self.screen, top)

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from app import __version__
 from app.terminal.ghostty.library import ffi, handle, lib, sized, text_of
+from app.terminal.ghostty.tabs import Tabs
 
 Rgb = tuple[int, int, int]
 
@@ -68,6 +69,7 @@ class Screen:
     def __init__(self, columns: int, rows: int, scrollback: int = 10_000, listener: Listener | None = None) -> None:
         self.core = handle("terminal", "GhosttyTerminal", columns, rows)
         self.listener = listener or Listener()
+        self.tabs = Tabs()
         self._scrollback = scrollback
         self._widest = 80
         self._dark = True
@@ -86,6 +88,7 @@ class Screen:
         self.resize(columns, rows)
 
     def feed(self, data: bytes) -> None:
+        self.tabs.feed(data)
         lib.ghostty_terminal_vt_write(self.core, data, len(data))
 
     def resize(self, columns: int, rows: int) -> None:

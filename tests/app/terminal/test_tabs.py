@@ -1,0 +1,46 @@
+"""Tabs survive the screen."""
+
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from app.terminal.ghostty.screen import Screen
+from app.terminal.transcript import TranscribedProgram
+
+
+def read_back(output, piece=4096):
+    screen, data = Screen(20, 5), output.replace("\n", "\r\n").encode()
+    for at in range(0, len(data), piece):
+        screen.feed(data[at : at + piece])
+    return screen.tabs.restore(screen.text())
+
+
+@given(st.lists(st.text("ab 語\t", max_size=40).filter(str.strip), max_size=12), st.integers(1, 50))
+def test_printed_lines_come_back_as_they_were(lines, piece):
+    assert read_back("\n".join(lines), piece) == "\n".join(line.rstrip(" ") for line in lines)
+
+
+@pytest.mark.parametrize(
+    ("output", "text"),
+    [
+        ("\tgo\n        go\n\tgo\n", "\tgo\n        go\n\tgo"),
+        ("\x1b[32m+\x1b[m\t\x1b]8;;file:///a\x1b\\go\x1b]8;;\x1b\\\n", "+\tgo"),
+        ("1\tof 2\r2\tof 2\n", "2\tof 2"),
+        ("\ufeffa\tb\n", "a\tb"),
+        ("abcdefghij\r\tX\n", "abcdefghXj"),
+        ("a\tb\n\x1b[A\x1b[2Kc\n", "c"),
+    ],
+)
+def test_only_what_the_screen_shows_comes_back(output, text):
+    assert read_back(output) == text
+
+
+async def test_a_long_output_keeps_them_in_its_saved_head(tmp_path):
+    text = "\n".join(f"{n}\t{'x' * (n % 300)}\tend" for n in range(7000))
+    (tmp_path / "f").write_text(text)
+    program = TranscribedProgram(["cat", "f"], str(tmp_path), os.environ)
+    await program.wait()
+    program.close()
+    assert program.transcript().split("\n") == text.split("\n")
