@@ -74,8 +74,10 @@ class DiffScreen(Dialog[Answer]):
         self.on_diff_view_moved()
         summary = totals(sum(sheet.added for sheet in self.sheets), sum(sheet.removed for sheet in self.sheets))
         if len(self.sheets) > 1:
-            summary = Text.assemble(f"{len(self.sheets):,} files  ", summary)
-        if errors := sum(note.kind == "error" for sheet in self.sheets for note in sheet.notes):
+            taken = sum(not sheet.skipped for sheet in self.sheets)
+            part = f"{taken:,} of " if taken < len(self.sheets) else ""
+            summary = Text.assemble(f"{part}{len(self.sheets):,} files  ", summary)
+        if errors := sum(note.kind == "error" for sheet in self.sheets if not sheet.skipped for note in sheet.notes):
             summary.append(f"  {count(errors, 'new error')}", "bold red")
         self.frame.border_subtitle = Content.from_rich_text(summary, self.app.console)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from agent.edits.changes import FileChange
-from agent.edits.diffs import differences, hunks, is_binary, lines_of, remarks, shown_path
+from agent.edits.diffs import Run, differences, hunks, is_binary, lines_of, remarks, shown_path
 from app.ui.common.syntax import Syntax
 from app.ui.common.wording import unmistakable
 
@@ -31,12 +31,11 @@ class Sheet:
         self.origin = _one_line(shown_path(change.moved_from, root)) if change.moved_from else ""
         self.is_text = not is_binary(change.before) and not is_binary(change.after)
         self.old, self.new = (lines_of(side if self.is_text else None) for side in (change.before, change.after))
-        runs = differences(self.old, self.new)
-        self.hunks = hunks(runs)
-        self.added, self.removed = sum(len(run.new) for run in runs), sum(len(run.old) for run in runs)
+        self.hunks = hunks(differences(self.old, self.new))
         self.notes = list(notes)
         self.rejected: set[int] = set()
         self.skipped = False
+        self._count()
         self.old_shown, self.new_shown = self._shown(self.old), self._shown(self.new)
         self.old_syntax, self.new_syntax = Syntax(change.source, self.old_shown), Syntax(change.path, self.new_shown)
 
@@ -50,19 +49,28 @@ class Sheet:
     def toggle_file(self) -> None:
         self.skipped = not self.skipped
         self.rejected = set(range(len(self.hunks))) if self.skipped else set()
+        self._count()
 
     def toggle_hunk(self, hunk: int) -> None:
         self.rejected ^= {hunk}
         self.skipped = len(self.rejected) == len(self.hunks) and not self.change.moved_from
+        self._count()
 
     def accepted(self) -> FileChange | None:
         if self.skipped or not self.rejected:
             return None if self.skipped else self.change
         lines, done = [], 0
-        for run in (run for at, hunk in enumerate(self.hunks) if at not in self.rejected for run in hunk):
+        for run in self._taken_runs():
             lines += self.old[done : run.old.start] + self.new[run.new.start : run.new.stop]
             done = run.old.stop
         return replace(self.change, after="".join(lines + self.old[done:]).encode(errors="surrogateescape"))
+
+    def _taken_runs(self) -> list[Run]:
+        return [run for at, hunk in enumerate(self.hunks) if at not in self.rejected for run in hunk]
+
+    def _count(self) -> None:
+        runs = self._taken_runs()
+        self.added, self.removed = sum(len(run.new) for run in runs), sum(len(run.old) for run in runs)
 
     @cached_property
     def _mixed_endings(self) -> bool:

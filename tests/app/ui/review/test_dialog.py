@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -41,8 +43,12 @@ async def test_letters_in_a_comment_are_no_commands():
 
 async def test_a_hunk_and_a_file_can_be_left_out():
     async with reviewing(TWO_HUNKS, NEW) as scene:
+        assert "2 files  +3 −2" in scene.text
         await scene.press("tab", "tab", "space", "right", "f")
         await scene.shows("accept 1 of 3")
+        assert "1 of 2 files  +1 −1" in scene.text
+        assert re.search(r"a\.py +\+1 −1", scene.text)
+        assert "+2" not in scene.text
         await scene.press("y")
         assert (await scene.task).accepted.files == (FileChange("/p/a.py", BEFORE, TOP),)
 
