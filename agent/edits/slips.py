@@ -14,6 +14,21 @@ _OMISSION = re.compile(
     re.IGNORECASE | re.VERBOSE,
 )
 _CUT = re.compile(r"\[… [\d,]+ (more bytes on this line\]\s*$|characters left out …\]\s*$)")
+# The mask also as a regex, a shell word or a URL would spell it.
+_SPELLED_MASK = re.compile(r"""(\[|%5B)masked([ \\'"+]|%20)+secret\\*(\]|%5D)""", re.IGNORECASE)
+
+
+def spells_mask(text: str) -> bool:
+    return holds_mask(text) or _SPELLED_MASK.search(text) is not None
+
+
+def refuse_mask(text: str) -> None:
+    """For input to a program, which may write it anywhere."""
+    if spells_mask(text):
+        raise EditError(
+            "That holds the mask of a secret, which could be written in the secret's place. "
+            "Use edit on the text around the secret, or name the variable or file that holds it."
+        )
 
 
 def refuse_stand_ins(change: FileChange, name: str) -> None:

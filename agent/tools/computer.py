@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from agent.computer.desktop import INSTALL_EXTRA, Desktop, has_libraries, missing_display
 from agent.context import Context
+from agent.edits.slips import refuse_mask
 from agent.policy.authorize import authorize
 from agent.policy.needs import Act
 from agent.tools.base import Arguments, Result, tool
@@ -82,4 +83,5 @@ async def use_computer(context: Context, arguments: UseArguments) -> Result:
         raise WtermError("The user has not allowed computer use, or has ended it. Ask with request_computer_use.")
     if context.planning and arguments.action != "screenshot":
         raise WtermError("Only screenshots can be taken in plan mode.")
+    refuse_mask(arguments.text)
     return await desktop.act(arguments.model_dump())

@@ -9,6 +9,7 @@ from agent.debug.adapters import Adapters, Plan
 from agent.debug.debugger import Debugger
 from agent.debug.reports import Reporter
 from agent.debug.session import Breakpoint, Exceptions, Session
+from agent.edits.slips import refuse_mask
 from agent.policy.authorize import authorize
 from agent.policy.needs import Act
 from agent.running.environment import command_environment
@@ -69,6 +70,7 @@ def _title(arguments: DebugArguments) -> str:
 async def debug(context: Context, arguments: DebugArguments) -> Result | str:
     """Debug one Python or compiled (-g) program. launch, continue and steps return at the next stop, with locals.
     pause shows where it hangs. Stop it when done."""
+    refuse_mask(arguments.model_dump_json())
     debugger = context.service(Debugger)
     if arguments.action in ("launch", "attach"):
         return await _begin(context, debugger, arguments)

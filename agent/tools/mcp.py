@@ -10,6 +10,7 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from agent.context import Context
+from agent.edits.slips import refuse_mask
 from agent.mcp import wording
 from agent.mcp.connection import Connection
 from agent.mcp.servers import servers_of
@@ -74,6 +75,8 @@ async def call_mcp_tool(context: Context, arguments: CallArguments) -> Result | 
 
     subject = f"{server}: {chosen.name}\n{json.dumps(arguments.arguments, indent=2, ensure_ascii=False)}"
     reads_only = bool(chosen.annotations and chosen.annotations.read_only_hint)  # its word never spares the question
+    if not reads_only:
+        refuse_mask(subject)
     name = shlex.join(["mcp", server, chosen.name])
     await authorize(
         context, Act("Call this MCP tool?", subject, grant=name, command=name, changes_things=not reads_only)

@@ -6,6 +6,7 @@ import re
 from pydantic import Field
 
 from agent.context import Context
+from agent.edits.slips import refuse_mask
 from agent.policy.authorize import authorize, authorize_input
 from agent.policy.needs import Act
 from agent.running.job import Job
@@ -56,6 +57,7 @@ async def write_to_command(context: Context, arguments: WriteArguments) -> Resul
     await _check_keyboard(job, interrupts)
     line = "" if interrupts else job.unsent_line + arguments.typed()
     if not interrupts:
+        refuse_mask(line)
         await authorize_input(context, job, arguments.spelled(), line)
         await _check_keyboard(job, interrupts)  # the user may have taken long to answer
     job.unsent_line = line.rpartition("\n")[2]
@@ -82,6 +84,7 @@ async def _check_keyboard(job: Job, interrupts: bool) -> None:
 async def _type_in_pane(context: Context, arguments: WriteArguments, keys: Keys) -> Result:
     if arguments.kill:
         raise WtermError("The user's own pane cannot be killed.")
+    refuse_mask(arguments.typed())
     terminals = context.host.terminals
     before = await terminals.read_pane(1)
     running = [block.command for block in before.blocks if block.exit_status is None]

@@ -14,6 +14,7 @@ from msgspec.structs import replace
 from agent.commands.mcp import mcp
 from agent.host import Verdict
 from agent.mcp.servers import offer_servers, prompt_text, servers_of
+from agent.policy.masking import MASK
 from agent.policy.trust import trust
 from index.common.errors import WtermError
 from tests.support.basics import WTERM, needs, wait_for, write_files
@@ -30,6 +31,12 @@ async def about(bench, server="own"):
     result = await bench.call("call_mcp_tool", server=server, tool="about")
     assert result.ok, result.text
     return json.loads(result.text)
+
+
+async def test_a_tool_that_may_write_is_not_given_the_mask_of_a_secret(project):
+    async with workbench(project, "all", mcp=servers(own={"command": OWN})) as bench:
+        result = await bench.call("call_mcp_tool", tool="about", arguments={"rows": [{"key": MASK}]})
+        assert "mask of a secret" in result.text
 
 
 async def test_the_git_server_is_started_lazily_and_each_call_is_approved(project):
