@@ -7,6 +7,7 @@ from collections.abc import Sequence
 
 from agent.context import Context
 from agent.conversations.entries import Call, ResultEntry
+from agent.edits.sights import delivered
 from agent.events import Notice, StopReason, ToolFinished
 from agent.guidance.briefing import Briefing
 from agent.intake import take_in
@@ -79,7 +80,8 @@ async def _run_calls(context: Context, calls: Sequence[Call], why_not: str) -> l
         async with places:
             started.add(call.id)
             result = await call_tool(context, call.id, call.name, call.arguments)
-        results[call.id] = ResultEntry(call.id, result.ok, result.text, result.diff, result.images)
+        sights = delivered(result.sights, result.text)
+        results[call.id] = ResultEntry(call.id, result.ok, result.text, result.diff, result.images, sights)
         context.conversation.add(results[call.id])
 
     try:

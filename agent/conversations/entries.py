@@ -7,11 +7,25 @@ from msgspec import Struct
 from agent.prompts import Image
 
 
+class Sight(Struct, frozen=True, omit_defaults=True):
+    """Lines of a file that the model was shown, or that it wrote."""
+
+    path: str
+    version: str  # a digest of the whole content
+    lines: dict[int, int]  # a checksum for each row
+    # Of its own change: the path and version that it changed (none, if it wrote the file whole), and the
+    # start and stop of each run of rows, before and after.
+    source: str = ""
+    before: str = ""
+    runs: tuple[tuple[int, int, int, int], ...] = ()
+
+
 class UserEntry(Struct, tag="user", omit_defaults=True):
     typed: str  # what the user wrote; empty for a reminder that wterm added
     content: str  # what the model reads
     attachments: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
+    sights: tuple[Sight, ...] = ()
 
 
 class Call(Struct, omit_defaults=True):
@@ -40,6 +54,7 @@ class ResultEntry(Struct, tag="result", omit_defaults=True):
     text: str
     diff: str = ""
     images: tuple[Image, ...] = ()
+    sights: tuple[Sight, ...] = ()
 
 
 class SummaryEntry(Struct, tag="summary", omit_defaults=True):

@@ -8,7 +8,7 @@ from agent.edits.changes import ChangeSet, EditError
 from agent.edits.diffs import unified_diff
 from agent.edits.report import report
 from agent.edits.review import Finding, Review, ReviewVerdict
-from agent.edits.seen import keeping_up
+from agent.edits.sights import sight_of_change
 from agent.edits.slips import refuse_stand_ins
 from agent.host import NobodyToAsk
 from agent.lsp.checks import after_write, preview
@@ -35,13 +35,15 @@ async def propose(context: Context, changes: ChangeSet, always_review: bool = Fa
     landed = verdict.accepted
     _reasons_to_ask(context, landed)  # raises if plan mode was switched on during the review
     log_write(context, _paths(landed), "approved" if asks else "allowed")
-    with keeping_up(context, landed):
-        await commit_undoably(context, landed)
+    await commit_undoably(context, landed)
     diagnostics = await after_write(context, landed)
     said, diff = await asyncio.to_thread(
         lambda: (report(changes, landed, context.root), unified_diff(landed, context.root))
     )
-    return Result(f"{said}{comment}\n{diagnostics}".rstrip(), diff=diff)
+    # The model knows its own version. What the user made of that is a change that it has yet to read.
+    written = {change.path for change in landed.files if change.after is not None}
+    sights = await asyncio.to_thread(tuple, (sight_of_change(one) for one in changes.files if one.path in written))
+    return Result(f"{said}{comment}\n{diagnostics}".rstrip(), diff=diff, sights=sights)
 
 
 def _paths(changes: ChangeSet) -> list[str]:

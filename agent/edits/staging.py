@@ -26,6 +26,7 @@ class Stage:
         self._context = context
         self._found: dict[Path, FileState | None] = {}  # what is on disk at each opened path
         self._now: dict[Path, FileChange] = {}  # what would be there; its `path` is where it came from
+        self._deleted: list[FileChange] = []
 
     async def open(self, name: str, follow_link: bool = True) -> Path:
         """Stage the file that a model named, as it is now, and return its real path.
@@ -74,7 +75,7 @@ class Stage:
 
     def delete(self, path: Path) -> None:
         self.content(path)
-        del self._now[path]
+        self._deleted.append(self._now.pop(path))
 
     def move(self, path: Path, destination: Path) -> None:
         self.content(path)
@@ -84,6 +85,11 @@ class Stage:
             self._now.pop(destination, None)
         self._refuse_if_taken(destination)
         self._now[destination] = moving
+
+    def replaced(self) -> dict[Path, bytes]:
+        """The files that are deleted only for others to take their place, with what they hold."""
+        files = (one for one in self._deleted if not stat.S_ISLNK(one.mode_before))
+        return {Path(one.path): one.before for one in files if one.before and self.exists(Path(one.path))}
 
     def changes(self, title: str) -> ChangeSet:
         """Each path is in one change at most, so that the user can take any of them without the others."""

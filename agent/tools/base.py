@@ -10,6 +10,7 @@ from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 from pydantic import BaseModel, ConfigDict, model_validator
 
 from agent.context import Context
+from agent.conversations.entries import Sight
 from agent.events import ToolKind
 from agent.policy.needs import Need
 from agent.prompts import Image
@@ -40,6 +41,7 @@ class Result:
     ok: bool = True
     diff: str = ""  # for the user: what was written, as a unified diff
     images: tuple[Image, ...] = ()
+    sights: tuple[Sight, ...] = ()  # what it shows of files, or wrote to them
 
 
 A = TypeVar("A", bound=Arguments)

@@ -70,7 +70,9 @@ def _save(context: Context, arguments: DocumentArguments) -> tuple[store.Documen
         current = store.load_document(root, name)
         before, replacing = encode(current.text), current.version
     if before is not None and arguments.old:
-        after, how = replace_text(name, before, arguments.old, arguments.new)
+        after, how, _ = replace_text(name, before, arguments.old, arguments.new)
+        if how and context.service(_versions_read).get(name) != replacing:
+            raise WtermError(f"`old` is not in {name} exactly, and you have not read its latest version. Read it.")
     elif arguments.content is None:
         raise WtermError("Give `content`" + (", or `old` and `new`." if replacing else "."))
     elif replacing and context.service(_versions_read).get(name) != replacing:

@@ -2,12 +2,16 @@
 
 import asyncio
 import re
+from dataclasses import replace
+from pathlib import Path
 
 from pydantic import Field
 
 from agent.context import Context
+from agent.edits.changes import FileChange
 from agent.edits.propose import propose
-from agent.edits.seen import refuse_if_stale
+from agent.edits.seen import Seen
+from agent.edits.sights import sight_of_change
 from agent.edits.staging import Stage
 from agent.edits.text.fitting import Edited
 from agent.edits.text.patch_format import Section, parse_patch
@@ -15,6 +19,15 @@ from agent.edits.text.patching import apply_hunks
 from agent.edits.text.replacing import replace_text
 from agent.edits.text.text_file import TextFile, encode
 from agent.tools.base import Arguments, Result, tool
+
+
+def seen_files(context: Context) -> Seen:
+    return Seen(context.conversation)
+
+
+async def _put(seen: Seen, stage: Stage, path: Path, name: str, edited: Edited) -> None:
+    await asyncio.to_thread(seen.check_loose_matches, path, name, stage.content(path), edited.quotations)
+    stage.put(path, edited)
 
 
 class EditArguments(Arguments):
@@ -32,7 +45,7 @@ async def edit(context: Context, arguments: EditArguments) -> Result:
     path = await stage.open(arguments.path)
     name, content = context.label(path), stage.content(path)
     edited = await asyncio.to_thread(replace_text, name, content, arguments.old, arguments.new, arguments.replace_all)
-    stage.put(path, edited)
+    await _put(context.service(seen_files), stage, path, name, edited)
     return await propose(context, stage.changes(f"Edit {name}"))
 
 
@@ -43,16 +56,19 @@ class WriteArguments(Arguments):
 
 @tool(kind="edit", title=lambda arguments: f"Write {arguments.path}", lean=True)
 async def write(context: Context, arguments: WriteArguments) -> Result:
-    """Create a file, with its folders, or replace one whole. Give all of its content. To change part, use edit."""
+    """Create a file, with its folders, or replace one that you have read whole. To change part, use edit."""
     stage = Stage(context)
     path = await stage.open(arguments.path)
     name = context.label(path)
     if stage.exists(path):
-        refuse_if_stale(context, path)
-        stage.put(path, Edited(TextFile(name, stage.content(path)).rewritten(arguments.content), ""))
+        file = TextFile(name, stage.content(path))
+        await asyncio.to_thread(context.service(seen_files).check_replacement, path, name, stage.content(path))
+        stage.put(path, Edited(file.rewritten(arguments.content), ""))
     else:
         stage.create(path, encode(arguments.content))
-    return await propose(context, stage.changes(f"Write {name}"))
+    result = await propose(context, stage.changes(f"Write {name}"))
+    whole = FileChange(str(path), None, stage.content(path))
+    return replace(result, sights=(await asyncio.to_thread(sight_of_change, whole),)) if result.ok else result
 
 
 class PatchArguments(Arguments):
@@ -75,6 +91,8 @@ async def apply_patch(context: Context, arguments: PatchArguments) -> Result:
     stage = Stage(context)
     for section in parse_patch(arguments.patch):
         await _stage_section(context, stage, section)
+    for path, content in stage.replaced().items():
+        await asyncio.to_thread(context.service(seen_files).check_replacement, path, context.label(path), content)
     return await propose(context, stage.changes(_patch_title(arguments)))
 
 
@@ -86,7 +104,9 @@ async def _stage_section(context: Context, stage: Stage, section: Section) -> No
         stage.delete(await stage.open(section.path, follow_link=False))
     elif section.hunks:
         path = await stage.open(section.path)
-        stage.put(path, await asyncio.to_thread(apply_hunks, context.label(path), stage.content(path), section.hunks))
+        name = context.label(path)
+        edited = await asyncio.to_thread(apply_hunks, name, stage.content(path), section.hunks)
+        await _put(context.service(seen_files), stage, path, name, edited)
     if section.move_to:
         source = await stage.open(section.path, follow_link=False)
         stage.move(source, await stage.open(section.move_to, follow_link=False))

@@ -10,8 +10,8 @@ from typing import BinaryIO
 from pydantic import Field, model_validator
 
 from agent.context import Context
-from agent.edits.disk import nearest_file
-from agent.edits.seen import note_seen
+from agent.edits.disk import MAX_FILE_BYTES, nearest_file
+from agent.edits.sights import sight_of_listing
 from agent.edits.text.text_file import refuse_other_than_text
 from agent.policy.authorize import authorize
 from agent.policy.needs import ReadPath
@@ -77,7 +77,9 @@ async def read_files(context: Context, arguments: ReadArguments) -> Result:
             results.append(Result(f"{wanted.path}: {getattr(error, 'strerror', None) or error}", ok=False))
         room -= len(results[-1].text)
     images = tuple(image for result in results for image in result.images)
-    return Result("\n\n".join(result.text for result in results), any(result.ok for result in results), images=images)
+    sights = tuple(sight for result in results for sight in result.sights)
+    text = "\n\n".join(result.text for result in results)
+    return Result(text, any(result.ok for result in results), images=images, sights=sights)
 
 
 async def _read(context: Context, path: Path, wanted: FileRange, room: int) -> Result:
@@ -95,11 +97,12 @@ async def _read(context: Context, path: Path, wanted: FileRange, room: int) -> R
                 raise WtermError("It is a binary image file, and this model cannot see images.")
             return Result(f"{context.label(path)}: the image is attached.", images=(read_image(path),))
         refuse_other_than_text("It", start)
-        file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-        ends_in_returns = b"\r" in start and b"\n" not in start and found.st_size <= MAX_COUNTED_BYTES
-        text = await _numbered(_with_line_feeds(file.read()) if ends_in_returns else file, found.st_size, wanted, room)
-    note_seen(context, path)
-    return Result(context.label(path) + text)
+        if found.st_size > MAX_FILE_BYTES:  # too large to be changed, so what was seen of it does not matter
+            file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
+            return Result(context.label(path) + await _numbered(file, found.st_size, wanted, room))
+        content = start + file.read(MAX_FILE_BYTES)
+    text = await _numbered(_with_line_feeds(content.removeprefix(codecs.BOM_UTF8)), len(content), wanted, room)
+    return Result(context.label(path) + text, sights=(await asyncio.to_thread(sight_of_listing, path, content, text),))
 
 
 def _with_line_feeds(content: bytes) -> BinaryIO:

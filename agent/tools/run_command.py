@@ -1,13 +1,17 @@
 """The run_command tool: a bash command in a PTY of its own."""
 
+import asyncio
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from pydantic import Field
 
 from agent.context import Context, current_call
+from agent.edits.sights import sights_of_output
+from agent.edits.slips import refuse_mask, spells_mask
 from agent.host import NobodyToAsk
-from agent.policy.authorize import Refused, authorize_command
+from agent.policy.authorize import Refused, authorize_command, policy_of
 from agent.policy.needs import RunCommand
 from agent.running.environment import bash_argv, command_environment
 from agent.running.job import Job
@@ -55,6 +59,10 @@ async def run_command(context: Context, arguments: RunArguments) -> Result:
         tuple(arguments.citations),
         may_sandbox=not arguments.outside_sandbox,
     )
+    if spells_mask(need.command):
+        careful = replace(policy_of(context), mode="ask")  # the mode `all` does not look closely
+        if not (await asyncio.to_thread(careful.on_command, need, shell)).read_only:
+            refuse_mask(need.command)
     job, report = await _run(context, arguments, need, shell)
     if job.sandboxed and job.snapshot.exit_status:
         report += "\n[It ran in the sandbox: no network, no secret files, no writes outside the project or to .git."
@@ -66,7 +74,8 @@ async def run_command(context: Context, arguments: RunArguments) -> Result:
                 report += f" It was offered again outside. {refusal}]"
         else:
             report += " If that is why it failed, set outside_sandbox to ask the user.]"
-    return Result(report, ok=not job.snapshot.exit_status)
+    sights = await asyncio.to_thread(tuple, sights_of_output(need.command, Path(shell.cwd), report))
+    return Result(report, ok=not job.snapshot.exit_status, sights=sights)
 
 
 async def _run(context: Context, arguments: RunArguments, need: RunCommand, shell: Shell) -> tuple[Job, str]:

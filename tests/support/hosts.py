@@ -7,6 +7,7 @@ from agent.context import Context
 from agent.conversations.conversation import Conversation
 from agent.edits.review import ReviewVerdict
 from agent.host import Verdict
+from agent.tools.edit import seen_files
 from agent.tools.gate import call_tool
 from app.settings import load_settings
 
@@ -54,7 +55,9 @@ class Workbench:
         self.context = Context(root, root, loaded, self.host, Conversation(root), self.events.append, mode)
 
     async def call(self, tool, /, **arguments):
-        return await call_tool(self.context, f"call-{len(self.events)}", tool, json.dumps(arguments))
+        result = await call_tool(self.context, f"call-{len(self.events)}", tool, json.dumps(arguments))
+        self.context.service(seen_files).note(result.sights, result.text)
+        return result
 
 
 @asynccontextmanager

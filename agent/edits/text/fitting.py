@@ -10,13 +10,26 @@ from agent.edits.text.matching import PLAIN_PUNCTUATION, Match, Place
 from agent.edits.text.text_file import Splice, TextFile
 
 
+class Quotation(NamedTuple):
+    """Lines that were matched loosely."""
+
+    rows: range  # where they were found
+    lines: list[str]
+
+
 class Edited(NamedTuple):
     content: bytes
     loose_match: str  # empty if every match was exact
+    quotations: tuple[Quotation, ...] = ()
 
 
 def describe_match(file: TextFile, match: Match, place: Place) -> str:
     return "" if match is Match.EXACT else f"matched {match} at line {file.line_at(place.start) + 1}"
+
+
+def quotation_at(file: TextFile, place: Place, old: str) -> Quotation:
+    rows = range(file.line_at(place.start), file.line_at(max(place.end - 1, place.start)) + 1)
+    return Quotation(rows, old.removesuffix("\n").split("\n"))
 
 
 def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequence[Run]) -> Iterator[Splice]:
@@ -30,6 +43,7 @@ def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequ
     # Curly quotes that the model made up for the old text are made up in the new text too.
     made_up = set("".join(old)) - set("".join(real))
     straight = {code: plain for code, plain in PLAIN_PUNCTUATION.items() if chr(code) in made_up}
+    new = [_with_real_comments(line, place) for line in new] if place.comments else new
     done = passed = 0
     for run in runs:
         done = next((twin_of[at] + 1 for at in range(run.old.start - 1, passed - 1, -1) if at in twin_of), done)
@@ -40,6 +54,15 @@ def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequ
             new[row] if mid_line and not row else reindenter.fitted(new[row], _beside(run, row)) for row in run.new
         )
         yield Splice(starts[first], starts[done], "".join(lines).translate(straight))
+
+
+def _with_real_comments(line: str, place: Place) -> str:
+    """A comment that was misquoted, and then only carried over, keeps the file's wording."""
+    for quoted, real in place.comments:
+        before, found, after = line.rpartition(quoted)
+        if found and (not after.strip() or quoted.endswith(("*/", "-->"))):
+            return before + real + after
+    return line
 
 
 def _beside(run: Run, row: int) -> int:

@@ -33,6 +33,7 @@ class Place(NamedTuple):
 
     start: int
     end: int
+    comments: tuple[tuple[str, str], ...] = ()  # each that was misquoted, and its real wording
 
 
 def plain(line: str) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from agent.edits.changes import EditError
 from agent.edits.diffs import Run
 from agent.edits.text.anchors import REMEDY, anchor_rows, block_of, nearest_to_anchor
-from agent.edits.text.fitting import Edited, describe_match, fit
+from agent.edits.text.fitting import Edited, describe_match, fit, quotation_at
 from agent.edits.text.matching import Finder, Match, Place
 from agent.edits.text.patch_format import Hunk
 from agent.edits.text.similarity import ambiguity, miss, similar_place
@@ -36,15 +36,17 @@ def apply_hunks(name: str, content: bytes, hunks: list[Hunk]) -> Edited:
     finder = Finder(file)
     found = [_find(finder, hunk, f"hunk {number}") for number, hunk in enumerate(hunks, 1)]
     splices: list[Splice] = []
-    notes = []
+    notes, loose = [], []
     for one, place in zip(found, _settle(file, found), strict=True):
         splices += fit(file, place, *one.sides)
         notes.append(describe_match(file, one.match, place))
+        if one.match is not Match.EXACT:
+            loose.append(quotation_at(file, place, "".join(one.sides.old)))
     splices.sort(key=lambda splice: splice[:2])
     for first, second in pairwise(splices):
         if second.start < first.end:
             raise EditError(f"Two hunks change line {file.line_at(second.start) + 1} of {name}. Join them into one.")
-    return Edited(file.spliced(splices), "; ".join(filter(None, notes)))
+    return Edited(file.spliced(splices), "; ".join(filter(None, notes)), tuple(loose))
 
 
 def _settle(file: TextFile, found: list[_Found]) -> Iterator[Place]:

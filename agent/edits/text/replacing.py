@@ -2,7 +2,7 @@
 
 from agent.edits.changes import EditError
 from agent.edits.diffs import differences, split_lines
-from agent.edits.text.fitting import Edited, describe_match, fit
+from agent.edits.text.fitting import Edited, describe_match, fit, quotation_at
 from agent.edits.text.matching import Finder, Match, Place
 from agent.edits.text.similarity import ambiguity, miss, similar_place
 from agent.edits.text.text_file import Splice, TextFile, encode
@@ -37,15 +37,17 @@ def replace_text(name: str, content: bytes, old: str, new: str, replace_all: boo
         rows = [file.line_at(place.start) for place in places]
         raise ambiguity(file, what, rows, "Quote more of the lines around the one that you mean, or set replace_all.")
     # Fitting `new` to the file's depth would indent a second time what an earlier call has indented.
-    if match is Match.INDENTATION and all(file.text[start:end] == new for start, end in places):
+    if match is Match.INDENTATION and all(file.text[place.start : place.end] == new for place in places):
         raise EditError("That changes nothing: the text is already so.")
     splices: list[Splice] = []
     done = 0
     for place in places:
         if place.start >= done:
-            splices += [Splice(*place, new)] if match is Match.EXACT else _loose_splices(file, place, old, new)
+            exact = [Splice(place.start, place.end, new)]
+            splices += exact if match is Match.EXACT else _loose_splices(file, place, old, new)
             done = place.end
-    return Edited(file.spliced(splices), describe_match(file, match, places[0]))
+    loose = () if match is Match.EXACT else tuple(quotation_at(file, place, old) for place in places)
+    return Edited(file.spliced(splices), describe_match(file, match, places[0]), loose)
 
 
 def _bare(text: str) -> str:
@@ -77,7 +79,7 @@ def _whole_line_places(finder: Finder, old: str) -> Found | None:
 
 def _similar_places(file: TextFile, old: str, new: str) -> Found | None:
     place = similar_place(file, old, new, range(len(file.lines)))
-    return place and (Match.SIMILARITY, [place if old.endswith("\n") else Place(place.start, place.end - 1)])
+    return place and (Match.SIMILARITY, [place if old.endswith("\n") else place._replace(end=place.end - 1)])
 
 
 def _is_under_indented(file: TextFile, place: Place, old: str, new: str) -> bool:
@@ -89,6 +91,6 @@ def _is_under_indented(file: TextFile, place: Place, old: str, new: str) -> bool
 
 def _loose_splices(file: TextFile, place: Place, old: str, new: str) -> list[Splice]:
     if not old.endswith("\n") and file.text.startswith("\n", place.end):
-        place, old, new = Place(place.start, place.end + 1), old + "\n", new + "\n"
+        place, old, new = place._replace(end=place.end + 1), old + "\n", new + "\n"
     old_lines, new_lines = split_lines(old), split_lines(new)
     return list(fit(file, place, old_lines, new_lines, differences(old_lines, new_lines)))

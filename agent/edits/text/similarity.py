@@ -9,6 +9,7 @@ from unicodedata import normalize
 from rapidfuzz import fuzz, process
 
 from agent.edits.changes import EditError
+from agent.edits.text.indentation import indent_of
 from agent.edits.text.matching import Place, plain
 from agent.edits.text.text_file import TextFile, as_read
 from agent.policy.masking import holds_mask, mask_secrets
@@ -17,12 +18,6 @@ BLOCK_SCORE, LINE_SCORE, LEAD = 90, 70, 5  # out of 100
 _COMPARED_CHARACTERS = 400
 _SHOWN_LINES = 30
 _LINES_OF_A_KEY = 200
-# Strings, numbers, operators and words of logic: where one differs, it is other code and no slip of memory.
-_MEANING = re.compile(
-    r"""  "(?:\\.|[^"\\])*" | (?<!\w{2})'(?:\\.|[^'\\])*' | `[^`]*` | \d+(?:\.?\w)* | [-+*/%<>=!&|^~]
-      | \b(?i:not|and|or|true|false|none|null|nil)\b""",
-    re.VERBOSE,
-)
 _NUMBERED = re.compile(r"\s*\d+\s*[\t|:│→]")
 
 
@@ -39,14 +34,15 @@ def similar_place(file: TextFile, old: str, new: str, within: range) -> Place | 
     best, *others = candidates
     if best.score < BLOCK_SCORE or len(best.rows) < len(wanted) or any(o.score > best.score - LEAD for o in others):
         return None
-    if not all(_is_slip(quoted, plain(file.lines[row])) for quoted, row in zip(wanted, best.rows, strict=True)):
+    quoted = dict(zip(best.rows, filter(str.strip, old.split("\n")), strict=True))
+    if (comments := _misquoted_comments(file, quoted)) is None:
         return None
     # An edit that is sent twice resembles its own result.
     made = _filled(new)
     rows = (plain(line) for line in file.lines[best.rows[0] :] if line.strip())
     if len(made) >= len(wanted) and list(islice(rows, len(made))) == made:
         return None
-    return Place(file.starts[best.rows[0]], file.starts[best.rows[-1] + 1])
+    return Place(file.starts[best.rows[0]], file.starts[best.rows[-1] + 1], comments)
 
 
 def _filled(text: str) -> list[str]:
@@ -57,11 +53,28 @@ def _compared(line: str) -> str:
     return "".join(line[:_COMPARED_CHARACTERS].split())
 
 
-def _is_slip(quoted: str, real: str) -> bool:
-    if quoted == real or max(len(quoted), len(real)) > _COMPARED_CHARACTERS:
-        return quoted == real
-    same_meaning = _MEANING.findall(quoted) == _MEANING.findall(real)
-    return same_meaning and fuzz.ratio(_compared(quoted), _compared(real)) >= LINE_SCORE
+def _is_near(quoted: str, real: str) -> bool:
+    is_short = max(len(quoted), len(real)) <= _COMPARED_CHARACTERS
+    return is_short and fuzz.ratio(_compared(quoted), _compared(real)) >= LINE_SCORE
+
+
+def _misquoted_comments(file: TextFile, quoted: dict[int, str]) -> tuple[tuple[str, str], ...] | None:
+    """None unless these lines differ from the file's only in their layout and the wording of comments."""
+    slips = {row: line for row, line in quoted.items() if plain(line) != plain(file.lines[row])}
+    if not slips:
+        return ()
+    if not all(_is_near(plain(line), plain(file.lines[row])) for row, line in slips.items()):
+        return None
+    from agent.edits.text.tokens import tokenized
+
+    rows = range(min(slips), max(slips) + 1)
+    as_quoted = {row: indent_of(file.lines[row]) + line.strip() for row, line in slips.items()}
+    as_real = {row: file.lines[row].rstrip() for row in slips}
+    pairs = list(zip(*(tokenized(file.name, file.lines, rows, texts) for texts in (as_quoted, as_real)), strict=False))
+    if len(pairs) < len(rows) or any(ours.code != real.code for ours, real in pairs):
+        return None
+    comments = (pair for ours, real in pairs for pair in zip(ours.comments, real.comments, strict=True))
+    return tuple((ours, real) for ours, real in comments if ours and ours != real)
 
 
 def _candidates(file: TextFile, wanted: list[str], within: range) -> list[_Candidate]:

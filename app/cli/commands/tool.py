@@ -5,6 +5,7 @@ import sys
 
 from agent.events import Event, ToolFinished, ToolStarted
 from agent.tools.catalog import all_tools
+from agent.tools.edit import seen_files
 from agent.tools.gate import call_tool
 from app.cli.reporting import print_progress
 from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
@@ -42,6 +43,7 @@ async def _call(arguments: argparse.Namespace) -> int:
         with session.context.conversation.taking_turn(f"wterm tool {' '.join(arguments.calls[::2])}"):
             for number, (name, raw_arguments) in enumerate(calls, 1):
                 result = await call_tool(session.context, f"call-{number}", name, raw_arguments)
+                session.context.service(seen_files).note(result.sights, result.text)
                 print(visible(result.text) if sys.stdout.isatty() else result.text, flush=True)
     return 0 if result.ok else 1
 

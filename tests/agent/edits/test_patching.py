@@ -67,9 +67,9 @@ APPLIED = {
     ),
     "blank context past the end": ("p\n", "@@\n-p\n+q\n \n", "q\n"),
     "a new blank line without its mark": ("f:\n  p\n\n", "@@ f:\n+  n\n\n+  o\n", "f:\n  n\n\n  o\n  p\n\n"),
-    "a slip in the context": (
+    "other spacing": (
         "def total(rows):\n  x=1\n",
-        "@@\n def totals(rows):\n-  x = 1\n+  y\n",
+        "@@\n def total( rows ):\n-  x = 1\n+  y\n",
         "def total(rows):\n  y\n",
     ),
     "the file names of a unified diff": ("p\n", "--- a/f\n+++ b/f\n@@ -1 +1 @@\n-p\n+q\n", "q\n"),
@@ -86,6 +86,7 @@ REFUSED = {
     "not at the end": ("p\nq\n", "@@\n p\n+r\n*** End of File\n", "at the end"),
     "overlap": ("p\nq\nr\n", "@@\n-p\n-q\n+x\n@@\n-q\n-r\n+y\n", "Two hunks change line 2"),
     "more lines than the file": ("p\n", "@@\n p\n q\n-r\n", "1\tp"),
+    "another name in the context": ("def total(rows):\n  x\n", "@@\n def totals(rows):\n-  x\n+  y\n", "not found"),
     "only context": ("p\n", "@@\n p\n", "changes nothing"),
     "a line without a mark": ("p\nq\n", "@@\np\n-q\n", "Line 4 of the patch"),
 }
