@@ -5,7 +5,7 @@ from pathlib import Path
 
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, shown_path, split_lines
-from agent.policy.masking import mask_secrets
+from agent.policy.masking import mask_shapes
 
 
 def report(proposed: ChangeSet, landed: ChangeSet, root: Path) -> str:
@@ -25,7 +25,7 @@ def report(proposed: ChangeSet, landed: ChangeSet, root: Path) -> str:
 
 def masked_diff(old: bytes | None, new: bytes | None) -> Iterator[str]:
     """Whole texts are masked first: a hunk may hold too little of a private key to be known for one."""
-    return diff_lines(*(split_lines(mask_secrets("".join(lines_of(side)))) for side in (old, new)))
+    return diff_lines(*(split_lines(mask_shapes("".join(lines_of(side)))) for side in (old, new)))
 
 
 def _summary(change: FileChange, root: Path) -> str:

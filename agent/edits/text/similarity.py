@@ -12,7 +12,7 @@ from agent.edits.changes import EditError
 from agent.edits.text.indentation import indent_of
 from agent.edits.text.matching import Place, plain
 from agent.edits.text.text_file import TextFile, as_read
-from agent.policy.masking import holds_mask, mask_secrets
+from agent.policy.masking import holds_mask, mask_shapes
 
 BLOCK_SCORE, LINE_SCORE, LEAD = 90, 70, 5  # out of 100
 _COMPARED_CHARACTERS = 400
@@ -132,6 +132,6 @@ def _excerpt(file: TextFile, rows: range) -> str:
     rows = range(max(rows.start, 0), min(rows.stop, len(file.lines)))[:_SHOWN_LINES]
     above = min(rows.start, _LINES_OF_A_KEY)
     around = "\n".join(as_read(line[:10_000]) for line in file.lines[rows.start - above : rows.stop + _LINES_OF_A_KEY])
-    lines = mask_secrets(around).split("\n")[above : above + len(rows)]
+    lines = mask_shapes(around).split("\n")[above : above + len(rows)]
     cut = (line if len(line) <= _COMPARED_CHARACTERS else line[:_COMPARED_CHARACTERS] + "…" for line in lines)
     return "\n".join(f"{row + 1}\t{line}" for row, line in zip(rows, cut, strict=True))

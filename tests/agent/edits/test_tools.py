@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from agent.edits.changes import ChangeSet
 from agent.edits.review import ReviewVerdict
 from agent.host import Verdict
-from agent.policy.masking import mask_secrets
+from agent.policy.masking import mask_shapes
 from tests.support.basics import write_files
 from tests.support.hosts import workbench
 
@@ -103,7 +103,7 @@ async def test_a_path_is_judged_where_its_links_lead(bench, project):
 
 async def test_a_mask_is_never_written(bench, project):
     write_files(project, {"f": f"token = {TOKEN}\nn = 1\n"})
-    result = await bench.call("write", path="f", content=mask_secrets(f"token = {TOKEN}\nn = 2\n"))
+    result = await bench.call("write", path="f", content=mask_shapes(f"token = {TOKEN}\nn = 2\n"))
     assert "mask" in result.text
     assert TOKEN in tree(project)["f"]
 
