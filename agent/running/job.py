@@ -1,6 +1,7 @@
 """One command of the agent: waiting on it, and telling the model what it printed."""
 
 import asyncio
+import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,13 +37,17 @@ class Job:
         self.snapshot = await self.terminals.read(self.handle, wait_seconds)
         return self.snapshot
 
-    async def goes_on(self) -> bool:
-        """Whether it, or a child that it left, is still running."""
+    async def goes_on(self, wait_seconds: float = 0) -> bool:
+        """Whether it, or a child that it left, is still running, after waiting that long for its exit."""
         with suppress(WtermError):  # it never started, or has been released
-            if self.snapshot.exit_status is None or self.snapshot.left_children:
-                now = await self.terminals.read(self.handle)
-                return now.exit_status is None or now.left_children
+            if self._is_running(self.snapshot):
+                return self._is_running(await self.terminals.read(self.handle, wait_seconds))
         return False
+
+    def _is_running(self, snapshot: Snapshot) -> bool:
+        # Under bubblewrap, children end with their command. What lingers for a moment is bubblewrap itself.
+        keeps_children = not self.sandboxed or sys.platform == "darwin"
+        return snapshot.exit_status is None or (snapshot.left_children and keeps_children)
 
     async def wait(self, seconds: float, enough: Callable[[float], bool], *, kill_on_cancel: bool) -> str:
         """Wait for the exit, the time, or for `enough(seconds of silence)`. Returns the report."""
