@@ -163,6 +163,5 @@ async def _settle(
 
 def _log(context: Context, action: str, subject: str, outcome: log.Outcome, why: str) -> None:
     policy = policy_of(context)
-    mask = masker_of(context).mask
-    subject, why = (mask(text, text) for text in (subject[: 2 * log.MAX_CHARACTERS], why[: 2 * log.MAX_CHARACTERS]))
+    subject, why = (masker_of(context).mask_command(text[: 2 * log.MAX_CHARACTERS]) for text in (subject, why))
     log.record(policy.project, context.conversation.id, policy.mode, action, subject, outcome, why)

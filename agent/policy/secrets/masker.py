@@ -23,7 +23,7 @@ _MANY = 500
 
 
 class Masker:
-    """It forgets nothing, so a value that a command has removed stays masked. Both methods may block."""
+    """It forgets nothing, so a value that a command has removed stays masked. Its methods may block."""
 
     def __init__(self, root: Path, outer: "Masker | None" = None) -> None:
         """For a worktree, `outer` is the masker of the project that it was copied from."""
@@ -47,12 +47,19 @@ class Masker:
                 self._variables.update(env.items())
             self._files = self._files or SecretFiles(self._root)
             self._learn(self._files.new_values())
+            self._repository.may_have_changed()
             self._learn_past(command, "")
             self._knows_keys = False
 
     def mask(self, text: str, command: str = "") -> str:
-        """`command` is what printed the text, or the text itself if that is a command."""
+        """`command` is the user's command that printed the text, or that it is. Secrets in that are remembered."""
+        with self._lock:
+            self._learn(values_in_command(command))
         return masked(text, [*self._shapes_in(text), *self._values_in(text, command)])
+
+    def mask_command(self, command: str) -> str:
+        """For one of the agent's. What it makes up, for a test perhaps, must stay readable to it elsewhere."""
+        return masked(command, [*self._shapes_in(command), *self._values_in(command, command)])
 
     def _shapes_in(self, text: str) -> list[Span]:
         """A plain word that is committed as the password of an address is an example."""

@@ -1,6 +1,7 @@
 """What git knows of secrets: which values are committed in ordinary files, and what secret files once held."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -17,6 +18,8 @@ from index.common.secret_files import is_secret
 MAX_COMMITS = 2_000  # the latest; the past of a file that is named is read whole
 MAX_PAST_BYTES = 10_000_000
 
+_FILES_FOR_EACH = 20
+_GREP = ("grep", "-FIz", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
 _RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
 _LOG = ("log", "--all", "--reflog", "-m", "--root", "--format=", "--no-show-signature", *_RAW)
 
@@ -31,6 +34,10 @@ class Repository:
         self._tips: set[str] = set()
         self._files: set[str] = set()
         self._blobs: set[str] = set()
+        self._knows_recent = False
+
+    def may_have_changed(self) -> None:
+        self._knows_recent = False
 
     @cached_property
     def _git(self) -> Git:
@@ -58,28 +65,29 @@ class Repository:
         return {text for text in texts if self._committed[text]}
 
     def _search(self, texts: list[str]) -> str:
-        if not os.path.lexists(self._root / ".git"):
-            return ""
+        """The files on disk come first, only because unpacking a whole commit takes several times as long."""
         found = self._names(*(("ls-tree", "-rz", "--name-only", self._head) if self._head else ("ls-files", "-z")))
+        on_disk = self._matches(texts) if found else {}
+        if files := {name for names in on_disk.values() for name in sorted(names)[:_FILES_FOR_EACH]}:
+            found += self._matches(texts, self._head or "--cached", "--", *files)
+        return "\n".join(found)
+
+    def _matches(self, texts: list[str], *where: str) -> dict[str, set[str]]:
+        """The ordinary files that each text stands in."""
+        files = defaultdict(set)
         with suppress(GitError):  # also for no match
-            options = ("-FIoz", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "-f", "-")
             # Through a pipe, since other users can read a program's arguments.
             feed = "\n".join(text for text in texts if "\0" not in text).encode(errors="replace")
-            output = self._git.run("grep", *options, self._head or "--cached", feed=feed)
-            for line in set(output.decode(errors="replace").split("\n")):
+            for line in set(os.fsdecode(self._git.run(*_GREP, "-o", "-f", "-", *where, feed=feed)).split("\n")):
                 place, _, match = line.partition("\0")
                 name = place.removeprefix(f"{self._head}:")
-                found += [] if is_secret(name) or name in SETTINGS_FILES else [match]
-        return "\n".join(found)
+                if match and not is_secret(name) and name not in SETTINGS_FILES:
+                    files[match].add(name)
+        return files
 
     def past_values(self, files: Collection[str]) -> Iterator[Value]:
         """From versions of secret files that git could print and the disk no longer has. Each is given once."""
-        fields = [*self._names("diff-files", *_RAW), *self._names("diff-index", "--cached", *_RAW, "HEAD", "--")]
-        tips = set(self._line("rev-parse", "--all", "HEAD").split())
-        if tips - self._tips:
-            seen = [f"^{tip}" for tip in sorted(self._tips)[:1000]]
-            fields += self._names(*_LOG, f"--max-count={MAX_COMMITS}", "--ignore-missing", *seen, "--")
-            self._tips = tips
+        fields = [] if self._knows_recent else self._recent_changes()
         if files := {name for name in files if not name.startswith(("/", "..", "~"))} - self._files:
             fields += self._names(*_LOG, "--full-history", "--", *files)
             self._files.update(files)
@@ -92,14 +100,21 @@ class Repository:
                 for blob, content in self._git.blobs(wanted, MAX_FILE_BYTES, MAX_PAST_BYTES).items():
                     yield from values_in_file(names[blob], content, is_secret=True)
 
+    def _recent_changes(self) -> list[str]:
+        fields = [*self._names("diff-files", *_RAW), *self._names("diff-index", "--cached", *_RAW, "HEAD", "--")]
+        tips = set(self._line("rev-parse", "--all", "HEAD").split())
+        if tips - self._tips:
+            seen = [f"^{tip}" for tip in sorted(self._tips)[:1000]]
+            fields += self._names(*_LOG, f"--max-count={MAX_COMMITS}", "--ignore-missing", *seen, "--")
+        self._tips, self._knows_recent = tips, True
+        return fields
+
     def key_lines(self) -> Iterator[str]:
         """Of the private keys in files of any name."""
         names = []
         with suppress(GitError):
             if not holds_home(self._root):
-                names = self._git.names(
-                    "grep", "--no-index", "--exclude-standard", "-FIlz", "--no-color", "PRIVATE KEY"
-                )
+                names = self._git.names(*_GREP, "-l", "--no-index", "--exclude-standard", "PRIVATE KEY")
         for name in names:
             with suppress(OSError), (self._root / name).open("rb") as file:
                 text = file.read(MAX_FILE_BYTES).decode(errors="replace")

@@ -52,12 +52,14 @@ _BRACKETS = re.compile(r"\[[^\[\]]{0,20000}\]|\{[^{}]{0,20000}\}")
 _BEFORE_A_KEY = re.compile(r"""[\s#;-]*(?:(?:export|set|ENV|ARG) +)?["']?(?:\S*[/:])?""")
 _REST_OF_LINE = re.compile(r"((?:\\\n|[^\n]){0,20000}?)(?:[ \t]+(?:#|;|//).*)?$", re.MULTILINE)
 _YAML_TAG = re.compile(r"(?<=: )(?:!!?|&)[\w-]+ +")
+_EXPRESSION = re.compile(r"(await )?[a-z_][\w.]*[(\[].*[)\]]|(self|this|var|local|process\.env|settings)\.[\w.]+")
 _BARE_WORD = re.compile(r"""[^\s,;&"'<>}]{0,20000}""")
 _LONG_WORD = re.compile(r"[\w+/~.-]{16,}+={0,2}+(?![ \t]*[=:])")
 _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rb|php|go|rs|java|kts?|swift|cs|c|h|cpp|exs?|lua|dart|tf)$")
 _ORDINARY = re.compile(
     r"""true | false | yes | no | on | off | null | none | nil | undefined | basic | bearer | string | [\W\d]{0,3}
       | development | production | staging | disabled | enabled | required | optional | postgres(ql)? | password
+      | [\^~]?\d+\.\d+\.\d+
       | (\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/? | https://registry\.(npmjs\.org|yarnpkg\.com)/?""",
     re.VERBOSE | re.IGNORECASE,
 )
@@ -175,7 +177,8 @@ def _read(text: str, lead: re.Match[str], quoted_only: bool) -> tuple[list[str],
         return [_indented(text, lead)], at
     if rest[1].startswith(("{", "[")) and rest[1].rstrip(",").endswith(("{", "[", "}", "]")):
         return [], at
-    return [rest[1].replace("\\\n", "\n").rstrip(",;")], rest.end()
+    value = rest[1].replace("\\\n", "\n").rstrip(",;")
+    return [] if _EXPRESSION.fullmatch(value) and not looks_random(value) else [value], rest.end()
 
 
 def _content(found: re.Match[str] | None) -> str:

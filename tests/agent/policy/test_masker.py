@@ -12,9 +12,11 @@ from agent.policy.masking import MASK, mask_shapes
 from agent.policy.secrets.masker import Masker
 from agent.policy.secrets.names import is_secret_name
 from agent.policy.secrets.values import values_in_command, values_in_file
+from agent.prompts import Attachment
 from agent.shortening import shortened
 from index.common.folders import config_dir
 from tests.support.basics import git, write_files
+from tests.support.chats import chat
 from tests.support.hosts import workbench
 
 VALUE = "k7Qm2xV9pL4wZ8rT"
@@ -76,6 +78,12 @@ def test_in_an_ignored_file_the_value_of_a_secret_named_key_is_masked(project, n
         assert "shown.example" in mask(text)
         assert mask(text).count("\n") == text.count("\n")
         assert mask(f"it was {value}!") == f"it was {MASK}!"
+
+
+def test_code_and_references_in_an_ignored_file_stay_whole(project):
+    text = 'token = fetch_token(user)\nsecret = var.db_secret\npassword: ${DB_PASSWORD}\n"js-tokens": "^4.0.0"\n'
+    write_files(project, {".gitignore": "notes.md", "notes.md": text})
+    assert mask_in(project)(text) == text
 
 
 def test_a_short_password_is_masked_only_beside_its_key(project):
@@ -202,6 +210,14 @@ async def test_what_a_secret_file_once_held_is_masked(project, command):
         said = (await bench.call("run_command", command=command)).text
     assert f"A={MASK}" in said
     assert PHRASE not in said
+
+
+async def test_an_attachment_and_its_name_are_masked(project):
+    write_files(project, {".env": "A=violet-lantern"})
+    command = "$ PGPASSWORD=made-up-words psql"
+    async with chat(project, "ok") as talk:
+        await talk.say("why?", attachments=(Attachment(command, f"{command}\nno role violet-lantern"),))
+    assert talk.requests[0].text.count(MASK) == 3
 
 
 async def test_diffs_and_the_decision_log_are_masked(project):
