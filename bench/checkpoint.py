@@ -14,6 +14,8 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
+from agent.undo.attribution import Command
+from agent.undo.mentions import mentions_in
 from agent.undo.snapshot import Snapshot
 from agent.undo.store import TurnRecord
 
@@ -47,11 +49,12 @@ def make_project(root: Path, count: int) -> list[Path]:
 
 def one_command(root: Path, written: list[Path]) -> tuple[float, float]:
     start = time.perf_counter()
-    with closing(Snapshot(root)) as snapshot:
+    command = Command("make", mentions_in("make", str(root), {}), time.time_ns())
+    with closing(Snapshot.take(root, TurnRecord("turn", "", "bench"), [command])) as snapshot:
         before = time.perf_counter() - start
         for path in written:
             path.write_text(str(time.time()))
-        return before, timed(lambda: snapshot.record(TurnRecord("turn", "", "bench"), ["bench"]))
+        return before, timed(snapshot.record)
 
 
 def main(count: int) -> None:

@@ -18,6 +18,9 @@ from agent.session import Session
 from agent.settings import ExternalAgent
 from agent.tools.base import Result
 from index.common.errors import WtermError
+from index.common.text import encodable
+
+_MOST_NAMED = 20
 
 Turn = Callable[[Prompt], Awaitable[events.StopReason]]
 
@@ -89,24 +92,33 @@ class Child:
         queues = self._parent.service(_WorktreeQueues)
         async with queues.registering:
             worktree = await asyncio.to_thread(Worktree, self._parent.root)
+        kept = f"kept in the git worktree {worktree.path}."
         try:
             report = await self._work_in(worktree.path)
+            left_behind: list[str] = []
             try:
                 async with queues.landing:
-                    changes = await asyncio.to_thread(worktree.changes, f"Changes by {self.name}")
-                    landed = await propose(self._parent, changes) if changes.files else Result("It changed no file.")
-            except WtermError as error:
+                    changes, left_behind = await asyncio.to_thread(worktree.work, f"Changes by {self.name}")
+                    landed = await propose(self._parent, changes) if changes.files else Result("No change came back.")
+            except (WtermError, OSError) as error:
                 landed = Result(f"Nothing was written. {error}", ok=False)
         except BaseException:
-            worktree.remove()
+            if worktree.has_work():
+                self._parent.emit(events.Notice(f"{self.name} was stopped. Its work is {kept}", "warning"))
+            else:
+                worktree.remove()
             raise
+        said = f"{report.text}\n\n{landed.text}"
         if not landed.ok:
-            return Result(
-                f"{report.text}\n\n{landed.text}\nIts work is kept in the git worktree {worktree.path}.", False
-            )
+            return Result(f"{said}\nIts work is {kept}", False)
+        if left_behind:
+            more = f" and {len(left_behind) - _MOST_NAMED:,} more" if left_behind[_MOST_NAMED:] else ""
+            rest = f"Not brought back from {self.name}: {', '.join(left_behind[:_MOST_NAMED])}{more}. They are {kept}"
+            self._parent.emit(events.Notice(encodable(rest), "warning"))
+            return Result(f"{said}\n{rest}", report.ok, landed.diff)
         async with queues.registering:
             await asyncio.to_thread(worktree.remove)
-        return Result(f"{report.text}\n\n{landed.text}", report.ok, landed.diff)
+        return Result(said, report.ok, landed.diff)
 
     @asynccontextmanager
     async def _local(self, worktree: Path | None) -> AsyncIterator[Turn]:

@@ -9,7 +9,7 @@ from agent.conversations.conversation import Turn
 from agent.events import Notice, Suggestion
 from agent.host import Question
 from agent.undo.recording import Recorder
-from agent.undo.reverting import Reversal, last_turn, plan_reversal
+from agent.undo.reverting import Reversal, last_turn, plan_reversal, plan_reversal_of_left
 from agent.undo.store import brief
 from index.common.errors import WtermError
 
@@ -30,19 +30,26 @@ async def redo(context: Context, words: str) -> str:
 
 
 async def _step_back(context: Context, words: str, name: str) -> str:
-    skip = words.strip().lower() == "skip"
-    if words.strip() and not skip:
+    word = words.strip().lower()
+    skip = word == "skip"
+    if word and not skip and (name, word) != ("undo", "left"):
         raise WtermError(f"Use /{name}, or /{name} skip to pass over files that are in conflict.")
     _warn_of_unrecorded(context)
-    own = {context.conversation.id, *(turn.id for turn in context.conversation.turns)}
-    turn = await asyncio.to_thread(last_turn, context.root, undone=name == "redo", preferring=own)
-    reversal = await asyncio.to_thread(plan_reversal, context.root, {turn.id})
+    if word == "left":
+        reversal = await asyncio.to_thread(plan_reversal_of_left, context.root)
+    else:
+        own = {context.conversation.id, *(turn.id for turn in context.conversation.turns)}
+        turn = await asyncio.to_thread(last_turn, context.root, undone=name == "redo", preferring=own)
+        reversal = await asyncio.to_thread(plan_reversal, context.root, {turn.id})
     outcome = await _revert(context, reversal, skip)
     if outcome is None:
         return _DECLINED
-    context.reminders.append(f"The user ran /{name} on the turn “{turn.prompt}”. {outcome} Read these files again.")
+    prompt = reversal.turns[0].prompt
+    context.reminders.append(f"The user ran /{name} on the turn “{prompt}”. {outcome} Read these files again.")
+    if reversal.can_revert_left:
+        outcome += "\nTo revert what was left after all: /undo left"
     stuck = reversal.waiting and not skip
-    return outcome + (f"\nMend that and /{name} again, or pass over it with /{name} skip." if stuck else "")
+    return outcome + (f"\nFix the conflicts and /{name} again, or pass over them with /{name} skip." if stuck else "")
 
 
 @command("rewind")

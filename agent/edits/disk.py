@@ -10,7 +10,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from agent.edits.changes import EditError
+from agent.edits.changes import EditError, FileChange
 
 MAX_FILE_BYTES = 20_000_000
 
@@ -22,6 +22,11 @@ class FileState(Struct, frozen=True, array_like=True):
     @property
     def is_link(self) -> bool:
         return stat.S_ISLNK(self.mode)
+
+
+def change_between(path: Path, before: FileState | None, after: FileState | None) -> FileChange:
+    (old, old_mode), (new, new_mode) = ((one.content, one.mode) if one else (None, 0) for one in (before, after))
+    return FileChange(str(path), old, new, mode_before=old_mode, mode_after=new_mode)
 
 
 def read_state(path: Path) -> FileState | None:

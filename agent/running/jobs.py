@@ -5,6 +5,7 @@ import itertools
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 
 from agent.context import Context
+from agent.policy.authorize import masker_of
 from agent.running.job import Job
 from agent.terminals import Launch
 from agent.undo.recording import recording_command
@@ -30,7 +31,8 @@ class Jobs:
 
     def new(self, command: str, *, read_only: bool, sandboxed: bool, foreground: bool) -> Job:
         room = min(MAX_SHOWN_CHARACTERS, self._context.output_limit * 4 // 5)
-        return Job(self._terminals, next(self._numbers), command, read_only, sandboxed, foreground, room)
+        mask = masker_of(self._context).mask
+        return Job(self._terminals, next(self._numbers), command, read_only, sandboxed, foreground, room, mask)
 
     async def start(self, job: Job, launch: Launch) -> None:
         await self._make_room()

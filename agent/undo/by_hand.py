@@ -5,7 +5,6 @@ from pathlib import Path
 from agent.conversations.store import new_id
 from agent.edits.changes import ChangeSet
 from agent.edits.commit import commit
-from agent.undo.reverting import steps_of
 from agent.undo.store import NO_CONVERSATION, TurnRecord, checkpoints
 from index.common.errors import WtermError
 from index.common.text import encodable
@@ -16,7 +15,7 @@ def commit_as_a_turn(root: Path, changes: ChangeSet) -> str:
     journal = commit(changes.files)
     try:
         with checkpoints(root) as store:
-            store.record(TurnRecord(new_id(), NO_CONVERSATION, encodable(changes.title)), steps_of(store, journal))
+            store.record_commit(TurnRecord(new_id(), NO_CONVERSATION, encodable(changes.title)), journal)
     except (WtermError, OSError) as error:
         return f"This cannot be undone: {error}"
     return "/undo in the panel, or `wterm undo`, takes that back."

@@ -1,20 +1,27 @@
 """Records what a turn does to the project's files. Failing to record never stops the work: the user is told."""
 
 import asyncio
+import time
+from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from contextlib import asynccontextmanager, nullcontext, suppress
+from typing import Protocol, TypeVar
+
+from msgspec.structs import replace
 
 from agent.context import Context
 from agent.edits.changes import ChangeSet
 from agent.edits.commit import commit
 from agent.events import Notice
-from agent.undo.reverting import steps_of
+from agent.undo.attribution import Command
+from agent.undo.mentions import Statement, mentions_in
+from agent.undo.snapshot import Snapshot, finish_interrupted
 from agent.undo.store import TurnRecord, checkpoints
 from index.common.errors import WtermError
 
-if TYPE_CHECKING:
-    from agent.undo.snapshot import Snapshot
+_LONG_WAIT_SECONDS = 60
+_POLL_SECONDS = 0.2
+_REMEMBERED_STATEMENTS = 500
 
 T = TypeVar("T")
 
@@ -24,7 +31,8 @@ class Writer(Protocol):
 
     command: str
 
-    async def goes_on(self) -> bool: ...
+    async def goes_on(self, wait_seconds: float = 0) -> bool:
+        """Whether it, or a child that it left, is still running, after waiting that long for its exit."""
 
 
 async def commit_undoably(context: Context, changes: ChangeSet) -> None:
@@ -38,7 +46,7 @@ async def commit_undoably(context: Context, changes: ChangeSet) -> None:
 async def recording_command(context: Context, writer: Writer) -> AsyncIterator[None]:
     """What changes from now on is taken for its work: during the block, and then until it or the turn ends."""
     recorder = _recorder_of(context)
-    async with recorder.attending(writer) if recorder else nullcontext():
+    async with recorder.awaiting(writer) if recorder else nullcontext():
         yield
 
 
@@ -60,8 +68,9 @@ class Recorder:
         self._context = context
         self._lock = asyncio.Lock()
         self._snapshot: Snapshot | None = None
-        self._attended: list[Writer] = []
-        self._left_running: list[Writer] = []
+        self._commands: dict[Writer, Command] = {}
+        self._watchers: dict[Writer, asyncio.Task[None]] = {}
+        self._earlier: deque[Statement] = deque(maxlen=_REMEMBERED_STATEMENTS)
         self._warnings: set[str] = set()
         self.outlived: list[str] = []  # commands that went on after their turn, until the user has been told
 
@@ -72,50 +81,70 @@ class Recorder:
                 self._warn(f"This edit cannot be undone: {error}")
 
     @asynccontextmanager
-    async def attending(self, writer: Writer) -> AsyncIterator[None]:
-        async with self._lock:
-            if not self._snapshot:
-                await self._or_warn(self._open_snapshot)
-            self._attended.append(writer)
+    async def awaiting(self, writer: Writer) -> AsyncIterator[None]:
+        shell = await self._context.host.terminals.shell()
+        mentions = await asyncio.to_thread(mentions_in, writer.command, shell.cwd, shell.env)
         try:
-            yield
-        finally:
-            self._attended.remove(writer)
-            if writer not in self._left_running:
-                self._left_running.append(writer)
             async with self._lock:
                 await self._catch_up()
+                known = self._commands.get(writer) or Command(writer.command, mentions, time.time_ns())
+                self._commands[writer] = replace(known, awaited=True)
+                await self._or_warn(self._expect)
+            yield
+        finally:
+            async with self._lock:
+                await self._catch_up(no_longer_awaited=writer)
+            if writer in self._commands and writer not in self._watchers:
+                self._watchers[writer] = asyncio.create_task(self._watch(writer))
 
     async def aclose(self) -> None:
         async with self._lock:
+            for watcher in self._watchers.values():
+                watcher.cancel()
+            self._watchers.clear()
             await self._catch_up()
-            self.outlived += [writer.command for writer in self._left_running]
-            self._left_running.clear()
-            self._close_if_idle()
+            self.outlived += [command.text for command in self._commands.values()]
+            self._commands.clear()
+            await self._or_warn(self._expect)
 
-    async def _catch_up(self) -> None:
-        writers = [*self._attended, *self._left_running]
-        ended = [writer for writer in list(self._left_running) if not await writer.goes_on()]
+    async def _watch(self, writer: Writer) -> None:
+        """What changes after a command in the background has ended is not its work."""
+        while await writer.goes_on(_LONG_WAIT_SECONDS):
+            await asyncio.sleep(_POLL_SECONDS)  # there is no waiting for the children that it left
+        async with self._lock:
+            await self._catch_up()
+            del self._watchers[writer]
+
+    async def _catch_up(self, no_longer_awaited: Writer | None = None) -> None:
+        if not self._commands:
+            return
+        free = [one for one, command in self._commands.items() if not command.awaited or one is no_longer_awaited]
+        ended = [one for one in free if not await one.goes_on()]
         if snapshot := self._snapshot:
-            await self._or_warn(lambda: snapshot.record(self._turn(), [writer.command for writer in writers]))
-        self._left_running = [writer for writer in self._left_running if writer not in ended]
-        self._close_if_idle()
+            await self._or_warn(lambda: snapshot.record(list(self._earlier)))
+        self._earlier.extend(statement for one in ended for statement in self._commands[one].mentions.statements)
+        self._commands |= {one: replace(self._commands[one], awaited=False) for one in free}
+        self._commands = {one: command for one, command in self._commands.items() if one not in ended}
+        if self._snapshot:
+            await self._or_warn(self._expect)
 
-    def _close_if_idle(self) -> None:
-        if self._snapshot and not self._attended and not self._left_running:
+    def _expect(self) -> None:
+        commands = list(self._commands.values())
+        if not self._snapshot:
+            self._snapshot = Snapshot.take(self._context.root, self._turn(), commands) if commands else None
+        elif commands:
+            self._snapshot.expect(self._turn(), commands)
+        else:
             self._snapshot.close()
             self._snapshot = None
 
-    def _open_snapshot(self) -> None:
-        from agent.undo.snapshot import Snapshot
-
-        self._snapshot = Snapshot(self._context.root)
-
     def _commit_and_record(self, changes: ChangeSet) -> Exception | None:
+        with suppress(WtermError, OSError):  # recording this edit meets the same fault, and reports it
+            finish_interrupted(self._context.root)
         journal = commit(changes.files)
         try:
             with checkpoints(self._context.root) as store:
-                store.record(self._turn(), steps_of(store, journal))
+                store.record_commit(self._turn(), journal)
         except (WtermError, OSError) as error:
             return error
         return None

@@ -1,20 +1,26 @@
 """The project as it was before a command, and from that, what the command did.
 
 Git already holds every file that matches its index, so only the others are copied, and each only when it changes.
+Copies of secret and ignored files stay in the snapshot's own folder, and outlast it only if they changed.
 """
 
-import os
 import stat
-import tempfile
 import time
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Sequence
+from contextlib import closing, suppress
 from pathlib import Path
+from typing import Self
 
 from msgspec import Struct
 
-from agent.edits.disk import MAX_FILE_BYTES, FileState, read_content
-from agent.undo.listing import MAX_LOOSE_FILES, Indexed, open_work_tree, unignored_files
+from agent.edits.disk import MAX_FILE_BYTES
+from agent.undo.attribution import Attribution, Command
+from agent.undo.branches import Head
+from agent.undo.copying import NOTHING, Seen, look_at
+from agent.undo.listing import MAX_LOOSE_FILES, Indexed, Listing, open_work_tree, unignored_files
+from agent.undo.losses import Losses
+from agent.undo.mentions import Statement, with_folders
+from agent.undo.snapshot_folder import SnapshotFolder
 from agent.undo.store import (
     ABSENT,
     NOT_KEPT,
@@ -23,85 +29,162 @@ from agent.undo.store import (
     TurnRecord,
     Version,
     brief,
-    checkpoint_folder,
     checkpoints,
+    open_store,
+    snapshot_folders,
 )
 from index.common.errors import WtermError
+from index.common.project import holds_home
+from index.common.secret_files import is_secret
 
 MAX_COPIED_BYTES = 300_000_000  # by one look at the project
-_CLOCK_SLACK = 2_000_000_000  # nanoseconds; the coarsest file times
+MAX_IGNORED_FILE_BYTES = 2_000_000
+MAX_IGNORED_BYTES = 20_000_000
+MAX_LEFT_FILE_BYTES = 100_000  # of an ignored file that undo leaves; a server's database changes at every command
 
 
-class _Seen(Struct, frozen=True, gc=False):  # there is one for each file, so it has to be cheap
-    digest: bytes | None
-    mode: int
-    stamp: str = ""
+class _State(Struct):
+    taken: int = 0
+    last_step: int = 0
+    seen: dict[str, Seen] = {}
+    ignored: set[str] = set()
+    unlisted: list[str] = []
+    heads: dict[str, Head | None] = {}
 
-    @property
-    def version(self) -> Version:
-        return Version(self.digest, self.mode)
 
-
-_NOTHING = _Seen(*ABSENT)
+class _Running(Struct, frozen=True):
+    turn: TurnRecord
+    commands: tuple[Command, ...]
 
 
 class Snapshot:
-    def __init__(self, root: Path) -> None:
-        if Path.home().resolve().is_relative_to(root):
+    def __init__(self, root: Path, folder: SnapshotFolder, state: _State) -> None:
+        self._root, self._folder, self._state = root, folder, state
+        self._tree = open_work_tree(root, folder.path, state.heads)
+        self._commands: Sequence[Command] = ()
+
+    @classmethod
+    def take(cls, root: Path, turn: TurnRecord, commands: Sequence[Command]) -> Self:
+        if holds_home(root):
             raise WtermError("this folder holds your whole home directory")
-        self._root, self._taken = root, time.time_ns()
-        self._scratch = tempfile.TemporaryDirectory(dir=checkpoint_folder(), prefix="snapshot-")
-        self._tree = open_work_tree(root, Path(self._scratch.name))
-        paths = self._loose_files()
-        with checkpoints(root) as store:
-            self._seen, self._last_step = _look_at(store, paths), store.last_step()
+        finish_interrupted(root)
+        folder = SnapshotFolder.create(root)
+        try:
+            snapshot = cls(root, folder, _State(time.time_ns()))
+            snapshot._announce(turn, commands)
+            listing, state = snapshot._listing(), snapshot._state
+            with checkpoints(root) as store, open_store(folder.path / "private.db", lasting=False) as private:
+                state.ignored, state.unlisted = set(listing.ignored), listing.unlisted
+                state.seen = snapshot._look(store, private, listing.loose, state.ignored)
+                state.last_step = store.last_step()
+            folder.save("state", state)
+        except BaseException:
+            folder.remove()
+            raise
+        return snapshot
 
     def close(self) -> None:
-        self._scratch.cleanup()
+        self._folder.remove()
 
-    def record(self, turn: TurnRecord, commands: Iterable[str]) -> None:
-        """Record what differs now as the work of these commands, and go on from here."""
-        if not Path(self._scratch.name).is_dir():  # without its index, git would call every file new
+    def expect(self, turn: TurnRecord, commands: Sequence[Command]) -> None:
+        """What changes from now on may be the work of these commands."""
+        self._folder.save("state", self._state)
+        self._announce(turn, commands)
+
+    def _announce(self, turn: TurnRecord, commands: Sequence[Command]) -> None:
+        self._turn, self._commands = turn._replace(prompt=brief(turn.prompt)), commands
+        self._folder.save("running", _Running(self._turn, tuple(commands)))
+
+    def record(self, earlier: Sequence[Statement] = (), killed_at: int | None = None) -> None:
+        """Record what differs now, and go on from here. `earlier` is what the conversation ran before."""
+        if not self._folder.path.is_dir():  # without its index, git would call every file new
             raise WtermError("the snapshot has been removed")
-        names = " or ".join(dict.fromkeys(f"`{brief(command)}`" for command in commands))
-        doubt = f"it changed while {names} ran, so you or another program may have done it"
-        taken, paths = time.time_ns(), self._loose_files() | self._seen.keys()
-        indexed = self._tree.as_indexed(self._seen.keys(), MAX_COPIED_BYTES) if self._tree else {}
-        with checkpoints(self._root) as store:
-            # What was edited meanwhile, by an agent or an undo, has its own steps.
-            edited = {str(path): _Seen(*version) for path, version in store.edited_since(self._last_step).items()}
-            now = _look_at(store, paths | {path for path in edited if Path(path).is_relative_to(self._root)})
-            before = dict(self._seen)
-            for path, (entry, state) in indexed.items():
-                digest = store.keep(state).digest if state else NOT_KEPT
-                before[path] = _Seen(digest, _mode_before(entry, now[path].mode))
-            before |= edited
-            changed = sorted(path for path, new in now.items() if _differ(before.get(path, _NOTHING), new))
-            steps = [Step(Path(path), before.get(path, _NOTHING).version, now[path].version) for path in changed]
-            removed = self._tree.take_removed_repositories() if self._tree else []
-            steps += [Step(folder, Version(NOT_KEPT, 0), ABSENT) for folder in removed]
-            if steps := self._without_uncovered(store, steps):
-                store.record(turn, (step._replace(new_folders=len(step.path.parts), doubt=doubt) for step in steps))
+        state, taken, listing = self._state, time.time_ns(), self._listing()
+        indexed = self._tree.as_indexed(state.seen.keys(), MAX_COPIED_BYTES) if self._tree else {}
+        # A file counts as ignored if it was when we first saw it.
+        ignored = state.ignored | {path for path in listing.ignored if path not in state.seen}
+        with checkpoints(self._root) as store, open_store(self._folder.path / "private.db", lasting=False) as private:
+            # What an edit, an undo or another conversation's command did meanwhile has its own steps.
+            others = {str(step.path): Seen(*step.after) for step in store.steps_since(state.last_step)}
+            inside = [path for path in others if Path(path).is_relative_to(self._root)]
+            now = self._look(store, private, [*listing.loose, *state.seen, *inside], ignored)
+            before = dict(state.seen)
+            for path, (entry, content) in indexed.items():
+                digest = store.keep(content).digest if content else NOT_KEPT
+                before[path] = Seen(digest, _mode_before(entry, now[path].mode))
+            steps = self._steps(store, private, before | others, now, ignored, earlier, killed_at)
+            if steps:
+                store.record(self._turn, steps)
             last_step = store.last_step()
-        self._seen, self._last_step, self._taken = now, last_step, taken
+        self._state = _State(taken, last_step, now, ignored, listing.unlisted, state.heads)
 
-    def _loose_files(self) -> set[str]:
-        paths = set(self._tree.loose_files() if self._tree else unignored_files(self._root))
-        if len(paths) > MAX_LOOSE_FILES * (1 if self._tree else 2):  # without git, folders are listed too
+    def _listing(self) -> Listing:
+        listing = self._tree.listing() if self._tree else Listing(unignored_files(self._root), [], [])
+        if len(listing.loose) > MAX_LOOSE_FILES * (1 if self._tree else 2):  # without git, folders are listed too
             raise WtermError(f"the project has over {MAX_LOOSE_FILES:,} files outside git")
-        return paths
+        return listing
 
-    def _without_uncovered(self, store: Checkpoints, steps: list[Step]) -> list[Step]:
-        """A file that merely stopped being ignored looks new, and undo must not delete it."""
-        moved = {step.before.digest for step in steps if step.after == ABSENT}
+    def _look(self, store: Checkpoints, private: Checkpoints, paths: list[str], ignored: set[str]) -> dict[str, Seen]:
+        def urgency(path: str) -> tuple[bool, int, str]:
+            return not any(one.mentions.names(path) for one in self._commands), path.count("/"), path
+
+        unignored = sorted(set(paths) - ignored)
+        secret = {path for path in unignored if is_secret(path)}
+        seen = look_at(store, (path for path in unignored if path not in secret), MAX_FILE_BYTES, MAX_COPIED_BYTES)
+        hidden = [*secret, *sorted(ignored, key=urgency)]
+        return seen | look_at(private, hidden, MAX_IGNORED_FILE_BYTES, MAX_IGNORED_BYTES)
+
+    def _steps(
+        self,
+        store: Checkpoints,
+        private: Checkpoints,
+        before: dict[str, Seen],
+        now: dict[str, Seen],
+        ignored: set[str],
+        earlier: Sequence[Statement],
+        killed_at: int | None,
+    ) -> list[Step]:
+        changed = sorted(path for path, new in now.items() if new.differs_from(before.get(path, NOTHING)))
+        steps = [Step(Path(path), before.get(path, NOTHING).version, now[path].version) for path in changed]
+        steps = self._without_uncovered(store, steps, ignored)
+        removed = self._tree.take_removed_repositories() if self._tree else []
+        steps += [Step(folder, Version(NOT_KEPT, 0), ABSENT) for folder in removed]
+        steps = Attribution(self._commands, self._rivals(), ignored, killed_at).judged(steps)
+        mentions = [one.mentions for one in self._commands]
+        losses = Losses(self._root, self._state.taken, mentions, self._state.unlisted, steps)
+        steps = [step._replace(why_left=step.why_left or losses.why_kept(step)) for step in steps] + losses.steps
+        if losses:
+            store.leave_steps(losses.among_earlier(earlier, store.open_steps(store.open_turns())))
+        for step in steps:
+            largest = MAX_LEFT_FILE_BYTES if step.why_left and str(step.path) in ignored else MAX_FILE_BYTES
+            for version in (step.before, step.after):
+                with suppress(KeyError):
+                    if (copy := private.load(version)) and len(copy.content) <= largest:
+                        store.keep(copy)
+        if self._tree:
+            steps = self._tree.split_at_moves(store, steps)
+        names = " or ".join(dict.fromkeys(f"`{brief(one.text)}`" for one in self._commands))
+        doubt = f"it changed while {names} ran, so you or another program may have done it"
+        return [step._replace(new_folders=len(step.path.parts), doubt=doubt) for step in steps]
+
+    def _rivals(self) -> list[Command]:
+        others = (SnapshotFolder(path) for path in snapshot_folders(self._root) if path != self._folder.path)
+        living = (folder.load("running", _Running) for folder in others if not (folder.path / "ended").exists())
+        return [command for running in living if running for command in running.commands]
+
+    def _without_uncovered(self, store: Checkpoints, steps: list[Step], ignored: set[str]) -> list[Step]:
+        """A file that was passed over before merely looks new, and undo must not delete it."""
+        moved, unlisted = {step.before.digest for step in steps if step.after == ABSENT}, set(self._state.unlisted)
         new = {step.path for step in steps if step.before == ABSENT and step.after.digest not in moved}
-        uncovered = {path for path in new if _changed_at(path) < self._taken - _CLOCK_SLACK}
+        uncovered = {path for path in new if not unlisted.isdisjoint(with_folders(str(path)))}
+        new = {path for path in new - uncovered if str(path) not in ignored}
         old_rules = [step for step in steps if step.path.name == ".gitignore" and step.before.digest]
         if new and old_rules:
-            replica = Path(self._scratch.name, "replica")
-            contents = dict.fromkeys(new, b"") | {
-                s.path: rules.content for s in old_rules if (rules := store.load(s.before))
-            }
+            replica = self._folder.path / "replica"
+            contents = dict.fromkeys(new, b"")
+            for step in old_rules:
+                with suppress(KeyError):
+                    contents |= {step.path: rules.content} if (rules := store.load(step.before)) else {}
             copies = {path: replica / path.relative_to(self._root) for path in contents}
             for path, copy in copies.items():
                 copy.parent.mkdir(parents=True, exist_ok=True)
@@ -111,13 +194,15 @@ class Snapshot:
         return [step for step in steps if step.path not in uncovered]
 
 
-def _differ(old: _Seen, new: _Seen) -> bool:
-    same_content = old.stamp == new.stamp if NOT_KEPT in (old.digest, new.digest) else old.digest == new.digest
-    return not same_content or old.mode != new.mode
-
-
-def _changed_at(path: Path) -> int:
-    return path.lstat().st_ctime_ns if os.path.lexists(path) else 0
+def finish_interrupted(root: Path) -> None:
+    """Record what commands had done when wterm was killed."""
+    for folder in map(SnapshotFolder, snapshot_folders(root)):
+        if folder.take():
+            state, running = folder.load("state", _State), folder.load("running", _Running)
+            with closing(Snapshot(root, folder, state or _State())) as snapshot:
+                if state and running:
+                    snapshot._turn, snapshot._commands = running.turn, running.commands
+                    snapshot.record(killed_at=folder.ended())
 
 
 def _mode_before(entry: Indexed, mode_now: int) -> int:
@@ -127,38 +212,3 @@ def _mode_before(entry: Indexed, mode_now: int) -> int:
     if not stat.S_ISREG(mode_now) or not stat.S_ISREG(entry.mode):
         return entry.mode
     return mode_now | (mode_now & 0o444) >> 2 if entry.mode & 0o100 else mode_now & ~0o111
-
-
-def _look_at(store: Checkpoints, paths: set[str]) -> dict[str, _Seen]:
-    known, learnt, seen = store.known(), {}, dict.fromkeys(paths, _NOTHING)
-    settled, budget = time.time_ns() - _CLOCK_SLACK, MAX_COPIED_BYTES
-
-    @cache
-    def is_real(folder: str) -> bool:
-        return not folder or (not os.path.islink(folder) and is_real(folder.rpartition("/")[0]))  # noqa: PTH114
-
-    for path in sorted(paths):
-        raw = path.encode(errors="surrogateescape")
-        try:
-            found = os.lstat(raw)
-        except OSError:
-            continue
-        if stat.S_IFMT(found.st_mode) not in (stat.S_IFREG, stat.S_IFLNK) or not is_real(path.rpartition("/")[0]):
-            continue
-        stamp = f"{found.st_mtime_ns} {found.st_ctime_ns} {found.st_size} {found.st_ino}"
-        known_stamp, digest = known.pop(raw, ("", NOT_KEPT))
-        if known_stamp != stamp:
-            digest = _copy(store, raw, found.st_mode) if found.st_size <= min(budget, MAX_FILE_BYTES) else NOT_KEPT
-            budget -= found.st_size if digest else 0
-            # A file this fresh could change again without its stamp changing, so it is read again next time.
-            learnt[raw] = (stamp if digest and found.st_ctime_ns < settled else "", digest)
-        seen[path] = _Seen(digest, found.st_mode, stamp)
-    store.update_known(learnt, gone=known)
-    return seen
-
-
-def _copy(store: Checkpoints, path: bytes, mode: int) -> bytes:
-    try:
-        return store.keep(FileState(read_content(path, mode), mode)).digest or NOT_KEPT
-    except OSError:
-        return NOT_KEPT

@@ -13,14 +13,16 @@ from index.common.git import Git, GitError
 MAX_FOLDER_FILES = 500  # an ignored folder with more is taken for a program's output
 MAX_IGNORED_FILES = 5000
 
-_GENERATED_FOLDER = re.compile(
+_DISPOSABLE_FOLDER = re.compile(  # dependencies and caches
     r"""node_modules | bower_components | jspm_packages | vendor | site-packages | \.?venv | Pods | Carthage | _?deps
-      | _?build | dist | target | obj | DerivedData | cmake-build-.* | zig-(out|cache) | htmlcov | coverage
-      | __pycache__ | .*\.egg-info | \..*cache | \.(git|hg|jj|svn|tox|nox|eggs|hypothesis|gradle|terraform|direnv|build)
-      | \.(next|nuxt|output|svelte-kit|turbo|angular|yarn|pnpm-store|dart_tool|stack-work|pixi)""",
+      | __pycache__ | .*\.egg-info | \..*cache | zig-cache | \.(git|hg|jj|svn|tox|nox|eggs|hypothesis|gradle|terraform)
+      | \.(direnv|next|nuxt|svelte-kit|turbo|angular|yarn|pnpm-store|dart_tool|stack-work|pixi)""",
     re.VERBOSE,
 )
-_GENERATED_FILE = re.compile(r".*\.(py[co]|o|obj|a|so|dylib|class|rlib|beam|tsbuildinfo|sw[op])|\.DS_Store", re.DOTALL)
+_BUILD_FOLDER = re.compile(r"[._]?build|dist|target|obj|DerivedData|cmake-build-.*|zig-out|htmlcov|coverage|\.output")
+_GENERATED_FILE = re.compile(
+    r".*\.(py[co]|o|obj|a|so|dylib|class|rlib|beam|tsbuildinfo|sw[op])|\.(DS_Store|coverage|eslintcache)", re.DOTALL
+)
 _MARKS_OF_GENERATED = frozenset({"pyvenv.cfg", "CACHEDIR.TAG", "CMakeCache.txt", "conda-meta", ".git"})
 
 
@@ -28,7 +30,7 @@ class Ignored(NamedTuple):
     """Paths from the root."""
 
     files: list[str]
-    passed_over: list[str]  # ignored folders whose files are not listed
+    passed_over: list[str]  # ignored folders whose files are not listed, and files past the limit
 
 
 def ignored_files(root: Path) -> Ignored:
@@ -47,18 +49,23 @@ def ignored_in(git: Git, index: Path | None = None) -> Ignored:
         files |= dict.fromkeys(inside or ())
         passed_over += [folder] if inside is None else []
     nearest_first = sorted(files, key=lambda name: name.count("/"))
-    return Ignored(nearest_first[:MAX_IGNORED_FILES], passed_over)
+    return Ignored(nearest_first[:MAX_IGNORED_FILES], passed_over + nearest_first[MAX_IGNORED_FILES:])
 
 
 def is_generated(name: str) -> bool:
     """Whether an ignored path, from the root, is a dependency or build output by its name alone."""
+    return any(map(_BUILD_FOLDER.fullmatch, name.split("/")[:-1])) or is_disposable(name)
+
+
+def is_disposable(name: str) -> bool:
+    """Whether it is a dependency or a cache, which nobody would miss. A folder's name ends with a slash."""
     *folders, file = name.split("/")
-    return any(map(_GENERATED_FOLDER.fullmatch, folders)) or bool(_GENERATED_FILE.fullmatch(file))
+    return any(map(_DISPOSABLE_FOLDER.fullmatch, folders)) or bool(_GENERATED_FILE.fullmatch(file))
 
 
 def _files_under(root: Path, top: str) -> list[str] | None:
     """None for a folder that a program made, or that holds too much."""
-    found, folders, room = [], [top], MAX_FOLDER_FILES
+    found, folders, room = list[str](), [top], MAX_FOLDER_FILES
     while folders:
         folder = folders.pop()
         with suppress(OSError), os.scandir(root / folder) as listing:

@@ -1,5 +1,7 @@
 import asyncio
+import os
 import threading
+from pathlib import Path
 
 import pytest
 
@@ -12,6 +14,7 @@ from agent.host import Verdict
 from tests.support.basics import git, until, write_files
 from tests.support.chats import chat
 from tests.support.model_server import Reply
+from tests.support.turns import state
 
 
 def by_task(**scripts):
@@ -188,6 +191,54 @@ async def test_a_worktree_that_conflicts_writes_nothing_and_is_kept(repository):
     assert (repository / "a.txt").read_text() == "uno\n"
     assert "conflicts" in it.requests[-1].results[0]
     assert it.requests[-1].results[0].rpartition(" ")[2].rstrip(".") in git(repository, "worktree", "list")
+
+
+def run(command):
+    return Reply(calls=[("run_command", {"command": command})])
+
+
+async def test_links_and_modes_come_back_from_a_worktree_and_can_be_undone(repository):
+    write_files(repository, {"run": "true\n", "d/in": "x\n", ".gitignore": "__pycache__/\n"})
+    (repository / "old").symlink_to("a.txt")
+    (repository / "gone").symlink_to("a.txt")
+    before = state(repository)
+    work = "chmod +x run; ln -s $PWD/a.txt new; ln -sf run old; rm -r gone d; echo f > d; touch 'odd\n\"name'"
+    caches = run("mkdir __pycache__; touch __pycache__/a.pyc")
+    script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[run(work), caches, "."])
+    async with chat(repository, otherwise=script, approve="all") as it:
+        await it.say("task-main")
+        assert [(repository / name).readlink() for name in ("new", "old")] == [repository / "a.txt", Path("run")]
+        assert os.access(repository / "run", os.X_OK)
+        assert state(repository).keys() ^ before.keys() == {"new", "gone", "d/in", 'odd\n"name'}
+        assert state(repository)["a.txt"] == before["a.txt"]
+        assert len(git(repository, "worktree", "list").splitlines()) == 1
+        await it.say("/undo")
+    assert state(repository) == before
+
+
+async def test_what_cannot_come_back_is_named_and_its_worktree_kept(repository):
+    write_files(repository, {".gitignore": "out/\n*.log\n"})
+    work = "mkdir out; echo r > out/r.csv; echo l > a.log; echo K=1 > prod.env; git init -q lib; echo 2 > a.txt"
+    script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[run(work), "."])
+    async with chat(repository, otherwise=script, approve="all") as it:
+        await it.say("task-main")
+    result = it.requests[-1].results[0]
+    assert (repository / "a.txt").read_text() == "2\n"
+    for named in ("out/ (ignored by git)", "a.log (ignored by git)", "prod.env (may hold", "lib/ (a repository)"):
+        assert named in result
+        assert named in it.notices
+    assert Path(result.rpartition(" ")[2].rstrip("."), "out/r.csv").read_text() == "r\n"
+
+
+async def test_the_work_of_a_child_that_is_stopped_is_kept(repository):
+    work = run("echo 2 > a.txt; touch ~/written; sleep 600")
+    script = by_task(main=[Reply(calls=[start("a", worktree=True)])], a=[work])
+    async with chat(repository, otherwise=script, approve="all") as it:
+        asking = asyncio.create_task(it.say("task-main"))
+        await until((Path.home() / "written").exists)
+        it.session.cancel()
+        await asking
+    assert Path(it.notices.rpartition(" ")[2].rstrip("."), "a.txt").read_text() == "2\n"
 
 
 async def test_a_worktrees_result_is_one_review(repository):

@@ -9,40 +9,17 @@ import time
 import pytest
 
 from agent.commands.undo import redo, rewind, undo
-from agent.conversations.entries import UserEntry
 from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.review import ReviewVerdict
 from agent.events import Notice
 from agent.undo import snapshot
 from agent.undo.by_hand import commit_as_a_turn
-from agent.undo.recording import end_recording, recording_command
+from agent.undo.recording import recording_command
 from agent.undo.store import KEPT_DAYS, checkpoint_folder, checkpoints
 from index.common.errors import WtermError
-from tests.support.basics import git, until, wait_for, write_files
+from tests.support.basics import git, until, write_files
 from tests.support.hosts import workbench
-
-FILES = {"a.txt": "1\n2\n3\n4\n5\n", "d/b.txt": "b\n", "run": "true\n", ".gitignore": "*.log\nbuild/\n"}
-
-
-@pytest.fixture
-async def bench(project):
-    write_files(project, FILES)
-    (project / "run").chmod(0o755)
-    git(project, "add", ".")
-    git(project, "commit", "-m", "start")
-    async with workbench(project, "all") as bench:
-        yield bench
-
-
-def state(root):
-    paths = (path for path in root.rglob("*") if ".git" not in path.parts)
-    return {
-        str(path.relative_to(root)): (
-            path.lstat().st_mode,
-            path.readlink() if path.is_symlink() else path.is_file() and path.read_bytes(),
-        )
-        for path in paths
-    }
+from tests.support.turns import FILES, later, state, turn
 
 
 class Unseen:
@@ -50,23 +27,8 @@ class Unseen:
 
     command = "unseen"
 
-    async def goes_on(self):
+    async def goes_on(self, wait_seconds=0):
         return False
-
-
-async def turn(bench, *steps):
-    """Each step is a command, the arguments of an edit, or something that the user does meanwhile."""
-    conversation = bench.context.conversation
-    with conversation.taking_turn(f"turn {len(conversation.turns) + 1}"):
-        conversation.add(UserEntry(conversation.turn.prompt, "go"))
-        for step in steps:
-            if callable(step):
-                await asyncio.to_thread(step)
-            elif isinstance(step, str):
-                assert (await bench.call("run_command", command=step)).ok
-            else:
-                assert (await bench.call("edit", path=step[0], old=step[1], new=step[2])).ok
-        await end_recording(bench.context)
 
 
 COMMANDS = [
@@ -184,13 +146,14 @@ async def test_the_diff_comes_first_and_marks_uncertain_authors(bench, project):
 
 
 @pytest.mark.parametrize("with_git", [True, False])
-async def test_ignored_files_are_left_alone_even_when_the_rules_change(bench, project, with_git):
+async def test_ignored_files_are_not_taken_for_new_when_the_rules_change(bench, project, with_git):
     write_files(project, {"old.log": "precious\n", "build/out": "o\n"})
     if not with_git:
         shutil.rmtree(project / ".git")
+    before = state(project)
     await turn(bench, "echo n > new.log", "rm .gitignore; echo more >> old.log; echo x > n")
     await undo.run(bench.context, "")
-    assert sorted(state(project)) == sorted([*FILES, "d", "build", "build/out", "old.log", "new.log"])
+    assert state(project) == before
 
 
 async def test_line_endings_that_git_converts_come_back_as_they_were(bench, project):
@@ -224,7 +187,7 @@ async def test_a_nested_repository_that_was_removed_is_restored_or_named(bench, 
         shutil.rmtree(project / ".git")
     await turn(bench, "rm -rf nested")
     said = await undo.run(bench.context, "")
-    assert ("nested was left as it is: there is no copy" if with_git else "Reverted the changes to nested/f") in said
+    assert ("nested was not put back: there is no copy" if with_git else "Reverted the changes to nested/f") in said
 
 
 async def test_no_program_of_the_repository_runs(bench, project):
@@ -260,17 +223,6 @@ async def test_a_cancelled_command_is_recorded(bench, project):
     await asyncio.wait([running])
     await undo.run(bench.context, "")
     assert (project / "run").exists()
-
-
-def later(project, command):
-    """A command that goes on in the background, and a function that lets it take its next step."""
-    cue = project.parent / "cue"
-
-    def step():
-        cue.touch()
-        wait_for(lambda: not cue.exists())
-
-    return f"while :; do if [ -e ../cue ]; then {command}; rm ../cue; fi; sleep 0.02; done &", step
 
 
 @pytest.mark.parametrize("with_git", [True, False])

@@ -1,4 +1,4 @@
-"""Takes one change back out of a file that somebody may have changed again."""
+"""The three-way merge of one file: its content, its mode, and whether it is there."""
 
 from agent.edits.diffs import differences, is_binary, split_lines
 from agent.edits.disk import FileState
@@ -8,26 +8,27 @@ class Conflict(Exception):
     """Its text says why the file is left as it is."""
 
 
-def without_change(now: FileState | None, before: FileState | None, after: FileState | None) -> FileState | None:
-    if now in (before, after):
-        return before
+def merged(base: FileState | None, now: FileState | None, wanted: FileState | None) -> FileState | None:
+    """The file as it is now, with the change from `base` to `wanted` made in it."""
+    if now in (base, wanted):
+        return wanted
     if now is None:
         raise Conflict("it has been deleted since")
-    if before is None or after is None:
-        if (kept := before or after) and kept.content == now.content:
-            return before and now
-        raise Conflict("it has been changed since" if after else "another file has taken its place")
-    mode = before.mode if now.mode == after.mode else now.mode
-    if before.content in (after.content, now.content):
+    if base is None or wanted is None:
+        if (kept := wanted or base) and kept.content == now.content:
+            return wanted and now
+        raise Conflict("it has been changed since" if base else "another file has taken its place")
+    mode = wanted.mode if now.mode == base.mode else now.mode
+    if wanted.content in (base.content, now.content):
         return FileState(now.content, mode)
-    if now.content == after.content:
-        return FileState(before.content, mode)
-    if any(state.is_link or is_binary(state.content) for state in (now, before, after)):
+    if now.content == base.content:
+        return FileState(wanted.content, mode)
+    if any(state.is_link or is_binary(state.content) for state in (now, wanted, base)):
         raise Conflict("it has been changed since")
-    return FileState(_merged(after.content, now.content, before.content), mode)
+    return FileState(_merged_lines(base.content, now.content, wanted.content), mode)
 
 
-def _merged(base: bytes, *sides: bytes) -> bytes:
+def _merged_lines(base: bytes, *sides: bytes) -> bytes:
     """Both sides' changes to the base, provided that they touch different lines."""
     base_lines = split_lines(base)
     changes = {

@@ -3,11 +3,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.edits.disk import FileState
-from agent.undo.merging import Conflict, without_change
+from agent.edits.merging import Conflict, merged
 
 
 def undone(now, before, after):
-    return without_change(*(FileState(text, 0o100644) for text in (now, before, after))).content
+    return merged(*(FileState(text, 0o100644) for text in (after, now, before))).content
 
 
 @pytest.mark.parametrize(
