@@ -77,7 +77,7 @@ class DiffScreen(Dialog[Answer]):
             taken = sum(not sheet.skipped for sheet in self.sheets)
             part = f"{taken:,} of " if taken < len(self.sheets) else ""
             summary = Text.assemble(f"{part}{len(self.sheets):,} files  ", summary)
-        if errors := sum(note.kind == "error" for sheet in self.sheets if not sheet.skipped for note in sheet.notes):
+        if errors := sum(sheet.errors for sheet in self.sheets):
             summary.append(f"  {count(errors, 'new error')}", "bold red")
         self.frame.border_subtitle = Content.from_rich_text(summary, self.app.console)
 

@@ -46,6 +46,13 @@ class Sheet:
         fate = "new" if change.before is None and change.after is not None else fate
         return [*filter(None, (fate, self.origin and f"moved from {self.origin}")), *remarks(change)]
 
+    @property
+    def errors(self) -> int:
+        """But for those in what is skipped."""
+        skipped = [run.new for at in self.rejected for run in self.hunks[at]]
+        lines = [] if self.skipped else [note.line for note in self.notes if note.kind == "error"]
+        return sum(not any(line - 1 in rows for rows in skipped) for line in lines)
+
     def toggle_file(self) -> None:
         self.skipped = not self.skipped
         self.rejected = set(range(len(self.hunks))) if self.skipped else set()

@@ -53,6 +53,14 @@ async def test_a_hunk_and_a_file_can_be_left_out():
         assert (await scene.task).accepted.files == (FileChange("/p/a.py", BEFORE, TOP),)
 
 
+async def test_an_error_in_a_skipped_hunk_is_not_counted():
+    findings = tuple(Finding("error", "/p/a.py", line, "wrong") for line in (2, 29))
+    async with reviewing(TWO_HUNKS, findings=findings) as scene:
+        await scene.shows("+2 −2  2 new errors")
+        await scene.press("tab", "tab", "space")
+        await scene.shows("+1 −1  1 new error")
+
+
 async def test_leaving_everything_out_is_a_rejection():
     async with reviewing(NEW) as scene:
         await scene.press("space", "y")
