@@ -17,7 +17,10 @@ from tests.support.basics import WTERM
 from tests.support.hosts import workbench
 
 ROUNDS = 15
-CASES = (("ask", "ls"), ("ask", "git status --short"), ("sandboxed", "ls"), ("all", "seq 200000"))
+CASES = (
+    *(("ask", "ls"), ("ask", "git status --short"), ("sandboxed", "ls")),
+    *(("all", "seq 200000"), ("all", "seq -f '\t%g' 200000")),
+)
 
 
 def timed(argv, root):

@@ -42,7 +42,6 @@ class TranscribedProgram(Program):
             whole = self._open_line + self.screen.text(start)
             cut = len(whole) - len(self.screen.text(top))
             self._open_line = whole[whole.rfind("\n", 0, cut) + 1 : cut]
-            restored = self.screen.tabs.restore(whole)
-            rest = restored.rsplit("\n", whole.count("\n", cut) + 1)
-            self._head += f"{rest[0]}\n" if "\n" in whole[:cut] else ""
+            if len(self._open_line) < cut:
+                self._head += self.screen.tabs.restore(whole).rsplit("\n", whole.count("\n", cut) + 1)[0] + "\n"
             self._unsaved = Pin(self.screen, top)

@@ -19,7 +19,9 @@ def read_back(output, piece=4096):
 
 @given(st.lists(st.text("ab 語\t", max_size=40).filter(str.strip), max_size=12), st.integers(1, 50))
 def test_printed_lines_come_back_as_they_were(lines, piece):
-    assert read_back("\n".join(lines), piece) == "\n".join(line.rstrip(" ") for line in lines)
+    text = "\n".join(line.rstrip(" ") for line in lines)
+    assert read_back("\n".join(lines), piece) == text
+    assert read_back("\n".join([*lines, "10%\r20%"]), piece) == f"{text}\n20%".lstrip("\n")
 
 
 @pytest.mark.parametrize(
@@ -29,6 +31,8 @@ def test_printed_lines_come_back_as_they_were(lines, piece):
         ("\x1b[32m+\x1b[m\t\x1b]8;;file:///a\x1b\\go\x1b]8;;\x1b\\\n", "+\tgo"),
         ("1\tof 2\r2\tof 2\n", "2\tof 2"),
         ("\ufeffa\tb\n", "a\tb"),
+        ("a\tb\r\n\tc\r\n", "a\tb\n\tc"),
+        ("a\x1b[2Cb\n\tc\n", "a  b\n\tc"),
         ("abcdefghij\r\tX\n", "abcdefghXj"),
         ("a\tb\n\x1b[A\x1b[2Kc\n", "c"),
     ],
