@@ -24,7 +24,7 @@ def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
         yield Check(
             False, "conversations", f"a damaged file was set aside as {copy}", "Delete it once you miss nothing."
         )
-    deeper = [path for folder in sorted(deeper_folders([root])) for path in rule_files(folder)]
+    deeper = [path for folder in sorted(deeper_folders(root, root)) for path in rule_files(folder)]
     for path in dict.fromkeys([*standing_rules(root), *deeper]):
         try:
             read_guide(path)

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from index.languages import language_of
 from index.structural.searching import Search
-from index.tree.scan import scan
+from index.tree.scan import index_listing, scan
 
 PROGRAMS = Path(sys.executable).parent
 PATTERNS = {
@@ -72,7 +72,7 @@ def main():
     arguments = parser.parse_args()
     print(f"{'':35} {'both':>6} {'ours':>5} {'its':>5} {'its s':>7} {'tool×':>6} {'command×':>7}")
     for root in arguments.checkouts:
-        counts = Counter(map(language_of, scan(root, [""], 500_000)))
+        counts = Counter(map(language_of, scan(index_listing(root), [""], 500_000).stamps))
         language = max(PATTERNS, key=counts.__getitem__)
         times = [
             compare(root, language, pattern, arguments.differences, arguments.runs) for pattern in PATTERNS[language]

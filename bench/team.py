@@ -20,7 +20,7 @@ from pathlib import Path
 from index.client import IndexClient
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
-from index.tree.scan import read, scan
+from index.tree.scan import index_listing, read, scan
 from tests.index.indexes import build_static_model
 from tests.index.team.teams import KEY, Relay, server_process
 from tests.support.basics import WTERM, write_files
@@ -49,7 +49,8 @@ async def completed(client):
 
 async def reuse(arguments, folder, url):
     source = arguments.checkout.resolve()
-    files = {path: content.source for path in sorted(scan(source, [""], 500_000)) if (content := read(source, path))}
+    paths = sorted(scan(index_listing(source), [""], 500_000).stamps)
+    files = {path: content.source for path in paths if (content := read(source, path))}
     # Evenly over the sizes, since one large file could otherwise be a quarter of the text. Every line differs.
     by_size = sorted(files, key=lambda path: len(files[path]))
     changed = [by_size[int((number + 0.5) / 0.08)] for number in range(int(0.08 * len(files)))]

@@ -3,10 +3,13 @@
 from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
+from index.common.left_out import Reason
+from index.components import component_kind, scripts_of
 from index.fragments import Fragment, split, split_roughly
 from index.graph.facts import TYPE_KINDS, Symbol, extract
+from index.graph.gaps import family_at
 from index.graph.store import Encoded, encoded
-from index.languages import parse
+from index.languages import language_of, parse
 from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged, uncounted
 from index.words import name_term, terms, terms_of
 
@@ -22,6 +25,7 @@ class Analysis(NamedTuple):
     tokens: list[str]  # a row of the words table for each fragment
     path_tokens: str
     facts: Encoded | None
+    gap: Reason | None = None  # why the graph lacks this file's code, or some of it
 
 
 def draft(path: str, source: bytes) -> Analysis:
@@ -31,16 +35,23 @@ def draft(path: str, source: bytes) -> Analysis:
     return Analysis(fragments, rows, _path_tokens(path), None)
 
 
-def analyse(path: str, source: bytes, language: str | None) -> Analysis:
-    is_minified = len(source) > _MINIFIED_BYTES + _MINIFIED_LINE_BYTES * source.count(b"\n")
-    tree = parse(language, source) if language and not is_minified else None
-    facts = extract(language, tree, source) if language and tree else None
+def analyse(path: str, source: bytes, may_parse: bool = True) -> Analysis:
+    may_parse &= len(source) <= _MINIFIED_BYTES + _MINIFIED_LINE_BYTES * source.count(b"\n")
+    language, kind = language_of(path), component_kind(path)
+    tree, facts, gap = None, None, None
+    if language and may_parse:
+        facts = extract(language, tree := parse(language, source), source)
+    elif kind and may_parse and ((scripts := scripts_of(kind, source)).spans or scripts.foreign):
+        facts = extract(scripts.language, parse(scripts.language, scripts.text), scripts.text, is_component=True)
+        gap = Reason.PARTLY_PARSED if scripts.foreign else None
+    if not (facts and facts.language) and family_at(path) and not (kind and may_parse):
+        gap = Reason.NO_GRAMMAR if may_parse else Reason.UNPARSED
     fragments = split(source, tree)
     rows = [counted(terms(source[fragment.start_byte : fragment.end_byte])) for fragment in fragments]
     if facts:
         _add_names(rows, fragments, facts.symbols)
     stored = encoded(path, facts) if facts and facts.language else None
-    return Analysis(fragments, list(map(" ".join, rows)), _path_tokens(path), stored)
+    return Analysis(fragments, list(map(" ".join, rows)), _path_tokens(path), stored, gap)
 
 
 def _path_tokens(path: str) -> str:

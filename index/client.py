@@ -134,6 +134,10 @@ class IndexClient:
         request = Search(query, k, tuple(partial_paths), patience, folder)
         return msgspec.convert(await self.call("search", request), list[Hit])
 
+    async def left_out(self, partial_paths: Iterable[str] = (), folder: str = "") -> str:
+        """A line on the files that such a search does not cover, or nothing."""
+        return str(await self.call("left_out", Search("", partial_paths=tuple(partial_paths), folder=folder)))
+
     async def call(self, method: str, params: object = None) -> Any:
         try:
             return await (await self._connected()).request(method, params)

@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import PurePath
 from typing import Any, cast
 
-from tree_sitter import Language, Parser, Tree
+from tree_sitter import Language, Node, Parser, Tree
 from tree_sitter_language_pack import get_language
 
 from index.common.errors import WtermError
@@ -44,6 +44,17 @@ LANGUAGES = tuple(_EXTENSIONS)
 
 _BY_EXTENSION = {extension: name for name, extensions in _EXTENSIONS.items() for extension in extensions.split()}
 _BY_FILE_NAME = {"gemfile": "ruby", "rakefile": "ruby", ".bashrc": "bash", ".zshrc": "bash", ".profile": "bash"}
+# Files that hold code of a language in a form that no grammar here reads.
+_EMBEDDING = {
+    "csharp": "cshtml razor",
+    "elixir": "eex heex leex",
+    "java": "jsp",
+    "javascript": "coffee ejs marko mdx riot",
+    "python": "ipynb pyx",
+    "ruby": "erb haml slim",
+}
+_EMBEDDED = {extension: name for name, extensions in _EMBEDDING.items() for extension in extensions.split()}
+_FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
 _ALIASES = {"c#": "csharp", "c_sharp": "csharp", "golang": "go", "shell": "bash", "objective-c": "objc"}
 
 
@@ -52,6 +63,16 @@ def language_of(path: str | PurePath) -> str | None:
     name = str(path).rpartition("/")[2].lower()
     _, dot, extension = name.rpartition(".")
     return _BY_FILE_NAME.get(name) or (_BY_EXTENSION.get(extension) if dot else None)
+
+
+def embedded_language_of(path: str) -> str | None:
+    """The language of the code that a template or a notebook holds, where that code is not parsed."""
+    return _EMBEDDED.get(path.rpartition(".")[2].lower())
+
+
+def family_of(language: str) -> str:
+    """Languages that call each other share one."""
+    return _FAMILIES.get(language, language)
 
 
 def language_named(word: str) -> str:
@@ -67,6 +88,19 @@ def is_too_deep(name: str, source: bytes) -> bool:
     if name == "python":
         return len(set(re.findall(rb"\n[ \t]{100,}", source))) > 300
     return name == "markdown" and re.search(rb"(?m)^(?:[ \t>]|[-*+] |\d+[.)] ){200}", source) is not None
+
+
+def garbled_words(root: Node, source: bytes) -> set[bytes]:
+    """The words that a syntax error left outside every construct, where neither a query nor a pattern sees them."""
+    words, pending = set(), [root] if root.has_error else []
+    while pending:
+        node = pending.pop()
+        for child in node.children:
+            if child.has_error and child.child_count:
+                pending.append(child)
+            elif node.is_error and child.is_named and not child.child_count and "comment" not in child.type:
+                words.update(re.findall(rb"\w+", source[child.start_byte : child.end_byte]))
+    return words
 
 
 @cache

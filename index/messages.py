@@ -7,7 +7,7 @@ from msgspec import Struct
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
 
-PROTOCOL = 1
+PROTOCOL = 2
 MAX_MESSAGE_BYTES = 64 * 2**20
 MAX_QUERY_CHARACTERS = 10_000
 MAX_RESULTS = 500

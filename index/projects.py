@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from index.common.project import git_root
+from index.common.project import git_root, holds_home
 
 _MARKERS = (
     *(".hg", ".jj", ".svn", ".wterm", ".wtermignore", "AGENTS.md"),
@@ -15,11 +15,8 @@ _MARKERS = (
 def why_not_indexed(root: Path) -> str | None:
     """Why this folder is left alone unless someone names it, or None for a project."""
     root = root.resolve()
-    if Path.home().resolve().is_relative_to(root):
+    if holds_home(root):
         return f"{root} holds your whole home directory, so it is not indexed unasked"
-    work_tree = git_root(root)
-    if work_tree and not Path.home().resolve().is_relative_to(work_tree):
-        return None
-    if any((root / marker).exists() for marker in _MARKERS):
+    if git_root(root) or any((root / marker).exists() for marker in _MARKERS):
         return None
     return f"{root} is not a project (no git work tree or build file), so it is not indexed unasked"

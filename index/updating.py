@@ -7,6 +7,10 @@ from pathlib import Path
 
 import apsw
 
+from index.common.left_out import Reason
+from index.common.listing import ancestors
+from index.components import component_kind
+from index.languages import language_of
 from index.store import files, vectors
 from index.store.database import Store, totals
 from index.tree import scan
@@ -27,17 +31,26 @@ class Updater:
 
     def __init__(self, root: Path, store: Store, workers: Workers) -> None:
         self._root, self._store, self._workers = root, store, workers
+        self._listing = scan.index_listing(root)
+        self.left_out: dict[str, Reason] = {}  # listed but not indexed; replaced whole, as other threads read it
+
+    def is_behind_git(self) -> bool:
+        """Whether there is news that no watcher gives. Not while `update` runs."""
+        return self._listing.is_stale()
 
     def update(self, changes: Changes, limit: int, watcher: Watcher | None, progress: Progress) -> None:
         """Apply the changes in one transaction. The disk has the last word on each path, whatever the news was."""
-        listing, gone = self._differences(changes.upserts | changes.deletions, limit, watcher)
+        for folder in self._listing.refresh():
+            changes.upsert(folder)  # among the changes, which are tried again if this fails
+        listing, gone, left_out = self._differences(changes.upserts | changes.deletions, limit, watcher)
         if gone or listing:
             with self._store.writing() as db:
-                jobs = _drafted_if_many(self._jobs(db, sorted(listing), gone, progress))
+                jobs = _drafted_if_many(self._jobs(db, sorted(listing), gone, left_out, progress))
                 written = self._write(db, self._workers.analyse(jobs), replacing=totals(db).files > 0)
                 files.remove(db, gone)
                 rehash_above(db, written + gone)
                 vectors.compact(db)
+        self.left_out = left_out
 
     def parse_drafts(self, progress: Callable[[], None]) -> list[str]:
         """Replace drafts with parsed files, committing as it goes. Gives the paths that have changed since."""
@@ -64,9 +77,12 @@ class Updater:
             db.execute("INSERT INTO words (words) VALUES ('optimize')")
         return changed
 
-    def _differences(self, reported: set[str], limit: int, watcher: Watcher | None) -> tuple[dict[str, int], list[str]]:
-        """The files that may be new or changed, and those that are gone."""
-        places = {place for place in reported if scan.is_text(place) and reported.isdisjoint(scan.ancestors(place))}
+    def _differences(
+        self, reported: set[str], limit: int, watcher: Watcher | None
+    ) -> tuple[dict[str, int], list[str], dict[str, Reason]]:
+        """The files that may be new or changed, those that are gone, and all that are left out so far."""
+        outermost = {place for place in reported if reported.isdisjoint(ancestors(place))}
+        places = set(filter(scan.is_text, outermost))
         with self._store.reading() as db:
             # A file that is in the index is not ignored, so saving it needs no walk. But where a watcher
             # cannot tell a rename from a save, only a walk shows that `A.py` is now `a.py`.
@@ -77,7 +93,8 @@ class Updater:
             }
             if watcher:
                 watcher.forget_under(places)
-            listing = saved | scan.scan(self._root, places - saved.keys(), limit, watcher.watch if watcher else None)
+            scanned = scan.scan(self._listing, outermost - saved.keys(), limit, watcher.watch if watcher else None)
+            listing = saved | scanned.stamps
             count, gone = totals(db).files + len(listing), []
             for path, stamp in chain.from_iterable(files.stamps_at(db, place) for place in places):
                 count -= 1
@@ -87,15 +104,20 @@ class Updater:
                     del listing[path]
         if count > limit:
             raise scan.TooManyFiles(self._root, limit)
-        return listing, gone
+        left_out = {path: why for path, why in self.left_out.items() if outermost.isdisjoint([path, *ancestors(path)])}
+        return listing, gone, left_out | {path: why for path, why in scanned.left_out.items() if _is_missed(path, why)}
 
-    def _jobs(self, db: apsw.Connection, paths: list[str], gone: list[str], progress: Progress) -> Iterator[Job]:
-        """A job for each file whose content is new. Adds to `gone` those that turn out to be no text."""
+    def _jobs(
+        self, db: apsw.Connection, paths: list[str], gone: list[str], left_out: dict[str, Reason], progress: Progress
+    ) -> Iterator[Job]:
+        """A job for each file whose content is new. Adds to `gone` and `left_out` those that cannot be read as text."""
         for done, path in enumerate(paths):
             progress(done, len(paths))
             content, known = scan.read(self._root, path), files.known(db, path)
             if content is None:
                 gone += [path] if known else []
+                if _is_missed(path, why := scan.why_unread(self._root, path)):
+                    left_out[path] = why
             elif (content_hash := sha256(content.source).digest()) != (known and known.hash):
                 yield Job(path, content, content_hash)
             else:
@@ -110,6 +132,11 @@ class Updater:
             files.add(db, batch)
             written += paths
         return written
+
+
+def _is_missed(path: str, reason: Reason) -> bool:
+    """Nobody looks for text in a picture."""
+    return reason != Reason.BINARY or bool(language_of(path) or component_kind(path))
 
 
 def _drafted_if_many(jobs: Iterator[Job]) -> Iterator[Job]:

@@ -16,7 +16,6 @@ from typing import NamedTuple
 import psutil
 
 from index.analysis import Analysis, analyse, draft
-from index.languages import language_of
 from index.tree.scan import Content
 
 WORKERS = 2
@@ -92,7 +91,7 @@ class Workers:
         if self._submit([job._replace(content=Content(b"", 0, 0))]).exception():
             raise WorkersBroken("the workers fail even on an empty file") from error
         logging.getLogger(__name__).error("%r cannot be parsed, and is cut between lines", job.path, exc_info=error)
-        return analyse(job.path, job.content.source, language=None)
+        return analyse(job.path, job.content.source, may_parse=False)
 
 
 def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
@@ -113,10 +112,7 @@ def _new_pool() -> ProcessPoolExecutor:
 
 def _analyse_all(jobs: list[tuple[str, bytes, bool]]) -> list[Analysis]:
     with _within_limits(_CPU_SECONDS + sum(len(source) for _, source, _ in jobs) / _SLOWEST_BYTES_A_SECOND):
-        return [
-            draft(path, source) if is_draft else analyse(path, source, language_of(path))
-            for path, source, is_draft in jobs
-        ]
+        return [draft(path, source) if is_draft else analyse(path, source) for path, source, is_draft in jobs]
 
 
 @contextmanager

@@ -8,7 +8,7 @@ import json
 import os
 import platform
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -20,6 +20,9 @@ from agent.guidance import rules, system_prompt
 from agent.guidance.reading import read_guide
 from agent.guidance.skills import find_skills
 from agent.mcp.servers import prompt_text as mcp_servers_text
+from agent.policy.authorize import masker_of
+from agent.policy.masking import mask_shapes
+from agent.project_files import project_files
 from agent.tools.catalog import all_tools
 from agent.tools.gate import for_model
 from agent.tools.schemas import schema_of
@@ -37,8 +40,8 @@ class Prefix(NamedTuple):
     tokens: int  # about
 
 
-def reminder(text: str, limit: int) -> str:
-    return f"<reminder>\n{for_model(text, limit)}\n</reminder>"
+def reminder(text: str, limit: int, mask: Callable[[str], str] = mask_shapes) -> str:
+    return f"<reminder>\n{for_model(text, limit, mask)}\n</reminder>"
 
 
 class Briefing:
@@ -46,6 +49,7 @@ class Briefing:
 
     def __init__(self, context: Context) -> None:
         self._context = context
+        self._mask = masker_of(context).mask
         self._worked_in: set[Path] = set()
         self._warned: set[str] = set()
         self.refresh()
@@ -55,6 +59,7 @@ class Briefing:
         self.library = find_skills(self._context.root)
         self._deeper: set[Path] | None = None
         self._prefixes: dict[bool, Prefix] = {}
+        self._context.service(project_files).prepare()
 
     def prefix(self, lean: bool) -> Prefix:
         if lean not in self._prefixes:
@@ -70,22 +75,25 @@ class Briefing:
         if context.parent:
             yield system_prompt.CHILD
         system = "macOS" if platform.system() == "Darwin" else platform.system()
-        yield for_model(f"The project root is {context.root}, on {system}. Paths in tool calls start there.", 5_000)
+        yield for_model(
+            f"The project root is {context.root}, on {system}. Paths in tool calls start there.", 5_000, mask_shapes
+        )
         if not lean:
             yield self._skill_list()
             yield mcp_servers_text(context)
         if context.settings.agents and not lean:
             yield f"Remote workers for start_agent: {', '.join(context.settings.agents)}."
-        yield from (for_model(self._rule(path), context.output_limit) for path in rules.standing_rules(context.root))
+        yield from (
+            for_model(self._rule(path), context.output_limit, self._mask) for path in rules.standing_rules(context.root)
+        )
 
     def _skill_list(self) -> str:
         lines = [f"- {skill.name}: {skill.description}" for skill in self.library.skills.values() if skill.for_model]
         listing = "\n".join(lines)
         if len(listing) > MAX_SKILL_LIST:
             listing = listing[:MAX_SKILL_LIST].rpartition("\n")[0] + "\nread_skill with no arguments lists the rest."
-        return (
-            f"Skills. When one fits the task, load it with read_skill first:\n{for_model(listing, 2 * MAX_SKILL_LIST)}"
-        )
+        listing = for_model(listing, 2 * MAX_SKILL_LIST, self._mask)
+        return f"Skills. When one fits the task, load it with read_skill first:\n{listing}"
 
     def news(self) -> list[str]:
         """Reminders that hold now and are not in what the model still reads."""
@@ -97,8 +105,9 @@ class Briefing:
         if system_prompt.PLANNING in last and not context.planning:
             situation += " Plan mode has ended."
         news = [] if situation in last and context.planning == (system_prompt.PLANNING in last) else [situation]
-        notes = [reminder(text, context.output_limit) for text in map(self._rule, self._nested_rules()) if text]
-        return [*(reminder(text, 5_000) for text in news), *(note for note in notes if note not in told)]
+        nested = filter(None, map(self._rule, self._nested_rules()))
+        notes = [reminder(text, context.output_limit, self._mask) for text in nested]
+        return [*(reminder(text, 5_000, mask_shapes) for text in news), *(note for note in notes if note not in told)]
 
     def note_work(self, calls: Iterable[Call]) -> None:
         """Rules apply from the moment that a call names a path under them."""
@@ -113,7 +122,7 @@ class Briefing:
     def _nested_rules(self) -> list[Path]:
         root, cwd = self._context.root, self._context.cwd
         if self._worked_in and self._deeper is None:
-            self._deeper = rules.deeper_folders({root, cwd if root in cwd.parents else root})
+            self._deeper = rules.deeper_folders(root, cwd)
         folders = {*rules.folders_down_to(root, cwd), *(self._worked_in & (self._deeper or set()))}
         return [path for folder in sorted(folders) for path in rules.rule_files(folder)]
 

@@ -1,12 +1,10 @@
 """Finds the files in which people write rules for agents."""
 
-import itertools
 import os
-from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-import rignore
+from index.common.listing import DEPENDENCIES, Listing
 
 SCAN_DEPTH = 3
 SCAN_FILES = 5_000
@@ -36,12 +34,16 @@ def folders_down_to(root: Path, cwd: Path) -> list[Path]:
     return [folder for folder in reversed((cwd, *cwd.parents)) if root in folder.parents]
 
 
-def deeper_folders(starts: Iterable[Path]) -> set[Path]:
-    """Unignored folders near these that hold rules."""
-    folders = set()
-    for start in starts:
-        with suppress(OSError):
-            paths = rignore.walk(start, max_depth=SCAN_DEPTH + 1, require_git=False)
-            names = (*_NAMES, _FALLBACK)
-            folders |= {path.parent for path in itertools.islice(paths, SCAN_FILES) if path.name.lower() in names}
+def deeper_folders(root: Path, cwd: Path) -> set[Path]:
+    """The project's folders that hold rules, near its root or near `cwd`."""
+    listing, folders = Listing(root, skipping=DEPENDENCIES), set()
+    for start in {root, cwd if root in cwd.parents else root}:
+        room = SCAN_FILES
+        for folder in listing.named(start):
+            if room <= 0 or len(Path(folder.prefix).parts) - len(start.parts) > SCAN_DEPTH:
+                break
+            names = [*folder.files, *folder.links]
+            room -= len(names) + 1
+            if any(name.lower() in (*_NAMES, _FALLBACK) for name in names):
+                folders.add(Path(folder.prefix))
     return folders

@@ -8,10 +8,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-import rignore
-
 from agent.guidance.reading import read_guide
 from index.common.errors import WtermError
+from index.common.listing import DEPENDENCIES, Listing
 from index.languages import language_of
 
 MOST_FILES = 20_000
@@ -59,9 +58,9 @@ def _commands(root: Path) -> Iterator[str]:
 
 def _layout(root: Path) -> list[str]:
     folders: dict[str, Counter[str]] = {}
-    for path in itertools.islice(rignore.walk(root, require_git=False), MOST_FILES):
-        top, *below = path.relative_to(root).parts or ("",)
-        if language := language_of(path.name):
+    for path in itertools.islice(Listing(root, skipping=DEPENDENCIES).paths(), MOST_FILES):
+        top, *below = path.split("/")
+        if not top.startswith(".") and (language := language_of(path)):
             folders.setdefault(f"{top}/" if below else "./", Counter())[language] += 1
     largest = sorted(folders, key=lambda folder: -folders[folder].total())[:12]
     return [

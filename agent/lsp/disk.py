@@ -2,13 +2,13 @@
 
 import asyncio
 import stat
+import threading
 import time
 from collections.abc import Collection
 from pathlib import Path
 
-import rignore
-
 from agent.lsp.table import ServerKind
+from index.common.listing import DEPENDENCIES, Listing
 
 CREATED, CHANGED, DELETED = 1, 2, 3
 
@@ -24,6 +24,7 @@ class Disk:
         self._names = {*_ALSO_WATCHED, *(Path(marker).name for marker in kind.root_markers)}
         self._stamps: dict[Path, tuple[int, int]] | None = None
         self._next_scan = 0.0
+        self._listing, self._walking = Listing(folder, skipping=DEPENDENCIES, remembers=True), threading.Lock()
 
     def files(self) -> list[Path]:
         return [path for path in self._stamps or () if self._kind.handles(path)]
@@ -47,17 +48,12 @@ class Disk:
         return {path: stamp for path in {*also, *self._walk()} if (stamp := _stamp(path))}
 
     def _walk(self) -> list[Path]:
-        found: list[Path] = []
-        walker = rignore.walk(self._folder, require_git=False, additional_ignores=["node_modules/"])
-        while True:
-            try:
-                path = next(walker)
-            except StopIteration:
-                return found
-            except OSError:  # an unreadable folder
-                continue
-            if path and (self._kind.handles(path) or path.name in self._names or path.is_dir()):
-                found.append(path)
+        with self._walking:  # a look that was cancelled may still be at it
+            self._listing.refresh()
+            folders = list(self._listing.walk())
+        paths = (Path(folder.prefix, name) for folder in folders for name in (*folder.files, *folder.links))
+        handled = [path for path in paths if self._kind.handles(path) or path.name in self._names]
+        return [*(Path(folder.prefix) for folder in folders), *handled]
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

@@ -1,4 +1,4 @@
-"""File name patterns as models write them, for glob and grep. ripgrep's own would bring ignored files back."""
+"""File name patterns as models write them, for glob and grep."""
 
 import re
 from collections.abc import Callable
@@ -21,10 +21,10 @@ def alternatives_of(pattern: str) -> list[str]:
     return [re.sub(r"(?<![^/])\*\*(?=[^/])", "**/*", one) for one in alternatives]  # src/**.py goes to any depth
 
 
-def matcher_of(alternatives: list[str], *, ignore_case: bool = False) -> Callable[[str], bool]:
+def matcher_of(alternatives: list[str], *, ignore_case: bool = False) -> Callable[[str], object]:
     from wcmatch import glob
 
     # Brackets are common in real names, such as app/[id]/page.tsx, so the plain reading counts too.
     plain = [alternative.replace("[", r"\[") for alternative in alternatives if "[" in alternative]
     flags = glob.GLOBSTAR | glob.DOTGLOB | (glob.IGNORECASE if ignore_case else glob.CASE)
-    return glob.compile(alternatives + plain, flags=flags).match
+    return re.compile("|".join(glob.translate(alternatives + plain, flags=flags)[0]) or "(?!)").match

@@ -1,5 +1,8 @@
 """The glob tool: files by name."""
 
+import asyncio
+import heapq
+from collections.abc import Callable
 from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
@@ -7,12 +10,13 @@ from pydantic import Field
 
 from agent.context import Context
 from agent.policy.needs import ReadPath
-from agent.running.ripgrep import ripgrep
+from agent.project_files import Listed, project_files, start_of
 from agent.running.wildcards import alternatives_of, matcher_of
 from agent.tools.base import Arguments, tool
+from index.common.left_out import Reason
+from index.common.listing import Folder
 
 MAX_SHOWN = 500
-MAX_COUNTED = 50_000
 
 
 class GlobArguments(Arguments):
@@ -43,19 +47,30 @@ async def glob(context: Context, arguments: GlobArguments) -> str:
     if not folder.is_dir():
         return f"No files match: there is no folder {context.label(folder)}."
     alternatives = alternatives_of(pattern)
-    matches, matches_in_any_case = matcher_of(alternatives), matcher_of(alternatives, ignore_case=True)
-    prefix, found, in_other_case = f"{folder}/".replace("//", "/"), list[str](), list[str]()
+    starts = [start for one in alternatives if (start := start_of(folder, one))]
+    listed = await context.service(project_files).under(
+        starts if len(starts) == len(alternatives) else [folder, *starts]
+    )
+    return await asyncio.to_thread(_answer, listed, folder, alternatives, context.label)
 
-    def take(path: str) -> bool:
-        if matches_in_any_case(below := path.removeprefix(prefix)):
-            (found if matches(below) else in_other_case).append(path)
-        return len(found) < MAX_COUNTED
 
-    whole = await ripgrep(["--files"], folder, b"\0", take)
-    shallowest = sorted(found, key=lambda path: (path.count("/"), path))[:MAX_SHOWN]
-    lines = sorted(map(context.label, shallowest))
-    if len(found) > MAX_SHOWN or not whole:
-        lines.append(f"[{len(lines)} of {'' if whole else 'at least '}{len(found):,} files. Narrow the pattern.]")
-    if not lines and (near := ", ".join(map(context.label, sorted(in_other_case)[:20]))):
-        return f"No files match. In other letter case there are: {near}"
-    return "\n".join(lines) or "No files match."
+def _answer(listed: Listed, folder: Path, alternatives: list[str], label: Callable[[str], str]) -> str:
+    prefix = f"{folder}/".replace("//", "/")
+
+    exact, any_case = matcher_of(alternatives), matcher_of(alternatives, ignore_case=True)
+    is_likely = matcher_of([one.rpartition("/")[2] for one in alternatives], ignore_case=True)
+
+    def matching(names_in: Callable[[Folder], list[str]], matches: Callable[[str], object] = exact) -> list[str]:
+        paths = (one.prefix + name for one in listed.folders for name in filter(is_likely, names_in(one)))
+        return [path for path in paths if matches(path.removeprefix(prefix))]
+
+    found = matching(lambda one: one.files)
+    left_out = dict.fromkeys(matching(lambda one: one.links), Reason.LINK)
+    lines = sorted(map(label, heapq.nsmallest(MAX_SHOWN, found, key=lambda path: (path.count("/"), path))))
+    if len(found) > MAX_SHOWN:
+        lines.append(f"[{len(lines)} of {len(found):,} files. Narrow the pattern.]")
+    if not lines:
+        left_out |= dict.fromkeys(matching(lambda one: one.ignored_files), Reason.IGNORED)
+        near = ", ".join(map(label, sorted(matching(lambda one: one.files, any_case))[:20]))
+        lines = [f"No files match. In other letter case there are: {near}" if near else "No files match."]
+    return "\n".join([*lines, *listed.note(left_out)])

@@ -1,19 +1,22 @@
 """The grep tool: lines that match a regular expression."""
 
+import asyncio
 import re
 from collections import defaultdict
+from collections.abc import Callable
 from pathlib import Path
 
 from pydantic import Field
 
 from agent.context import Context
-from agent.policy.masking import mask_secrets
+from agent.policy.masking import mask_shapes
 from agent.policy.needs import ReadPath
-from agent.running.ripgrep import ripgrep
-from agent.running.wildcards import alternatives_of, matcher_of
+from agent.project_files import project_files
+from agent.running.ripgrep import MAX_SECONDS, ripgrep
+from agent.running.selection import Selection
 from agent.tools.base import Arguments, tool
 from index.common.errors import WtermError
-from index.common.secret_files import is_secret, is_secret_place
+from index.common.left_out import Reason
 
 MAX_LINES = 400
 MAX_COLUMNS = 300
@@ -41,26 +44,35 @@ class GrepArguments(Arguments):
     lean=True,
 )
 async def grep(context: Context, arguments: GrepArguments) -> str:
-    """Find exact text or a regex in files, as path:line:text. Skips ignored, binary and secret files."""
+    """Find exact text or a regex in files, as path:line:text. Skips binary and secret files, and ignored ones unless
+    `path` names them."""
     place = context.resolve(arguments.path)
     if not place.is_dir() and not place.is_file():
         hint = " Wildcards belong in `glob`." if "*" in arguments.path else ""
         raise WtermError(f"{arguments.path} {'is no file or folder' if place.exists() else 'does not exist'}.{hint}")
     if "\0" in arguments.pattern + arguments.glob:
         raise WtermError("A pattern cannot hold a NUL character.")
-    globs = _globs(arguments.glob) if place.is_dir() else []
-    matches = _Matches(context, place, globs)
+    selection = Selection(context.root, place, arguments.glob if place.is_dir() else "")
+    listed = await context.service(project_files).under(selection.starts if place.is_dir() else [])
+    matches = _Matches(context, place, selection.searched_in(listed))
+    searching = ripgrep(
+        [*_options(arguments), *selection.options], selection.starts, selection.skipped(listed), matches.take
+    )
     try:
-        whole = await ripgrep([*_options(arguments), *_narrowing(globs)], place, b"\n", matches.take)
+        outcome, left_out = await asyncio.gather(searching, asyncio.to_thread(selection.left_out, listed))
     except WtermError as error:
         hint = "\nSet `literal` to search for the text as it is." if "regex" in str(error) else ""
         raise WtermError(f"{str(error).partition('Consider enabling')[0].strip()}{hint}") from None
+    left_out |= dict.fromkeys(filter(matches.is_searched, outcome.unreadable), Reason.UNREADABLE)
     lines = [line for _, found in sorted(matches.by_file.items()) for line in found]
-    if not whole:
-        lines.append("[Stopped early, so there may be more. Narrow the pattern, path or glob.]")
-    if not lines and r"\|" in arguments.pattern and not arguments.literal:
-        return r"No matches. `\|` is a plain bar here: write `a|b` for either."
-    return "\n".join(lines) or "No matches."
+    if matches.is_full or outcome.is_late:
+        why = f"after {MAX_SECONDS} s, out of time" if outcome.is_late else "early"
+        lines.append(f"[Stopped {why}, so there may be more. Narrow the pattern, path or glob.]")
+    if not lines:
+        left_out |= dict.fromkeys(selection.ignored(listed), Reason.IGNORED)
+        has_bar = r"\|" in arguments.pattern and not arguments.literal
+        lines = [r"No matches. `\|` is a plain bar here: write `a|b` for either." if has_bar else "No matches."]
+    return "\n".join([*lines, *listed.note(left_out)])
 
 
 def _options(arguments: GrepArguments) -> list[str]:
@@ -70,7 +82,6 @@ def _options(arguments: GrepArguments) -> list[str]:
         "--ignore-case": arguments.ignore_case,
         "--count": arguments.files_only,
         "--multiline": any_ending != pattern,
-        f"--glob={arguments.glob}": arguments.glob.startswith("!"),
     }
     return [
         *("--with-filename", "--line-number", "--column", "--no-heading", "--no-context-separator", "--crlf"),
@@ -80,27 +91,15 @@ def _options(arguments: GrepArguments) -> list[str]:
     ]
 
 
-def _globs(given: str) -> list[str]:
-    if not given or given.startswith("!"):
-        return []
-    listed = [given] if "{" in given else given.split(",")
-    globs = [one for part in listed for one in alternatives_of(part.strip())]
-    return [one.lstrip("/").removeprefix("./") if "/" in one else f"**/{one}" for one in globs]
-
-
-def _narrowing(globs: list[str]) -> list[str]:
-    """Spares ripgrep the files whose names rule them out. Unlike its globs, its types leave ignored files alone."""
-    names = [glob.rpartition("/")[2] for glob in globs]
-    plain = names and all(re.fullmatch(r"[\w*?.-]+", name) for name in names)
-    return [*(f"--type-add=wanted:{name}" for name in names), "--type=wanted"] if plain else []
-
-
 class _Matches:
-    def __init__(self, context: Context, place: Path, globs: list[str]) -> None:
+    def __init__(self, context: Context, place: Path, is_searched: Callable[[str], bool]) -> None:
         self.by_file: dict[str, list[str]] = defaultdict(list)
-        self._context, self._place = context, place
-        self._is_wanted = matcher_of(globs) if globs else None
+        self._context, self._place, self.is_searched = context, place, is_searched
         self._lines = self._characters = 0
+
+    @property
+    def is_full(self) -> bool:
+        return self._lines > MAX_LINES or self._characters > self._context.output_limit * 0.8
 
     def take(self, record: str) -> bool:
         parts = _RECORD.fullmatch(record)
@@ -109,15 +108,12 @@ class _Matches:
                 self.by_file[""].append(f"{self._context.label(self._place)} is a binary file that matches.")
             return True
         path, number, column, mark, text = parts.groups()
+        if not self.is_searched(path):
+            return True
         label = self._context.label(path)
-        if self._is_wanted and not any(map(self._is_wanted, (label, path.removeprefix(f"{self._place}/")))):
-            return True
-        # Even saying that a secret file matched would let its content be guessed. One asked for by name was approved.
-        if is_secret(path) and not is_secret_place(self._place):
-            return True
         line = f"{label}{mark}{number}{mark}{_around(text, int(column or 1))}" if mark else f"{label} ({number})"
         self._lines, self._characters = self._lines + 1, self._characters + len(line)
-        if self._lines > MAX_LINES or self._characters > self._context.output_limit * 0.8:
+        if self.is_full:
             return False
         self.by_file[label].append(line)
         return True
@@ -128,7 +124,7 @@ def _around(line: str, column: int) -> str:
     raw = line.encode(errors="surrogateescape")
     if len(line) <= MAX_COLUMNS:
         return raw.decode(errors="replace")
-    before, text = (mask_secrets(part.decode(errors="replace")) for part in (raw[:column], raw))
+    before, text = (mask_shapes(part.decode(errors="replace")) for part in (raw[:column], raw))
     start = max(0, min(len(before) - MAX_COLUMNS // 3, len(text) - MAX_COLUMNS))
     end = start + MAX_COLUMNS
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")

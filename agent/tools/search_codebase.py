@@ -1,5 +1,6 @@
 """Search of the project's index."""
 
+import asyncio
 from pathlib import Path
 
 from pydantic import Field
@@ -11,6 +12,7 @@ from agent.tools.base import Arguments, tool
 from index.common.errors import WtermError
 from index.common.project import git_root
 from index.messages import Hit
+from index.tree.scan import index_listing
 
 RESULTS = 10
 PATIENCE_SECONDS = 60
@@ -49,6 +51,9 @@ async def search_codebase(context: Context, arguments: SearchCodebase) -> str:
     hits = await client.search(arguments.query, RESULTS, parts, PATIENCE_SECONDS, under)
     status = await client.status()
     blocks = [_block(context.label(root / hit.path), hit) for hit in hits] or ["No matches."]
+    if not hits and under and await asyncio.to_thread(lambda: index_listing(root).ignores(folder)):
+        return f"{context.label(folder)} is ignored, so it is not in the index. Give it to grep or glob as the path."
+    blocks += filter(None, [await client.left_out(parts, under)])
     if status.phase in ("scanning", "indexing"):
         blocks.append(f"The index is still being updated ({status.summary}), so some code may be missing.")
     elif status.phase == "failed":

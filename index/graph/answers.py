@@ -3,7 +3,7 @@
 import difflib
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -13,9 +13,11 @@ import apsw
 import msgspec
 
 from index.common.errors import WtermError
+from index.common.left_out import Reason, describe_left_out
 from index.graph import store
 from index.graph.edges import Edge, Edges
 from index.graph.facts import TYPE_KINDS
+from index.graph.gaps import gaps_naming, gaps_under
 from index.graph.modules import Modules
 from index.graph.protocol import GraphAnswer, GraphQuery, Place
 from index.graph.snapshot import Definition, File, Snapshot
@@ -30,18 +32,18 @@ _TEST_PATH = re.compile(
 )
 
 
-def answer(db: apsw.Connection, root: Path, params: dict[str, Any]) -> Any:
+def answer(db: apsw.Connection, root: Path, params: dict[str, Any], unindexed: Mapping[str, Reason]) -> Any:
     """A `GraphAnswer` for a `GraphQuery`, both as JSON values."""
     try:
         query = msgspec.convert(params, GraphQuery)
     except msgspec.ValidationError as error:
         raise WtermError(f"That is no graph query: {error}") from None
-    return msgspec.to_builtins(_Answerer(Snapshot(db, root), query).answer())
+    return msgspec.to_builtins(_Answerer(Snapshot(db, root), query, unindexed).answer())
 
 
 class _Answerer:
-    def __init__(self, snapshot: Snapshot, query: GraphQuery) -> None:
-        self._snapshot, self._query = snapshot, query
+    def __init__(self, snapshot: Snapshot, query: GraphQuery, unindexed: Mapping[str, Reason]) -> None:
+        self._snapshot, self._query, self._unindexed = snapshot, query, unindexed
         self._edges = Edges(snapshot, follows_values=query.relation == "impact")
         self._lines = cache(self._read_lines)
 
@@ -68,7 +70,21 @@ class _Answerer:
             tuple(dict.fromkeys(filter(None, (entry.module for entry in imports if not query.symbol)))),
             tuple(outside)[:MAX_PLACES],
             truncated=truncated or self._edges.left_some_out or len(subjects) > MAX_SUBJECTS,
+            left_out=describe_left_out(self._gaps(subjects, found)),
         )
+
+    def _gaps(self, subjects: list[Definition], places: tuple[Place, ...]) -> dict[str, Reason]:
+        query, snapshot = self._query, self._snapshot
+        if query.lines:  # the review wants only the callers
+            return {}
+        is_inward = query.relation in ("callers", "impact")
+        gaps = gaps_under(snapshot, self._unindexed, "" if is_inward else query.path)
+        if not is_inward and not query.symbol:
+            return gaps
+        names = {subject.symbol.name for subject in subjects}
+        if query.relation == "impact":
+            names |= {place.symbol.rpartition(".")[2] for place in places if place.symbol and not place.is_test}
+        return gaps_naming(snapshot, gaps, names, {subject.file.family for subject in subjects}) if names else {}
 
     def _subjects(self) -> Iterator[Definition]:
         query = self._query
@@ -77,9 +93,9 @@ class _Answerer:
             return
         paths = store.paths_under(self._snapshot.db, query.path, MAX_SUBJECTS + 1)
         if not paths and not query.lines:
-            raise WtermError(
-                f"The graph has no code at {query.path or '.'}: it is missing, ignored or in another language."
-            )
+            why = describe_left_out(gaps_under(self._snapshot, self._unindexed, query.path))
+            why = why or "It is missing, ignored or in another language."
+            raise WtermError(f"The graph has no code at {query.path or '.'}. {why}")
         for file in map(self._snapshot.file, paths):
             if query.lines:
                 yield from _touched(file, query.lines)
@@ -103,6 +119,8 @@ class _Answerer:
             hint = " There is " + ", ".join(f"{one.qualified} in {one.file.path}" for one in others[:5]) + "."
         elif near := difflib.get_close_matches(name, [one.name for one in self._snapshot.file(place).symbols], 3):
             hint = f" Did you mean {' or '.join(near)}?"
+        gaps = gaps_naming(self._snapshot, gaps_under(self._snapshot, self._unindexed, place), [name], ())
+        hint += f" {describe_left_out(gaps)}" if gaps else ""
         raise WtermError(f"No symbol named {text} is defined in {place or 'this project'}.{hint}")
 
     def _with_members(self, subject: Definition) -> list[Definition]:

@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
+from index.common.listing import ancestors
 from index.graph import store
 from index.graph.facts import Call
 from index.graph.resolver import SUPER, Resolver, Targets
 from index.graph.snapshot import Definition, File, Snapshot
-from index.tree.scan import ancestors
 
 MAX_ALIASES = 50
 MAX_CALLS_IN_VAIN = 3_000  # of one name, in files that hold no certain caller

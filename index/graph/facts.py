@@ -21,6 +21,7 @@ from tree_sitter import Language, Node, Query, QueryCursor, Tree
 
 from index.graph.comments import comment_above, docstring, is_marked_test
 from index.graph.imports import Import, read_imports
+from index.languages import garbled_words
 
 TYPE_KINDS = frozenset({"class", "struct", "interface", "trait", "enum", "type", "impl"})
 MAX_NAME_BYTES = 200
@@ -72,6 +73,7 @@ class FileFacts(Struct, array_like=True):
     bases: list[Call] = []
     variables: list[tuple[int, str, str]] = []  # scope, name, and one of `Type`, `maker()`, `=other` or nothing
     passed: list[Call] = []  # only names that this file defines as functions, or imports
+    garbled: list[str] = []  # words that a syntax error hides
 
     def qualified(self, index: int) -> str:
         """A symbol's name with those around it, as in `Class.method`."""
@@ -89,14 +91,15 @@ Captures = dict[str, list[Node]]
 
 
 @cache
-def _query(name: str, language: Language) -> Query | None:
-    files = [Path(__file__).with_name("queries") / f"{part}.scm" for part in _QUERY_FILES.get(name, (name,))]
+def _query(name: str, language: Language, is_component: bool) -> Query | None:
+    parts = _QUERY_FILES.get(name, (name,)) + ("component",) * is_component
+    files = [Path(__file__).with_name("queries") / f"{part}.scm" for part in parts]
     return Query(language, "".join(file.read_text() for file in files)) if files[0].is_file() else None
 
 
-def extract(language: str, tree: Tree, source: bytes) -> FileFacts:
+def extract(language: str, tree: Tree, source: bytes, is_component: bool = False) -> FileFacts:
     """The facts of a parsed file. A language with no query has none."""
-    query = _query(language, tree.language)
+    query = _query(language, tree.language, is_component)
     if query is None:
         return FileFacts()
     cursor = QueryCursor(query)
@@ -111,6 +114,7 @@ def extract(language: str, tree: Tree, source: bytes) -> FileFacts:
     reader = _Reader(language, source)
     reader.read_definitions([captures for _, captures in definitions.values()])
     reader.read_uses(uses, definitions)
+    reader.facts.garbled = [word.decode() for word in garbled_words(tree.root_node, source)]
     return reader.facts
 
 

@@ -36,3 +36,4 @@ class GraphAnswer(Struct, frozen=True):
     imports: tuple[str, ...] = ()
     outside: tuple[str, ...] = ()  # callees that the project does not define
     truncated: bool = False
+    left_out: str = ""  # a line on the files that could bear on this answer, and that the graph lacks

@@ -11,15 +11,14 @@ import apsw
 from index.graph import store
 from index.graph.facts import FileFacts, Symbol
 from index.graph.imports import Import
-
-_FAMILIES = {"typescript": "javascript", "tsx": "javascript", "cpp": "c", "kotlin": "java"}
+from index.languages import family_of
 
 
 class File:
     def __init__(self, db: apsw.Connection, path: str) -> None:
         self._db, facts = db, store.load(db, path, "outline")
         self.path, self.facts, self.symbols, self.language = path, facts, facts.symbols, facts.language
-        self.family = _FAMILIES.get(facts.language, facts.language)  # languages that call each other share one
+        self.family = family_of(facts.language)
 
     @cached_property
     def imports(self) -> dict[str, list[Import]]:

@@ -13,19 +13,21 @@ from zlib import crc32
 import apsw
 import msgspec
 
+from index.common.left_out import Reason
 from index.graph.facts import FileFacts
 
-VERSION = 2
+VERSION = 3
 
 SCHEMA = """
 CREATE TABLE graph_files (
     id INTEGER PRIMARY KEY, path BLOB NOT NULL UNIQUE, outline BLOB NOT NULL, uses BLOB NOT NULL
 );
+CREATE TABLE graph_gaps (id INTEGER PRIMARY KEY, path TEXT NOT NULL, reason TEXT NOT NULL);
 CREATE VIRTUAL TABLE graph_names USING fts5(names, content='', contentless_delete=1, detail=none, tokenize=ascii);
 """
 
 # What a file can have to do with a name. It OWNS `Type.member`, and MENTIONS what may be a type.
-DEFINES, OWNS, USES, MENTIONS, STEM, FOLDER = "d", "o", "u", "m", "s", "f"
+DEFINES, OWNS, USES, MENTIONS, STEM, FOLDER, GARBLED = "d", "o", "u", "m", "s", "f", "g"
 
 _WORD = re.compile(r"\w+")
 _decode = msgspec.msgpack.Decoder(FileFacts).decode
@@ -61,6 +63,7 @@ def _names(path: str, facts: FileFacts) -> dict[str, set[str]]:
         OWNS: {f"{symbol.owner}.{symbol.name}" for symbol in facts.symbols if symbol.owner},
         USES: {call.name for call in (*facts.calls, *facts.bases, *facts.passed)} | imported,
         MENTIONS: {*_WORD.findall(" ".join(typed)), *imported, *(base.name for base in facts.bases)},
+        GARBLED: set(facts.garbled),
         STEM: {stem(path)},
         FOLDER: {posixpath.basename(posixpath.dirname(path))},
     }
@@ -68,7 +71,7 @@ def _names(path: str, facts: FileFacts) -> dict[str, set[str]]:
 
 def encoded(path: str, facts: FileFacts) -> Encoded:
     tokens = [_token(role, name) for role, names in _names(path, facts).items() for name in names]
-    outline = msgspec.structs.replace(facts, calls=[], variables=[], passed=[])
+    outline = msgspec.structs.replace(facts, calls=[], variables=[], passed=[], garbled=[])
     uses = FileFacts(calls=facts.calls, variables=facts.variables, passed=facts.passed)
     return Encoded(_raw(path), msgspec.msgpack.encode(outline), msgspec.msgpack.encode(uses), " ".join(tokens))
 
@@ -80,10 +83,20 @@ def save(db: apsw.Connection, files: Mapping[int, Encoded]) -> None:
     db.executemany("INSERT INTO graph_names (rowid, names) VALUES (?, ?)", tokens)
 
 
+def save_gap(db: apsw.Connection, file_id: int, path: str, reason: Reason) -> None:
+    db.execute("INSERT INTO graph_gaps VALUES (?, ?, ?)", (file_id, path, reason.name))
+
+
+def gaps(db: apsw.Connection) -> dict[str, Reason]:
+    """The indexed files whose code the graph lacks."""
+    return {path: Reason[name] for path, name in db.execute("SELECT path, reason FROM graph_gaps")}
+
+
 def forget(db: apsw.Connection, file_ids: Iterable[int]) -> None:
     rows = [(number,) for number in file_ids]
     db.executemany("DELETE FROM graph_files WHERE id = ?", rows)
     db.executemany("DELETE FROM graph_names WHERE rowid = ?", rows)
+    db.executemany("DELETE FROM graph_gaps WHERE id = ?", rows)
 
 
 def load(db: apsw.Connection, path: str, part: Literal["outline", "uses"]) -> FileFacts:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from itertools import groupby
 
+from index.components import component_kind
 from index.graph.protocol import GraphAnswer, GraphQuery, Place
 
 MAX_SUBJECTS_NAMED = 8
@@ -21,7 +22,9 @@ def describe(query: GraphQuery, answer: GraphAnswer) -> str:
     lines = list(writers[query.relation](answer))
     if answer.truncated:
         lines.append("[There may be more. Narrow it with a qualified symbol or a path.]")
-    return "\n".join(lines) or "No symbols."
+    if query.relation in ("callers", "impact") and not query.symbol and component_kind(query.path):
+        lines.append("[A component's use as a tag is no call. To find those, grep for its name.]")
+    return "\n".join(filter(None, [*(lines or ["No symbols."]), answer.left_out]))
 
 
 def _name(place: Place) -> str:

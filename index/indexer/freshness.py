@@ -10,6 +10,7 @@ from pathlib import Path
 import apsw
 
 from index.common.errors import WtermError
+from index.common.left_out import Reason
 from index.indexer.board import Board
 from index.settings import IndexSettings
 from index.store.database import DAMAGE, Store, totals
@@ -23,6 +24,7 @@ DEBOUNCE_SECONDS = 0.2
 _LONGEST_DEBOUNCE = 10  # times that
 RESCAN_SECONDS = 20 * 60
 RETRY_SECONDS = 15
+_GIT_CHECK_SECONDS = 10
 _CHEAP_SCAN_SECONDS = 0.05
 _FLOOD = 1_000
 
@@ -58,6 +60,10 @@ class Freshness:
         if self.has_drafts():
             raise WtermError(self._draft_failure)
 
+    @property
+    def left_out(self) -> dict[str, Reason]:
+        return self._updater.left_out
+
     def has_drafts(self) -> bool:
         with self._store.reading() as db:
             return totals(db).drafts > 0
@@ -72,7 +78,7 @@ class Freshness:
                 rest = min(2 * rest, RESCAN_SECONDS)
             else:
                 rest = RETRY_SECONDS
-                await self._news(self._scanned_at + RESCAN_SECONDS - time.monotonic())
+                await self._news(min(self._scanned_at + RESCAN_SECONDS - time.monotonic(), _GIT_CHECK_SECONDS))
                 await self._quiet()
             if time.monotonic() - self._scanned_at >= RESCAN_SECONDS:
                 self._pending.rescan()
@@ -124,7 +130,9 @@ class Freshness:
             await asyncio.wait([self._running])
         if not (self._running and self._is_updating()):
             self._take_news()
-            if not self._pending:
+            if self._updater.is_behind_git():
+                self._exceeded_limit = 0
+            elif not self._pending:
                 return
             if self._exceeded_limit == self.settings.max_files:
                 raise WtermError(self._pending_failure)

@@ -9,11 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from index.common.errors import WtermError
+from index.common.left_out import describe_left_out
 from index.graph.answers import answer
 from index.indexer.board import Board
 from index.indexer.freshness import Freshness
 from index.indexer.meaning import Meaning
 from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, Search
+from index.search.candidates import path_filter
 from index.search.searching import search
 from index.store.database import Store
 
@@ -70,10 +72,14 @@ class Project:
             hits, _ = await asyncio.to_thread(search, self._store, self._root, request, embedded)
         return hits
 
+    def left_out(self, request: Search) -> str:
+        is_wanted = path_filter(request)
+        return describe_left_out({path: why for path, why in self._freshness.left_out.items() if is_wanted(path)})
+
     async def graph(self, params: dict[str, Any]) -> Any:
         def ask() -> Any:
             with self._store.reading() as db:
-                return answer(db, self._root, params)
+                return answer(db, self._root, params, self._freshness.left_out)
 
         await self.flush()
         try:

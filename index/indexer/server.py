@@ -121,6 +121,8 @@ class _Server:
                 return status(project)
             case "search", Project() as project:
                 return await project.search(msgspec.convert(params, Search))
+            case "left_out", Project() as project:
+                return project.left_out(msgspec.convert(params, Search))
             case "graph", Project() as project:
                 return await project.graph(params)
             case _:

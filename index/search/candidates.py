@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -46,10 +47,15 @@ def files_within(db: apsw.Connection, request: Search) -> Ids | None:
     """The files to which a search is limited, if it is."""
     if not (request.partial_paths or request.folder):
         return None
-    parts = ["" if part == "." else _folded(part.removeprefix("./")) for part in request.partial_paths]
-    wanted = re.compile("|".join(map(re.escape, parts)))
+    is_wanted = path_filter(request)
     rows = db.execute("SELECT id, path FROM files WHERE instr(path, ?) = 1", (request.folder and f"{request.folder}/",))
-    return np.array([number for number, path in rows if wanted.search(_folded(f"/{path}"))], np.int64)
+    return np.array([number for number, path in rows if is_wanted(path)], np.int64)
+
+
+def path_filter(request: Search) -> Callable[[str], bool]:
+    parts = ["" if part == "." else _folded(part.removeprefix("./")) for part in request.partial_paths]
+    wanted, folder = re.compile("|".join(map(re.escape, parts))), request.folder and f"{request.folder}/"
+    return lambda path: path.startswith(folder) and bool(wanted.search(_folded(f"/{path}")))
 
 
 def _folded(path: str) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import apsw
 
+from index.common.stamps import stamp_of
 from index.fragments import MAX_BYTES, Fragment, fragment_text
 from index.graph.store import enclosing
 from index.messages import Hit, Search
@@ -88,7 +89,7 @@ def _read(db: apsw.Connection, root: Path, run: _Run) -> bytes | None:
     start, end = run.fragments[0].start_byte, run.fragments[-1].end_byte
     try:
         with scan.opened(root, run.path) as file:
-            if scan.stamp_of(os.fstat(file.fileno())) != stamp:
+            if stamp_of(os.fstat(file.fileno())) != stamp:
                 # Its times say nothing sure, and a fragment may be intact and yet on other lines.
                 source = os.pread(file.fileno(), scan.MAX_FILE_BYTES + 1, 0)
                 return source[start:end] if sha256(source).digest() == content_hash else None

@@ -67,6 +67,8 @@ def add(db: apsw.Connection, batch: Batch) -> None:
             unembedded += [(number, fragment.hash) for number, fragment in enumerate(analysis.fragments, first)]
         if analysis.facts:
             facts[file_id] = analysis.facts
+        if analysis.gap:
+            graph.save_gap(db, file_id, path, analysis.gap)
     db.executemany("INSERT INTO fragments VALUES (?, ?, ?, ?, ?, ?)", fragments)
     db.executemany("INSERT INTO unembedded VALUES (?, ?)", unembedded)
     db.executemany("INSERT INTO words (rowid, tokens) VALUES (?, ?)", words)

@@ -66,7 +66,8 @@ def find_matches(pattern: Pattern, trees: Trees) -> list[Match]:
         found = {(match.start, match.end): match for match in _Matcher(pattern, trees).search()}
     except RecursionError:
         raise PatternError("The pattern is too long or too deeply nested to match.") from None
-    return sorted(found.values(), key=lambda match: (match.start, -match.end))
+    matches = [match for span, match in found.items() if not trees.scripts or trees.scripts.holds(*span)]
+    return sorted(matches, key=lambda match: (match.start, -match.end))
 
 
 class _Matcher:

@@ -9,15 +9,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from index.common.errors import WtermError
-from index.common.project import git_root
-from index.languages import is_too_deep, language_named, language_of
+from index.common.left_out import Reason, describe_left_out
+from index.components import GRAMMARS, KINDS, Scripts, component_kind, scripts_of
+from index.languages import embedded_language_of, family_of, garbled_words, is_too_deep, language_named, language_of
 from index.structural.matching import Match, find_matches, may_match
-from index.structural.patterns import PatternError, compile_pattern
+from index.structural.patterns import Pattern, PatternError, compile_pattern
 from index.structural.protocol import Found
 from index.structural.rewriting import compile_template, rewrite
 from index.structural.soundness import new_error_line
 from index.structural.trees import Trees
-from index.tree.scan import MAX_FILE_BYTES, read, scan
+from index.tree.scan import MAX_FILE_BYTES, index_listing, read, scan_folders, why_unread
 
 MAX_FILES = 500_000
 MAX_TEXT_BYTES = 10_000
@@ -39,18 +40,30 @@ class Search:
         self, root: Path, place: Path, pattern: str, language: str | None, stop: threading.Event | None = None
     ) -> None:
         self._root, self._stop = root, stop or threading.Event()
-        wanted = language_named(language) if language is not None else None
-        self._patterns = {wanted: compile_pattern(pattern, wanted)} if wanted else {}
-        files = _files(root, place, wanted)
+        self._left_out: dict[Path | str, Reason] = {}
+        self._unparsable: list[Path] = []  # templates and notebooks that hold the language
+        kind = component_kind(f".{language.strip()}") if language else None
+        wanted = kind or (language_named(language) if language is not None else None)
+        self.files = self._files(place, wanted)
+        self._patterns = {wanted: compile_pattern(pattern, wanted)} if wanted and not kind else {}
+        grammars = {one for _, own in self.files for one in (GRAMMARS if own in KINDS else [own])}
         errors = []
-        for grammar in sorted({grammar for _, grammar in files} - self._patterns.keys()):
+        for grammar in sorted(grammars - self._patterns.keys()):
             try:
                 self._patterns[grammar] = compile_pattern(pattern, grammar)
             except PatternError as error:
                 errors.append(error)
         if errors and not self._patterns:
             raise errors[0]
-        self.files = [(path, grammar) for path, grammar in files if grammar in self._patterns]
+        has_scripts = not self._patterns.keys().isdisjoint(GRAMMARS)
+        self.files = [
+            (path, own) for path, own in self.files if own in self._patterns or (own in KINDS and has_scripts)
+        ]
+
+    @property
+    def left_out(self) -> str:
+        """A line on the files that the search did not cover, or nothing. Ask once it has run."""
+        return describe_left_out({self._label(path): reason for path, reason in self._left_out.items()})
 
     def matches(self) -> Iterator[Found]:
         for path, trees, matches in self._matched():
@@ -73,10 +86,34 @@ class Search:
                 )
         return rewrites
 
+    def _files(self, place: Path, wanted: str | None) -> list[tuple[Path, str]]:
+        """Each with its grammar, or its kind of component."""
+        if place.is_file():
+            if place.stat().st_size > MAX_FILE_BYTES:
+                raise WtermError(f"{place.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+            if not (grammar := _grammar_for(place.name, wanted) or wanted):
+                raise WtermError(f"Name the language of {place.name}.")
+            return [(place, grammar)]
+        if not place.is_dir():
+            raise WtermError(f"{place} {'is no file or folder' if place.exists() else 'does not exist'}.")
+        paths, left_out = scan_folders(self._root, index_listing(self._root).named(place), MAX_FILES)
+        self._left_out |= {path: why for path, why in left_out.items() if path[-1] == "/" or _grammar_for(path, wanted)}
+        for path in paths:
+            if (held := embedded_language_of(path)) and (wanted is None or family_of(wanted) == held):
+                self._unparsable.append(self._root / path)
+        return [(self._root / path, grammar) for path in sorted(paths) if (grammar := _grammar_for(path, wanted))]
+
     def _matched(self) -> Iterator[tuple[Path, Trees, list[Match]]]:
         for path, trees in self._parsed():
-            if matches := find_matches(self._patterns[trees.language], trees):
+            pattern = self._patterns[trees.language]
+            if trees.root.has_error and _is_garbled(pattern, trees):
+                self._left_out[path] = Reason.PARTLY_PARSED
+            if matches := find_matches(pattern, trees):
                 yield path, trees, matches
+        for path in self._unparsable:
+            content = read(path.parent, path.name)
+            if content and any(may_match(pattern, content.source) for pattern in self._patterns.values()):
+                self._left_out[path] = Reason.NO_GRAMMAR
 
     def _parsed(self) -> Iterator[tuple[Path, Trees]]:
         """Parsing releases the GIL, so it runs ahead in threads, but never so far that trees pile up."""
@@ -85,18 +122,34 @@ class Search:
             for path, grammar in self.files:
                 if self._stop.is_set():
                     raise WtermError("The search was cancelled.")
-                content = read(path.parent, path.name)
-                if content and may_match(self._patterns[grammar], content.source) and b"\0" not in content.source:
-                    if is_too_deep(grammar, content.source):
-                        raise WtermError(f"{self._label(path)} is nested too deeply to parse. Search another path.")
-                    running.append((path, pool.submit(Trees, grammar, content.source)))
+                if parsable := self._parsable(path, grammar):
+                    running.append((path, pool.submit(Trees, *parsable)))
                 if len(running) > 4 * WORKERS:
                     first, parsing = running.popleft()
                     yield first, parsing.result()
             yield from ((path, parsing.result()) for path, parsing in running)
 
-    def _label(self, path: Path) -> str:
-        return str(path.relative_to(self._root) if path.is_relative_to(self._root) else path)
+    def _parsable(self, path: Path, grammar: str) -> tuple[str, bytes, Scripts | None] | None:
+        """None for a file that cannot match, or that is left out."""
+        if not (content := read(path.parent, path.name)):
+            self._left_out[path] = why_unread(path.parent, path.name)
+            return None
+        source, is_component = content.source, grammar in KINDS
+        patterns = [self._patterns[one] for one in (GRAMMARS if is_component else [grammar]) if one in self._patterns]
+        if not any(may_match(pattern, source) for pattern in patterns):
+            return None
+        if b"\0" in source or is_too_deep(grammar, source):
+            self._left_out[path] = Reason.BINARY if b"\0" in source else Reason.TOO_DEEP
+            return None
+        if not is_component:
+            return grammar, source, None
+        scripts = scripts_of(grammar, source)
+        if scripts.foreign and may_match(patterns[0], scripts.foreign):
+            self._left_out[path] = Reason.PARTLY_PARSED
+        return (scripts.language, source, scripts) if scripts.language in self._patterns else None
+
+    def _label(self, path: Path | str) -> str:
+        return str(path).removeprefix(f"{self._root}/")
 
     def _describe(self, path: Path, trees: Trees, matches: list[Match]) -> list[Found]:
         source, label, found = trees.source, self._label(path), []
@@ -122,6 +175,8 @@ class Search:
 
 
 def _grammar_for(path: str, wanted: str | None) -> str | None:
+    if kind := component_kind(path):
+        return kind if wanted in (None, kind, *GRAMMARS) else None
     own = language_of(path)
     if wanted is None:
         return own if own != "markdown" else None
@@ -130,15 +185,7 @@ def _grammar_for(path: str, wanted: str | None) -> str | None:
     return own if own == wanted or {own, wanted} == {"typescript", "tsx"} else None
 
 
-def _files(root: Path, place: Path, wanted: str | None) -> list[tuple[Path, str]]:
-    if place.is_file():
-        if place.stat().st_size > MAX_FILE_BYTES:
-            raise WtermError(f"{place.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
-        if not (grammar := _grammar_for(place.name, wanted) or wanted):
-            raise WtermError(f"Name the language of {place.name}.")
-        return [(place, grammar)]
-    if not place.is_dir():
-        raise WtermError(f"{place} {'is no file or folder' if place.exists() else 'does not exist'}.")
-    base = root if place.is_relative_to(root) else git_root(place) or place
-    paths = scan(base, [place.relative_to(base).as_posix() if place != base else ""], MAX_FILES)
-    return [(base / path, grammar) for path in sorted(paths) if (grammar := _grammar_for(path, wanted))]
+def _is_garbled(pattern: Pattern, trees: Trees) -> bool:
+    """Whether a syntax error may hide a match."""
+    words = {literal for literal in pattern.literals if literal.replace(b"_", b"a").isalnum()}
+    return not words.isdisjoint(garbled_words(trees.root, trees.source))

@@ -3,7 +3,9 @@
 import ast
 import warnings
 from collections import Counter
+from itertools import takewhile, zip_longest
 
+from index.components import scripts_of
 from index.structural.trees import Trees
 
 
@@ -11,7 +13,14 @@ def new_error_line(before: Trees, source: bytes) -> int | None:
     """The line of a syntax error that the new source has and the old had not."""
     if before.language == "python" and _python_error_line(before.source) is None:
         return _python_error_line(source)  # the grammar forgives bad indentation and empty blocks; Python does not
-    old, new = _errors(before), _errors(Trees(before.language, source))
+    scripts = before.scripts and scripts_of(before.scripts.kind, source)
+    if before.scripts and scripts:  # a quote or a `</script>` in the new code would end it early
+        pieces = zip_longest(before.scripts.markup(before.source), scripts.markup(source), fillvalue=b"")
+        for at, (was, now) in enumerate(pieces):
+            if was != now:
+                same = takewhile(lambda pair: pair[0] == pair[1], zip(was, now, strict=False))
+                return source.count(b"\n", 0, (scripts.spans[at - 1][1] if at else 0) + len(list(same))) + 1
+    old, new = _errors(before), _errors(Trees(before.language, source, scripts))
     if len(new) <= len(old):
         return None
     known = Counter(text for _, text in old)

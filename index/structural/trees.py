@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
+from index.components import Scripts
 from index.languages import parse
 from index.structural import dart
 from index.structural.nodes import Group, Syntax, is_comment
@@ -39,11 +40,11 @@ def _layout(language: str, kind: str) -> frozenset[str]:
 
 
 class Trees:
-    """One parsed source."""
+    """One parsed source. Of a component, such as a Vue file, only its `scripts` are."""
 
-    def __init__(self, language: str, source: bytes) -> None:
-        self.language, self.source = language, source
-        self.root = parse(language, source).root_node
+    def __init__(self, language: str, source: bytes, scripts: Scripts | None = None) -> None:
+        self.language, self.source, self.scripts = language, source, scripts
+        self.root = parse(language, scripts.text if scripts else source).root_node
         self._macro_arguments: dict[int, Sequence[Syntax]] = {}
 
     def text(self, node: Syntax) -> bytes:

@@ -34,7 +34,5 @@ class Changes:
 
     def _follow_rules(self, path: str) -> None:
         folder, _, name = path.rpartition("/")
-        if path == ".git/info/exclude":
-            self.rescan()
-        elif name in IGNORE_FILES or name == ".git":
+        if name in IGNORE_FILES or name == ".git":
             self.upsert(folder)

@@ -8,8 +8,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
+from index.common.listing import ancestors
 from index.tree.changes import Changes
-from index.tree.scan import NEVER_INDEXED, ancestors
+from index.tree.scan import NEVER_INDEXED
 
 
 class Watcher(Protocol):
@@ -82,8 +83,6 @@ class InotifyWatcher:
         self._watches.pop(self._folders.get(watch, folder), None)  # it has moved here
         self._folders[watch], self._watches[folder] = folder, watch
         self._unconfirmed.discard(folder)
-        if not folder:
-            self.watch(".git/info")
 
     def forget_under(self, places: set[str]) -> None:
         # Their watches stay until the next `take`, so that those which the scan confirms never lapse.
@@ -160,7 +159,7 @@ class RecursiveWatcher:
                     for _, full_path in events:  # in no order, so the disk must say whether each is there
                         # By depth, since the system spells the root as it is on disk, perhaps in another case.
                         names = Path(full_path).parts[len(self._root.parts) :]
-                        if names and (NEVER_INDEXED.isdisjoint(names) or names == (".git", "info", "exclude")):
+                        if names and NEVER_INDEXED.isdisjoint(names):
                             self._changes.upsert("/".join(names))
                     if self._changes and not had_news:
                         os.write(self._bell, b"!")

@@ -27,10 +27,10 @@ def test_a_warm_start_reads_no_file_and_a_change_reads_one(project, indexed, mon
     read = []
     monkeypatch.setattr(scan, "read", lambda root, path, real=scan.read: read.append(path) or real(root, path))
     index = Index(project, first.store.path.parent).update()
-    assert (set(read) - scan.IGNORE_FILES, index.root_hash) == (set(), first.root_hash)
+    assert (read, index.root_hash) == ([], first.root_hash)
     write_files(project, {"src/3.py": "longer = 3"})
     index.update()
-    assert set(read) - scan.IGNORE_FILES == {"src/3.py"}
+    assert read == ["src/3.py"]
 
 
 def test_an_edit_that_keeps_size_and_mtime_is_found(project, indexed):

@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
         paths.add(found.path)
         print(msgspec.json.encode(found).decode() if arguments.json else visible(describe_match(found)))
     summary = f"{counted(total, 'match')} in {counted(len(paths), 'file')}"
-    print(f"{summary}, of {len(search.files):,} searched.", file=sys.stderr)
+    print(f"{summary}, of {len(search.files):,} searched. {search.left_out}".strip(), file=sys.stderr)
     return 0
 
 
@@ -49,7 +49,7 @@ def _rewrite(search: Search, root: Path, arguments: argparse.Namespace) -> int:
 
     rewrites = search.rewrites(arguments.rewrite)
     if not rewrites:
-        print("No matches to change.", file=sys.stderr)
+        print(f"No matches to change. {search.left_out}".strip(), file=sys.stderr)
         return 1
     files = tuple(FileChange(str(rewrite.path), rewrite.before, rewrite.after) for rewrite in rewrites)
     changes = ChangeSet(" ".join(f"{arguments.pattern} → {arguments.rewrite}".split()), files)
@@ -60,7 +60,7 @@ def _rewrite(search: Search, root: Path, arguments: argparse.Namespace) -> int:
     else:  # as it is, for `git apply`
         sys.stdout.buffer.write(unified_diff(changes, root).encode(errors="surrogateescape"))
     sys.stdout.flush()
-    print(visible(describe_rewrites(rewrites)), file=sys.stderr)
+    print(visible(f"{describe_rewrites(rewrites)}\n{search.left_out}".strip()), file=sys.stderr)
     if not arguments.yes and not (sys.stdin.isatty() and sys.stdout.isatty() and _agrees()):
         print("Nothing was written. --yes writes it without asking.", file=sys.stderr)
         return 0

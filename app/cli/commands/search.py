@@ -59,6 +59,7 @@ async def _answer_one(client: IndexClient, arguments: argparse.Namespace) -> Non
         print("\n\n".join(map(_as_text, hits)))
     else:
         warn("No matches.")
+    warn(await client.left_out(arguments.path))
 
 
 async def _answer_lines(client: IndexClient, arguments: argparse.Namespace) -> None:

@@ -8,13 +8,13 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
-import rignore
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
 from agent.documents.store import document_names
 from agent.policy.settings import MODES
 from index.common.errors import WtermError
+from index.common.listing import Listing
 
 MOST_FILES = 100_000
 MOST_OFFERED = 50
@@ -25,10 +25,8 @@ _COMMAND = re.compile(r"/(\S*)(?: +(\S*))?")
 
 
 def project_files(root: Path) -> list[str]:
-    """Its unignored files, relative to it. Blocks."""
-    walk = rignore.walk(root, ignore_hidden=False, require_git=False, overrides=["!.git"])
-    start = len(str(root).rstrip("/")) + 1
-    return [str(path)[start:] for path in islice(walk, MOST_FILES) if not path.is_dir()]
+    """Its files, relative to it, the shallowest first. Blocks."""
+    return list(islice(Listing(root).paths(), MOST_FILES))
 
 
 def best_matches(typed: str, names: Sequence[str]) -> list[str]:

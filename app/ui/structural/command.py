@@ -11,6 +11,7 @@ from agent.edits.changes import ChangeSet
 from agent.processes import tethered
 from app.own_command import own_command
 from index.common.errors import WtermError
+from index.common.left_out import OPENING
 from index.structural.protocol import Found
 
 MAX_MATCHES = 1_000
@@ -47,9 +48,11 @@ async def find(root: Path, pattern: str, language: str) -> tuple[list[Found], st
     return found, errors.decode(errors="replace").strip()
 
 
-async def stage(root: Path, pattern: str, language: str, replacement: str) -> ChangeSet:
+async def stage(root: Path, pattern: str, language: str, replacement: str) -> tuple[ChangeSet, str]:
+    """The rewrite, and a line on the files that it left out, if any."""
     async with _ast(root, pattern, language, f"--rewrite={replacement}") as process:
         output, errors = await process.communicate()
     if process.returncode:
         raise _failure(errors)
-    return await asyncio.to_thread(msgspec.json.decode, output, type=ChangeSet)
+    left_out = "".join(line for line in errors.decode(errors="replace").split("\n") if line.startswith(OPENING))
+    return await asyncio.to_thread(msgspec.json.decode, output, type=ChangeSet), left_out

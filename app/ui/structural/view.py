@@ -113,14 +113,15 @@ class StructuralView(Dialog[None]):
 
     async def _rewrite(self) -> None:
         self._say("Staging…")
-        changes = await stage(self._root, self._pattern.value, self._language.value.strip(), self._replacement.value)
+        language = self._language.value.strip()
+        changes, left_out = await stage(self._root, self._pattern.value, language, self._replacement.value)
         verdict = await review_changes(self._desk, Review(str(self._root), changes, takes_comment=False))
         if not verdict.accepted or not verdict.accepted.files:
             self._say("Nothing was written.")
             return
         way_back = await asyncio.to_thread(commit_as_a_turn, self._root, verdict.accepted)
         self._show([])
-        self._say(f"Wrote {count(len(verdict.accepted.files), 'file')}. {way_back}")
+        self._say(f"Wrote {count(len(verdict.accepted.files), 'file')}. {way_back} {left_out}".strip())
 
     def on_option_list_option_highlighted(self) -> None:
         if found := self._current():

@@ -29,7 +29,9 @@ async def test_hidden_files_count_but_ignored_ones_and_git_do_not(grep):
 
 @pytest.mark.parametrize("more", [{}, {"glob": ".env*"}, {"files_only": True}, {"context": 2}])
 async def test_nothing_shows_that_a_secret_file_matched(grep, more):
-    assert await grep({".env": "A=teal\n", "deploy/site.pem": "teal"}, pattern="teal", **more) == "No matches."
+    answer = await grep({".env": "A=teal\n", "deploy/site.pem": "teal"}, pattern="teal", **more)
+    assert answer == await grep({}, pattern="mauve", **more)
+    assert answer == f"No matches.\n[Left out {'1 file' if 'glob' in more else '2 files'}: secret.]"
 
 
 async def test_a_secret_file_is_searched_only_once_approved(grep):

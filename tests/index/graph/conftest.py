@@ -2,11 +2,10 @@ import apsw
 import msgspec
 import pytest
 
+from index.analysis import analyse
 from index.graph import store
 from index.graph.answers import answer
-from index.graph.facts import extract
 from index.graph.protocol import GraphAnswer, GraphQuery
-from index.languages import language_of, parse
 from tests.support.basics import write_files
 
 
@@ -16,14 +15,15 @@ class Graph:
         self.db.execute(store.SCHEMA)
         write_files(root, files)
         for number, path in enumerate(files):
-            if language := language_of(path):
-                source = (root / path).read_bytes()
-                facts = extract(language, parse(language, source), source)
-                store.save(self.db, {number: store.encoded(path, facts)})
+            analysis = analyse(path, (root / path).read_bytes())
+            if analysis.facts:
+                store.save(self.db, {number: analysis.facts})
+            if analysis.gap:
+                store.save_gap(self.db, number, path, analysis.gap)
 
     def ask(self, relation, symbol="", path="", lines=()):
         query = msgspec.to_builtins(GraphQuery(relation, symbol, path, lines))
-        return msgspec.convert(answer(self.db, self.root, query), GraphAnswer)
+        return msgspec.convert(answer(self.db, self.root, query, {}), GraphAnswer)
 
     def names(self, *query, **options):
         """The symbols of an answer, with a question mark on those that match by name only."""

@@ -7,7 +7,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.common.errors import WtermError
 from index.structural.matching import find_matches, may_match
 from index.structural.patterns import PatternError, compile_pattern
 from index.structural.searching import Search
@@ -397,10 +396,10 @@ def test_a_pattern_with_too_many_ways_to_match_is_refused():
     ],
     ids=["quotes", "lists", "blocks"],
 )
-def test_nesting_that_would_crash_the_grammar_is_refused(tmp_path, name, pattern, source):
+def test_nesting_that_would_crash_the_grammar_is_left_out(tmp_path, name, pattern, source):
     (tmp_path / name).write_text(source)
-    with pytest.raises(WtermError, match=f"{name} is nested too deeply"):
-        list(Search(tmp_path, tmp_path, pattern, name[2:]).matches())
+    search = Search(tmp_path, tmp_path, pattern, name[2:])
+    assert (list(search.matches()), search.left_out) == ([], f"[Left out 1 file: nested too deeply ({name}).]")
 
 
 def test_deep_code_is_no_trouble():

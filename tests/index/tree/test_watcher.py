@@ -78,13 +78,6 @@ def test_the_recursive_watcher_reports_under_another_spelling_of_its_root(projec
         wait_for(lambda: "a.py" in watcher.take().upserts)
 
 
-def test_the_recursive_watcher_follows_gits_own_excludes(project):
-    write_files(project, {".git/info/exclude": ""})
-    with closing(RecursiveWatcher(project)) as watcher:
-        write_files(project, {".git/info/exclude": "built\n"})
-        wait_for(lambda: "" in watcher.take().upserts)
-
-
 def test_the_recursive_watcher_rings_and_reports(project):
     write_files(project, {"src/a.py": "x"})
     with closing(RecursiveWatcher(project)) as watcher:
