@@ -8,7 +8,8 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from agent.context import Context
-from agent.conversations.entries import UserEntry
+from agent.conversations.entries import Sight, UserEntry
+from agent.edits.sights import delivered
 from agent.events import Notice
 from agent.guidance.briefing import Briefing, reminder
 from agent.model.model import Model
@@ -34,12 +35,13 @@ async def take_in(context: Context) -> None:
             UserEntry("", reminder(masker_of(context).mask(context.reminders.pop(0)), context.output_limit))
         )
     while context.inbox:
-        attachments, images = await _mentioned(context, context.inbox[0].text)
+        attachments, images, sights = await _mentioned(context, context.inbox[0].text)
         prompt = context.inbox.pop(0)
         prompt = replace(prompt, attachments=(*prompt.attachments, *attachments), images=(*prompt.images, *images))
         if prompt.images and not context.sees_images:
             context.emit(Notice("This model takes no images, so it will not see them.", "warning"))
-        context.conversation.add(_entry(context, prompt, window))
+        entry = _entry(context, prompt, window)
+        context.conversation.add(replace(entry, sights=delivered(sights, entry.content)))
 
 
 def keep_unread(context: Context) -> None:
@@ -71,17 +73,19 @@ def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
     )
 
 
-async def _mentioned(context: Context, text: str) -> tuple[list[Attachment], list[Image]]:
+async def _mentioned(context: Context, text: str) -> tuple[list[Attachment], list[Image], list[Sight]]:
     """Each `@path` is read as the model would read it, under the same policy. Other words with an @ are left alone."""
     attachments: list[Attachment] = []
     images: list[Image] = []
+    sights: list[Sight] = []
     names = dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
     for name in list(names)[:MOST_MENTIONS]:
         if call := _call_that_reads(context, name):
             result = await run_tool(context, call[0], json.dumps(call[1]))
             attachments.append(Attachment(name, result.text))
             images += result.images
-    return attachments, images
+            sights += result.sights
+    return attachments, images, sights
 
 
 def _call_that_reads(context: Context, name: str) -> tuple[str, object] | None:

@@ -15,6 +15,7 @@ from agent.edits.changes import ChangeSet, FileChange
 from agent.edits.commit import commit
 from agent.edits.disk import current_bytes
 from agent.edits.review import Review
+from agent.edits.slips import refuse_mask
 from agent.host import Approval, Host
 from agent.policy.masking import holds_mask
 from agent.policy.places import Places
@@ -109,6 +110,7 @@ class GuestServices:
             argv, title = ([command, *args], join([command, *args])) if args else (["bash", "-c", command], command)
             variables = shell.env | {"PAGER": "cat", "GIT_PAGER": "cat"} | {one.name: one.value for one in env or ()}
             call_id = next(reversed(self._updates.open_calls), "")
+            refuse_mask(title)
             await self._masker(title)
             handle = await self._host.terminals.start(Launch(argv, cwd or str(self._root), variables, title, call_id))
         self._output_limits[handle] = output_byte_limit
