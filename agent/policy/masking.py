@@ -99,7 +99,7 @@ def masked(text: str, spans: Iterable[Span]) -> str:
 
 def is_placeholder(value: str) -> bool:
     """Whether it only stands for a secret, as `${TOKEN}` and `changeme` do."""
-    return bool(_PLACEHOLDER.fullmatch(value))
+    return bool(_PLACEHOLDER.fullmatch(value)) and not looks_random(value)
 
 
 def looks_random(value: str) -> bool:

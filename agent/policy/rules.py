@@ -5,20 +5,17 @@ import shlex
 from typing import Literal
 
 from index.common.errors import WtermError
-from index.common.secret_files import is_secret
 
 # No subcommand of these has a colon in it, as `rake db:*` and `npm run test:*` have.
-_PLAIN_SUBCOMMANDS = re.compile(
-    r"""git | gh | glab | npm | npx | pip3? | uv | poetry | cargo | go | docker | podman | kubectl | helm | terraform
-      | aws | gcloud | az | brew | apt(-get)? | systemctl | dotnet | gem | bundle | sudo | rm""",
-    re.VERBOSE,
-)
-_TOOLS = re.compile(
-    r"""Bash | Shell | Read | Write | Edit | MultiEdit | NotebookEdit | Glob | Grep | Task | WebFetch | WebSearch
-      | run_command | run_shell_command | read_files? | apply_patch | fetch_url""",
-    re.VERBOSE,
-)
-_OPERATOR = re.compile(r"&&|\|\||[;&<>|]")
+_PLAIN_SUBCOMMANDS = {
+    *("git", "gh", "glab", "npm", "npx", "pip", "pip3", "uv", "poetry", "cargo", "go", "dotnet", "gem", "bundle"),
+    *("docker", "podman", "kubectl", "helm", "terraform", "aws", "gcloud", "az"),
+    *("brew", "apt", "apt-get", "systemctl", "sudo", "rm"),
+}
+_TOOLS = {
+    *("Bash", "Shell", "Read", "Write", "Edit", "MultiEdit", "NotebookEdit", "Glob", "Grep", "Task"),
+    *("WebFetch", "WebSearch", "run_command", "run_shell_command", "read_files", "apply_patch", "fetch_url"),
+}
 _WHAT_RULES_NAME = "A rule names a command by its first words, or is like `fetch HOST` or `mcp SERVER TOOL`."
 
 
@@ -48,10 +45,10 @@ def _of_another_tool(rule: str) -> str | None:
     if rule.startswith("mcp__"):
         return f"Write `{' '.join(rule.split('__'))}`."
     words = words_of_rule(rule)
-    if not words or _TOOLS.fullmatch(rule):
+    if not words or rule in _TOOLS:
         return _WHAT_RULES_NAME
     if rule.endswith(":*"):
-        in_subcommand = len(words) == 2 and _PLAIN_SUBCOMMANDS.fullmatch(words[0])
+        in_subcommand = len(words) == 2 and words[0] in _PLAIN_SUBCOMMANDS
         if len(words) == 1 or in_subcommand or re.fullmatch(r"-[\w-]+:\*", words[-1]):
             return f"Write `{rule.removesuffix(':*')}`, which covers whatever follows."
     return None
@@ -61,7 +58,7 @@ def _never_a_command(rule: str, kind: Literal["allow", "deny"]) -> str | None:
     program, *rest = words_of_rule(rule)
     if program.startswith("^") or re.search(r"\\[sbw]|^/.* .*/$|^\w+\.\*", rule):
         return "A rule is no regular expression: `*` is its only wildcard."
-    if not program or program[0] in "-!" or program[-1] in ",:" or (is_secret(program) and "/" not in program):
+    if not program or program[0] in "-!" or program[-1] in ",:" or (program.startswith(".env") and "/" not in program):
         return _WHAT_RULES_NAME
     if program == "fetch" and rest and re.match(r"\w+://|domain:", rest[0]):
         return "Name the host alone, as in `fetch example.com`."
@@ -69,7 +66,7 @@ def _never_a_command(rule: str, kind: Literal["allow", "deny"]) -> str | None:
         return f"git has no subcommand `{rest[0]}`."
     if kind == "deny" and "|" in rule:  # it is matched against the whole line
         return None
-    if _OPERATOR.search(re.sub(r"""\\.|"[^"]*"|'[^']*'""", "", rule)):
+    if re.search("[;&<>|]", re.sub(r"""\\.|"[^"]*"|'[^']*'""", "", rule)):
         return "A rule names one command, with no list or redirection. Write a rule for each."
     if kind == "deny" and re.match(r"\w+=", program):
         return "Leave out the variable: a deny rule sees through it."

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 
 from rapidfuzz.distance import Prefix
 
-from agent.policy.masking import mask_shapes
 from agent.shortening import shortened
 from agent.terminals import Snapshot, Terminals
 from index.common.errors import WtermError
@@ -26,7 +25,7 @@ class Job:
     sandboxed: bool
     foreground: bool  # whether the model meant to wait for its end
     room: int  # characters in one report
-    mask: Callable[[str], str] = mask_shapes
+    mask: Callable[[str], str]
     handle: str = ""  # the terminal's, once it has started
     snapshot: Snapshot = _NO_OUTPUT
     reported: str = ""  # the output as the model last got it

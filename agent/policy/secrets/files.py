@@ -15,10 +15,11 @@ from agent.policy.secrets.values import Value, values_in_file
 from agent.policy.trust import SETTINGS_FILES
 from index.common.folders import config_dir
 from index.common.ignored import Ignored, ignored_files, is_generated
-from index.common.project import holds_home
+from index.common.project import git_root, holds_home
 from index.common.secret_files import is_secret
 
 MAX_FOLDERS = 20_000  # the nearest to the root
+MAX_FOLDERS_WITHOUT_GIT = 2_000  # a shell may be in /usr, or on a network drive
 MAX_FOLDER_ENTRIES = 20_000
 MAX_FILE_BYTES = 1_000_000  # read from the start of each
 MAX_IGNORED_BYTES = 10_000_000  # together, the smallest files first
@@ -42,9 +43,10 @@ class SecretFiles:
 
     def __init__(self, root: Path) -> None:
         self._root = root
-        self._is_home = holds_home(root)  # then only its own files count
+        self._is_repository = git_root(root) == root and not holds_home(root)
+        self.can_be_searched = self._is_repository  # whether a search of all its files would end soon enough
         self._folders: dict[str, _Folder] = {}
-        self._ignored = self._list_ignored()
+        self._ignored = self._list_ignored()  # the first walk passes over the build folders among these
         self._listed_for: object = None
         self._read: dict[str, Stamp | None] = {}
 
@@ -52,7 +54,7 @@ class SecretFiles:
         self._walk()
         rules = [f"{self._root}/.git/info/exclude", *(path for one in self._folders.values() for path in one.rules)]
         state = [one.names for one in self._folders.values()], [_stamp(status) for _, status in _regular(rules)]
-        if self._listed_for not in (None, state):
+        if self._listed_for != state and (self._listed_for or not self._is_repository):
             self._ignored = self._list_ignored()
         self._listed_for = state
         secrets = [path for one in self._folders.values() for path in one.secrets]
@@ -68,7 +70,7 @@ class SecretFiles:
                 yield from self._values(path, status)
 
     def _list_ignored(self) -> Ignored:
-        return Ignored([], []) if self._is_home else ignored_files(self._root)
+        return ignored_files(self._root) if self.can_be_searched else Ignored([], [])
 
     def _values(
         self, path: str, status: os.stat_result, is_secret: bool = False, is_ours: bool = False
@@ -84,7 +86,8 @@ class SecretFiles:
         made = {f"{self._root}/{name}" for name in self._ignored.passed_over if is_generated(f"{name}/")}
         known, self._folders = self._folders, {}
         pending = deque([str(self._root)])
-        while pending and len(self._folders) < (1 if self._is_home else MAX_FOLDERS):
+        most = MAX_FOLDERS if self._is_repository else 1 if holds_home(self._root) else MAX_FOLDERS_WITHOUT_GIT
+        while pending and len(self._folders) < most:
             if (path := pending.popleft()) in made:
                 continue
             try:
@@ -94,6 +97,7 @@ class SecretFiles:
                 continue
             self._folders[path] = folder
             pending += folder.folders
+        self.can_be_searched = self._is_repository or not pending
 
 
 def _scan(path: str, stamp: Stamp | None, before: _Folder | None) -> _Folder:

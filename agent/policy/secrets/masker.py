@@ -99,8 +99,10 @@ class Masker:
 
     def _learn_keys(self, text: str) -> None:
         """The inner lines of a key look like any base64, so keys are searched for once such a line shows."""
+        if self._knows_keys or not (self._files and self._files.can_be_searched):
+            return
         lines = set(_LIKE_A_KEY_LINE.findall(text)) - self._looked_up
-        if not self._knows_keys and any(looks_random(line) and not line.islower() for line in lines):
+        if any(looks_random(line) and not line.islower() for line in lines):
             self._key_lines.update(line for line in self._repository.key_lines() if len(line) >= SHORTEST)
             self._looked_up |= lines
             self._knows_keys = True

@@ -12,7 +12,6 @@ from agent.policy.secrets.files import MAX_FILE_BYTES
 from agent.policy.secrets.values import Value, values_in_file
 from agent.policy.trust import SETTINGS_FILES
 from index.common.git import Git, GitError
-from index.common.project import holds_home
 from index.common.secret_files import is_secret
 
 MAX_COMMITS = 2_000  # the latest; the past of a file that is named is read whole
@@ -20,8 +19,8 @@ MAX_PAST_BYTES = 10_000_000
 
 _FILES_FOR_EACH = 20
 _GREP = ("grep", "-FIz", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
-_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames")
-_LOG = ("log", "--all", "--reflog", "-m", "--root", "--format=", "--no-show-signature", *_RAW)
+_RAW = ("--raw", "-z", "--no-abbrev", "--no-renames", "--ignore-submodules")
+_LOG = ("log", "--all", "--reflog", "--diff-merges=first-parent", "--root", "--format=", "--no-show-signature", *_RAW)
 
 
 class Repository:
@@ -113,8 +112,7 @@ class Repository:
         """Of the private keys in files of any name."""
         names = []
         with suppress(GitError):
-            if not holds_home(self._root):
-                names = self._git.names(*_GREP, "-l", "--no-index", "--exclude-standard", "PRIVATE KEY")
+            names = self._git.names(*_GREP, "-l", "--no-index", "--exclude-standard", "PRIVATE KEY")
         for name in names:
             with suppress(OSError), (self._root / name).open("rb") as file:
                 text = file.read(MAX_FILE_BYTES).decode(errors="replace")

@@ -18,6 +18,7 @@ from agent.policy.masking import MASK, is_placeholder, looks_random, shapes_in
 from agent.policy.secrets.names import HINT, is_secret_name, is_vague
 
 SHORTEST = 8
+_MOST_BARE_LINES = 20  # a longer tokens.txt is a vocabulary
 
 
 class Value(NamedTuple):
@@ -59,8 +60,7 @@ _CODE = re.compile(r"\.(py|[cm]?[jt]sx?|rb|php|go|rs|java|kts?|swift|cs|c|h|cpp|
 _ORDINARY = re.compile(
     r"""true | false | yes | no | on | off | null | none | nil | undefined | basic | bearer | string | [\W\d]{0,3}
       | development | production | staging | disabled | enabled | required | optional | postgres(ql)? | password
-      | [\^~]?\d+\.\d+\.\d+
-      | (\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/? | https://registry\.(npmjs\.org|yarnpkg\.com)/?""",
+      | [\^~]?\d+\.\d+\.\d+ | (\w+://)?(localhost|127\.0\.0\.1|0\.0\.0\.0)(:\d+)?/?""",
     re.VERBOSE | re.IGNORECASE,
 )
 _SHELL_WORD = r"""(?P<value>"[^"\n]*"|'[^'\n]*'|[^\s"'`;&|<>()]+)"""
@@ -106,12 +106,13 @@ def values_in_file(name: str, content: bytes, *, is_secret: bool, is_ours: bool 
     yield from _by_shape(text)
     if is_secret and ".tfstate" not in path.name:  # which holds every name and id of a whole system
         yield from _all_values(text)
-    lines = text.strip().split("\n", 2)
+    lines = text.strip().split("\n", _MOST_BARE_LINES)
     labels = (path.stem, path.suffix, path.parent.name)
     if path.name.endswith("pgpass"):
         yield from (one for line in text.split("\n") for one in _spellings(line.split(":", 4)[-1]))
-    elif len(lines) == 1 and not named and not is_code and any(map(is_secret_name, labels)):
-        yield from _spellings(lines[0])  # such as secrets/db_password.txt
+    elif len(lines) <= _MOST_BARE_LINES and not named and not is_code and any(map(is_secret_name, labels)):
+        for line in lines:  # of a file such as secrets/db_password.txt
+            yield from _spellings(line) if len(lines) == 1 or re.fullmatch(r"[^\s=:<\[#]+=*", line.strip()) else ()
 
 
 def _by_shape(text: str) -> Iterator[Value]:
@@ -175,10 +176,13 @@ def _read(text: str, lead: re.Match[str], quoted_only: bool) -> tuple[list[str],
         return ([word[0]], word.end()) if word else ([], at)
     if re.fullmatch(r"[|>][+-]?\d?", rest[1]):
         return [_indented(text, lead)], at
-    if rest[1].startswith(("{", "[")) and rest[1].rstrip(",").endswith(("{", "[", "}", "]")):
+    if re.fullmatch(r"[{\[]|[{\[].*[ :].*[{\[}\]],?", rest[1]):  # a table or a list
         return [], at
     value = rest[1].replace("\\\n", "\n").rstrip(",;")
-    return [] if _EXPRESSION.fullmatch(value) and not looks_random(value) else [value], rest.end()
+    if _EXPRESSION.fullmatch(value) and not looks_random(value):
+        return [], rest.end()
+    first = value.partition(" ")[0]  # as in `TOKEN=… make deploy`
+    return [value, first] if lead[0].endswith("=") and looks_random(first) else [value], rest.end()
 
 
 def _content(found: re.Match[str] | None) -> str:

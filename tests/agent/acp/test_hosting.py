@@ -48,6 +48,13 @@ async def test_a_guest_uses_our_dialogs_and_terminals(project):
         assert not await link.steer(Prompt("faster"))
 
 
+async def test_a_guest_gets_secrets_masked(project):
+    write_files(project, {"a.key": "violet-lantern", "log": "one\nbad key violet-lantern\n"})
+    async with hosting(project) as (_, _, _, say):
+        assert await say("read log") == "bad key [masked secret]\n"
+        assert await say("run cat a.key") == "[masked secret] 0"
+
+
 async def test_a_guests_write_is_reviewed_exactly_once(project):
     async with hosting(project) as (_, host, _, say):
         host.answers.append(ReviewVerdict(None, "no thanks"))

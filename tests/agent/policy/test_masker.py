@@ -100,6 +100,7 @@ def test_a_short_password_is_masked_only_beside_its_key(project):
         *(("secrets.yaml", "a:\n  - @\n"), ("config/master.key", "@"), ("mine/db_password.txt", "@\n")),
         *((".pgpass", "db:5432:*:app:@\n"), (".netrc", "machine h login me password @\n"), (".npmrc", "//h/:_auth=@")),
         *((".env", "URL=postgres://app:@@@db/app\n"), ("mine/a.json", '{"Db": "Server=h;User Id=u;Password=@;"}')),
+        *(("mine/passwords.txt", "first-one\r\n@\r\n"), ("mine/run.sh", "A_TOKEN='@' make deploy")),
         *((".wterm/config.toml", '[team]\nkey = "@"'), (".mcp.json", '{"env": {"A_TOKEN": "@"}}')),
     ],
 )
@@ -108,6 +109,12 @@ def test_what_a_secret_file_holds_is_masked_wherever_it_shows(project, name, lay
     text = layout.replace("@", value, 1).replace("@@", "@")
     write_files(project, {".gitignore": "mine/", name: text})
     assert mask_in(project)(f"login failed for {value}.") == f"login failed for {MASK}."
+
+
+@pytest.mark.parametrize("value", ["{k7Qm2xV9}", "[k7Qm2xV9]", "<k7Qm2xV9>", "%sk7Qm2xV9", "k7Qm(2xV9)", "k7Q'm2#x;V9"])
+def test_a_password_may_look_like_a_template_or_code(project, value):
+    write_files(project, {".gitignore": "local", "local": f"PASSWORD={value}\n"})
+    assert mask_in(project)(f"bad: {value}") == f"bad: {MASK}"
 
 
 def test_our_own_keys_are_masked(project):
@@ -159,6 +166,26 @@ def test_a_plain_word_that_is_committed_in_an_address_is_an_example(project):
 def test_a_folder_that_is_no_repository_has_secrets_too(tmp_path):
     write_files(tmp_path, {".env": f"A={VALUE}", ".gitignore": "a.ini", "a.ini": f"password={PHRASE}"})
     assert mask_in(tmp_path)(f"{VALUE} {PHRASE}") == f"{MASK} {MASK}"
+
+
+def test_in_the_home_folder_only_its_own_files_are_read(home):
+    write_files(home, {".netrc": f"machine h password {VALUE}", "work/.env": f"A={PHRASE}"})
+    assert mask_in(home)(f"{VALUE} {PHRASE}") == f"{MASK} {PHRASE}"
+
+
+def test_a_worktree_has_the_secrets_of_its_project_too(project, tmp_path):
+    write_files(project, {".env": f"A={VALUE}"})
+    write_files(tmp_path / "copy", {".env": f"A={PHRASE}"})
+    masker = Masker(tmp_path / "copy", Masker(project))
+    masker.refresh()
+    assert masker.mask(f"{VALUE} {PHRASE}") == f"{MASK} {MASK}"
+
+
+def test_a_stashed_version_of_a_secret_file_is_masked(project):
+    commit(project, {"prod.env": "A=1"})
+    write_files(project, {"prod.env": f"A={PHRASE}"})
+    git(project, "stash")
+    assert mask_in(project)(PHRASE, "git stash show -p") == MASK
 
 
 def test_a_fifo_and_a_loop_of_links_are_passed_over(project):
