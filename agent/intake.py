@@ -32,7 +32,7 @@ async def take_in(context: Context) -> None:
         context.conversation.add(UserEntry("", note))
     while context.reminders:
         context.conversation.add(
-            UserEntry("", reminder(masker_of(context).mask(context.reminders.pop(0)), context.output_limit))
+            UserEntry("", reminder(context.reminders.pop(0), context.output_limit, masker_of(context).mask))
         )
     while context.inbox:
         attachments, images, sights = await _mentioned(context, context.inbox[0].text)

@@ -80,9 +80,6 @@ def mask_shapes(text: str) -> str:
     return masked(text, shapes_in(text))
 
 
-mask_secrets = mask_shapes
-
-
 def holds_mask(text: str) -> bool:
     return MASK in text
 

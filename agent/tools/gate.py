@@ -13,7 +13,6 @@ from pydantic import ValidationError
 from agent.context import Context, current_call
 from agent.events import ToolFinished, ToolStarted
 from agent.policy.authorize import authorize, masker_of, refresh_masker
-from agent.policy.masking import mask_shapes
 from agent.shortening import shortened
 from agent.tools.base import Result, Tool
 from agent.tools.catalog import all_tools
@@ -70,7 +69,7 @@ def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
     return ToolStarted(call_id, name, title, tool.kind, arguments.model_dump(exclude_unset=True))
 
 
-def for_model(text: str, limit: int, mask: Callable[[str], str] = mask_shapes) -> str:
+def for_model(text: str, limit: int, mask: Callable[[str], str]) -> str:
     """Text as a model may get it: head and tail within the limit, secrets masked, and valid UTF-8."""
     return encodable(shortened(text, limit, clean=mask))
 

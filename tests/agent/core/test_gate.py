@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from agent.policy.masking import mask_shapes
 from agent.tools.catalog import all_tools
 from agent.tools.gate import for_model, run_tool
 from agent.tools.schemas import schema_of
@@ -40,7 +41,7 @@ async def test_null_options_and_lists_in_strings_are_understood(project):
 def test_no_cut_leaves_part_of_a_secret(offset):
     token = "ghp_" + "Zq7Y" * 9
     text = "." * (500 - offset) + f" {token} " + "." * 50_000 + f" {token} " + "." * (500 - offset)
-    assert "Zq7Y" not in for_model(text, 1000)
+    assert "Zq7Y" not in for_model(text, 1000, mask_shapes)
 
 
 def test_schemas_hold_only_what_every_provider_takes():
