@@ -32,8 +32,8 @@ async def run_turn(context: Context) -> StopReason:
     """Answer what is in the inbox. However this ends, every call has exactly one result."""
     failures: Counter[tuple[str, str, str]] = Counter()
     for _step in range(context.settings.max_steps):
-        if context.over_budget:
-            return _stop(context, f"this turn has reached its cost limit of ${context.settings.max_cost:g} (max_cost)")
+        if reason := context.over_budget:
+            return _stop(context, reason)
         await take_in(context)
         reply, finish_reason = await next_reply(context)
         stopped_by, advice = _CUT_SHORT.get(finish_reason, ("", ""))
