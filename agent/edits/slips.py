@@ -15,7 +15,7 @@ _OMISSION = re.compile(
 )
 _CUT = re.compile(r"\[… [\d,]+ (more bytes on this line\]\s*$|characters left out …\]\s*$)")
 # The mask also as a regex, a shell word or a URL would spell it.
-_SPELLED_MASK = re.compile(r"""(\[|%5B)masked([ \\'"+]|%20)+secret\\*(\]|%5D)""", re.IGNORECASE)
+_SPELLED_MASK = re.compile(r"""(\[|%5B)masked([ \\'"+]|%20)*secret\\*(\]|%5D)""", re.IGNORECASE)
 
 
 def spells_mask(text: str) -> bool:

@@ -91,7 +91,8 @@ def _check_syntax(context: Context, changes: list[FileChange]) -> tuple[list[Dia
         try:
             found += new_data_errors(change) if is_data(change.path) else new_syntax_errors(change)
         except TimeoutError:
-            notes.append(f"The syntax of {context.label(change.path)} was not checked: too large, garbled or deep.")
+            name = context.label(change.path)
+            notes.append(f"The syntax of {name} was not checked: it is too large, too garbled or too deep.")
     return found, notes
 
 

@@ -28,7 +28,9 @@ _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,(?=\s*+[\]}}])|(,)(?=\s*+[
 _NOT_A_NUMBER = re.compile(rf"{_STRING}|(NaN|Infinity)")
 # Jinja, Go, ERB and their like, and variables that a build fills in.
 _TAG = re.compile(
-    r"\$?\{\{(?!\"\w+\":).{0,500}?\}\}|\{[%#].{0,500}?[%#]\}|<%.{0,500}?%>|\$\{[\w.:-]+\}|@\w+@|\$[A-Z_]+"
+    r"""  \$?\{\{ (?!"\w+":) (?:(?!\{\{).)*? \}\} | \{[%\#] (?:(?!\{[%\#]).)*? [%\#]\} | <% (?:(?!<%).)*? %>
+        | \$\{[\w.:-]+\} | @\w+@ | \$[A-Z_]+""",
+    re.VERBOSE,
 )
 _STATEMENT = re.compile(
     r"\{%|<%[^=]|\{\{-?\s*(?:[#/^]|(?:if|range|with|define|block)\b)|^[ \t]*(?:\{[{#]|<%)(?!\"\w+\":)", re.MULTILINE

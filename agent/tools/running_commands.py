@@ -84,9 +84,10 @@ async def _check_keyboard(job: Job, interrupts: bool) -> None:
 async def _type_in_pane(context: Context, arguments: WriteArguments, keys: Keys) -> Result:
     if arguments.kill:
         raise WtermError("The user's own pane cannot be killed.")
-    refuse_mask(arguments.typed())
     terminals = context.host.terminals
     before = await terminals.read_pane(1)
+    if arguments.typed():  # it may end what an earlier call began
+        refuse_mask(before.screen.rstrip().rpartition("\n")[2] + arguments.typed())
     running = [block.command for block in before.blocks if block.exit_status is None]
     title = f"Type this into {running[-1][:60]}, in your own pane?" if running else "Type this into your own pane?"
     await authorize(context, Act(title, arguments.spelled(), command=arguments.typed()))

@@ -30,7 +30,11 @@ def tokenized(name: str, lines: Sequence[str], rows: range, texts: dict[int, str
     above = "".join(f"{line}\n" for line in lines[max(rows.start - 2000, 0) : rows.start])[-_CHARACTERS_ABOVE:]
     rest = (texts.get(row, lines[row][:2000]) for row in range(rows.start, min(rows.stop + _LINES_BELOW, len(lines))))
     found: list[list[tuple[_TokenType, str]]] = [[]]
-    for kind, text in _tokens(name, above + "\n".join(rest) + "\n"):
+    whole = above + "\n".join(rest) + "\n"
+    tokens = list(_tokens(name, whole))
+    if "".join(text for _, text in tokens) != whole:  # what a lexer drops could be the difference
+        return []
+    for kind, text in tokens:
         for at, piece in enumerate(text.split("\n")):
             if at:
                 found.append([])
@@ -58,14 +62,14 @@ def _line(pieces: list[tuple[_TokenType, str]]) -> Line:
 
 def _tokens(name: str, text: str) -> Iterator[tuple[_TokenType, str]]:
     if lexer := _lexer(PurePath(name).name):
-        return lexer.get_tokens(text)
+        return ((kind, piece) for _, kind, piece in lexer.get_tokens_unprocessed(text))
     kinds = {"comment": Comment, "string": String, None: Token}
     return ((kinds[found.lastgroup], found[0]) for found in _IN_ANY_LANGUAGE.finditer(text))
 
 
 def _lexer(file_name: str) -> Lexer | None:
     try:
-        lexer = get_lexer_for_filename(file_name, stripnl=False)
+        lexer = get_lexer_for_filename(file_name)
     except ClassNotFound:
         return None
     return None if "text" in lexer.aliases else lexer

@@ -3,6 +3,7 @@
 import pytest
 
 from agent.policy.masking import MASK
+from agent.terminals import PaneView
 from tests.support.basics import write_files
 from tests.support.hosts import workbench
 
@@ -54,5 +55,11 @@ async def test_it_is_not_typed_into_a_command(project, inputs):
 
 async def test_it_is_not_typed_into_the_users_pane_or_given_to_a_debugger(project):
     async with workbench(project, "all") as bench:
-        assert "mask of a secret" in (await bench.call("write_to_command", handle=0, paste=f"echo {MASK} > f")).text
+
+        async def read_pane(blocks):
+            return PaneView(str(project), f"$ echo {MASK[:4]}", False, ())
+
+        bench.host.terminals.read_pane = read_pane
+        for paste in (f"; echo {MASK} > f", f"{MASK[4:]} > f"):
+            assert "mask of a secret" in (await bench.call("write_to_command", handle=0, paste=paste)).text
         assert "mask of a secret" in (await bench.call("debug", action="launch", program="a.py", args=[MASK])).text
