@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from agent.context import Context
 from index.common.left_out import Reason, describe_left_out
-from index.common.listing import Folder, Listing
+from index.common.listing import Folder, Listing, prefix_of
 from index.projects import why_not_indexed
 
 MAX_SECONDS = 15
@@ -38,7 +38,9 @@ class ProjectFiles:
         def read_ahead() -> None:
             if not why_not_indexed(self._listing.root):
                 for folder in self._list([self._listing.root], self._is_wanted).folders:
-                    _ = self._is_wanted.is_set() or folder.secrets
+                    if self._is_wanted.is_set():
+                        break
+                    _ = folder.secrets  # which it keeps
 
         if not self._is_begun:
             self._is_begun = True
@@ -66,7 +68,7 @@ class ProjectFiles:
         missed = {prefix: Reason.UNREADABLE for prefix, folder in found.items() if not folder.is_readable}
         if not is_whole:
             due = {f"{folder.prefix}{name}/" for folder in found.values() for name in folder.folders}
-            due |= {f"{str(place).rstrip('/')}/" for place in places}
+            due |= set(map(prefix_of, places))
             missed |= dict.fromkeys(due - found.keys(), Reason.OUT_OF_TIME)
         return Listed(self._listing.root, list(found.values()), missed)
 

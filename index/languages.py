@@ -49,7 +49,7 @@ _EMBEDDING = {
     "csharp": "cshtml razor",
     "elixir": "eex heex leex",
     "java": "jsp",
-    "javascript": "coffee ejs marko mdx riot",
+    "javascript": "coffee ejs marko riot",
     "python": "ipynb pyx",
     "ruby": "erb haml slim",
 }

@@ -50,7 +50,8 @@ class Disk:
     def _walk(self) -> list[Path]:
         with self._walking:  # a look that was cancelled may still be at it
             self._listing.refresh()
-            folders = list(self._listing.walk())
+            hidden_from = len(self._listing.prefix) - 1  # servers pass over dot folders, such as `.venv`
+            folders = [folder for folder in self._listing.walk() if "/." not in folder.prefix[hidden_from:]]
         paths = (Path(folder.prefix, name) for folder in folders for name in (*folder.files, *folder.links))
         handled = [path for path in paths if self._kind.handles(path) or path.name in self._names]
         return [*(Path(folder.prefix) for folder in folders), *handled]

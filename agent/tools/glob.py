@@ -14,7 +14,7 @@ from agent.project_files import Listed, project_files, start_of
 from agent.running.wildcards import alternatives_of, matcher_of
 from agent.tools.base import Arguments, tool
 from index.common.left_out import Reason
-from index.common.listing import Folder
+from index.common.listing import Folder, prefix_of
 
 MAX_SHOWN = 500
 
@@ -47,16 +47,12 @@ async def glob(context: Context, arguments: GlobArguments) -> str:
     if not folder.is_dir():
         return f"No files match: there is no folder {context.label(folder)}."
     alternatives = alternatives_of(pattern)
-    starts = [start for one in alternatives if (start := start_of(folder, one))]
-    listed = await context.service(project_files).under(
-        starts if len(starts) == len(alternatives) else [folder, *starts]
-    )
+    listed = await context.service(project_files).under(start_of(folder, one) or folder for one in alternatives)
     return await asyncio.to_thread(_answer, listed, folder, alternatives, context.label)
 
 
 def _answer(listed: Listed, folder: Path, alternatives: list[str], label: Callable[[str], str]) -> str:
-    prefix = f"{folder}/".replace("//", "/")
-
+    prefix = prefix_of(folder)
     exact, any_case = matcher_of(alternatives), matcher_of(alternatives, ignore_case=True)
     is_likely = matcher_of([one.rpartition("/")[2] for one in alternatives], ignore_case=True)
 

@@ -135,7 +135,8 @@ _Matchers = tuple[_Patterns, list[tuple[Rank, bool, _Patterns]]]
 
 
 def _parsed(content: bytes, rank: Rank) -> Iterator[_Rule]:
-    for line in map(os.fsdecode, content.removeprefix(BOM_UTF8).splitlines()):
+    # A CR alone ends no line: the usual rules for macOS name a file `Icon\r`.
+    for line in os.fsdecode(content.removeprefix(BOM_UTF8)).replace("\r\n", "\n").split("\n"):
         if line.startswith("#") or not (found := _LINE.match(line)):
             continue
         patterns = [found[0].removeprefix("!")]

@@ -21,7 +21,7 @@ class Reason(StrEnum):
     UNPARSED = "not parsed"
     TOO_DEEP = "nested too deeply"
     PARTLY_PARSED = "only partly parsed"
-    NO_GRAMMAR = "in a language with no grammar"
+    NO_GRAMMAR = "in an unsupported language"
     OUT_OF_TIME = "not reached in time"
 
 

@@ -65,12 +65,11 @@ class Listing:
     def __init__(
         self, root: Path, *, own_files: Sequence[str] = (), skipping: Collection[str] = (), remembers: bool = False
     ) -> None:
-        """`own_files` are more ignore files, which outrank the others. `skipping` are more names, or full
-        paths, never to list.
+        """One that `remembers` reads again only the folders that have changed.
 
-        One that `remembers` reads again only the folders that have changed.
+        `own_files` are more ignore files, which outrank the others. `skipping` are names or full paths never to list.
         """
-        self.root, self.prefix = root, f"{str(root).rstrip('/')}/"
+        self.root, self.prefix = root, prefix_of(root)
         self._own_files, self._ignore_files = own_files, IGNORE_FILES | dict.fromkeys(own_files, Rank.OWN)
         self._skipped, self._remembers = NEVER_LISTED.union(skipping), remembers
         self._skipped_paths = [path.rpartition("/") for path in skipping if "/" in path]
@@ -106,12 +105,12 @@ class Listing:
         """What is in a folder that someone asked for, in the project or not. Of an ignored one, that is everything."""
         if folder == self.root:
             return self.walk()
-        is_inside = folder.is_relative_to(self.root)
+        is_inside, prefix = folder.is_relative_to(self.root), prefix_of(folder)
         listing = self if is_inside else Listing(folder, own_files=self._own_files, skipping=self._skipped)
         if listing.ignores(folder):
-            return listing._descend([(f"{str(folder).rstrip('/')}/", None)])
+            return listing._descend([(prefix, None)])
         place = folder.relative_to(self.root).as_posix() if is_inside else ""
-        return (one for one in listing.walk([place]) if one.prefix.startswith(f"{str(folder).rstrip('/')}/"))
+        return (one for one in listing.walk([place]) if one.prefix.startswith(prefix))
 
     def ignores(self, folder: Path) -> bool:
         """Whether the rules are against a folder of the project, or against all that is in it."""
@@ -144,6 +143,8 @@ class Listing:
         Gives the folders, from the root, whose listing may differ for it.
         """
         changed = {f"{path}/" for one in self._repositories.values() for path in one.refresh()}
+        for key in [(top, True) for top, is_tree in self._repositories if is_tree and not (top / ".git").exists()]:
+            changed.add(f"{self._repositories.pop(key).top}/")
         for prefix in changed:
             self._visits.pop(prefix, None)
         if self._above.have_changed() or any(map(self.prefix.startswith, changed)):
@@ -242,6 +243,10 @@ class Listing:
             is_same = inner is scope.rules and repository is scope.repository
             scopes[f"{prefix}{name}/"] = scope if is_same else _Scope(inner, repository)
         return _Visit(folder, scopes, rules.ignore_any_name, tuple(ignore_files.items()))
+
+
+def prefix_of(folder: Path) -> str:
+    return f"{str(folder).rstrip('/')}/"
 
 
 def ancestors(path: str) -> Iterator[str]:

@@ -14,7 +14,7 @@ from index.tree.scan import opened
 
 # A file that never spells the name is not worth a mention. Past these limits, it is mentioned unread.
 MAX_NAMES_SOUGHT = 8
-MAX_FILES_READ = 200
+MAX_FILES_READ = 1_000
 MAX_BYTES_READ = 10_000_000
 
 # Languages with no graph, by extension, that call those of a family.

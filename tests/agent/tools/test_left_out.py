@@ -91,7 +91,7 @@ async def test_a_negated_glob_leaves_out_whole_folders(project, ask):
 
 
 LARGE, SECRET = "1 too large (large.js)", "1 secret"
-MDX = "1 in a language with no grammar (page.mdx)"
+EJS = "1 in an unsupported language (page.ejs)"
 GARBLED = "2 only partly parsed (broken.js, pug.vue)"
 
 
@@ -103,21 +103,21 @@ GARBLED = "2 only partly parsed (broken.js, pug.vue)"
         ("search_codebase", f"4 files: {SECRET}; 2 too large (data.json, large.js); 1 binary (utf16.js)"),
         (
             "code_graph",
-            f"7 files: {SECRET}; {GARBLED}; {LARGE}; 1 not parsed (min.js); {MDX}; 1 binary (utf16.js)",
+            f"7 files: {SECRET}; {GARBLED}; {LARGE}; 1 not parsed (min.js); {EJS}; 1 binary (utf16.js)",
         ),
-        ("ast_search", f"6 files: {SECRET}; {GARBLED}; {LARGE}; {MDX}; 1 binary (utf16.js)"),
-        ("ast_edit", f"6 files: {SECRET}; {GARBLED}; {LARGE}; {MDX}; 1 binary (utf16.js)"),
+        ("ast_search", f"6 files: {SECRET}; {GARBLED}; {LARGE}; {EJS}; 1 binary (utf16.js)"),
+        ("ast_edit", f"6 files: {SECRET}; {GARBLED}; {LARGE}; {EJS}; 1 binary (utf16.js)"),
     ],
 )
 async def test_an_answer_counts_the_files_that_it_left_out_and_says_why(project, tmp_path, ask, tool, note):
     padding = "\n" * MAX_FILE_BYTES
-    files = {"large.js": CALL + padding, ".secrets/a.js": CALL, "utf16.js": CALL.encode("utf-16"), "page.mdx": CALL}
+    files = {"large.js": CALL + padding, ".secrets/a.js": CALL, "utf16.js": CALL.encode("utf-16"), "page.ejs": CALL}
     files |= {
         "broken.js": "() => fetch_all(1, [",
         "pug.vue": '<template lang="pug">\np {{ fetch_all(1) }}\n</template>',
     }
     files |= {"min.js": "fetch_all(1);" + "x=1;" * 20_000}
-    unrelated = {"data.json": f"[{padding}]", "film.mp4": f"\0{padding}", "other.mdx": "x", "A.scala": CALL}
+    unrelated = {"data.json": f"[{padding}]", "film.mp4": f"\0{padding}", "other.ejs": "x", "A.scala": CALL}
     write_files(project, CODE | files | unrelated | {tmp_path / "outside.js": CALL})
     (project / "link.js").symlink_to(tmp_path / "outside.js")
     assert f"[Left out {note}.]" in await ask(tool)

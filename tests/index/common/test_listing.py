@@ -1,5 +1,6 @@
 import os
 import random
+import shutil
 import time
 
 import pytest
@@ -34,7 +35,7 @@ def listing(request, project, monkeypatch):
 
 NAMES = ["a", "b", "ab", "a.log", "B.LOG", "x1", "a b", "[a]", "#c", "!d", "éa", "{a,b}", "a*"]
 PATTERNS = [*NAMES, "*", "**", "*.log", "a*", "?", "[ab]", "[!a]*", "[^a]", "x[[:digit:]]", "[a-c]b", "a**b", "*b*"]
-PATTERNS += [r"\#c", r"\!d", r"\[a\]", r"a\*", r"a\ b", "[]a]", "***"]
+PATTERNS += [r"\#c", r"\!d", r"\[a\]", r"a\*", r"a\ b", "[]a]", "***", "a\r\r", "a[\r]"]
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -81,6 +82,16 @@ def test_it_follows_every_ignore_file_even_one_that_is_new(project, home, listin
     assert listed(listing) == {"sub/d", "sub/e"}
     write_files(project, {"sub/.gitignore": "d\n!c\n"})
     assert listed(listing) == {"sub/c", "sub/e"}
+
+
+def test_it_follows_a_repository_that_goes_and_comes(project, home, listing):
+    write_files(project, {home / ".config/git/ignore": "a\n", "a": "", "b": ""})
+    for _ in range(2):
+        git(project, "init", "-q")
+        git(project, "add", "-f", "a")
+        assert listed(listing) == {"a", "b"}
+        shutil.rmtree(project / ".git")
+        assert listed(listing) == {"b"}
 
 
 def test_a_submodule_has_its_own_rules_and_its_own_tracked_files(project, tmp_path, listing):
