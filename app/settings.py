@@ -53,6 +53,8 @@ def load_settings(root: Path | None = None, **flags: object) -> Settings:
         if "model" in layer and "api_base" not in layer:
             under = _convert(before | {"servers": merged.get("servers", {})})
             merged["api_base"] = under.with_model(layer["model"]).api_base
+            if under.api_base and under.model not in ("", layer["model"]):  # /model may go back to it
+                merged["servers"] = under.servers | {under.model: under.api_base}
         elif layer.get("api_base"):  # it outranks what is remembered: of its model or, given alone, of the provider
             model, servers = merged.get("model", ""), merged.get("servers", {})
             outranked = (

@@ -12,7 +12,7 @@ from typing import TypeVar
 import msgspec
 from filelock import FileLock, Timeout
 
-from agent.conversations.salvage import HEADER, salvage
+from agent.conversations.salvage import salvage
 from index.common.errors import WtermError
 from index.common.folders import data_dir, private
 from index.common.saving import save_private
@@ -30,6 +30,7 @@ _SCHEMA = (
         body TEXT NOT NULL, PRIMARY KEY (conversation, position))""",
     f"PRAGMA user_version = {FORMAT_VERSION}",
 )
+_HEADER = b"SQLite format 3\0"
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _REPORT = "damage-report.txt"
 # Damage for which SQLite has no code of its own.
@@ -112,8 +113,9 @@ def _check_beside_log(path: Path) -> None:
 def _replace_damaged(path: Path) -> None:
     """Nothing is touched until the copy and the new file are both whole, so a full disk costs nothing."""
     with path.open("rb") as file:
-        if (header := file.read(64)).startswith(HEADER):
-            _refuse_newer(path, int.from_bytes(header[60:]))
+        header = file.read(64)
+    if header.startswith(_HEADER) and (version := int.from_bytes(header[60:])) < 200:  # a greater one is garbage
+        _refuse_newer(path, version)
     beside = [side for ending in _SIDE_FILES if (side := Path(f"{path}{ending}")).exists()]
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("damaged-%Y-%m-%d-"), dir=path.parent))
     with tempfile.TemporaryDirectory(prefix=".salvage-", dir=path.parent) as scratch:

@@ -17,7 +17,6 @@ import msgspec
 
 from agent.conversations.entries import Entry, SummaryEntry, UserEntry
 
-HEADER = b"SQLite format 3\0"
 GAP = "<reminder>A part of this conversation was lost here, when its file was damaged.</reminder>"
 
 _PAGE_BYTES = 4096  # SQLite's default, which we never change

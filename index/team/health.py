@@ -29,7 +29,10 @@ def checks(root: Path, settings: _Settings) -> Iterator[Check]:
         yield Check(False, "team index", str(error), "Check WTERM_TEAM_URL, WTERM_TEAM_TOKEN and WTERM_TEAM_KEY.")
         return
     yield Check(True, "team index", f"{member.name} in {member.team}")
-    yield _key_check(member.name, member.same_key, member.other_key)
+    yield (key := _key_check(member.name, member.same_key, member.other_key))
+    if key.ok and member.alone:
+        detail = "no teammate has the key, embedder and fragment format of your last sync, so nothing was shared"
+        yield Check(False, "team sharing", detail, "Use the team's index.embedder and wterm, and run `wterm index`.")
     if any(address.scheme == "http" and not is_local(address) for address in addresses(team.url)):
         yield Check(False, "team transport", "the token and vectors travel unencrypted", "Use an https:// address.")
 

@@ -122,6 +122,7 @@ class Member(Message):
     # The team's members, this one included, by whether they last synced with the key that was asked about.
     same_key: list[str] = []
     other_key: list[str] = []
+    alone: bool = False  # teammates have indexes, but none in the space of this member's latest
 
 
 class Done(Message):

@@ -85,8 +85,9 @@ class Router:
             if not getattr(window.focused, "value", ""):  # half an answer would be lost
                 self._put_off_request()
         elif not window.in_front:
-            if self._put_off_request():
-                window.desk.focus_terminal()
+            if not self._put_off_request():
+                return False
+            window.desk.focus_terminal()
         elif view and view.program.full_screen:
             return False
         else:

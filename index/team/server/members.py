@@ -74,6 +74,15 @@ def compare_keys(sql: Transaction, team: str, fingerprint: bytes) -> tuple[list[
     return [name for name, same in rows if same], [name for name, same in rows if not same]
 
 
+def is_alone(sql: Transaction, member: Member) -> bool:
+    latest = sql.run("SELECT space FROM indexes WHERE member = ? ORDER BY used DESC, id DESC LIMIT 1", member.id)
+    theirs = sql.run(
+        "SELECT DISTINCT space FROM indexes JOIN members ON members.id = member WHERE team = ? AND member != ?",
+        *(member.team, member.id),
+    )
+    return bool(latest and theirs) and latest[0] not in theirs
+
+
 def admit(sql: Transaction, token: str, requests_a_minute: int) -> Member:
     """Whose token this is. Requests are counted in the database, so that the limit holds across servers."""
     minute, second = divmod(int(time.time()), 60)

@@ -21,7 +21,7 @@ from index.team import protocol
 from index.team.protocol import MAX_BYTES, MEDIA_TYPE, Message
 from index.team.server.database import SCHEMA_VERSION, Database, Unavailable
 from index.team.server.indexes import Index, open_index
-from index.team.server.members import Member, admit, compare_keys
+from index.team.server.members import Member, admit, compare_keys, is_alone
 from index.team.server.refusal import Refusal
 from index.team.server.upkeep import expire
 
@@ -51,7 +51,8 @@ def identify(database: Database, member: Member, body: bytes) -> protocol.Member
     if not (fingerprint := body and _decoded(body, protocol.Identify).fingerprint):
         return protocol.Member(member.team, member.name)
     with database.transaction(writes=False) as sql:
-        return protocol.Member(member.team, member.name, *compare_keys(sql, member.team, fingerprint))
+        same_key, other_key = compare_keys(sql, member.team, fingerprint)
+        return protocol.Member(member.team, member.name, same_key, other_key, is_alone(sql, member))
 
 
 def carry_out(database: Database, member: Member, name: str, verb: str, body: bytes) -> Message:

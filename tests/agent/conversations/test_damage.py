@@ -56,7 +56,7 @@ def test_without_its_header_nothing_is_lost_and_nothing_deleted_returns(project,
     said = fill(project)
     store.delete(gone := next(iter(said)))
     del said[gone]
-    file.write_bytes(damaged := b"?" * PAGE + file.read_bytes()[PAGE:])
+    file.write_bytes(damaged := file.read_bytes()[:16].ljust(PAGE, b"?") + file.read_bytes()[PAGE:])
     assert everything() == said
     [copy] = damaged_copies()
     assert copy.read_bytes() == damaged

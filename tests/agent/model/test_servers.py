@@ -45,7 +45,9 @@ def test_a_likely_slip_is_doubted(server, name, doubt):
     assert doubt in locate(load_settings(), name).doubt
 
 
-@pytest.mark.parametrize("name", ["anthropic/claude-sonnet-4-5", "openrouter/any/thing", "ollama/q", "lm_studio/q"])
+@pytest.mark.parametrize(
+    "name", ["anthropic/claude-sonnet-4-5", "openrouter/any/thing", "ollama_chat/q", "lm_studio/q"]
+)
 def test_another_providers_model_is_taken_without_the_server(server, name):
     assert locate(load_settings(), name) == Chosen(name)
 
@@ -59,6 +61,11 @@ def test_a_server_is_found_again_after_another_provider_also_for_a_model_that_it
     assert load_settings(model="openai/mine").api_base == server
     with pytest.raises(WtermError, match="nothing was sent"):
         look_up(load_settings(model="openai/mien"))
+
+
+def test_the_files_server_is_found_while_a_variable_names_another_model(server, monkeypatch):
+    monkeypatch.setenv("WTERM_MODEL", "anthropic/claude-sonnet-4-5")
+    assert locate(load_settings(), "openai/mine") == Chosen("openai/mine", server)
 
 
 def test_a_chosen_server_serves_only_its_own_models():

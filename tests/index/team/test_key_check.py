@@ -33,6 +33,16 @@ def test_one_members_wrong_key_is_named_and_does_not_fail_the_others(site):
     assert (check.ok, check.detail) == (True, "the same as that of bob; not of cat")
 
 
+def test_another_embedder_is_noticed_too(site):
+    def failures(member):
+        settings = SimpleNamespace(team=TeamSettings(site.url, site.token(member), KEY))
+        return [check.name for check in checks(None, settings) if not check.ok]
+
+    for member, dimensions in (("ann", 8), ("bob", 8), ("cat", 16)):
+        site.client(member, sources(range(3)), dimensions=dimensions).sync()
+    assert (failures("ann"), failures("cat")) == ([], ["team sharing"])
+
+
 def test_data_of_format_1_keeps_its_vectors_and_learns_the_keys(site, data):
     site.client("ann", sources(range(3))).sync()
     site.rows("ALTER TABLE members DROP COLUMN fingerprint")
