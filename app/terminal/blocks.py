@@ -149,6 +149,7 @@ class Blocks:
         if brief:
             start = max(start or Point(0, 0), Point(self._screen.history_rows, 0))
         text = self._between(start or Point(0, 0), end) if not start or start < end else ""
+        text = self._screen.tabs.restore(text)
         if end.column == 0 and end.row and self._screen.wraps(end.row - 1):
             text = re.sub(r"[%#]$", "", text)  # zsh's sign for a last line with no line feed
         return text if start or not text else f"{DROPPED}\n{text}"

@@ -74,6 +74,7 @@ class ShellProgram(Program):
     def view(self, count: int) -> PaneView:
         recent = list(self.blocks.all)[-count:] if count > 0 else []
         screen = self.screen.screen_text(join=not self.full_screen)
+        screen = screen if self.full_screen else self.screen.tabs.restore(screen)
         blocks = tuple(map(self.blocks.snapshot, recent))
         return PaneView(encodable(self.cwd), screen, self.full_screen, blocks, blocks_stopped=not self.hooked)
 

@@ -305,3 +305,11 @@ async def test_closing_removes_the_pipe(start):
     shell = await start("bash")
     await shell.aclose()
     assert not os.path.lexists(shell._pipe.path)
+
+
+@EVERY_SHELL
+async def test_a_block_and_the_screen_keep_tabs(start, name, tmp_path):
+    write_files(tmp_path, {"f": "all:\n\tgo\n        go\na\tb"})
+    shell = await start(name)
+    assert (await run(shell, "cat f")).output.startswith("all:\n\tgo\n        go\na\tb")
+    assert "\n\tgo\n        go\n" in shell.view(0).screen
