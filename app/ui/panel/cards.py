@@ -20,6 +20,9 @@ MOST_DIFF_ROWS = 2000
 # The answers of these tools begin with what matters.
 _HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "start_agent": 2, "ask_user": 1}
 _DIAGNOSTICS = re.compile(r"^(?:New diagnostics:\n|(?=No answer yet))", re.MULTILINE)
+_LEFT_OUT = re.compile(
+    r"^The user (?:rejected the change to (.+); it was not made|accepted only part of it)", re.MULTILINE
+)
 _FOR_THE_MODEL = re.compile(
     r"^\[(?:Still running with handle=.*|exit status 0)\]$|\AThe user answers: |\A.* finished\. Its last message:\n",
     re.MULTILINE,
@@ -77,7 +80,11 @@ class Card(Item):
         if self.program:
             return _tail(self.program.screen.screen_text(join=True), width)
         if result and result.diff:
-            rows = _at_most(DIFF_ROWS, changed_rows(result.diff, width, self.call.title))
+            left_out = _LEFT_OUT.findall(result.output)  # the title may name files that were not written
+            rows = _at_most(DIFF_ROWS, changed_rows(result.diff, width, "" if any(left_out) else self.call.title))
+            said = [f"You skipped {', '.join(filter(None, left_out))}."] * any(left_out)
+            said += ["You took only part of a file's change, or edited it."] * ("" in left_out)
+            rows += _at_most(3, wrap(plain(" ".join(said), QUIET), width)) if said else []
             return rows + _diagnostics(result.output, width)
         if self._last_screen.strip():
             return _tail(self._last_screen, width)

@@ -186,6 +186,11 @@ def test_a_folded_diff_spends_its_rows_on_what_changed():
     assert folded("edit", "edit", ToolFinished("1", True, "", diff)) == ["21 − old", "21 +     new"]
 
 
+def test_a_card_says_what_was_skipped_in_the_review():
+    output = "Updated a.py (+1 -1).\nThe user rejected the change to b.py; it was not made."
+    assert folded("edit", "edit", ToolFinished("1", True, output, DIFF))[-1] == "You skipped b.py."
+
+
 def test_a_resumed_command_that_failed_shows_the_end_of_its_output():
     result = ToolFinished("1", False, "collecting\n" * 30 + "1 failed\n[exit status 1]")
     assert folded("run_command", "execute", result)[-2:] == ["│ 1 failed", "│ [exit status 1]"]
