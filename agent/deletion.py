@@ -12,6 +12,7 @@ from agent.conversations import store
 from agent.conversations.conversation import Conversation
 from agent.conversations.entries import AssistantEntry, Entry, UserEntry
 from agent.policy import log
+from agent.undo.snapshot import finish_interrupted
 from agent.undo.store import forget_conversation
 from index.common.folders import state_dir
 
@@ -22,6 +23,7 @@ def delete_conversation(conversation_id: str) -> None:
     root = conversation.root
     with store.held(conversation.id):
         family = list(_with_descendants(conversation.id))
+        finish_interrupted(root)  # a snapshot that a kill left behind holds its words too
         for one in family:
             forget_conversation(root, one)
         log.forget(root, family)

@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import subprocess
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar
@@ -11,7 +12,7 @@ from textual.binding import Binding, BindingType
 
 from agent.conversations import store
 from agent.conversations.export import as_markdown
-from agent.deletion import delete_conversation
+from app.own_command import own_command
 from app.ui.common.wording import ago, from_home
 from app.ui.dialogs.confirm import Confirm, still_running
 from app.ui.dialogs.pick import Choice, Pick
@@ -33,6 +34,19 @@ def export(conversation: str, place: Path) -> Path:
         raise WtermError(f"{place} exists already. Name a new file: /export PATH") from None
     place.write_text(text, encoding="utf-8")
     return place
+
+
+def _delete(conversation: str) -> str:
+    """In a process of its own, since erasing its words from checkpoints is slow and loads a parser.
+
+    Returns its warning, if any.
+    """
+    argv = own_command("conversations", "--delete", conversation)
+    done = subprocess.run(argv, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", check=False)
+    said = done.stderr.strip().removeprefix("wterm: ")
+    if done.returncode:
+        raise WtermError(said)
+    return said
 
 
 class ConversationList(Pick[store.Summary]):
@@ -94,5 +108,6 @@ class ConversationList(Pick[store.Summary]):
         if await Confirm("Delete it for good?", text, "delete", "keep", unasked=False).ask(self.app):
             if is_open:
                 await self._leave()
-            await asyncio.to_thread(delete_conversation, chosen.id)
+            if warning := await asyncio.to_thread(_delete, chosen.id):
+                self._panel.session.tell(warning, "warning")
             await self.reload()

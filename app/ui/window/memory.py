@@ -43,7 +43,8 @@ class Memory:
         return "last window" if count == 1 else f"{count} tabs"
 
     async def look_for_lost_window(self) -> None:
-        self._disk.submit(remove_abandoned_pipes)
+        if not self._closed:
+            self._disk.submit(remove_abandoned_pipes)
         if self._enabled:
             self._lost = await asyncio.wrap_future(self._disk.submit(saved.abandoned))
 
