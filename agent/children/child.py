@@ -46,7 +46,7 @@ class Child:
         self._deliver: Callable[[str], Awaitable[bool]] | None = None
         self._last_message: list[str] = []
         self._trouble = ""
-        self._remote_cost = 0.0
+        self._remote_usage = events.Usage()
 
     @property
     def running(self) -> bool:
@@ -155,9 +155,11 @@ class Child:
     def _report_remote(self, event: events.Event) -> None:
         if isinstance(event, events.State):
             self.conversation = event.conversation
-        if isinstance(event, events.Usage) and event.cost and event.cost > self._remote_cost:
-            self._parent.spend(event.cost - self._remote_cost)
-            self._remote_cost = event.cost
+        if isinstance(event, events.Usage):
+            before, self._remote_usage = self._remote_usage, event
+            tokens = event.input_tokens + event.output_tokens - before.input_tokens - before.output_tokens
+            dollars = (event.cost or 0) - (before.cost or 0)
+            self._parent.spend(max(dollars, 0), max(tokens, 0) if event.cost is None else 0)
             if self._parent.over_budget and self.task:
                 self.task.cancel()
         if self._deliver:  # before that, it is replaying what the user has seen
