@@ -5,13 +5,13 @@ from pathlib import Path
 
 from agent.context import Context
 from agent.lsp.ledger import Diagnostic
+from agent.policy.places import Places
 from agent.shortening import at_most
-from index.common.secret_files import is_secret
 
 
 def may_quote(context: Context, path: Path) -> bool:
     """Reading a secret file, or one outside the project, needs the user's leave. Naming a place in it does not."""
-    return path.resolve().is_relative_to(context.root) and not is_secret(path.resolve())
+    return not Places(context.root).why_read_asks(path.resolve())
 
 
 def worst_first(found: Iterable[Diagnostic]) -> list[Diagnostic]:

@@ -48,13 +48,19 @@ def _reads(context: Context, arguments: AstSearch) -> list[ReadPath]:
     return [ReadPath(context.resolve(arguments.path or "."))]
 
 
-async def _searching(context: Context, arguments: AstSearch, work: Callable[[Search], Outcome]) -> tuple[Outcome, str]:
-    """What the work gives, and the words for finding nothing. It runs in a thread, which cancelling stops."""
+async def _searching(
+    context: Context, arguments: AstSearch, work: Callable[[Search], Outcome]
+) -> tuple[Outcome, str, str]:
+    """What the work gives, the words for finding nothing, and any line on files left out, after its line feed.
+
+    It runs in a thread, which cancelling stops.
+    """
     place, stop = context.resolve(arguments.path or "."), threading.Event()
 
-    def run() -> tuple[Outcome, str]:
+    def run() -> tuple[Outcome, str, str]:
         search = Search(context.root, place, arguments.pattern, arguments.language, stop)
-        return work(search), f"No matches in {counted(len(search.files), f'{arguments.language} file')}."
+        nothing = f"No matches in {counted(len(search.files), f'{arguments.language} file')}."
+        return work(search), nothing, f"\n{search.left_out}".rstrip()
 
     try:
         return await asyncio.to_thread(run)
@@ -65,17 +71,18 @@ async def _searching(context: Context, arguments: AstSearch, work: Callable[[Sea
 @tool(kind="search", title=lambda arguments: f"Find the shape {arguments.pattern}", needs=_reads, concurrent=True)
 async def ast_search(context: Context, arguments: AstSearch) -> str:
     """Find code by its shape, ignoring layout, comments and strings. The pattern is code in which $X is one node, $_
-    any node and $$$XS any run of nodes, e.g. `$O.close($$$)`. A repeated $X must be the same text."""
-    found, nothing = await _searching(
+    any node and $$$XS any run of nodes, e.g. `$O.close($$$)`. A repeated $X must be the same text.
+    javascript and typescript take in Vue, Svelte, Astro and HTML files."""
+    found, nothing, left_out = await _searching(
         context, arguments, lambda search: list(islice(search.matches(), MAX_MATCHES + 1))
     )
     if not found:
-        return nothing
+        return nothing + left_out
     if len(found) > MAX_MATCHES:
         summary = f"[The first {MAX_MATCHES} matches. Narrow the pattern or the path for the rest.]"
     else:
         summary = f"{counted(len(found), 'match')} in {counted(len({one.path for one in found}), 'file')}."
-    return "\n".join([*map(describe_match, found[:MAX_MATCHES]), summary])
+    return "\n".join([*map(describe_match, found[:MAX_MATCHES]), summary]) + left_out
 
 
 @tool(kind="edit", title=lambda arguments: f"Stage {arguments.pattern} → {arguments.replacement}", needs=_reads)
@@ -85,15 +92,17 @@ async def ast_edit(context: Context, arguments: AstEdit) -> Result:
     staged = context.service(Staged)
     dropped = "The rewrite staged earlier is discarded.\n" if staged.changes else ""
     staged.changes = None  # also when this one fails, or `resolve` would commit what the model has moved on from
-    rewrites, nothing = await _searching(context, arguments, lambda search: search.rewrites(arguments.replacement))
+    rewrites, nothing, left_out = await _searching(
+        context, arguments, lambda search: search.rewrites(arguments.replacement)
+    )
     if not rewrites:
-        return Result(f"{dropped}{nothing.replace('No matches', 'No matches to change')} Nothing is staged.")
+        return Result(f"{dropped}{nothing.replace('No matches', 'No matches to change')} Nothing is staged.{left_out}")
     files = tuple(FileChange(str(rewrite.path), rewrite.before, rewrite.after) for rewrite in rewrites)
     staged.changes = ChangeSet(" ".join(f"{arguments.pattern} → {arguments.replacement}".split()), files)
     sample = unified_diff(ChangeSet("", files[:3]), context.root).split("\n")
     changed = [line[:240] for line in sample if line.startswith(("-", "+"))][:PREVIEW_LINES]
     return Result(
-        f"{dropped}Staged {describe_rewrites(rewrites)}\n\nIt begins:\n" + "\n".join(changed) + "\n\n"
+        f"{dropped}Staged {describe_rewrites(rewrites)}{left_out}\n\nIt begins:\n" + "\n".join(changed) + "\n\n"
         "Nothing is written yet. Call resolve to accept or discard it."
     )
 
