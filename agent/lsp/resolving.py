@@ -72,13 +72,21 @@ def places_in(answer: Any) -> list[Place]:
     )
 
 
-async def resolve(server: Server, spot: Spot, root: Path) -> Resolved:
+async def resolve(server: Server, spot: Spot, root: Path, *, for_rename: bool = False) -> Resolved:
     """For a spot in an open file. Other files may be left open."""
-    resolver = _Resolver(server, spot, root)
-    meaning = await resolver.meaning()
+    meaning = await _Resolver(server, spot, root).meaning()
     path, start = meaning.declared
     description = f"Resolved to {meaning}, at {shown_path(str(path), root)}:{start.line + 1}."
-    return Resolved(spot.path, resolver.params(meaning.at), ".".join(meaning.names), description)
+    place = spot.path, meaning.at
+    # Asked at a use, TypeScript would only import the symbol under a new name.
+    if for_rename and path in server.texts and path in server.disk.files():
+        lines = Lines(server.texts[path])
+        place = meaning.declared if spot.pattern.match(lines.text, lines.offset(start)) else place
+    return Resolved(place[0], _params(*place), ".".join(meaning.names), description)
+
+
+def _params(path: Path, at: Position) -> Message:
+    return document(path) | {"position": msgspec.to_builtins(at)}
 
 
 class _Resolver:
@@ -87,8 +95,8 @@ class _Resolver:
         self._lines = Lines(server.texts[spot.path])
         self._symbols: dict[Path, list[Symbol]] = {}
 
-    def params(self, at: Position) -> Message:
-        return document(self._spot.path) | {"position": msgspec.to_builtins(at)}
+    async def _ask(self, method: str, at: Position) -> Any:
+        return await self._server.request(f"textDocument/{method}", _params(self._spot.path, at))
 
     async def meaning(self) -> _Meaning:
         """A declaration in the file comes first. Failing that, the server is asked what each use refers to."""
@@ -108,7 +116,7 @@ class _Resolver:
         if len(distinct := _distinct(meant)) > 1:
             raise self._ambiguity("means more than one thing there", distinct)
         for use in meant:  # some servers find a definition even for a word in a comment
-            if len(meant) == 1 or await self._server.request("textDocument/hover", self.params(use.at)):
+            if len(meant) == 1 or await self._ask("hover", use.at):
                 return use
         if meant:
             return meant[0]
@@ -146,7 +154,7 @@ class _Resolver:
         return sorted(found.values())
 
     async def _use(self, at: Position) -> _Meaning | None:
-        if not (places := places_in(await self._server.request("textDocument/definition", self.params(at)))):
+        if not (places := places_in(await self._ask("definition", at))):
             return None
         path, start = places[0]
         word = self._spot.word

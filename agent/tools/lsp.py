@@ -107,7 +107,7 @@ async def _about_name(context: Context, server: Server, arguments: LspArguments)
     warning = "" if action == "hover" else await queries.open_mentions(server, spot, every_use=action != "definition")
     if warning and action == "rename":
         raise WtermError(f"{warning} A rename could miss some: use ast_edit.")
-    symbol = await resolve(server, spot, context.root)
+    symbol = await resolve(server, spot, context.root, for_rename=action == "rename")
     if action == "rename":
         return await stage_rename(context, server, symbol, arguments.new_name.strip()), symbol
     extra = {"context": {"includeDeclaration": True}} if action == "references" else {}

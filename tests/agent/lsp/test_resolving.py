@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.agent.lsp.projects import GO, PYTHON, TYPESCRIPT, C, served
+from tests.agent.lsp.projects import GO, PYTHON, TYPESCRIPT, C, each_language, served
 
 # Each file has `size` as a member of Box and of Bag. The marked ones are Bag's.
 TWO_OWNERS = [
@@ -90,3 +90,12 @@ def second(count, only):
 async def test_locals_modules_and_libraries(project, asked, said):
     async with served(project, PYTHON, files={"m.py": LOCALS}) as bench:
         assert said in (await bench.call("lsp", action="definition", path="m.py", **asked)).text
+
+
+@each_language
+async def test_a_rename_from_a_use_renames_the_symbol_and_not_just_its_import(project, sample):
+    async with served(project, sample) as bench:
+        result = await bench.call("lsp", action="rename", path=sample.use, symbol="area", new_name="surface")
+        assert result.text.startswith(f"Resolved to function area, at {sample.lib}:")
+    for name, text in sample.files.items():
+        assert (project / name).read_text() == text.replace("area", "surface")
