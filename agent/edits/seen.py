@@ -14,6 +14,7 @@ from agent.conversations.messages import live_entries
 from agent.edits.changes import EditError
 from agent.edits.sights import checksum, delivered, same_rows, text_lines, version_of
 from agent.edits.text.fitting import Quotation
+from index.common.text import encodable
 
 
 @dataclass
@@ -105,7 +106,7 @@ class Seen:
             latest = versions[-1]
             latest.name, latest.was_read = sight.version, latest.was_read or not sight.source
             latest.lines = _after_change(latest.lines, sight) if sight.source else latest.lines | sight.lines
-        return files.get(str(path), [])
+        return files.get(encodable(str(path)), [])
 
 
 def _after_change(known: dict[int, int], change: Sight) -> dict[int, int]:

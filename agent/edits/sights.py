@@ -15,6 +15,7 @@ from agent.edits.diffs import differences
 from agent.edits.disk import current_bytes
 from agent.edits.text.text_file import TextFile, as_read
 from agent.policy.places import real_path
+from index.common.text import encodable
 
 _MAX_WORDS = 100
 _MAX_PRINTED_BYTES = 1_000_000
@@ -81,8 +82,8 @@ def sight_of_change(change: FileChange) -> Sight:
 
 
 def delivered(sights: Iterable[Sight], text: str) -> tuple[Sight, ...]:
-    """Without the lines that were cut or masked on their way into the text that the model gets."""
-    if not (sights := tuple(sights)):
+    """Fit to be stored, and without the lines that were cut or masked on their way into the model's text."""
+    if not (sights := [replace(one, path=encodable(one.path), source=encodable(one.source)) for one in sights]):
         return ()
     whole = {checksum(line) for form in (text, _LINE_NUMBER.sub("", text)) for line in form.split("\n")}
     return tuple(

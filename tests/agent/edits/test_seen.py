@@ -125,6 +125,14 @@ async def test_a_read_does_not_count_for_a_write_in_the_same_response(project):
     assert (project / "f").read_text() == "new\n"
 
 
+async def test_a_name_that_is_not_utf8_can_be_recorded(project):
+    write_files(project, {"caf\udce9": TEXT})
+    (project / "f").symlink_to("caf\udce9")
+    async with chat(project, *steps(read(), WRITE), approve="all") as talk:
+        assert await talk.say("go") == "done"
+    assert (project / "f").read_text() == "new\n"
+
+
 async def test_a_child_has_not_read_what_its_parent_has(project):
     write_files(project, {"f": TEXT})
     async with chat(project, *steps(read(), ("start_agent", {"prompt": "do"}), WRITE), "End.", approve="all") as talk:
