@@ -17,9 +17,7 @@ def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
     yield Check(
         bool(bash), "bash", bash or "not found, so the agent can run no command", "" if bash else "Install bash."
     )
-    yield Check(
-        bool(ripgrep), "ripgrep", ripgrep or "not found, so grep and glob fail", "" if ripgrep else "Install ripgrep."
-    )
+    yield Check(bool(ripgrep), "ripgrep", ripgrep or "not found, so grep fails", "" if ripgrep else "Install ripgrep.")
     if missing := why_no_sandbox(root):
         remedy = "Work in a project's folder. On Linux, install bubblewrap and allow unprivileged user namespaces."
         yield Check(False, "sandbox", f"{missing}, so `sandboxed` asks before each command", remedy)
