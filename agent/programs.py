@@ -10,8 +10,8 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from agent.running.environment import belongs_to_project
 from index.common.errors import WtermError
+from index.common.programs import belongs_to_project
 
 _OWN_FOLDER = Path(sys.executable).parent
 _PROJECT_FOLDERS = (".venv/bin", "venv/bin", "node_modules/.bin")

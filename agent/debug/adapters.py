@@ -16,8 +16,8 @@ from agent.debug.settings import DebugSettings
 from agent.peer import Child, Message
 from agent.policy.trust import is_trusted
 from agent.programs import find_program
-from agent.running.environment import belongs_to_project
 from index.common.errors import WtermError
+from index.common.programs import belongs_to_project
 
 GET_DEBUGPY = (
     f"Install it beside wterm: `uv pip install --python {shlex.quote(sys.executable)} debugpy`, "

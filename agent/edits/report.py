@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.edits.changes import ChangeSet, FileChange
-from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, shown_path, split_lines
+from agent.edits.diffs import diff_lines, is_binary, line_counts, lines_of, remarks, shown_path, split_lines
 from agent.policy.masking import mask_shapes
 
 
@@ -37,4 +37,6 @@ def _summary(change: FileChange, root: Path) -> str:
     else:
         action = f"{'Created' if change.before is None else 'Updated'} {name}"
     added, removed = line_counts(change)
-    return f"{action} (+{added} -{removed})" + (f", {change.loose_match}." if change.loose_match else ".")
+    return f"{action} ({'; '.join([f'+{added} -{removed}', *remarks(change)])})" + (
+        f", {change.loose_match}." if change.loose_match else "."
+    )

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from agent.policy.trust import is_trusted, untrusted_notice
-from agent.running.environment import find_ripgrep, system_program
 from agent.running.sandbox import why_no_sandbox
 from agent.settings import AgentSettings
 from index.common.health import Check
+from index.common.programs import find_ripgrep, system_program
 
 
 def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:

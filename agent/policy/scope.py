@@ -11,7 +11,7 @@ from pathlib import Path
 
 from agent.policy.places import Places, files_under
 from agent.policy.shell.expanding import Found, Unknown, has_wildcard, unescaped
-from agent.running.environment import system_program
+from index.common.programs import system_program
 from index.common.secret_files import is_secret, is_secret_place
 
 MAX_SECONDS = 8.0

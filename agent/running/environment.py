@@ -2,14 +2,13 @@
 
 import fnmatch
 import os
-import shutil
-import sysconfig
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from agent.settings import AgentSettings
 from agent.terminals import Shell
 from index.common.errors import WtermError
+from index.common.programs import system_program
 
 if TYPE_CHECKING:  # `wterm policy` starts without it
     from agent.context import Context
@@ -52,26 +51,6 @@ def for_commands(shell: Shell, settings: AgentSettings) -> Shell:
 
 def _matching(env: dict[str, str], patterns: tuple[str, ...]) -> set[str]:
     return {name for pattern in patterns for name in fnmatch.filter(env, pattern)}
-
-
-def system_program(name: str, root: Path, path: str) -> str | None:
-    """A program on that PATH or the default one, but never the project's own."""
-    folders = [Path(folder) for folder in f"{path}:{os.defpath}".split(":") if folder.startswith("/")]
-    for folder in folders:
-        if (found := shutil.which(name, path=folder)) and not belongs_to_project(Path(found), root):
-            return found
-    return None
-
-
-def find_ripgrep() -> str | None:
-    """Our own copy comes first: the user's PATH may lead into the project."""
-    own = (sysconfig.get_path("scripts", sysconfig.get_preferred_scheme(kind)) for kind in ("prefix", "user"))
-    return shutil.which("rg", path=os.pathsep.join(own)) or shutil.which("rg")
-
-
-def belongs_to_project(program: Path, root: Path) -> bool:
-    places = (Path(os.path.realpath(program.parent)), Path(os.path.realpath(program)))
-    return root != Path(root.anchor) and any(place.is_relative_to(root) for place in places)
 
 
 def bash_argv(command: str, root: Path, shell: Shell) -> list[str]:

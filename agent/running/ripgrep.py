@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from agent.processes import tethered
-from agent.running.environment import find_ripgrep
 from index.common.errors import WtermError
+from index.common.programs import find_ripgrep
 
 MAX_SECONDS = 25
 _ALWAYS = ("--no-config", "--hidden", "--no-ignore", "--no-ignore-messages", "--null", "--color=never")

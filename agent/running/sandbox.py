@@ -17,11 +17,11 @@ from agent.policy.authorize import masker_of, policy_of
 from agent.policy.decide import Policy
 from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path, secrets_named_in
 from agent.running.confinement import Confinement, bubblewrap_options, seatbelt_profile
-from agent.running.environment import system_program
 from agent.running.tracked_secrets import stand_ins
 from agent.terminals import Launch
 from index.common.errors import WtermError
 from index.common.folders import cache_dir, config_dir, data_dir, private, runtime_dir, state_dir
+from index.common.programs import system_program
 from index.common.project import holds_home
 from index.common.secret_files import STORES, is_secret, is_secret_place
 

@@ -6,17 +6,16 @@ import shutil
 from collections.abc import Container
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
-
-import rignore
 
 from agent.edits.disk import MAX_FILE_BYTES, FileState
 from agent.undo.branches import Head, head_of, split_at_move
 from agent.undo.store import Checkpoints, Step
-from index.common.errors import WtermError
 from index.common.git import Git, GitError
 from index.common.ignored import ignored_in
+from index.common.listing import Listing
 from index.common.project import project_key
 
 MAX_LOOSE_FILES = 100_000
@@ -35,21 +34,10 @@ class Indexed(NamedTuple):
 
 def unignored_files(folder: Path) -> list[str]:
     """Without the help of git. `.gitignore` files count all the same."""
-    walk = rignore.walk(
-        folder, ignore_hidden=False, require_git=False, read_parents_ignores=False, overrides=["!.git", "!.hg", "!.jj"]
-    )
-    paths: list[str] = []
-    for _ in range(2 * MAX_LOOSE_FILES):  # folders are listed too
-        try:
-            paths.append(str(next(walk)))
-        except StopIteration:
-            return paths
-        except OSError:  # a folder that we may not read, and so no command of ours either
-            continue
-    raise WtermError(f"the folder has over {MAX_LOOSE_FILES:,} files outside git")
+    return [f"{folder}/{name}" for name in islice(Listing(folder).paths(), MAX_LOOSE_FILES + 1)]
 
 
-class Listing(NamedTuple):
+class Candidates(NamedTuple):
     loose: list[str]
     ignored: list[str]
     unlisted: list[str]  # ignored folders and files that were passed over
@@ -76,7 +64,7 @@ class WorkTree:
         self._unwatched: list[str] | None = None
         self.differing: dict[str, Indexed] = {}
 
-    def listing(self) -> Listing:
+    def candidates(self) -> Candidates:
         with ThreadPoolExecutor(3) as pool:
             changed = pool.submit(self._names, "diff-files", "-z", "--raw", "--no-renames", "--ignore-submodules=all")
             untracked = pool.submit(self._names, "ls-files", "-z", "--others", "--exclude-standard", "-x.hg", "-x.jj")
@@ -88,10 +76,12 @@ class WorkTree:
         for facts, name in zip(changed.result()[::2], changed.result()[1::2], strict=True):
             mode, mode_now, blob, *_ = facts[1:].split()
             self.differing[self._prefix + name] = Indexed(blob, int(mode, 8), mode != mode_now)
-        found = Listing(list(self.differing), *([self._prefix + name for name in names] for names in ignored.result()))
+        found = Candidates(
+            list(self.differing), *([self._prefix + name for name in names] for names in ignored.result())
+        )
         for path in (self._prefix + name for name in self._unwatched + untracked.result()):
             for paths, more in zip(
-                found, self._nested_listing(path) if path.endswith("/") else ([path],), strict=False
+                found, self._nested_candidates(path) if path.endswith("/") else ([path],), strict=False
             ):
                 paths += more
         self._is_new = False
@@ -100,17 +90,17 @@ class WorkTree:
     def _names(self, *words: str) -> list[str]:
         return self._git.names(*words, index=self._index)
 
-    def _nested_listing(self, folder: str) -> Listing:
+    def _nested_candidates(self, folder: str) -> Candidates:
         """A repository that appears later, as by `git clone`, is left alone."""
         if self._is_plain:  # here everything is copied
-            return Listing(unignored_files(Path(folder)), [], [])
+            return Candidates(unignored_files(Path(folder)), [], [])
         was_there = (self._is_new and Path(folder, ".git").exists()) or str(Path(folder)) in self._heads
         if was_there and folder not in self._nested:
             self._nested[folder] = open_work_tree(Path(folder), self._scratch, self._heads)
         with suppress(GitError):
             if nested := self._nested.get(folder):
-                return nested.listing()
-        return Listing([], [], [])
+                return nested.candidates()
+        return Candidates([], [], [])
 
     def take_removed_repositories(self) -> list[Path]:
         """Nested ones that have gone, and with them the only copy of their clean files."""

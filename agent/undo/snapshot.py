@@ -17,7 +17,7 @@ from agent.edits.disk import MAX_FILE_BYTES
 from agent.undo.attribution import Attribution, Command
 from agent.undo.branches import Head
 from agent.undo.copying import NOTHING, Seen, look_at
-from agent.undo.listing import MAX_LOOSE_FILES, Indexed, Listing, open_work_tree, unignored_files
+from agent.undo.listing import MAX_LOOSE_FILES, Candidates, Indexed, open_work_tree, unignored_files
 from agent.undo.losses import Losses
 from agent.undo.mentions import Statement, with_folders
 from agent.undo.snapshot_folder import SnapshotFolder
@@ -72,10 +72,10 @@ class Snapshot:
         try:
             snapshot = cls(root, folder, _State(time.time_ns()))
             snapshot._announce(turn, commands)
-            listing, state = snapshot._listing(), snapshot._state
+            found, state = snapshot._candidates(), snapshot._state
             with checkpoints(root) as store, open_store(folder.path / "private.db", lasting=False) as private:
-                state.ignored, state.unlisted = set(listing.ignored), listing.unlisted
-                state.seen = snapshot._look(store, private, listing.loose, state.ignored)
+                state.ignored, state.unlisted = set(found.ignored), found.unlisted
+                state.seen = snapshot._look(store, private, found.loose, state.ignored)
                 state.last_step = store.last_step()
             folder.save("state", state)
         except BaseException:
@@ -99,15 +99,15 @@ class Snapshot:
         """Record what differs now, and go on from here. `earlier` is what the conversation ran before."""
         if not self._folder.path.is_dir():  # without its index, git would call every file new
             raise WtermError("the snapshot has been removed")
-        state, taken, listing = self._state, time.time_ns(), self._listing()
+        state, taken, found = self._state, time.time_ns(), self._candidates()
         indexed = self._tree.as_indexed(state.seen.keys(), MAX_COPIED_BYTES) if self._tree else {}
         # A file counts as ignored if it was when we first saw it.
-        ignored = state.ignored | {path for path in listing.ignored if path not in state.seen}
+        ignored = state.ignored | {path for path in found.ignored if path not in state.seen}
         with checkpoints(self._root) as store, open_store(self._folder.path / "private.db", lasting=False) as private:
             # What an edit, an undo or another conversation's command did meanwhile has its own steps.
             others = {str(step.path): Seen(*step.after) for step in store.steps_since(state.last_step)}
             inside = [path for path in others if Path(path).is_relative_to(self._root)]
-            now = self._look(store, private, [*listing.loose, *state.seen, *inside], ignored)
+            now = self._look(store, private, [*found.loose, *state.seen, *inside], ignored)
             before = dict(state.seen)
             for path, (entry, content) in indexed.items():
                 digest = store.keep(content).digest if content else NOT_KEPT
@@ -116,13 +116,13 @@ class Snapshot:
             if steps:
                 store.record(self._turn, steps)
             last_step = store.last_step()
-        self._state = _State(taken, last_step, now, ignored, listing.unlisted, state.heads)
+        self._state = _State(taken, last_step, now, ignored, found.unlisted, state.heads)
 
-    def _listing(self) -> Listing:
-        listing = self._tree.listing() if self._tree else Listing(unignored_files(self._root), [], [])
-        if len(listing.loose) > MAX_LOOSE_FILES * (1 if self._tree else 2):  # without git, folders are listed too
+    def _candidates(self) -> Candidates:
+        found = self._tree.candidates() if self._tree else Candidates(unignored_files(self._root), [], [])
+        if len(found.loose) > MAX_LOOSE_FILES:
             raise WtermError(f"the project has over {MAX_LOOSE_FILES:,} files outside git")
-        return listing
+        return found
 
     def _look(self, store: Checkpoints, private: Checkpoints, paths: list[str], ignored: set[str]) -> dict[str, Seen]:
         def urgency(path: str) -> tuple[bool, int, str]:

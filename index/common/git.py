@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from index.common.errors import WtermError
+from index.common.programs import system_program
+from index.common.project import holds_home
 
 _SETTINGS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
 
@@ -18,6 +20,8 @@ class Git:
     def __init__(self, root: Path, stand_in: Path | None = None) -> None:
         """`stand_in` is a place for an empty repository, through which to look at a folder that has none."""
         self.root = root
+        # In the home folder, the user's own programs are not a project's.
+        self._program = system_program("git", Path("/") if holds_home(root) else root, os.environ.get("PATH", ""))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         self._env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
         if stand_in:
@@ -34,8 +38,12 @@ class Git:
 
     def run(self, *words: str, index: Path | None = None, feed: bytes = b"") -> bytes:
         env = self._env | ({"GIT_INDEX_FILE": str(index)} if index else {})
+        if not self._program:
+            raise GitError("git is not installed.")
         try:
-            done = subprocess.run(["git", *words], cwd=self.root, env=env, input=feed, capture_output=True, timeout=120)
+            done = subprocess.run(
+                [self._program, *words], cwd=self.root, env=env, input=feed, capture_output=True, timeout=120
+            )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"Cannot run git: {error}") from None
         if done.returncode:

@@ -9,7 +9,7 @@ from pathlib import Path
 from agent.policy.programs import builtins, find, git, plain, scripted, searching
 from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope
-from agent.running.environment import belongs_to_project
+from index.common.programs import belongs_to_project
 
 # A check raises NotReadOnly, or returns what the command prints, where that is wanted and can be known.
 Check = Callable[[Scope, Sequence[str]], str | None]

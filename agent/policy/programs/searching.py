@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from agent.policy.places import PACKAGE_FOLDERS
 from agent.policy.programs.options import Arguments, certain, read_arguments
 from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
-from agent.running.environment import find_ripgrep
+from index.common.programs import find_ripgrep
 
 _GREP = """-# -abcEFGhHiIlLnoPqrRsTUvVwxzZ -ABCm= -e: -f< --extended-regexp --fixed-strings --basic-regexp
     --perl-regexp --regexp: --file< --ignore-case --no-ignore-case --word-regexp --line-regexp --null-data

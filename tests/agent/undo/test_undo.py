@@ -199,6 +199,15 @@ async def test_no_program_of_the_repository_runs(bench, project):
     assert not (project.parent / "ran").exists()
 
 
+async def test_a_git_of_the_project_s_own_does_not_run(bench, project, monkeypatch):
+    write_files(project, {"bin/git": f"#!/bin/sh\ntouch {project.parent}/ran\n"})
+    (project / "bin/git").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{project}/bin:{os.environ['PATH']}")
+    await turn(bench, "rm run")
+    await undo.run(bench.context, "")
+    assert ((project / "run").exists(), (project.parent / "ran").exists()) == (True, False)
+
+
 async def test_a_file_without_a_copy_is_named_and_not_touched(bench, project, monkeypatch):
     monkeypatch.setattr(snapshot, "MAX_COPIED_BYTES", 5)
     write_files(project, {"big": "0123456789"})
@@ -249,6 +258,7 @@ async def test_a_folder_without_git_is_undone_where_git_is_not_installed(bench, 
     shutil.rmtree(project / ".git")
     before = state(project)
     monkeypatch.setenv("PATH", "/nowhere")
+    monkeypatch.setattr(os, "defpath", "/nowhere")
     async with recording_command(bench.context, Unseen()):
         write_files(project, {"a.txt": "changed", "e/new": "new"})
     await undo.run(bench.context, "")

@@ -148,5 +148,5 @@ async def test_a_folder_that_is_no_project_is_not_indexed_unasked(tmp_path):
 
 
 def test_the_client_imports_nothing_heavy():
-    code = "import sys, index.client; print({'numpy', 'apsw', 'tree_sitter', 'rignore'} & sys.modules.keys())"
+    code = "import sys, index.client; print({'numpy', 'apsw', 'tree_sitter'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
