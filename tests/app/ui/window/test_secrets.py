@@ -47,8 +47,8 @@ def test_with_a_bad_rule_the_terminal_starts_and_the_agent_waits(launch, folder)
         outer.until("First.", 90)
         write_files(config_dir(), {"config.toml": '[policy]\ndeny = ["touch", "Bash(rm:*)"]'})
         outer.send("two\r")
-        outer.until("Write `rm`")
+        outer.until("`rm`.")
         other = launch(env=server.env(), columns=200)
-        other.until("Write `rm`")
+        other.until("`rm`.")  # the message may wrap at any space
         other.run("true")
         assert len(server.requests) == 1

@@ -77,7 +77,7 @@ def test_the_last_shells_exit_asks_before_it_ends_a_turn(launch):
         outer.until_gone("Quit wterm?")
         outer.send("echo $((6 * 7))\r")
         outer.until("42")
-        outer.send("\x04")
+        outer.send("exit\r")
         outer.until("the agent's turn")
         outer.send("y")
         assert outer.wait() == 0
