@@ -22,7 +22,7 @@ $(READY): pyproject.toml
 	else \
 		$(PYTHON) -m venv --clear .venv && $(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'; \
 	fi
-	@$(BIN)/python -m compileall -q app agent index wterm_launcher.py
+	@$(BIN)/python -m compileall -q app agent index common wterm_launcher.py
 	@touch $@
 
 test: $(READY)

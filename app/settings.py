@@ -11,13 +11,13 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from agent.core.settings import AgentSettings, provider_of
 from agent.policy.rules import RuleError, fault_of
 from agent.policy.trust import is_trusted, was_trusted
-from agent.settings import AgentSettings, provider_of
 from app.spelling import Keys, Slip, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
-from index.common.errors import WtermError
-from index.common.folders import config_dir
+from common.errors import WtermError
+from common.folders import config_dir
 
 Table = dict[str, Any]
 

@@ -14,10 +14,10 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from agent.undo.attribution import Command
-from agent.undo.mentions import mentions_in
-from agent.undo.snapshot import Snapshot
-from agent.undo.store import TurnRecord
+from agent.changes.undo.attribution import Command
+from agent.changes.undo.mentions import mentions_in
+from agent.changes.undo.snapshot import Snapshot
+from agent.changes.undo.store import TurnRecord
 
 ROUNDS = 9
 

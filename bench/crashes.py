@@ -11,8 +11,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from agent.edits.changes import FileChange
-from agent.edits.commit import commit, recover
+from agent.changes.commit import commit, recover
+from agent.protocol.changes import FileChange
 
 
 def commit_forever(files: list[Path]) -> None:

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from index.common.programs import find_ripgrep
+from common.programs import find_ripgrep
 from index.tree.scan import index_listing, scan
 from tests.support.hosts import workbench
 

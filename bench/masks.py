@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 from agent.policy.secrets.masker import Masker
-from index.common.git import Git
-from index.common.secret_files import is_secret
+from common.git import Git
+from common.secret_files import is_secret
 
 ROUNDS = 9
 RESULT_CHARACTERS = 50_000

@@ -11,8 +11,8 @@ import time
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.conversations import store
-from agent.conversations.entries import AssistantEntry, Call, Entry, ResultEntry, UserEntry
+from agent.core.conversations import store
+from agent.model.entries import AssistantEntry, Call, Entry, ResultEntry, UserEntry
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, Outer
 

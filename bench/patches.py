@@ -10,11 +10,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from agent.edits.changes import EditError
-from agent.edits.diffs import diff_lines, is_binary, lines_of
-from agent.edits.text.patch_format import parse_patch
-from agent.edits.text.patching import apply_hunks
-from index.common.git import Git
+from agent.changes.text.patch import apply_hunks
+from agent.changes.text.patch_format import parse_patch
+from agent.protocol.changes import EditError
+from agent.protocol.diffs import diff_lines, is_binary, lines_of
+from common.git import Git
 
 COMMITS = 300
 

@@ -23,12 +23,12 @@ from pathlib import Path
 
 import psutil
 
-from agent.conversations import store
-from agent.conversations.conversation import Conversation
-from agent.conversations.messages import to_messages
-from agent.edits.commit import recover
-from agent.events import Event, Notice, ToolStarted, TurnEnded
-from agent.prompts import Prompt
+from agent.changes.commit import recover
+from agent.core.conversations import store
+from agent.core.conversations.conversation import Conversation
+from agent.model.messages import to_messages
+from agent.protocol.events import Event, Notice, ToolStarted, TurnEnded
+from agent.protocol.prompts import Prompt
 from app.cli.sessions import open_console_session
 from tests.support.basics import run_wterm, wait_for, write_files
 from tests.support.chats import assert_calls_are_paired

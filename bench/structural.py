@@ -13,8 +13,8 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from index.languages import language_of
-from index.structural.searching import Search
+from index.fragments.languages import language_of
+from index.structural.search import Search
 from index.tree.scan import index_listing, scan
 
 PROGRAMS = Path(sys.executable).parent

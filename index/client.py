@@ -13,8 +13,8 @@ from typing import Any
 
 import msgspec
 
-from index.common.errors import WtermError
-from index.common.folders import private, state_dir
+from common.errors import WtermError
+from common.folders import private, state_dir
 from index.messages import MAX_MESSAGE_BYTES, PROTOCOL, Configuration, Hit, Request, Search, Status
 from index.places import socket_path
 from index.projects import why_not_indexed

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import apsw
 
-from index.common.health import Check
-from index.embedding.choosing import DEFAULT_MODEL, FALLBACK_MODEL, downloaded
-from index.languages import LANGUAGES, parse
+from common.health import Check
+from index.embedding.models import DEFAULT_MODEL, FALLBACK_MODEL, downloaded
+from index.fragments.languages import LANGUAGES, parse
 from index.places import index_folder
 from index.projects import why_not_indexed
 from index.settings import IndexSettings

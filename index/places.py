@@ -7,8 +7,8 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from index.common.folders import cache_dir, runtime_dir
-from index.common.project import project_key
+from common.folders import cache_dir, runtime_dir
+from common.project import project_key
 
 STALE_INDEX_DAYS = 30
 STALE_CACHE_DAYS = 90

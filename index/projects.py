@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from index.common.project import git_root, holds_home
+from common.project import git_root, holds_home
 
 _MARKERS = (
     *(".hg", ".jj", ".svn", ".wterm", ".wtermignore", "AGENTS.md"),

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import msgspec.inspect
 
-from agent.tools.catalog import all_tools
+from agent.core.tool_catalog import all_tools
 from app.settings import Settings
 
 ROOT = Path(__file__).parent.parent

@@ -6,10 +6,10 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from importlib import import_module
 
 from agent.acp.sdk import load_sdk
-from agent.events import Event
-from agent.host import Host
-from agent.link import AgentGone, AgentLink
-from agent.processes import tethered
+from agent.protocol.events import Event
+from agent.protocol.host import Host
+from agent.protocol.link import AgentGone, AgentLink
+from common.processes import tethered
 
 _BUFFER_BYTES = 50 * 2**20
 
@@ -32,7 +32,7 @@ async def connect(
         except OSError as error:
             raise AgentGone(f"Cannot start {argv[0]}: {error.strerror}") from None
         await asyncio.to_thread(_load)  # a second, during which the agent starts too
-        from agent.acp.driving import AcpLink
+        from agent.acp.client_connection import AcpLink
 
         link = await stack.enter_async_context(aclosing(AcpLink(process, host, on_event, lends)))
         await link.initialize()
@@ -41,4 +41,4 @@ async def connect(
 
 def _load() -> None:
     load_sdk()
-    import_module("agent.acp.driving")
+    import_module("agent.acp.client_connection")

@@ -9,14 +9,14 @@ import msgspec
 from acp import schema
 
 from agent.acp import extensions
+from agent.acp.events import UpdateReader, file_changes
 from agent.acp.extensions import Json, as_request_errors
 from agent.acp.guest import GuestServices
-from agent.acp.incoming import UpdateReader, file_changes
-from agent.edits.changes import ChangeSet
-from agent.edits.review import Review
-from agent.events import Event, State
-from agent.host import Approval, Host, Verdict
-from agent.terminals import Terminals
+from agent.protocol.changes import ChangeSet
+from agent.protocol.events import Event, State
+from agent.protocol.host import Approval, Host, Verdict
+from agent.protocol.review import Review
+from agent.protocol.terminals import Terminals
 
 _OPTION_KINDS = {"yes": "allow_once", "always": "allow_always", "no": "reject_once"}
 

@@ -7,9 +7,9 @@ from urllib.parse import quote, unquote, urlsplit
 
 from acp import schema
 
-from agent.prompts import Attachment, Image, Prompt, as_image
-from index.common.errors import WtermError
-from index.common.text import encodable
+from agent.protocol.prompts import Attachment, Image, Prompt, as_image
+from common.errors import WtermError
+from common.text import encodable
 
 _ATTACHED = "attachment:"
 

@@ -9,9 +9,9 @@ from typing import Any, get_type_hints
 import msgspec
 from acp import RequestError
 
-from agent.host import Host, NobodyToAsk
-from agent.terminals import Terminals
-from index.common.errors import WtermError
+from agent.protocol.host import Host, NobodyToAsk
+from agent.protocol.terminals import Terminals
+from common.errors import WtermError
 
 Json = dict[str, Any]
 Send = Callable[[str, Json], Awaitable[Any]]

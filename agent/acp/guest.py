@@ -9,19 +9,19 @@ from typing import Any
 import acp
 from acp import schema
 
+from agent.acp.events import UpdateReader
 from agent.acp.extensions import as_request_errors
-from agent.acp.incoming import UpdateReader
-from agent.edits.changes import ChangeSet, FileChange
-from agent.edits.commit import commit
-from agent.edits.disk import current_bytes
-from agent.edits.review import Review
-from agent.edits.slips import refuse_mask
-from agent.host import Approval, Host
-from agent.policy.masking import holds_mask
+from agent.changes.commit import commit
+from agent.changes.disk import current_bytes
+from agent.changes.placeholders import refuse_mask
 from agent.policy.places import Places
 from agent.policy.secrets.masker import Masker
-from agent.terminals import Launch
-from index.common.errors import WtermError
+from agent.policy.secrets.shapes import holds_mask
+from agent.protocol.changes import ChangeSet, FileChange
+from agent.protocol.host import Approval, Host
+from agent.protocol.review import Review
+from agent.protocol.terminals import Launch
+from common.errors import WtermError
 
 _LONG_WAIT = 60
 

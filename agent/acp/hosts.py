@@ -10,11 +10,11 @@ from acp import schema
 from agent.acp.content import text_block
 from agent.acp.extensions import Remote, as_wterm_errors
 from agent.acp.outbox import Outbox
-from agent.context import current_call
-from agent.edits.review import Review, ReviewVerdict
-from agent.host import Approval, Host, NobodyToAsk, Question, Verdict
-from agent.terminals import Terminals
-from index.common.text import encodable, visible
+from agent.core.context import current_call
+from agent.protocol.host import Approval, Host, NobodyToAsk, Question, Verdict
+from agent.protocol.review import Review, ReviewVerdict
+from agent.protocol.terminals import Terminals
+from common.text import encodable, visible
 
 _YES = schema.PermissionOption(option_id="yes", name="Allow", kind="allow_once")
 _NO = schema.PermissionOption(option_id="no", name="Reject", kind="reject_once")

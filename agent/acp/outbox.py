@@ -7,10 +7,10 @@ from typing import Any
 import msgspec
 from acp import Client
 
-from agent import events
 from agent.acp import extensions
 from agent.acp.updates import exact_update, nearest_updates
-from index.common.errors import WtermError
+from agent.protocol import events
+from common.errors import WtermError
 
 
 class Outbox:

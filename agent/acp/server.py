@@ -14,17 +14,17 @@ from agent.acp.content import from_blocks
 from agent.acp.extensions import Json, Remote, as_request_errors
 from agent.acp.hosts import EditorHost, WtermHost
 from agent.acp.outbox import Outbox
-from agent.acp.served import LoadSettings, Served
+from agent.acp.server_session import LoadSettings, Served
 from agent.acp.updates import PLAN_MODE, mode_state
-from agent.conversations import store
-from agent.conversations.conversation import Conversation
-from agent.conversations.replay import replay, replay_children, replay_plan
-from agent.link import AgentLink
-from agent.mcp.servers import offer_servers
+from agent.core.conversations import store
+from agent.core.conversations.conversation import Conversation
+from agent.core.conversations.replay import replay, replay_children, replay_plan
+from agent.features.mcp.servers import offer_servers
 from agent.policy.settings import MODES
-from agent.terminals import Terminals
-from index.common.errors import WtermError
-from index.common.project import project_root
+from agent.protocol.link import AgentLink
+from agent.protocol.terminals import Terminals
+from common.errors import WtermError
+from common.project import project_root
 
 OpenTerminals = Callable[[Path], AbstractAsyncContextManager[Terminals]]
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from acp import schema
 
-from agent import events
 from agent.acp.content import text_block
 from agent.policy.settings import MODES
+from agent.protocol import events
 
 PLAN_MODE = "plan"
 

@@ -6,8 +6,8 @@ from collections.abc import Container
 from dataclasses import dataclass, field
 from typing import Any
 
-from agent.conversations.entries import Call
-from index.common.text import encodable
+from agent.model.entries import Call
+from common.text import encodable
 
 
 @dataclass

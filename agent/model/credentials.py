@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from index.common.errors import WtermError
-from index.common.folders import config_dir
-from index.common.saving import save_private
+from common.atomic_write import save_private
+from common.errors import WtermError
+from common.folders import config_dir
 
 FORMAT_VERSION = 1
 NO_KEY = "none"  # for a server that wants no key, since the OpenAI client insists on one

@@ -9,8 +9,8 @@ from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
 from agent.policy.secrets.masker import mask_variables
-from index.common.errors import WtermError
-from index.common.text import encodable
+from common.errors import WtermError
+from common.text import encodable
 
 _OVERFLOW = re.compile(
     r"(?i)context.{0,12}(length|window|size|limit)|(prompt|input) is too long|input token count.*exceeds"

@@ -6,12 +6,12 @@ import random
 from collections.abc import Sequence
 from typing import Any
 
-from agent.context import MAX_OUTPUT_CHARACTERS, Context
-from agent.events import Event, Retrying
+from agent.core.context import MAX_OUTPUT_CHARACTERS, Context
 from agent.model.faults import KeyRefused, PassingFault, Stalled
 from agent.model.profile import Profile, look_up
 from agent.model.response import Response
-from index.common.errors import WtermError
+from agent.protocol.events import Event, Retrying
+from common.errors import WtermError
 
 Message = dict[str, Any]
 

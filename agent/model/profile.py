@@ -7,11 +7,11 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
+from agent.core.settings import AgentSettings
 from agent.model.credentials import NO_KEY, stored_key
 from agent.model.dialects import Mend, mends_for
-from agent.settings import AgentSettings
-from index.common.errors import WtermError
-from index.common.litellm_loader import load_litellm
+from common.errors import WtermError
+from common.litellm_loader import load_litellm
 
 # For a model that nobody knows. If it is less, the first overflow corrects it.
 _ASSUMED_CONTEXT = 128_000
@@ -58,7 +58,7 @@ def look_up(settings: AgentSettings) -> Profile:
 
 
 def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profile:
-    from agent.model.naming import exported_server  # late, as it loads httpx
+    from agent.model.names import exported_server  # late, as it loads httpx
 
     table, exported = load_litellm().model_cost, exported_server(provider)
     known = table.get(f"{provider}/{name}") or table.get(name) or {}

@@ -14,9 +14,9 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from agent.settings import provider_of
-from index.common.errors import WtermError
-from index.common.saving import save_private
+from agent.core.settings import provider_of
+from common.atomic_write import save_private
+from common.errors import WtermError
 
 # By litellm's name for each.
 PROVIDERS = {

@@ -7,13 +7,13 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import Any
 
-from agent.conversations.entries import AssistantEntry
-from agent.events import Event, Retrying, Text, Thinking
 from agent.model.calls import CallAssembler
+from agent.model.entries import AssistantEntry
 from agent.model.faults import PassingFault, Stalled, classify
-from index.common.errors import WtermError
-from index.common.litellm_loader import load_litellm
-from index.common.text import encodable
+from agent.protocol.events import Event, Retrying, Text, Thinking
+from common.errors import WtermError
+from common.litellm_loader import load_litellm
+from common.text import encodable
 
 MAX_RESPONSE_CHARACTERS = 4_000_000
 

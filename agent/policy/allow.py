@@ -11,7 +11,7 @@ from agent.policy.programs.catalog import CHECKS
 from agent.policy.programs.git_options import OPTIONS as READING_GIT
 from agent.policy.programs.options import names
 from agent.policy.rules import words_of_rule
-from agent.policy.shell.expanding import Found, Unknown
+from agent.policy.shell.expansion import Found, Unknown
 from agent.policy.wrappers import RUNNERS, SHELLS, TAKE_SCRIPTS, WRAPPERS, program_name
 
 _INTERPRETER = re.compile(

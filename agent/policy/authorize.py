@@ -9,19 +9,19 @@ from pathlib import Path
 
 from msgspec import structs
 
-from agent.context import Context
-from agent.host import Approval, NobodyToAsk
+from agent.core.context import Context
+from agent.features.shell.job import Job
 from agent.policy import log
 from agent.policy.decide import Decision, Policy
+from agent.policy.environment import command_environment
 from agent.policy.grants import grants_in, set_grants
 from agent.policy.needs import Act, Need, ReadPath, RunCommand
 from agent.policy.secrets.masker import Masker
 from agent.policy.settings import MODES
-from agent.running.environment import command_environment
-from agent.running.job import Job
-from agent.terminals import Shell
-from index.common.errors import WtermError
-from index.common.folders import cache_dir
+from agent.protocol.host import Approval, NobodyToAsk
+from agent.protocol.terminals import Shell
+from common.errors import WtermError
+from common.folders import cache_dir
 
 
 class Refused(WtermError):

@@ -10,9 +10,9 @@ from agent.policy.grants import Grant, grants_in
 from agent.policy.needs import Act, RunCommand
 from agent.policy.places import Places, real_path
 from agent.policy.settings import Mode, PolicySettings
-from agent.terminals import Shell
-from index.common.project import holds_home
-from index.common.secret_files import is_secret_place
+from agent.protocol.terminals import Shell
+from common.project import holds_home
+from common.secret_files import is_secret_place
 
 if TYPE_CHECKING:
     from agent.policy.judge import Findings
@@ -110,7 +110,7 @@ class Policy:
             return Decision("allow", _ALL, read_only)
         # Reading goes into the sandbox too, as an earlier command may still be changing the files that were checked.
         if self.mode == "sandboxed" and not need.claimed_risky and (objections or not found.rules):
-            from agent.running.sandbox import why_no_sandbox
+            from agent.policy.sandbox.sandbox import why_no_sandbox
 
             if not need.may_sandbox:
                 why = f"the sandbox seems to have blocked it ({need.blocked_by})" if need.blocked_by else why

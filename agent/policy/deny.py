@@ -8,9 +8,9 @@ from fnmatch import fnmatchcase
 
 from agent.policy.rules import words_of_rule
 from agent.policy.shell import nodes
-from agent.policy.shell.expanding import MAX_ALTERNATIVES, Unknown, expand, expand_whole
+from agent.policy.shell.expansion import MAX_ALTERNATIVES, Unknown, expand, expand_whole
 from agent.policy.shell.nodes import Part, Simple, Unparsable, Word
-from agent.policy.shell.parsing import parse
+from agent.policy.shell.parser import parse
 from agent.policy.wrappers import SHELLS, handed_on, program_name
 
 MAX_DEPTH = 8

@@ -7,8 +7,8 @@ from typing import Literal
 from msgspec import Struct
 
 from agent.policy import records
-from index.common.folders import data_dir
-from index.common.project import project_key
+from common.folders import data_dir
+from common.project import project_key
 
 
 class Grant(Struct, frozen=True):

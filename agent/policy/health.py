@@ -5,11 +5,11 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from agent.core.settings import AgentSettings
+from agent.policy.sandbox.sandbox import why_no_sandbox
 from agent.policy.trust import is_trusted, untrusted_notice
-from agent.running.sandbox import why_no_sandbox
-from agent.settings import AgentSettings
-from index.common.health import Check
-from index.common.programs import find_ripgrep, system_program
+from common.health import Check
+from common.programs import find_ripgrep, system_program
 
 
 def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:

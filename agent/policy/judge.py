@@ -16,11 +16,11 @@ from agent.policy.programs.find import passes_lines_on
 from agent.policy.programs.options import certain, read_arguments
 from agent.policy.scope import MAX_SECONDS, NotReadOnly, Scope
 from agent.policy.shell import nodes
-from agent.policy.shell.expanding import Found, OneUnknown, Unknown, expand, expand_whole
+from agent.policy.shell.expansion import Found, OneUnknown, Unknown, expand, expand_whole
 from agent.policy.shell.nodes import Node, Part, Redirect, Simple, Unparsable, Word
-from agent.policy.shell.parsing import parse
-from agent.terminals import Shell
-from index.common.secret_files import is_secret
+from agent.policy.shell.parser import parse
+from agent.protocol.terminals import Shell
+from common.secret_files import is_secret
 
 MAX_STATES = 64
 HASTY_SECONDS = 0.2

@@ -11,10 +11,10 @@ from typing import Literal
 
 from filelock import FileLock
 
-from index.common.folders import private, state_dir
-from index.common.project import project_key
-from index.common.saving import save_private
-from index.common.text import visible
+from common.atomic_write import save_private
+from common.folders import private, state_dir
+from common.project import project_key
+from common.text import visible
 
 VERSION = 1
 MAX_BYTES = 4_000_000  # then it becomes the older of two files

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from agent.policy.trust import SETTINGS_FILES
-from index.common.folders import cache_dir, config_dir, data_dir, state_dir
-from index.common.project import holds_home
-from index.common.secret_files import is_secret, is_secret_place
+from common.folders import cache_dir, config_dir, data_dir, state_dir
+from common.project import holds_home
+from common.secret_files import is_secret, is_secret_place
 
 # Published packages ship keys for their tests, and none of the user's.
 PACKAGE_FOLDERS = ("node_modules", "site-packages")

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 import msgspec
 
-from index.common.errors import WtermError
-from index.common.saving import save_private
+from common.atomic_write import save_private
+from common.errors import WtermError
 
 VERSION = 1
 

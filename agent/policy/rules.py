@@ -4,7 +4,7 @@ import re
 import shlex
 from typing import Literal
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 # No subcommand of these has a colon in it, as `rake db:*` and `npm run test:*` have.
 _PLAIN_SUBCOMMANDS = {

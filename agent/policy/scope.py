@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from agent.policy.places import Places, files_under
-from agent.policy.shell.expanding import Found, Unknown, has_wildcard, unescaped
-from index.common.programs import system_program
-from index.common.secret_files import is_secret, is_secret_place
+from agent.policy.shell.expansion import Found, Unknown, has_wildcard, unescaped
+from common.programs import system_program
+from common.secret_files import is_secret, is_secret_place
 
 MAX_SECONDS = 8.0
 MAX_PATH_CHARACTERS = 1_024

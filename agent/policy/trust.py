@@ -4,9 +4,9 @@ import hashlib
 from pathlib import Path
 
 from agent.policy import records
-from index.common.folders import data_dir
-from index.common.project import project_key
-from index.common.text import visible
+from common.folders import data_dir
+from common.project import project_key
+from common.text import visible
 
 SETTINGS_FILES = (".wterm/config.toml", ".mcp.json", ".cursor/mcp.json", ".warp/.mcp.json", ".codex/config.toml")
 MAX_SHOWN_BYTES = 100_000

@@ -6,11 +6,11 @@ import sys
 import termios
 from pathlib import Path
 
-from agent.edits.diffs import unified_diff
-from agent.edits.review import Review, ReviewVerdict
-from agent.host import Approval, NobodyToAsk, Question, Verdict
+from agent.protocol.diffs import unified_diff
+from agent.protocol.host import Approval, NobodyToAsk, Question, Verdict
+from agent.protocol.review import Review, ReviewVerdict
 from app.terminal.local import LocalTerminals
-from index.common.text import visible
+from common.text import visible
 
 _DIFF_COLOURS = {"+": "32", "-": "31", "@": "36"}
 

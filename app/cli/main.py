@@ -8,7 +8,7 @@ import sys
 from typing import Any
 
 from app import __version__
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 COMMANDS = {
     "ask": "Run one turn of the agent, without the UI",
@@ -42,7 +42,7 @@ def run(words: list[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (WtermError, OSError) as error:
-        from index.common.text import visible
+        from common.text import visible
 
         print(f"wterm: {visible(str(error))}", file=sys.stderr)
         return 1

@@ -9,16 +9,16 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
-from agent.conversations.conversation import Conversation
-from agent.events import Event
+from agent.core.conversations.conversation import Conversation
+from agent.core.session import Session
 from agent.policy.settings import MODES
-from agent.session import Session
+from agent.protocol.events import Event
 from app.cli.console import ConsoleHost
-from app.cli.reporting import print_progress
+from app.cli.reporter import print_progress
 from app.settings import load_settings
-from index.common.errors import WtermError
-from index.common.folders import private, state_dir
-from index.common.project import project_root
+from common.errors import WtermError
+from common.folders import private, state_dir
+from common.project import project_root
 
 
 def add_approve_option(parser: argparse.ArgumentParser) -> None:

@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from agent.terminals import Block
+from agent.protocol.terminals import Block
 from app.terminal.ghostty.screen import Pin, Point, Screen
-from index.common.text import encodable
+from common.text import encodable
 
 MOST_BLOCKS = 1000
 MOST_KEPT_CHARACTERS = 4_000_000  # of output, in one pane

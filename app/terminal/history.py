@@ -7,9 +7,9 @@ import msgspec
 
 from app.terminal.blocks import ShellBlock
 from app.terminal.maskers import Mask
-from index.common.folders import private, state_dir
-from index.common.saving import save_private
-from index.common.text import encodable
+from common.atomic_write import save_private
+from common.folders import private, state_dir
+from common.text import encodable
 
 MOST_BYTES = 4 << 20
 MOST_COMMAND_CHARACTERS = 10_000

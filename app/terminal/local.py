@@ -11,11 +11,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.terminals import Keys, Launch, PaneView, Shell, Snapshot
+from agent.protocol.terminals import Keys, Launch, PaneView, Shell, Snapshot
 from app.terminal.ghostty.screen import Point
 from app.terminal.reaper import Reaper, session_members
 from app.terminal.transcript import TranscribedProgram
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 # The kernel hangs up on the foreground group when a session's leader exits. Run as a job, the command has left the
 # foreground by then, so `server &` lives on for the next command to talk to.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from index.common.project import project_root
+from common.project import project_root
 
 if TYPE_CHECKING:
     from agent.policy.secrets.masker import Masker

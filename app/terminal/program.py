@@ -6,8 +6,8 @@ import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 
-from agent.terminals import Keys
-from app.terminal.ghostty.encoding import encode_key, encode_paste
+from agent.protocol.terminals import Keys
+from app.terminal.ghostty.encoder import encode_key, encode_paste
 from app.terminal.ghostty.frames import Frames
 from app.terminal.ghostty.screen import Listener, Screen
 from app.terminal.pty import Pty

@@ -15,7 +15,7 @@ from typing import ClassVar
 from ptyprocess import PtyProcess
 
 from app.terminal.outbox import Outbox
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 PIECE_BYTES = 4096
 _READ_SECONDS = 0.001  # the longest that one flood keeps the loop from keys and other panes

@@ -17,7 +17,7 @@ from collections import deque
 from contextlib import suppress
 from typing import NamedTuple
 
-from index.common.folders import runtime_dir
+from common.folders import runtime_dir
 
 _MOST_BYTES = 8 << 20
 

@@ -11,14 +11,14 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.terminals import PaneView, Shell
+from agent.protocol.terminals import PaneView, Shell
 from app.terminal.blocks import Blocks, ShellBlock
 from app.terminal.program import Program
 from app.terminal.reports import Report, ReportPipe
 from app.terminal.settings import TerminalSettings
 from app.terminal.startup import pane_environment, shell_command, users_shell
-from index.common.errors import WtermError
-from index.common.text import encodable
+from common.errors import WtermError
+from common.text import encodable
 
 _HANG_UP_SECONDS = 1.0
 

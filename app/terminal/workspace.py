@@ -12,7 +12,7 @@ from app.terminal.layout import Box, Node, Split
 from app.terminal.program import Program
 from app.terminal.settings import TerminalSettings
 from app.terminal.shell import ShellProgram
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 
 @dataclass(eq=False)

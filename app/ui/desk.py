@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol
 
-from agent.terminals import Keys, PaneView, Shell
+from agent.protocol.terminals import Keys, PaneView, Shell
 from app.settings import Settings
 
 if TYPE_CHECKING:

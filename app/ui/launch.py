@@ -14,11 +14,11 @@ from app.settings import Settings, load_settings, user_file
 from app.terminal.settings import KeySettings
 from app.terminal.startup import find_shell
 from app.terminal.workspace import Pane, Workspace
-from app.ui.host.first_pane import FirstPane
-from app.ui.host.own_keys import OwnKeys
-from app.ui.host.tty import HostTerminal
-from index.common.errors import WtermError
-from index.common.project import project_root
+from app.ui.tty.first_pane import FirstPane
+from app.ui.tty.own_keys import OwnKeys
+from app.ui.tty.terminal import HostTerminal
+from common.errors import WtermError
+from common.project import project_root
 
 _HEAD_START_SECONDS = 0.08  # a quick shell draws its prompt alone; a slow one warms up beside Textual
 _SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)

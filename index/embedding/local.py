@@ -7,10 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.embedding.embedder import Embedder
+from index.indexer.workers import WORKERS
 from index.store.vectors import Vectors
-from index.workers import WORKERS
 
 STATIC_FILE = "model.safetensors"
 ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")

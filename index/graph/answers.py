@@ -12,8 +12,8 @@ from typing import Any
 import apsw
 import msgspec
 
-from index.common.errors import WtermError
-from index.common.left_out import Reason, describe_left_out
+from common.errors import WtermError
+from common.left_out import Reason, describe_left_out
 from index.graph import store
 from index.graph.edges import Edge, Edges
 from index.graph.facts import TYPE_KINDS

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
-from index.common.listing import ancestors
+from common.listing import ancestors
 from index.graph import store
 from index.graph.facts import Call
 from index.graph.resolver import SUPER, Resolver, Targets

@@ -19,9 +19,9 @@ from pathlib import Path
 from msgspec import Struct
 from tree_sitter import Language, Node, Query, QueryCursor, Tree
 
+from index.fragments.languages import garbled_words
 from index.graph.comments import comment_above, docstring, is_marked_test
 from index.graph.imports import Import, read_imports
-from index.languages import garbled_words
 
 TYPE_KINDS = frozenset({"class", "struct", "interface", "trait", "enum", "type", "impl"})
 MAX_NAME_BYTES = 200

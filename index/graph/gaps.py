@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 
-from index.common.left_out import Reason
-from index.components import component_kind
+from common.left_out import Reason
+from index.fragments.components import component_kind
+from index.fragments.languages import embedded_language_of, family_of, language_of
 from index.graph import store
 from index.graph.snapshot import Snapshot
-from index.languages import embedded_language_of, family_of, language_of
 from index.tree.scan import opened
 
 # A file that never spells the name is not worth a mention. Past these limits, it is mentioned unread.

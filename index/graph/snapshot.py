@@ -8,10 +8,10 @@ from pathlib import Path
 
 import apsw
 
+from index.fragments.languages import family_of
 from index.graph import store
 from index.graph.facts import FileFacts, Symbol
 from index.graph.imports import Import
-from index.languages import family_of
 
 
 class File:

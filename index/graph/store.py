@@ -13,7 +13,7 @@ from zlib import crc32
 import apsw
 import msgspec
 
-from index.common.left_out import Reason
+from common.left_out import Reason
 from index.graph.facts import FileFacts
 
 VERSION = 3

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from index.common.folders import private
+from common.folders import private
 from index.places import index_folder, lock_path
 
 _NICENESS = 10

@@ -9,16 +9,16 @@ from pathlib import Path
 
 import apsw
 
-from index.common.errors import WtermError
-from index.common.left_out import Reason
-from index.indexer.board import Board
+from common.errors import WtermError
+from common.left_out import Reason
+from index.indexer.status import Board
+from index.indexer.updater import Updater
+from index.indexer.workers import Workers, WorkersBroken
 from index.settings import IndexSettings
 from index.store.database import DAMAGE, Store, totals
 from index.tree.changes import Changes
 from index.tree.scan import TooManyFiles
 from index.tree.watcher import Watcher, start_watcher
-from index.updating import Updater
-from index.workers import Workers, WorkersBroken
 
 DEBOUNCE_SECONDS = 0.2
 _LONGEST_DEBOUNCE = 10  # times that

@@ -8,15 +8,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from index.common.errors import WtermError
-from index.common.left_out import describe_left_out
+from common.errors import WtermError
+from common.left_out import describe_left_out
 from index.graph.answers import answer
-from index.indexer.board import Board
 from index.indexer.freshness import Freshness
-from index.indexer.meaning import Meaning
+from index.indexer.status import Board
+from index.indexer.vectors import Meaning
 from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, Search
 from index.search.candidates import path_filter
-from index.search.searching import search
+from index.search.engine import search
 from index.store.database import Store
 
 

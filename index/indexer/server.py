@@ -9,8 +9,8 @@ from typing import Any
 
 import msgspec
 
-from index.common.errors import WtermError
-from index.common.text import encodable
+from common.errors import WtermError
+from common.text import encodable
 from index.indexer.project import Project
 from index.messages import MAX_MESSAGE_BYTES, PROTOCOL, Configuration, Request, Search, Status
 from index.places import index_folder, mark_used, prune, socket_path

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import apsw
 import numpy as np
 
-from index.fragments import Fragment
+from index.fragments.splitter import Fragment
 from index.messages import Search
 from index.search.matches import Matches, saturated
 from index.search.sparse import Ids, Scores, Sparse, scaled

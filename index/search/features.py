@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from index.fragments.words import name_term, terms_of
 from index.search.candidates import Candidates
 from index.search.matches import Matches, saturated
 from index.search.query import Query
 from index.search.sparse import Scores, Sparse, scaled
 from index.store.database import PLACE_BITS
-from index.words import name_term, terms_of
 
 Features = dict[str, Scores]
 

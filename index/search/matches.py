@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import apsw
 import numpy as np
 
+from index.fragments.words import name_term
 from index.search.query import Query
 from index.search.sparse import Ids, Scores, Sparse
 from index.store.database import PLACE_BITS, Totals, totals
 from index.store.postings import COUNTS, DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, spelling_term
-from index.words import name_term
 
 _SATURATION = 1.2  # BM25's k1
 _COUNTS = np.array(list(COUNTS.values()))

@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from typing import NamedTuple
 
+from index.fragments.words import name_term, terms_of
 from index.store.vectors import Vectors
-from index.words import name_term, terms_of
 
 MAX_TERMS = 48
 

@@ -12,8 +12,8 @@ from zlib import crc32
 import apsw
 import sqlite_vec
 
-from index import fragments
-from index.common.folders import private
+from common.folders import private
+from index.fragments import splitter
 from index.graph import store as graph
 from index.places import remove_database
 
@@ -109,7 +109,7 @@ class Store:
     def __init__(self, folder: Path) -> None:
         # Each format has a file of its own, so no version of wterm ever opens, or harms, another's.
         layout = crc32(f"{_SCHEMA}{graph.SCHEMA}".encode())
-        self.path = folder / f"index-{FORMAT}.{fragments.FORMAT}.{graph.VERSION}-{layout:08x}.sqlite"
+        self.path = folder / f"index-{FORMAT}.{splitter.FORMAT}.{graph.VERSION}-{layout:08x}.sqlite"
         self._writing = threading.Lock()
         self._idle_readers: list[apsw.Connection] = []
         try:

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import apsw
 
 from index.graph import store as graph
+from index.indexer.workers import Batch
 from index.store import vectors
 from index.store.database import LAST_PLACE, PLACE_BITS, add_to_totals
 from index.tree.merkle import file_hash
-from index.workers import Batch
 
 
 class Known(NamedTuple):

@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable
 from zlib import crc32
 
-from index.words import Memo, terms_of_word, words
+from index.fragments.words import Memo, terms_of_word, words
 
 # The tag for each count, up to the last, and the count for which each tag stands.
 _COUNT_TAGS = ("", "_1", "_2", "_3", "_3", "_6")

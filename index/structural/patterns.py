@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from index.common.errors import WtermError
-from index.languages import is_too_deep
+from common.errors import WtermError
+from index.fragments.languages import is_too_deep
 from index.structural.metavariables import Hole, Spelling, spellings, split
 from index.structural.nodes import Syntax
 from index.structural.scaffolds import Role, Scaffold, ladder

@@ -5,7 +5,7 @@ import warnings
 from collections import Counter
 from itertools import takewhile, zip_longest
 
-from index.components import scripts_of
+from index.fragments.components import scripts_of
 from index.structural.trees import Trees
 
 

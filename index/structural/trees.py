@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from index.components import Scripts
-from index.languages import parse
+from index.fragments.components import Scripts
+from index.fragments.languages import parse
 from index.structural import dart
 from index.structural.nodes import Group, Syntax, is_comment
 

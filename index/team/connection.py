@@ -7,7 +7,7 @@ from typing import TypeVar
 import httpx
 import msgspec
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team.protocol import MAX_BYTES, MEDIA_TYPE, Failure, Message
 
 Reply = TypeVar("Reply", bound=Message)

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from index.common.errors import WtermError
-from index.common.health import Check
+from common.errors import WtermError
+from common.health import Check
 from index.team.settings import TeamSettings
 
 

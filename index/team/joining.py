@@ -3,9 +3,9 @@
 import secrets
 from hashlib import sha256
 
-from index.common.saving import save_private
+from common.atomic_write import save_private
+from index.indexer.checkout import LocalIndex
 from index.places import index_folder
-from index.sharing import LocalIndex
 from index.team.connection import Connection
 from index.team.keys import TeamKeys
 from index.team.replica import Replica

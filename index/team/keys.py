@@ -9,7 +9,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team.protocol import FRAGMENT_ID_BYTES
 
 MIN_KEY_CHARACTERS = 12

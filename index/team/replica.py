@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple, Protocol, TypeVar
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team import protocol
 from index.team.connection import COMMIT_SECONDS, Connection, Superseded
 from index.team.keys import TeamKeys

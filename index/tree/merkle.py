@@ -5,7 +5,7 @@ from hashlib import sha256
 
 import apsw
 
-from index.common.listing import ancestors
+from common.listing import ancestors
 
 # A folder's subfolders and its files, each as `name/hash/...` in the order of their names, which hold no slash.
 # SQLite joins them, or a save would cost a Python object for every entry of every folder above it.

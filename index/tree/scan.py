@@ -9,14 +9,14 @@ from io import FileIO
 from pathlib import Path
 from typing import NamedTuple
 
-from index.common import listing
-from index.common.errors import WtermError
-from index.common.folders import cache_dir
-from index.common.left_out import Reason
-from index.common.listing import DEPENDENCIES, NEVER_LISTED, Folder, Listing
-from index.common.secret_files import is_secret
-from index.common.stamps import is_settled, stamp_of
-from index.common.text import visible
+from common import listing
+from common.errors import WtermError
+from common.folders import cache_dir
+from common.left_out import Reason
+from common.listing import DEPENDENCIES, NEVER_LISTED, Folder, Listing
+from common.secret_files import is_secret
+from common.stamps import is_settled, stamp_of
+from common.text import visible
 
 MAX_FILE_BYTES = 2_000_000
 OWN_IGNORE_FILES = (".warpindexingignore", ".cursorignore", ".cursorindexingignore", ".wtermignore")

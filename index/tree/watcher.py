@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
 
-from index.common.listing import ancestors
+from common.listing import ancestors
 from index.tree.changes import Changes
 from index.tree.scan import NEVER_INDEXED
 

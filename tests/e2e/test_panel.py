@@ -5,9 +5,9 @@ import re
 import sys
 from pathlib import Path
 
-from agent.conversations import store
-from agent.conversations.conversation import Conversation
-from agent.conversations.entries import AssistantEntry, UserEntry
+from agent.core.conversations import store
+from agent.core.conversations.conversation import Conversation
+from agent.model.entries import AssistantEntry, UserEntry
 from tests.support.basics import write_files
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, ESCAPE, LEADER, PROMPT, Outer

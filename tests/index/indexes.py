@@ -11,17 +11,17 @@ import numpy as np
 import psutil
 
 from index.client import IndexClient
-from index.embedding.filling import Filler
+from index.embedding.backfill import Filler
+from index.indexer.updater import Updater
+from index.indexer.workers import Workers
 from index.messages import Search
+from index.search.engine import search
 from index.search.query import Embedded
-from index.search.searching import search
 from index.settings import IndexSettings
 from index.store.database import Store, totals
 from index.team.settings import TeamSettings
 from index.tree.changes import Changes
 from index.tree.merkle import root_hash
-from index.updating import Updater
-from index.workers import Workers
 
 WORKERS = Workers()
 

@@ -3,7 +3,7 @@ import time
 
 from filelock import FileLock
 
-from index.common.folders import private
+from common.folders import private
 from index.places import embeddings_folder, index_folder, lock_path, mark_used, prune
 
 

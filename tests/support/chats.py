@@ -4,10 +4,10 @@ import os
 from contextlib import asynccontextmanager
 from unittest import mock
 
-from agent.conversations.conversation import Conversation
-from agent.events import Notice, Text
-from agent.prompts import Prompt
-from agent.session import Session
+from agent.core.conversations.conversation import Conversation
+from agent.core.session import Session
+from agent.protocol.events import Notice, Text
+from agent.protocol.prompts import Prompt
 from app.settings import load_settings
 from tests.support.hosts import ScriptedHost
 from tests.support.model_server import ModelServer

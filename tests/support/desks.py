@@ -11,9 +11,9 @@ from textual.events import Key, Paste
 from textual.keys import _character_to_key
 from textual.widgets import Input
 
-from agent import events
-from agent.link import AgentGone
-from agent.terminals import PaneView, Shell
+from agent.protocol import events
+from agent.protocol.link import AgentGone
+from agent.protocol.terminals import PaneView, Shell
 from app.settings import load_settings
 from app.ui.panel.panel import AgentPanel
 from tests.support.basics import until

@@ -3,12 +3,12 @@
 import json
 from contextlib import asynccontextmanager
 
-from agent.context import Context
-from agent.conversations.conversation import Conversation
-from agent.edits.review import ReviewVerdict
-from agent.host import Verdict
-from agent.tools.edit import seen_files
-from agent.tools.gate import call_tool
+from agent.core.context import Context
+from agent.core.conversations.conversation import Conversation
+from agent.core.gate import call_tool
+from agent.features.files.edit import seen_files
+from agent.protocol.host import Verdict
+from agent.protocol.review import ReviewVerdict
 from app.settings import load_settings
 
 

@@ -2,8 +2,8 @@
 
 import asyncio
 
-from agent.conversations.entries import UserEntry
-from agent.undo.recording import end_recording
+from agent.changes.undo.recorder import end_recording
+from agent.model.entries import UserEntry
 from tests.support.basics import wait_for
 
 FILES = {"a.txt": "1\n2\n3\n4\n5\n", "d/b.txt": "b\n", "run": "true\n", ".gitignore": "*.log\nbuild/\n"}

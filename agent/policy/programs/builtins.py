@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope
-from agent.policy.shell.expanding import OneUnknown
+from agent.policy.shell.expansion import OneUnknown
 
 PUBLIC_VARIABLE = re.compile(
     r"""HOME|PWD|PATH|USER|LOGNAME|SHELL|TERM|LANG|LC_[A-Z]+|TZ|TMPDIR|EDITOR|HOSTNAME|OSTYPE|UID|BASH_VERSION|CI

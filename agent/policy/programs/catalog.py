@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from agent.policy.programs import builtins, find, git, plain, scripted, searching
+from agent.policy.programs import builtins, find, git, plain, scripts, search
 from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope
-from index.common.programs import belongs_to_project
+from common.programs import belongs_to_project
 
 # A check raises NotReadOnly, or returns what the command prints, where that is wanted and can be known.
 Check = Callable[[Scope, Sequence[str]], str | None]
@@ -95,14 +95,14 @@ CHECKS: dict[str, Check] = {
         names("echo true false : basename dirname tr seq expr sleep id groups cal"), builtins.check_nothing
     ),
     **dict.fromkeys(("test", "[", "[["), builtins.check_test),
-    **dict.fromkeys(("grep", "egrep", "fgrep"), searching.check_grep),
-    **dict.fromkeys(("awk", "gawk", "mawk"), scripted.check_awk),
-    **dict.fromkeys(("fd", "fdfind"), searching.check_fd),
-    "rg": searching.check_ripgrep,
-    "diff": searching.check_diff,
+    **dict.fromkeys(("grep", "egrep", "fgrep"), search.check_grep),
+    **dict.fromkeys(("awk", "gawk", "mawk"), scripts.check_awk),
+    **dict.fromkeys(("fd", "fdfind"), search.check_fd),
+    "rg": search.check_ripgrep,
+    "diff": search.check_diff,
     "find": lambda scope, argv: find.check_find(scope, argv, _check_handed_on),
-    "sed": scripted.check_sed,
-    "jq": scripted.check_jq,
+    "sed": scripts.check_sed,
+    "jq": scripts.check_jq,
     "git": git.check_git,
     "pwd": builtins.check_pwd,
     "which": builtins.check_which,

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from agent.policy.programs.options import certain, names, read_arguments
 from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
-from agent.policy.shell.expanding import Found
+from agent.policy.shell.expansion import Found
 
 Check = Callable[[Scope, Sequence[str]], object]
 

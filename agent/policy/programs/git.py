@@ -8,7 +8,7 @@ from agent.policy.programs.git_options import OPTIONS, SHOW_PATCH, SUMMARIES
 from agent.policy.programs.git_settings import GIT, check_repository
 from agent.policy.programs.options import Arguments, certain, read_arguments
 from agent.policy.scope import MAX_PATH_CHARACTERS, NotReadOnly, Scope, aims_at_secret
-from index.common.project import git_root
+from common.project import git_root
 
 _ALL_FILES = (*GIT, "ls-files", "-z", ":/")
 _GLOBAL = "-P -Cc= --no-pager --no-optional-locks --literal-pathspecs --no-replace-objects"

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from functools import cache
 
 from agent.policy.scope import NotReadOnly, Scope
-from agent.policy.shell.expanding import Found, Unknown
+from agent.policy.shell.expansion import Found, Unknown
 
 
 @cache

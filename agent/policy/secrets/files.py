@@ -13,10 +13,10 @@ from typing import NamedTuple
 from agent.policy.places import PACKAGE_FOLDERS
 from agent.policy.secrets.values import Value, values_in_file
 from agent.policy.trust import SETTINGS_FILES
-from index.common.folders import config_dir
-from index.common.ignored import Ignored, ignored_files, is_generated
-from index.common.project import git_root, holds_home
-from index.common.secret_files import is_secret
+from common.folders import config_dir
+from common.ignored_files import Ignored, ignored_files, is_generated
+from common.project import git_root, holds_home
+from common.secret_files import is_secret
 
 MAX_FOLDERS = 20_000  # the nearest to the root
 MAX_FOLDERS_WITHOUT_GIT = 2_000  # a shell may be in /usr, or on a network drive

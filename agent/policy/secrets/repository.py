@@ -7,12 +7,12 @@ from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
-from agent.policy.masking import key_lines_in
 from agent.policy.secrets.files import MAX_FILE_BYTES
+from agent.policy.secrets.shapes import key_lines_in
 from agent.policy.secrets.values import Value, values_in_file
 from agent.policy.trust import SETTINGS_FILES
-from index.common.git import Git, GitError
-from index.common.secret_files import is_secret
+from common.git import Git, GitError
+from common.secret_files import is_secret
 
 MAX_COMMITS = 2_000  # the latest; the past of a file that is named is read whole
 MAX_PAST_BYTES = 10_000_000

@@ -14,8 +14,8 @@ from pathlib import PurePath
 from typing import NamedTuple
 from urllib.parse import quote, unquote
 
-from agent.policy.masking import MASK, is_placeholder, looks_random, shapes_in
 from agent.policy.secrets.names import HINT, is_secret_name, is_vague
+from agent.policy.secrets.shapes import MASK, is_placeholder, looks_random, shapes_in
 
 SHORTEST = 8
 _MOST_BARE_LINES = 20  # a longer tokens.txt is a vocabulary

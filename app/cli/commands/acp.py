@@ -9,12 +9,12 @@ from contextlib import aclosing
 from functools import partial
 
 from agent.acp.sdk import load_sdk
-from agent.warming import start_warming
+from agent.acp.warmup import start_warming
 from app import __version__
 from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
 from app.settings import load_settings
 from app.terminal.local import LocalTerminals
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

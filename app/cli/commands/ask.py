@@ -4,13 +4,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from agent.conversations import store
-from agent.conversations.database import take_damage_report
-from agent.prompts import Attachment, Prompt, read_image
-from app.cli.reporting import TextReporter, print_json
+from agent.core.conversations import store
+from agent.core.conversations.database import take_damage_report
+from agent.protocol.prompts import Attachment, Prompt, read_image
+from app.cli.reporter import TextReporter, print_json
 from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
-from index.common.errors import WtermError
-from index.common.project import project_root
+from common.errors import WtermError
+from common.project import project_root
 
 MAX_PIPED_BYTES = 10_000_000
 

@@ -6,10 +6,10 @@ from pathlib import Path
 
 import msgspec
 
-from index.common.project import project_root
-from index.common.text import visible
-from index.structural.searching import Search
-from index.structural.wording import counted, describe_match, describe_rewrites
+from common.project import project_root
+from common.text import visible
+from index.structural.report import counted, describe_match, describe_rewrites
+from index.structural.search import Search
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -43,9 +43,9 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _rewrite(search: Search, root: Path, arguments: argparse.Namespace) -> int:
-    from agent.edits.changes import ChangeSet, FileChange
-    from agent.edits.diffs import unified_diff
-    from agent.undo.by_hand import commit_as_a_turn
+    from agent.changes.undo.by_hand import commit_as_a_turn
+    from agent.protocol.changes import ChangeSet, FileChange
+    from agent.protocol.diffs import unified_diff
 
     rewrites = search.rewrites(arguments.rewrite)
     if not rewrites:

@@ -8,12 +8,12 @@ from pathlib import Path
 
 import msgspec
 
-from agent.conversations import store
-from agent.conversations.database import damaged_copies, take_damage_report
-from agent.conversations.export import as_markdown
-from agent.deletion import delete_conversation
-from index.common.project import project_root
-from index.common.text import visible
+from agent.core.conversations import store
+from agent.core.conversations.database import damaged_copies, take_damage_report
+from agent.core.conversations.export import as_markdown
+from agent.features.deletion import delete_conversation
+from common.project import project_root
+from common.text import visible
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -10,12 +10,21 @@ from pathlib import Path
 from app import __version__
 from app.cli.sessions import log_to_file
 from app.settings import Settings, SettingsError, load_settings, user_file
-from index.common.errors import WtermError
-from index.common.health import Check
-from index.common.project import project_root
-from index.common.text import visible
+from common.errors import WtermError
+from common.health import Check
+from common.project import project_root
+from common.text import visible
 
-AREAS = ("agent", "index", "index.team", "agent.policy", "agent.lsp", "agent.debug", "agent.mcp", "agent.computer")
+AREAS = (
+    "agent.core",
+    "index",
+    "index.team",
+    "agent.policy",
+    "agent.features.lsp",
+    "agent.features.debug",
+    "agent.features.mcp",
+    "agent.features.computer",
+)
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

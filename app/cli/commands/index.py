@@ -4,8 +4,8 @@ import argparse
 import asyncio
 import json
 
-from app.cli.indexing import add_root_option, indexer, progress_bar, warn
-from index.common.text import visible
+from app.cli.index_progress import add_root_option, indexer, progress_bar, warn
+from common.text import visible
 from index.messages import Status
 
 _JSON_FIELDS = ("files", "fragments", "vectors", "embedded", "embedder", "root_hash", "note")

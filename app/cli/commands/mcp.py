@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 
 from app import __version__
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -14,7 +14,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from agent.mcp.serving import serve
+    from agent.features.mcp_server import serve
     from app.cli.sessions import open_console_session, run_until_signalled
 
     if arguments.root and not arguments.root.is_dir():

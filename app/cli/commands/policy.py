@@ -5,14 +5,14 @@ import os
 from pathlib import Path
 
 from agent.policy.decide import Policy
+from agent.policy.environment import for_commands
 from agent.policy.log import latest
 from agent.policy.needs import RunCommand
 from agent.policy.settings import MODES
-from agent.running.environment import for_commands
-from agent.terminals import Shell
+from agent.protocol.terminals import Shell
 from app.settings import load_settings
-from index.common.project import project_root
-from index.common.text import visible
+from common.project import project_root
+from common.text import visible
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

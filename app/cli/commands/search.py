@@ -9,9 +9,9 @@ import sys
 
 import msgspec
 
-from app.cli.indexing import add_root_option, indexer, progress_bar, warn
+from app.cli.index_progress import add_root_option, indexer, progress_bar, warn
+from common.text import visible
 from index.client import IndexClient
-from index.common.text import visible
 from index.messages import MAX_RESULTS, Hit
 
 

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team.server import members, upkeep
 from index.team.server.database import Database, open_database
 
@@ -65,7 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _serve(database: Database, arguments: argparse.Namespace) -> None:
     from index.team.server.routes import create_app
-    from index.team.server.serving import serve
+    from index.team.server.runner import serve
 
     if arguments.certificate_key and not arguments.certificate:
         arguments.usage_error("--certificate-key goes with --certificate")

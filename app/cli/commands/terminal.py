@@ -7,7 +7,7 @@ from pathlib import Path
 
 from agent.policy.settings import MODES
 from app.cli.main import COMMANDS
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 _WITHOUT_START_UP_FILES = {"bash": ["--noprofile", "--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 

@@ -3,13 +3,13 @@
 import argparse
 import sys
 
-from agent.events import Event, ToolFinished, ToolStarted
-from agent.tools.catalog import all_tools
-from agent.tools.edit import seen_files
-from agent.tools.gate import call_tool
-from app.cli.reporting import print_progress
+from agent.core.gate import call_tool
+from agent.core.tool_catalog import all_tools
+from agent.features.files.edit import seen_files
+from agent.protocol.events import Event, ToolFinished, ToolStarted
+from app.cli.reporter import print_progress
 from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
-from index.common.text import visible
+from common.text import visible
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

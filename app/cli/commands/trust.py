@@ -4,8 +4,8 @@ import argparse
 from pathlib import Path
 
 from agent.policy import trust
-from index.common.project import project_root
-from index.common.text import visible
+from common.project import project_root
+from common.text import visible
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

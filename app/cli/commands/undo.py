@@ -6,14 +6,14 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from agent.edits.changes import FileChange
-from agent.edits.diffs import shown_path, unified_diff
-from agent.edits.review import Review
-from agent.host import NobodyToAsk
-from agent.undo.reverting import last_turn, plan_reversal, plan_reversal_of_left
-from index.common.errors import WtermError
-from index.common.project import project_root
-from index.common.text import visible
+from agent.changes.undo.reversal import last_turn, plan_reversal, plan_reversal_of_left
+from agent.protocol.changes import FileChange
+from agent.protocol.diffs import shown_path, unified_diff
+from agent.protocol.host import NobodyToAsk
+from agent.protocol.review import Review
+from common.errors import WtermError
+from common.project import project_root
+from common.text import visible
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

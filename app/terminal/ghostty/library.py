@@ -9,7 +9,7 @@ from typing import Any
 
 import _cffi_backend
 
-from index.common.folders import cache_dir
+from common.folders import cache_dir
 
 # cffi cannot pass a union by value, so two parameters are declared again as structs of the same layout.
 _TWINS = """
@@ -41,7 +41,7 @@ def _load_types() -> Any:
     cached = cache_dir() / f"ghostty-1-{_cffi_backend.__version__}-{stamp.st_size}-{int(stamp.st_mtime)}.types"
     with suppress(OSError, EOFError, ValueError, TypeError):
         return _cffi_backend.FFI("ghostty", **marshal.loads(cached.read_bytes()))
-    from index.common.saving import save_private
+    from common.atomic_write import save_private
 
     tables = _parse_headers()
     with suppress(OSError):

@@ -10,8 +10,8 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from app.ui.common.wording import single_line
-from index.common.text import visible
+from app.ui.common.format import single_line
+from common.text import visible
 
 ACCENT = "blue"
 QUIET = "dim"

@@ -7,12 +7,12 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Static
 
-from agent.host import Approval, Verdict
-from app.ui.common.wording import from_home, unmistakable
+from agent.protocol.host import Approval, Verdict
+from app.ui.common.format import from_home, unmistakable
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.dialogs.hints import Hint
-from index.common.text import visible
+from common.text import visible
 
 
 class ApprovalDialog(Dialog[Verdict]):

@@ -20,7 +20,7 @@ from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from app.ui.dialogs.hints import Hint, KeyHints
-from index.common.text import visible
+from common.text import visible
 
 Answer = TypeVar("Answer")
 

@@ -9,7 +9,7 @@ from textual.widgets import Input, Static
 
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
-from index.common.text import visible
+from common.text import visible
 
 
 class Confirm(Dialog[bool]):

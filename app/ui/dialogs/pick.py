@@ -9,11 +9,11 @@ from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
-from app.ui.common.wording import single_line
+from app.ui.common.format import single_line
 from app.ui.dialogs.base import WIDTH, Dialog
 from app.ui.dialogs.controls import Choices, Field
 from app.ui.dialogs.hints import Hint
-from index.common.text import visible
+from common.text import visible
 
 Value = TypeVar("Value")
 

@@ -8,10 +8,10 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from agent.host import Question
+from agent.protocol.host import Question
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Choices, Field
-from index.common.text import visible
+from common.text import visible
 
 
 class QuestionDialog(Dialog[str]):

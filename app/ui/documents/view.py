@@ -14,21 +14,21 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from agent.conversations import store as conversations
-from agent.documents import store
-from agent.documents.artifacts import artifacts_in, size_of
-from agent.documents.plans import plan_of, progress
-from agent.documents.store import Document
-from agent.edits.diffs import is_binary
-from app.ui.common.wording import ago, from_home
-from app.ui.common.working import edit_copy, reporting_errors
+from agent.core.conversations import store as conversations
+from agent.features.documents import store
+from agent.features.documents.artifacts import artifacts_in, size_of
+from agent.features.documents.plans import plan_of, progress
+from agent.features.documents.store import Document
+from agent.protocol.diffs import is_binary
+from app.ui.common.format import ago, from_home
+from app.ui.common.workers import edit_copy, reporting_errors
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.confirm import AskLine, Confirm
 from app.ui.dialogs.controls import Choices
 from app.ui.documents.preview import Preview
-from index.common.errors import WtermError
-from index.common.text import visible
+from common.errors import WtermError
+from common.text import visible
 
 Item = Document | Path  # a path is an artifact
 

@@ -7,7 +7,7 @@ from itertools import islice
 
 from rich.text import Text
 
-from agent.events import ToolFinished, ToolStarted
+from agent.protocol.events import ToolFinished, ToolStarted
 from app.terminal.program import Program
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
 from app.ui.panel.code import changed_rows, diff_rows, diff_totals

@@ -6,10 +6,10 @@ from pathlib import Path
 
 from rich.text import Text
 
-from agent.events import Usage
 from agent.policy.settings import Mode
+from agent.protocol.events import Usage
+from app.ui.common.format import duration, short_number
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, key_hint, one_line, plain, wrap
-from app.ui.common.wording import duration, short_number
 from app.ui.panel.session import AgentSession
 
 _MODE_STYLES: dict[Mode, str] = {"ask": GOOD, "edits": "cyan", "sandboxed": WARNING, "all": f"{BAD} reverse"}

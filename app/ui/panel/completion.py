@@ -11,10 +11,10 @@ from pathlib import Path
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from agent.documents.store import document_names
+from agent.features.documents.store import document_names
 from agent.policy.settings import MODES
-from index.common.errors import WtermError
-from index.common.listing import Listing
+from common.errors import WtermError
+from common.listing import Listing
 
 MOST_FILES = 100_000
 MOST_OFFERED = 50

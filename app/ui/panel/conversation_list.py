@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, ClassVar
 from textual import work
 from textual.binding import Binding, BindingType
 
-from agent.conversations import store
-from agent.conversations.export import as_markdown
+from agent.core.conversations import store
+from agent.core.conversations.export import as_markdown
 from app.own_command import own_command
-from app.ui.common.wording import ago, from_home
+from app.ui.common.format import ago, from_home
 from app.ui.dialogs.confirm import Confirm, still_running
 from app.ui.dialogs.pick import Choice, Pick
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel

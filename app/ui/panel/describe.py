@@ -8,15 +8,15 @@ from textual import work
 from textual.app import ComposeResult
 from textual.widgets import Input, Static
 
-from agent.terminals import Keys
+from agent.protocol.terminals import Keys
+from app.ui.common.format import unmistakable
 from app.ui.common.rows import BAD, QUIET, plain
-from app.ui.common.wording import unmistakable
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.panel import commands
 from app.ui.panel.panel import AgentPanel
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 _INSTRUCTIONS = """\
 Write the one command line that does what the user describes, for {shell} on {system}. It will be placed at their \

@@ -1,6 +1,6 @@
 """What goes with the next prompt besides its words."""
 
-from agent.prompts import Attachment, Image, Prompt
+from agent.protocol.prompts import Attachment, Image, Prompt
 
 
 class Draft:

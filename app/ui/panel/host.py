@@ -5,8 +5,8 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from agent.edits.review import Review, ReviewVerdict
-from agent.host import Approval, Question, Verdict
+from agent.protocol.host import Approval, Question, Verdict
+from agent.protocol.review import Review, ReviewVerdict
 from app.ui.dialogs.approval import ApprovalDialog
 from app.ui.dialogs.base import Answer, Dialog
 from app.ui.dialogs.question import QuestionDialog

@@ -10,8 +10,8 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.prompts import Image, as_image
-from index.common.errors import WtermError
+from agent.protocol.prompts import Image, as_image
+from common.errors import WtermError
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 

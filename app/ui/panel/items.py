@@ -4,9 +4,9 @@ from abc import abstractmethod
 
 from rich.text import Text
 
-from agent.events import Notice, UserMessage
+from agent.protocol.events import Notice, UserMessage
+from app.ui.common.format import count
 from app.ui.common.rows import ACCENT, BAD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
-from app.ui.common.wording import count
 from app.ui.panel.markdown import MarkdownRows
 
 MOST_CHARACTERS = 100_000  # that one unfolded item shows

@@ -5,9 +5,9 @@ import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager
 
-from agent.events import Notice
-from agent.link import AgentGone, AgentLink
-from index.common.errors import WtermError
+from agent.protocol.events import Notice
+from agent.protocol.link import AgentGone, AgentLink
+from common.errors import WtermError
 
 MOST_RESTARTS = 3  # in a minute
 

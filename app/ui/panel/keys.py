@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from agent.policy.settings import Mode
-from agent.prompts import Prompt
+from agent.protocol.prompts import Prompt
 from app.ui.panel.items import Answer, Note
 
 if TYPE_CHECKING:

@@ -6,15 +6,15 @@ from collections.abc import Mapping, Sequence
 
 from textual.app import App
 
+from agent.core.settings import AgentSettings
 from agent.model import providers
 from agent.model.credentials import NO_KEY, providers_with_keys, store_key, stored_key
-from agent.model.naming import Chosen, locate
+from agent.model.names import Chosen, locate
 from agent.model.providers import PROVIDERS, KeyNeeded, Model, key_variable
-from agent.settings import AgentSettings
-from app.ui.common.wording import from_home
+from app.ui.common.format import from_home
 from app.ui.dialogs.confirm import AskLine
 from app.ui.dialogs.pick import Choice, Pick
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 _OLLAMA, _SERVER, _NEW_KEY, _BY_NAME = "ollama_chat", "server", "key", "name"
 

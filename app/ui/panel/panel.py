@@ -14,13 +14,13 @@ from textual import events
 from textual.app import ComposeResult
 from textual.widget import Widget
 
-from agent import prompt_history
 from agent.acp import client
-from agent.conversations.database import take_damage_report
-from agent.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
-from agent.link import AgentGone, AgentLink
-from agent.prompts import Attachment, Prompt
-from agent.terminals import Launch
+from agent.core.conversations.database import take_damage_report
+from agent.policy.secrets import prompt_history
+from agent.protocol.events import Event, OpenView, ToolFinished, ToolStarted, TurnEnded
+from agent.protocol.link import AgentGone, AgentLink
+from agent.protocol.prompts import Attachment, Prompt
+from agent.protocol.terminals import Launch
 from app.terminal.maskers import Maskers
 from app.terminal.program import Program
 from app.ui.desk import Desk
@@ -30,15 +30,15 @@ from app.ui.panel.attention import Attention
 from app.ui.panel.cards import Card
 from app.ui.panel.completion import PromptCompleter
 from app.ui.panel.draft import Draft
+from app.ui.panel.frame import paint
 from app.ui.panel.host import PanelHost
 from app.ui.panel.lines import Lines
-from app.ui.panel.pacing import Repaints
-from app.ui.panel.painting import paint
 from app.ui.panel.prompt import PromptBox
 from app.ui.panel.session import AgentSession
 from app.ui.panel.terminals import PanelTerminals
+from app.ui.panel.throttle import Repaints
 from app.ui.panel.transcript_view import TranscriptView
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 _VIEWS = ("review", "documents", "search", "structural")
 _ENDINGS = {"done": "The agent has finished.", "limit": "The agent reached a limit.", "error": "The agent failed."}

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from rich.text import Text
 
-from agent.events import Plan, Suggestion
+from agent.protocol.events import Plan, Suggestion
+from app.ui.common.format import count, duration
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, hanging, key_hint, one_line, spread
-from app.ui.common.wording import count, duration
 from app.ui.panel.chrome import URGENT, project_name
 from app.ui.panel.session import AgentSession
 from app.ui.panel.transcript import Transcript

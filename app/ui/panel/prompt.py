@@ -12,12 +12,12 @@ from textual._wrap import compute_wrap_offsets
 from textual.geometry import Offset
 from textual.message import Message
 
-from agent.prompt_history import read_history
+from agent.policy.secrets.prompt_history import read_history
 from app.ui.common.rows import ACCENT, QUIET, clip, one_line
 from app.ui.panel.completion import PromptCompleter
-from app.ui.panel.editing import Editor
+from app.ui.panel.editor import Editor
 from app.ui.panel.lines import Lines
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 MOST_ROWS = 8
 MENU_ROWS = 6

@@ -9,17 +9,17 @@ from typing import Literal, Protocol
 
 from msgspec.structs import replace
 
-from agent.conversations import store
-from agent.conversations.entries import UserEntry
-from agent.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
-from agent.link import AgentGone, AgentLink
+from agent.core.conversations import store
+from agent.model.entries import UserEntry
 from agent.policy.settings import Mode
-from agent.prompts import Prompt
+from agent.protocol.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
+from agent.protocol.link import AgentGone, AgentLink
+from agent.protocol.prompts import Prompt
 from app.own_command import own_command
 from app.settings import Settings
 from app.ui.panel.keeper import Keeper
 from app.ui.panel.transcript import Transcript
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 PATIENCE_SECONDS = 5.0  # with a turn that was told to stop
 

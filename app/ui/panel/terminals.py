@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from agent.terminals import Keys, Launch, PaneView, Shell
+from agent.protocol.terminals import Keys, Launch, PaneView, Shell
 from app.terminal.local import LocalTerminals
 from app.terminal.program import Program
 from app.ui.desk import Desk

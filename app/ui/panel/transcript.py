@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from itertools import takewhile
 
-from agent import events
+from agent.protocol import events
 from app.ui.panel.cards import Card
 from app.ui.panel.items import Answer, Item, Note, Said, Thought
 

@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from textual.binding import BindingType
 from textual.widgets import Input
 
-from agent.edits.changes import ChangeSet
-from agent.edits.diffs import shown_path
-from agent.edits.review import Review, ReviewVerdict
-from app.ui.common.working import edit_copy
+from agent.protocol.changes import ChangeSet
+from agent.protocol.diffs import shown_path
+from agent.protocol.review import Review, ReviewVerdict
+from app.ui.common.workers import edit_copy
 from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
 from app.ui.review.diff_view import in_order

@@ -13,7 +13,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from app.ui.review.layout import Layout, Row
-from app.ui.review.painting import Painter, tints_for
+from app.ui.review.painter import Painter, tints_for
 from app.ui.review.sheet import Sheet
 
 _LEXING_SECONDS = 0.01  # at a stretch

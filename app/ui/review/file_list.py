@@ -8,7 +8,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from app.ui.common.rows import as_strip, totals
-from app.ui.review.painting import tick
+from app.ui.review.painter import tick
 from app.ui.review.sheet import Sheet
 
 

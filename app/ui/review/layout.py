@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 
 from rich.cells import chop_cells
 
-from agent.edits.diffs import CONTEXT_LINES, Run
+from agent.protocol.diffs import CONTEXT_LINES, Run
 from app.ui.review.sheet import AFTER, Note, Sheet
-from index.common.text import visible
+from common.text import visible
 
 
 class Row(NamedTuple):

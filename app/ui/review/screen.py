@@ -10,9 +10,9 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 
+from app.ui.common.format import count
 from app.ui.common.rows import totals
-from app.ui.common.wording import count
-from app.ui.common.working import reporting_errors
+from app.ui.common.workers import reporting_errors
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.dialogs.hints import Hint

@@ -6,10 +6,10 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from agent.edits.changes import FileChange
-from agent.edits.diffs import Run, differences, hunks, is_binary, lines_of, remarks, shown_path
+from agent.protocol.changes import FileChange
+from agent.protocol.diffs import Run, differences, hunks, is_binary, lines_of, remarks, shown_path
+from app.ui.common.format import unmistakable
 from app.ui.common.syntax import Syntax
-from app.ui.common.wording import unmistakable
 
 LONGEST_LINE = 10_000
 AFTER = -1  # as the line of a note, puts it below the file

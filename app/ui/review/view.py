@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from textual.binding import BindingType
 from textual.widgets import Input
 
-from agent.code_review.changes import changes_to_review
-from agent.code_review.comments import Comment, changing_comments, load_comments, quote_of
-from agent.edits.diffs import shown_path
-from app.ui.common.wording import count
-from app.ui.common.working import reporting_errors
+from agent.features.review.changes import changes_to_review
+from agent.features.review.comments import Comment, changing_comments, load_comments, quote_of
+from agent.protocol.diffs import shown_path
+from app.ui.common.format import count
+from app.ui.common.workers import reporting_errors
 from app.ui.desk import Desk
 from app.ui.dialogs.hints import Hint
 from app.ui.review.dialog import sheets_of
@@ -22,8 +22,8 @@ from app.ui.review.diff_view import in_order
 from app.ui.review.layout import Row
 from app.ui.review.screen import DiffScreen
 from app.ui.review.sheet import Note, Sheet
-from index.common.errors import WtermError
-from index.common.text import encodable
+from common.errors import WtermError
+from common.text import encodable
 
 _POLL_SECONDS = 0.5  # the agent may go on pinning comments while the view is open
 

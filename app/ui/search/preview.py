@@ -11,7 +11,7 @@ from textual.widget import Widget
 
 from app.ui.common.rows import ACCENT, QUIET, as_strip, clip
 from app.ui.common.syntax import Syntax
-from index.common.text import visible
+from common.text import visible
 from index.messages import Hit
 
 _LINES_ABOVE = 2

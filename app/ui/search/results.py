@@ -7,7 +7,7 @@ from textual import events
 from textual.containers import Container
 from textual.content import Content
 
-from app.ui.common.wording import single_line
+from app.ui.common.format import single_line
 from app.ui.dialogs.controls import Choices
 from app.ui.search.preview import Preview
 from index.messages import Hit

@@ -9,15 +9,15 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from app.ui.common.wording import count
-from app.ui.common.working import reporting_errors
+from app.ui.common.format import count
+from app.ui.common.workers import reporting_errors
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.search.results import Results
+from common.errors import WtermError
+from common.text import visible
 from index.client import IndexClient
-from index.common.errors import WtermError
-from index.common.text import visible
 from index.messages import Hit, Status
 
 RESULTS = 30

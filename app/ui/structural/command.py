@@ -7,11 +7,11 @@ from pathlib import Path
 
 import msgspec
 
-from agent.edits.changes import ChangeSet
-from agent.processes import tethered
+from agent.protocol.changes import ChangeSet
 from app.own_command import own_command
-from index.common.errors import WtermError
-from index.common.left_out import OPENING
+from common.errors import WtermError
+from common.left_out import OPENING
+from common.processes import tethered
 from index.structural.protocol import Found
 
 MAX_MATCHES = 1_000

@@ -10,17 +10,17 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Static
 
-from agent.edits.review import Review
-from agent.undo.by_hand import commit_as_a_turn
-from app.ui.common.wording import count, single_line
+from agent.changes.undo.by_hand import commit_as_a_turn
+from agent.protocol.review import Review
+from app.ui.common.format import count, single_line
 from app.ui.desk import Desk
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.review.dialog import review_changes
 from app.ui.search.results import Results
 from app.ui.structural.command import find, stage
-from index.common.errors import WtermError
-from index.common.text import visible
+from common.errors import WtermError
+from common.text import visible
 from index.messages import Hit
 from index.structural.protocol import Found
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from app.terminal.blocks import Blocks, ShellBlock
-from app.terminal.ghostty.finding import Span
+from app.terminal.ghostty.search import Span
 from app.terminal.rows import Row
 
 SELECTED, LINK, CURRENT_BLOCK = "7", "4;34", "1;4"

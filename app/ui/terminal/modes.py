@@ -6,12 +6,12 @@ from typing import Protocol
 
 from textual.events import Key
 
-from app.terminal.browsing import MOST_MATCHES, Browser
 from app.terminal.ghostty.screen import Point
+from app.terminal.scrollback import MOST_MATCHES, Browser
 from app.ui.terminal import marks
 from app.ui.terminal.view import TerminalView
 from app.ui.window import block_actions
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 Hints = list[tuple[str, str]]
 _LABEL_LETTERS = "asdfjklghwertyuiopzxcvbnm"

@@ -3,7 +3,7 @@
 import asyncio
 import time
 
-from app.terminal.ghostty.encoding import Mouse, encode_key, encode_mouse
+from app.terminal.ghostty.encoder import Mouse, encode_key, encode_mouse
 from app.terminal.ghostty.screen import Point
 from app.terminal.selection import Selection, Unit
 from app.ui.terminal.view import TerminalView

@@ -7,18 +7,18 @@ from textual.geometry import Region
 from textual.strip import Strip
 from textual.widget import Widget
 
-from app.terminal.browsing import Browser
-from app.terminal.ghostty.encoding import encode_key, encode_paste
+from app.terminal.ghostty.encoder import encode_key, encode_paste
 from app.terminal.ghostty.frames import Cursor
 from app.terminal.links import Link, links_in_view
 from app.terminal.program import Program
 from app.terminal.rows import Row
+from app.terminal.scrollback import Browser
 from app.terminal.selection import Selection
 from app.terminal.shell import ShellProgram
-from app.ui.host.painting import Pacer, changed_rows, draw_rows
 from app.ui.terminal import marks
 from app.ui.terminal.strips import strip_of
-from index.common.errors import WtermError
+from app.ui.tty.painter import Pacer, changed_rows, draw_rows
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

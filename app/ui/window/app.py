@@ -14,16 +14,16 @@ from textual.screen import Screen
 
 from app.settings import Settings
 from app.terminal.blocks import ShellBlock
-from app.terminal.ghostty.encoding import encode_paste
+from app.terminal.ghostty.encoder import encode_paste
 from app.terminal.layout import Box
 from app.terminal.links import Link
 from app.terminal.workspace import Pane, Workspace
-from app.ui.host.first_pane import FirstPane
-from app.ui.host.forwarding import modes_of
-from app.ui.host.own_keys import OwnKeys
-from app.ui.host.tty import HostTerminal, Modes
 from app.ui.launch import Launch
 from app.ui.terminal.view import TerminalView
+from app.ui.tty.first_pane import FirstPane
+from app.ui.tty.own_keys import OwnKeys
+from app.ui.tty.passthrough import modes_of
+from app.ui.tty.terminal import HostTerminal, Modes
 from app.ui.window.actions import Run, switch_to_agent
 from app.ui.window.audience import Audience
 from app.ui.window.containment import Containment
@@ -40,8 +40,8 @@ from app.ui.window.router import Router
 from app.ui.window.side import Side
 from app.ui.window.status_line import StatusLine
 from app.ui.window.tab_bar import TabBar
-from index.common.errors import WtermError
-from index.common.text import visible
+from common.errors import WtermError
+from common.text import visible
 
 _CHROME_SECONDS = 0.1  # how soon the bars follow what the panes do
 _MOST_HOLD_SECONDS = 15.0

@@ -2,13 +2,13 @@
 
 from typing import TYPE_CHECKING
 
-from agent.policy.masking import holds_mask
-from agent.shortening import shortened
-from agent.terminals import INSIDE, Block, Keys
+from agent.policy.secrets.shapes import holds_mask
+from agent.protocol.terminals import INSIDE, Block, Keys
 from app.terminal.blocks import ShellBlock
 from app.terminal.shell import ShellProgram
-from index.common.errors import WtermError
-from index.common.text import encodable
+from common.errors import WtermError
+from common.text import encodable
+from common.truncation import shortened
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

@@ -11,8 +11,8 @@ from textual.dom import DOMNode
 from textual.screen import Screen
 
 from app.ui.window.labels import shortened_path
-from index.common.errors import WtermError
-from index.common.folders import private, state_dir
+from common.errors import WtermError
+from common.folders import private, state_dir
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

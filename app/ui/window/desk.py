@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from textual.app import ComposeResult
 from textual.screen import ModalScreen
 
-from agent.terminals import Keys, PaneView, Shell
+from agent.protocol.terminals import Keys, PaneView, Shell
 from app.settings import Settings
 from app.terminal.program import Program
 from app.terminal.workspace import Pane
 from app.ui.desk import Panel
 from app.ui.terminal.view import TerminalView
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

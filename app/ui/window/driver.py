@@ -9,8 +9,8 @@ from textual.driver import Driver
 from textual.geometry import Size
 from textual.message import Message
 
-from app.terminal.ghostty.encoding import Mouse
-from app.ui.host.own_keys import simplified
+from app.terminal.ghostty.encoder import Mouse
+from app.ui.tty.own_keys import simplified
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

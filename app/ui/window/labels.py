@@ -2,7 +2,7 @@
 
 from textual.content import Content
 
-from app.ui.common.wording import from_home, single_line
+from app.ui.common.format import from_home, single_line
 
 
 def label(text: str, width: int) -> Content:

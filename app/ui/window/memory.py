@@ -5,12 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
-from app.terminal import history, saved
+from app.terminal import history, window_file
 from app.terminal.blocks import ShellBlock
 from app.terminal.maskers import Maskers
 from app.terminal.reports import remove_abandoned_pipes
-from app.terminal.saved import SavedWindow, WindowFile
-from index.common.errors import WtermError
+from app.terminal.window_file import SavedWindow, WindowFile
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp
@@ -46,7 +46,7 @@ class Memory:
         if not self._closed:
             self._disk.submit(remove_abandoned_pipes)
         if self._enabled:
-            self._lost = await asyncio.wrap_future(self._disk.submit(saved.abandoned))
+            self._lost = await asyncio.wrap_future(self._disk.submit(window_file.abandoned))
 
     def restore(self) -> None:
         if not self._lost:
@@ -56,7 +56,7 @@ class Memory:
         shell = workspace.last_shell
         untouched = len(workspace.panes) == 1 and shell.hooked and not (shell.blocks.all or shell.blocks.line_touched)
         spare = workspace.pane
-        saved.restore(workspace, window)
+        window_file.restore(workspace, window)
         if untouched and window.tabs:
             workspace.close(spare)
         self._save()
@@ -88,7 +88,7 @@ class Memory:
 
     def _save(self) -> None:
         self._timer = None
-        if self._enabled and self._workspace.tabs and (window := saved.capture(self._workspace)):
+        if self._enabled and self._workspace.tabs and (window := window_file.capture(self._workspace)):
             self._disk.submit(self._write, window, self._environments())
 
     def _environments(self) -> list[dict[str, str]]:
@@ -98,6 +98,6 @@ class Memory:
         history.record(history.masked(entry, self._maskers.mask_for(entry.cwd, environments)))
 
     def _write(self, window: SavedWindow, environments: list[dict[str, str]]) -> None:
-        window = saved.masked(window, lambda folder: self._maskers.mask_for(folder, environments))
+        window = window_file.masked(window, lambda folder: self._maskers.mask_for(folder, environments))
         self._file = self._file or WindowFile.claim()
         self._file.save(window)

@@ -10,8 +10,8 @@ import sys
 from contextlib import suppress
 from urllib.parse import quote
 
-from app.ui.common.wording import single_line
-from app.ui.host.tty import HostTerminal
+from app.ui.common.format import single_line
+from app.ui.tty.terminal import HostTerminal
 
 
 def _remote() -> bool:

@@ -7,7 +7,7 @@ from app.terminal import layout
 from app.terminal.layout import Direction
 from app.terminal.workspace import Pane
 from app.ui.terminal.modes import Browsing, ChoosingLink
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.settings import load_settings
-from index.common.errors import WtermError
-from index.common.project import project_root
+from common.errors import WtermError
+from common.project import project_root
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

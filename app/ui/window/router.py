@@ -10,12 +10,12 @@ from textual.errors import NoWidget
 from textual.message import Message
 from textual.screen import Screen
 
-from app.terminal.ghostty.encoding import Mouse
-from app.ui.host.forwarding import for_program
-from app.ui.host.input import Focus, Paste, Token
+from app.terminal.ghostty.encoder import Mouse
 from app.ui.terminal.modes import Mode, key_name
 from app.ui.terminal.pointer import Pointer
 from app.ui.terminal.view import TerminalView
+from app.ui.tty.input import Focus, Paste, Token
+from app.ui.tty.passthrough import for_program
 from app.ui.window import actions
 from app.ui.window.driver import Translator
 

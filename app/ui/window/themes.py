@@ -6,7 +6,7 @@ from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
 from app.terminal.ghostty.screen import is_dark
-from app.ui.host.colours import HostColours
+from app.ui.tty.colours import HostColours
 
 _FROM_HOST = ("auto", "dark", "light")
 _SELECTION = Color(80, 150, 240)

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Any, Protocol
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team.protocol import MAX_NODES
 
 SCHEMA_VERSION = 2

@@ -6,7 +6,7 @@ from hashlib import sha256
 from http import HTTPStatus
 from typing import NamedTuple
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team.server.database import Transaction
 from index.team.server.refusal import Refusal
 

@@ -11,7 +11,7 @@ from pgvector.psycopg import register_vector
 from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import ConnectionPool
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team.server.database import Transaction, Unavailable
 
 CONNECTIONS = 8

@@ -2,7 +2,7 @@
 
 from http import HTTPStatus
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 
 class Refusal(WtermError):

@@ -7,10 +7,10 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from agent.acp.client import connect
-from agent.edits.review import ReviewVerdict
-from agent.events import Notice, State, Text, ToolFinished, UserMessage
-from agent.host import Verdict
-from agent.prompts import Attachment, Image, Prompt
+from agent.protocol.events import Notice, State, Text, ToolFinished, UserMessage
+from agent.protocol.host import Verdict
+from agent.protocol.prompts import Attachment, Image, Prompt
+from agent.protocol.review import ReviewVerdict
 from app.own_command import own_command
 from tests.support.basics import until, write_files
 from tests.support.hosts import ScriptedHost

@@ -8,12 +8,12 @@ from pathlib import Path
 import pytest
 
 from agent.acp.client import connect
-from agent.edits.review import ReviewVerdict
-from agent.events import State, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
-from agent.host import Verdict
-from agent.link import AgentGone
-from agent.prompts import Prompt
-from index.common.errors import WtermError
+from agent.protocol.events import State, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
+from agent.protocol.host import Verdict
+from agent.protocol.link import AgentGone
+from agent.protocol.prompts import Prompt
+from agent.protocol.review import ReviewVerdict
+from common.errors import WtermError
 from tests.support.basics import until, write_files
 from tests.support.hosts import ScriptedHost
 

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.conversations.conversation import Conversation
-from agent.conversations.entries import AssistantEntry, Call, ResultEntry, UserEntry
+from agent.core.conversations.conversation import Conversation
+from agent.model.entries import AssistantEntry, Call, ResultEntry, UserEntry
 from tests.support.basics import write_files
 from tests.support.chats import assert_calls_are_paired, chat
 from tests.support.model_server import Reply

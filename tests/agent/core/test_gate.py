@@ -2,10 +2,10 @@ import json
 
 import pytest
 
-from agent.policy.masking import mask_shapes
-from agent.tools.catalog import all_tools
-from agent.tools.gate import for_model, run_tool
-from agent.tools.schemas import schema_of
+from agent.core.gate import for_model, run_tool
+from agent.core.schemas import schema_of
+from agent.core.tool_catalog import all_tools
+from agent.policy.secrets.shapes import mask_shapes
 from tests.support.basics import write_files
 from tests.support.hosts import workbench
 

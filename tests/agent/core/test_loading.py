@@ -2,8 +2,8 @@
 
 import sys
 
-from index.common.lazy_exports import export_lazily
-from index.common.litellm_loader import load_litellm
+from common.lazy_exports import export_lazily
+from common.litellm_loader import load_litellm
 from tests.support.basics import write_files
 
 

@@ -2,10 +2,10 @@ import asyncio
 
 import pytest
 
-from agent.edits.review import ReviewVerdict
-from agent.events import Suggestion, Text, Thinking, ToolFinished, ToolStarted, TurnEnded, Usage
-from agent.host import Verdict
-from agent.prompts import Attachment, Prompt
+from agent.protocol.events import Suggestion, Text, Thinking, ToolFinished, ToolStarted, TurnEnded, Usage
+from agent.protocol.host import Verdict
+from agent.protocol.prompts import Attachment, Prompt
+from agent.protocol.review import ReviewVerdict
 from tests.support.basics import until, write_files
 from tests.support.chats import assert_calls_are_paired, chat
 from tests.support.model_server import MODELS, Reply

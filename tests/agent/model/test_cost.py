@@ -4,7 +4,7 @@ from functools import partial
 
 import pytest
 
-from agent.events import Usage
+from agent.protocol.events import Usage
 from tests.support.chats import chat
 from tests.support.model_server import Reply
 

@@ -6,7 +6,7 @@ import keyring
 import pytest
 
 from agent.model.credentials import credentials_file, providers_with_keys, store_key, stored_key
-from index.common.errors import WtermError
+from common.errors import WtermError
 from tests.support.basics import write_files
 
 

@@ -6,11 +6,11 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from agent.events import Retrying, Usage
+from agent.core.settings import AgentSettings
 from agent.model.profile import look_up
 from agent.model.providers import key_variable
-from agent.prompts import Image
-from agent.settings import AgentSettings
+from agent.protocol.events import Retrying, Usage
+from agent.protocol.prompts import Image
 from tests.support.basics import write_files
 from tests.support.chats import chat
 from tests.support.model_server import MODELS, Reply

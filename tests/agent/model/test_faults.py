@@ -5,8 +5,8 @@ import time
 
 import pytest
 
-from agent.events import Retrying, ToolFinished, ToolStarted
-from agent.prompts import Image
+from agent.protocol.events import Retrying, ToolFinished, ToolStarted
+from agent.protocol.prompts import Image
 from tests.support.basics import until
 from tests.support.chats import assert_calls_are_paired, chat
 from tests.support.model_server import MODELS, Reply

@@ -5,7 +5,7 @@ import tomllib
 import pytest
 
 from agent.model import providers
-from index.common.errors import WtermError
+from common.errors import WtermError
 from tests.support.model_server import ModelServer
 
 

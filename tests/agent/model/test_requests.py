@@ -4,9 +4,9 @@ import os
 
 import pytest
 
+from agent.core.schemas import schema_of
+from agent.core.tool_catalog import all_tools
 from agent.model.credentials import NO_KEY, store_key
-from agent.tools.catalog import all_tools
-from agent.tools.schemas import schema_of
 from tests.support.basics import write_files
 from tests.support.chats import assert_calls_are_paired, chat
 from tests.support.model_server import MODELS, Reply

@@ -4,11 +4,11 @@ import random
 
 import pytest
 
-from agent.model.naming import Chosen, locate
+from agent.model.names import Chosen, locate
 from agent.model.profile import look_up
 from agent.model.providers import save_choice
 from app.settings import imposed_server, load_settings, user_file
-from index.common.errors import WtermError
+from common.errors import WtermError
 from tests.support.basics import write_files
 from tests.support.chats import chat
 from tests.support.model_server import ModelServer

@@ -7,9 +7,9 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from agent.policy.shell.expanding import Unknown, expand
+from agent.policy.shell.expansion import Unknown, expand
 from agent.policy.shell.nodes import Simple, Unparsable
-from agent.policy.shell.parsing import parse
+from agent.policy.shell.parser import parse
 from tests.support.basics import write_files
 
 HARMFUL = [

@@ -3,13 +3,13 @@ import stat
 
 import pytest
 
-from agent.commands.policy import allowed, decisions
-from agent.host import NobodyToAsk, Verdict
+from agent.features.conversation.policy_commands import allowed, decisions
 from agent.policy import log
 from agent.policy.authorize import Refused, authorize, why_write_asks
 from agent.policy.needs import Act, ReadPath, RunCommand
-from index.common.errors import WtermError
-from index.common.folders import cache_dir, config_dir
+from agent.protocol.host import NobodyToAsk, Verdict
+from common.errors import WtermError
+from common.folders import cache_dir, config_dir
 from tests.support.basics import run_wterm, write_files
 from tests.support.hosts import workbench
 

@@ -1,7 +1,7 @@
 import pytest
 
-from agent.host import Verdict
-from index.common.project import project_root
+from agent.protocol.host import Verdict
+from common.project import project_root
 from tests.support.basics import git, write_files
 from tests.support.hosts import workbench
 

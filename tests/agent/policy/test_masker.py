@@ -8,13 +8,13 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.policy import log
-from agent.policy.masking import MASK, mask_shapes
 from agent.policy.secrets.masker import Masker
 from agent.policy.secrets.names import is_secret_name
+from agent.policy.secrets.shapes import MASK, mask_shapes
 from agent.policy.secrets.values import values_in_command, values_in_file
-from agent.prompts import Attachment
-from agent.shortening import shortened
-from index.common.folders import config_dir
+from agent.protocol.prompts import Attachment
+from common.folders import config_dir
+from common.truncation import shortened
 from tests.support.basics import git, write_files
 from tests.support.chats import chat
 from tests.support.hosts import workbench

@@ -6,7 +6,7 @@ from agent.policy.deny import denying_rule
 from agent.policy.rules import fault_of
 from agent.policy.trust import trust
 from app.settings import SettingsError, load_settings
-from index.common.folders import config_dir
+from common.folders import config_dir
 from tests.support.basics import run_wterm, write_files
 
 DEAD = {

@@ -2,8 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.policy.masking import MASK, holds_mask, mask_shapes
-from index.common.secret_files import is_secret, is_secret_place
+from agent.policy.secrets.shapes import MASK, holds_mask, mask_shapes
+from common.secret_files import is_secret, is_secret_place
 from tests.support.basics import write_files
 from tests.support.hosts import workbench
 

@@ -1,12 +1,12 @@
 import pytest
 
-from agent.commands.policy import trust_project
-from agent.host import Verdict
+from agent.features.conversation.policy_commands import trust_project
 from agent.policy.health import checks
 from agent.policy.trust import is_trusted, trust, untrusted_notice
+from agent.protocol.host import Verdict
 from app.settings import load_settings
-from index.common.errors import WtermError
-from index.common.folders import data_dir
+from common.errors import WtermError
+from common.folders import data_dir
 from tests.support.basics import run_wterm, write_files
 from tests.support.hosts import workbench
 

@@ -1,7 +1,7 @@
 import json
 import os
 
-from app.cli.indexing import progress_line
+from app.cli.index_progress import progress_line
 from index.messages import Status
 from tests.index.indexes import EmbeddingServer, build_static_model
 from tests.support.basics import run_wterm, write_files

@@ -5,9 +5,9 @@ import os
 import psutil
 import pytest
 
-from agent.terminals import Keys
+from agent.protocol.terminals import Keys
 from app.terminal.program import Program
-from index.common.errors import WtermError
+from common.errors import WtermError
 from tests.support.basics import until
 
 

@@ -5,9 +5,9 @@ import stat
 
 import pytest
 
-from app.terminal import history, saved
+from app.terminal import history, window_file
 from app.terminal.history import Entry
-from app.terminal.saved import SavedPane, SavedTab, SavedWindow, WindowFile
+from app.terminal.window_file import SavedPane, SavedTab, SavedWindow, WindowFile
 
 WINDOW = SavedWindow(1, [SavedTab(SavedPane("/"))])
 
@@ -43,11 +43,11 @@ def test_the_history_drops_its_oldest_half_when_full(monkeypatch):
 
 def test_a_window_is_offered_to_one_launch_at_a_time():
     (file := WindowFile.claim()).save(WINDOW)
-    assert saved.abandoned() is None
+    assert window_file.abandoned() is None
     file.release()
-    claimed, window = saved.abandoned()
+    claimed, window = window_file.abandoned()
     assert window == WINDOW
-    assert saved.abandoned() is None
+    assert window_file.abandoned() is None
     claimed.release()
 
 
@@ -55,7 +55,7 @@ def test_a_window_is_offered_to_one_launch_at_a_time():
 def test_a_window_that_cannot_be_read_is_neither_offered_nor_harmed(state, content):
     (state / "windows").mkdir(parents=True)
     (state / "windows/x.json").write_text(content)
-    assert saved.abandoned() is None
+    assert window_file.abandoned() is None
     assert (state / "windows/x.json").read_text() == content
 
 
@@ -63,5 +63,5 @@ def test_an_old_window_is_forgotten(state):
     (file := WindowFile.claim()).save(WINDOW)
     file.release()
     os.utime(next((state / "windows").glob("*.json")), (0, 0))
-    assert saved.abandoned() is None
+    assert window_file.abandoned() is None
     assert not list((state / "windows").iterdir())

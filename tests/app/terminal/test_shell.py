@@ -8,7 +8,7 @@ from contextlib import suppress
 
 import pytest
 
-from agent.terminals import Keys
+from agent.protocol.terminals import Keys
 from app.terminal import startup
 from app.terminal.blocks import DROPPED
 from app.terminal.settings import TerminalSettings

@@ -2,10 +2,10 @@ import apsw
 import msgspec
 import pytest
 
-from index.analysis import analyse
 from index.graph import store
 from index.graph.answers import answer
 from index.graph.protocol import GraphAnswer, GraphQuery
+from index.indexer.analysis import analyse
 from tests.support.basics import write_files
 
 

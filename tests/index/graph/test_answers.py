@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from index.common.errors import WtermError
+from common.errors import WtermError
+from index.fragments.languages import LANGUAGES, parse
 from index.graph import edges, store
 from index.graph.answers import MAX_DOUBTFUL_PLACES, MAX_PLACES
 from index.graph.facts import extract
-from index.languages import LANGUAGES, parse
 
 SHAPES = """\
 import os

@@ -1,7 +1,7 @@
 import pytest
 
 from index.graph.protocol import GraphQuery
-from index.graph.wording import describe
+from index.graph.report import describe
 
 API = {"src/lib/api.ts": "export function load(id: number) {}\n", "other.ts": "export function load() {}\n"}
 VUE = """<template>

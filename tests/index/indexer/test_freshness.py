@@ -5,10 +5,10 @@ from contextlib import closing
 
 import pytest
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.indexer import freshness as freshness_module
-from index.indexer.board import Board
 from index.indexer.freshness import Freshness
+from index.indexer.status import Board
 from index.settings import IndexSettings
 from index.store.database import Store
 from index.tree import scan

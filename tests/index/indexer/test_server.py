@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
+from common.errors import WtermError
 from index import client as client_module
 from index.client import IndexClient, IndexerGone
-from index.common.errors import WtermError
 from index.places import index_folder, socket_path
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings

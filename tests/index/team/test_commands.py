@@ -16,8 +16,8 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
 from app.settings import load_settings
+from common.errors import WtermError
 from index.client import IndexClient
-from index.common.errors import WtermError
 from index.settings import IndexSettings
 from index.team.connection import Connection
 from index.team.health import checks

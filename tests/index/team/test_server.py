@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team import connection, protocol
 from index.team.protocol import MAX_BYTES, Commit, File, Leaf, Open, Opened, Prove, Upload
 from index.team.server import indexes, members, upkeep

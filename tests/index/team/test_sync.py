@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.team import protocol
 from index.team.keys import TeamKeys
 from index.team.protocol import MAX_BYTES, MAX_NODES

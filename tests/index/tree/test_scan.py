@@ -4,7 +4,7 @@ import time
 
 import pytest
 
-from index.common.errors import WtermError
+from common.errors import WtermError
 from index.tree import scan
 from tests.support.basics import git, write_files
 

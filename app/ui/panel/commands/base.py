@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from app.ui.dialogs.help import Help
 from app.ui.panel.help import KEYS
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel

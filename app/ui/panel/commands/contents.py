@@ -3,8 +3,8 @@
 import asyncio
 from typing import TYPE_CHECKING
 
-from agent.prompts import read_image
-from app.ui.common.wording import count, from_home
+from agent.protocol.prompts import read_image
+from app.ui.common.format import count, from_home
 from app.ui.dialogs.pick import Choice, Pick
 from app.ui.panel import images
 from app.ui.panel.child_view import ChildView
@@ -12,7 +12,7 @@ from app.ui.panel.commands.base import command
 from app.ui.panel.items import Answer
 from app.ui.panel.markdown import code_blocks
 from app.ui.panel.progress import child_state
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel

@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from agent.conversations import store
+from agent.core.conversations import store
 from agent.policy.settings import MODES
 from app.settings import load_settings
-from app.ui.common.wording import from_home
+from app.ui.common.format import from_home
 from app.ui.panel import images
 from app.ui.panel.commands.base import command
 from app.ui.panel.conversation_list import ConversationList, export
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel

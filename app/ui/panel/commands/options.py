@@ -9,10 +9,10 @@ from msgspec.structs import replace
 
 from agent.policy.settings import MODES
 from app.settings import imposed_server, load_settings, user_file
-from app.ui.common.wording import from_home
+from app.ui.common.format import from_home
 from app.ui.dialogs.pick import Choice, Pick
 from app.ui.panel.commands.base import command
-from index.common.errors import WtermError
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel
@@ -32,7 +32,7 @@ async def load_model_picker() -> None:
 
 async def _choose_model(panel: "AgentPanel", name: str) -> None:
     await load_model_picker()
-    from agent.model.naming import locate
+    from agent.model.names import locate
     from agent.model.providers import save_choice
     from app.ui.panel.model_picker import pick_model
 

@@ -1,6 +1,6 @@
 from functools import partial
 
-from agent.documents.store import document_names, load_document, save_document
+from agent.features.documents.store import document_names, load_document, save_document
 from app.ui.documents.view import open_view
 from tests.app.ui.review.stage import showing
 from tests.support.basics import until, write_files

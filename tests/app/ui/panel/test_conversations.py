@@ -1,8 +1,8 @@
 """Stored conversations, from the panel."""
 
-from agent.conversations import store
-from agent.conversations.conversation import Conversation
-from agent.conversations.entries import AssistantEntry, UserEntry
+from agent.core.conversations import store
+from agent.core.conversations.conversation import Conversation
+from agent.model.entries import AssistantEntry, UserEntry
 from tests.support.basics import until
 
 

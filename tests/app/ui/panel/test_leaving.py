@@ -4,10 +4,10 @@ import os
 
 import pytest
 
-from agent.conversations import store
-from agent.conversations.conversation import Conversation
-from agent.conversations.entries import UserEntry
-from agent.terminals import Launch
+from agent.core.conversations import store
+from agent.core.conversations.conversation import Conversation
+from agent.model.entries import UserEntry
+from agent.protocol.terminals import Launch
 from tests.support.basics import until, write_files
 
 

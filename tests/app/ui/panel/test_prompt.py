@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from agent import prompt_history
-from agent.prompt_history import history_file
+from agent.policy.secrets import prompt_history
+from agent.policy.secrets.prompt_history import history_file
 from app.ui.panel.completion import best_matches, project_files
-from app.ui.panel.editing import LONGEST_PASTE, Editor
+from app.ui.panel.editor import LONGEST_PASTE, Editor
 from app.ui.panel.prompt import wrapped
 from tests.support.basics import until, write_files
 from tests.support.desks import window

@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 import pytest
 
-from agent.events import OpenView
-from agent.host import Approval, Question, Verdict
+from agent.protocol.events import OpenView
+from agent.protocol.host import Approval, Question, Verdict
 from app.ui.panel import attention
 from tests.support.basics import until
 from tests.support.desks import window

@@ -4,11 +4,11 @@ import asyncio
 
 import pytest
 
-from agent import events
+from agent.protocol import events
 from app.ui.panel import commands, session
 from app.ui.panel.describe import command_in, open_view
 from app.ui.panel.keeper import MOST_RESTARTS
-from index.common.errors import WtermError
+from common.errors import WtermError
 from tests.support.basics import until, write_files
 from tests.support.desks import window
 

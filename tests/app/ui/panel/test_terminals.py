@@ -3,8 +3,8 @@
 import asyncio
 import os
 
-from agent.events import ToolFinished, ToolStarted
-from agent.terminals import Keys, Launch
+from agent.protocol.events import ToolFinished, ToolStarted
+from agent.protocol.terminals import Keys, Launch
 from tests.support.basics import until
 
 

@@ -2,9 +2,9 @@
 
 import asyncio
 
-from agent import events
-from agent.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
-from agent.host import Question
+from agent.protocol import events
+from agent.protocol.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
+from agent.protocol.host import Question
 from app.ui.dialogs.confirm import Confirm
 from app.ui.panel.cards import Card
 from app.ui.panel.items import Item, Note

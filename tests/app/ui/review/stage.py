@@ -7,7 +7,7 @@ from textual.app import App
 from textual.events import Key
 from textual.keys import _character_to_key
 
-from agent.terminals import Shell
+from agent.protocol.terminals import Shell
 from tests.support.basics import until
 
 

@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from agent.edits.changes import ChangeSet, FileChange
-from agent.edits.review import Finding, Review, ReviewVerdict
+from agent.protocol.changes import ChangeSet, FileChange
+from agent.protocol.review import Finding, Review, ReviewVerdict
 from app.ui.review.dialog import review_changes
 from app.ui.review.layout import Layout
 from app.ui.review.sheet import Note, Sheet

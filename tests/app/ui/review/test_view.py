@@ -1,6 +1,6 @@
 import pytest
 
-from agent.code_review.comments import Comment, changing_comments, load_comments
+from agent.features.review.comments import Comment, changing_comments, load_comments
 from app.ui.review.view import open_view
 from tests.app.ui.review.stage import showing
 from tests.support.basics import git, write_files

@@ -2,8 +2,8 @@
 
 import signal
 
-from agent.policy.masking import MASK
-from index.common.folders import config_dir, state_dir
+from agent.policy.secrets.shapes import MASK
+from common.folders import config_dir, state_dir
 from tests.support.basics import write_files
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, LEADER

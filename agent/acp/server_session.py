@@ -1,0 +1,82 @@
+"""A conversation that is served over ACP."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agent.acp.outbox import Outbox
+from agent.core.conversations.conversation import Conversation
+from agent.core.session import Session
+from agent.core.settings import AgentSettings
+from agent.model.model import Model
+from agent.policy.rules import RuleError
+from agent.policy.settings import Mode
+from agent.policy.trust import is_trusted
+from agent.protocol.events import Event, Notice, StopReason, UserMessage
+from agent.protocol.host import Host
+from agent.protocol.prompts import Prompt
+from common.errors import WtermError
+
+LoadSettings = Callable[[Path], AgentSettings]
+
+
+class Served:
+    """`steer`, `configure` and `complete` are the extension methods that `AgentLink` describes."""
+
+    def __init__(self, conversation: Conversation, load_settings: LoadSettings, host: Host, outbox: Outbox) -> None:
+        self.outbox = outbox
+        self.last_error = ""
+        self._load_settings = load_settings
+        self._trusted, self._loaded = is_trusted(conversation.root), load_settings(conversation.root)
+        self._settings_fault: WtermError | None = None
+        self.session = Session(conversation, self._loaded, host, self._emit)
+
+    async def prompt(self, prompt: Prompt) -> StopReason:
+        self._follow_settings()
+        if isinstance(self._settings_fault, RuleError):
+            raise self._settings_fault
+        reason = await self.session.prompt(prompt)
+        self._follow_settings()  # the turn may have been /trust
+        await self.outbox.flush()
+        return reason
+
+    async def steer(self, prompt: Prompt) -> bool:
+        return self.session.steer(prompt)
+
+    async def configure(
+        self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
+    ) -> None:
+        chosen = self._load_settings(self.session.context.root).with_model(model) if model else None
+        self.session.configure(model=chosen, mode=mode, planning=planning)
+        await self.outbox.flush()
+
+    async def complete(self, instructions: str, text: str) -> str:
+        return (await self.session.context.service(Model).complete(instructions, text, show_waits=False)).text
+
+    def _follow_settings(self) -> None:
+        """Take up the settings as they are now. The model and mode are this conversation's own, since another
+        window saves its choice in the same file: only a change of trust moves them."""
+        context, old = self.session.context, self._loaded
+        try:
+            trusted, new = is_trusted(context.root), self._load_settings(context.root)
+        except WtermError as error:
+            if str(error) != str(self._settings_fault) and not isinstance(error, RuleError):
+                self._emit(Notice(f"{error}\nThe settings stay as they were.", "warning"))
+            self._settings_fault = error
+            return
+        context.settings = replace(new, model=context.settings.model, api_base=context.settings.api_base)
+        if trusted != self._trusted:
+            moved = (new.model, new.api_base) != (old.model, old.api_base)
+            self.session.configure(
+                model=new if moved else None, mode=new.approve if new.approve != old.approve else None
+            )
+        self._trusted, self._loaded, self._settings_fault = trusted, new, None
+
+    def _emit(self, event: Event) -> None:
+        if isinstance(event, Notice) and event.level == "error":
+            self.last_error = event.text
+            if not self.outbox.extended:  # it becomes the error of the request
+                return
+        if self.outbox.extended or not isinstance(event, UserMessage):  # an editor shows its own prompt
+            self.outbox.put(event)

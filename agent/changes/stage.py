@@ -1,0 +1,131 @@
+"""Builds a change set from steps that each see the ones before, and touch no file."""
+
+import os
+import stat
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agent.changes.commit import recover
+from agent.changes.disk import FileState, is_other_spelling, nearest_file, read_state
+from agent.changes.text.transfer import Edited
+from agent.core.context import Context
+from agent.policy.authorize import authorize, why_write_asks
+from agent.policy.needs import ReadPath
+from agent.policy.places import real_path
+from agent.protocol.changes import ChangeSet, EditError, FileChange
+from agent.protocol.diffs import is_binary
+
+MAX_FILES = 2000
+_NEW_FILE_MODE = 0o100644
+
+
+class Stage:
+    def __init__(self, context: Context) -> None:
+        recover()
+        self._context = context
+        self._found: dict[Path, FileState | None] = {}  # what is on disk at each opened path
+        self._now: dict[Path, FileChange] = {}  # what would be there; its `path` is where it came from
+        self._deleted: list[FileChange] = []
+
+    async def open(self, name: str, follow_link: bool = True) -> Path:
+        """Stage the file that a model named, as it is now, and return its real path.
+
+        This needs leave to read it: even whether an edit matches tells what a secret file holds.
+        """
+        path = self._resolve(name, follow_link)
+        if follow_link:
+            path = next((known for known in self._now if is_other_spelling(known, path)), path)
+        if path not in self._found:
+            if len(self._found) >= MAX_FILES:
+                raise EditError(f"One change may touch at most {MAX_FILES:,} files.")
+            why_write_asks(self._context, path)  # raises for a write that no review could allow
+            if os.path.lexists(path):
+                await authorize(self._context, ReadPath(path))
+            self._found[path] = state = read_state(path)
+            if state:
+                self._now[path] = FileChange(str(path), state.content, state.content, None, "", state.mode, state.mode)
+        return path
+
+    def exists(self, path: Path) -> bool:
+        return path in self._now
+
+    def content(self, path: Path) -> bytes:
+        content = self._now[path].after if self.exists(path) else None
+        if content is None:
+            label, near = self._context.label, nearest_file(path) if path.is_relative_to(self._context.root) else None
+            hint = f" Did you mean {label(near)}?" if near and near != path else ""
+            raise EditError(f"{label(path)} does not exist.{hint}")
+        return content
+
+    def put(self, path: Path, edited: Edited) -> None:
+        change = self._now[path]
+        if stat.S_ISLNK(change.mode_after):
+            raise EditError(f"{self._context.label(path)} is a link that is being moved, or that leads in a loop.")
+        if change.before is not None and not os.access(change.source, os.W_OK):
+            raise EditError(f"{self._context.label(change.source)} is read-only.")
+        self._refuse_binary(path, edited.content)
+        notes = "; ".join(filter(None, (change.loose_match, edited.loose_match)))
+        self._now[path] = replace(change, after=edited.content, loose_match=notes)
+
+    def create(self, path: Path, content: bytes) -> None:
+        self._refuse_if_taken(path)
+        self._refuse_binary(path, content)
+        self._now[path] = FileChange(str(path), None, content)
+
+    def delete(self, path: Path) -> None:
+        self.content(path)
+        self._deleted.append(self._now.pop(path))
+
+    def move(self, path: Path, destination: Path) -> None:
+        self.content(path)
+        moving = self._now.pop(path)
+        if is_other_spelling(path, destination):
+            self._found[destination] = None
+            self._now.pop(destination, None)
+        self._refuse_if_taken(destination)
+        self._now[destination] = moving
+
+    def replaced(self) -> dict[Path, bytes]:
+        """The files that are deleted only for others to take their place, with what they hold."""
+        files = (one for one in self._deleted if not stat.S_ISLNK(one.mode_before))
+        return {Path(one.path): one.before for one in files if one.before and self.exists(Path(one.path))}
+
+    def changes(self, title: str) -> ChangeSet:
+        """Each path is in one change at most, so that the user can take any of them without the others."""
+        files = {path: self._change_at(path) for path in self._found}
+        moved = {change.moved_from for change in files.values()}
+        real = (change for change in files.values() if change.moved_from or change.before != change.after)
+        return ChangeSet(title, tuple(change for change in real if change.path not in moved))
+
+    def _change_at(self, path: Path) -> FileChange:
+        found, now = self._found[path], self._now.get(path)
+        if now and now.path != str(path) and not found and now.before is not None and Path(now.path) not in self._now:
+            return replace(now, path=str(path), moved_from=now.path)
+        before, mode = (found.content, found.mode) if found else (None, 0)
+        if now is None:
+            return FileChange(str(path), before, None, mode_before=mode)
+        mode_after = now.mode_after or (_NEW_FILE_MODE if found and found.is_link else 0)
+        return replace(now, path=str(path), before=before, mode_before=mode, mode_after=mode_after)
+
+    def _resolve(self, name: str, follow_link: bool) -> Path:
+        if not name.strip() or name.endswith("/") or any(letter < " " for letter in name):
+            raise EditError(f"{name!r} is not the path of a file.")
+        root = self._context.root
+        unfollowed = real_path(root, str(Path(name).parent)) / Path(name).name
+        is_removed = unfollowed in self._found and not self.exists(unfollowed)
+        return unfollowed if is_removed or (not follow_link and unfollowed.is_symlink()) else real_path(root, name)
+
+    def _refuse_binary(self, path: Path, content: bytes) -> None:
+        if is_binary(content):  # its review would show only a size
+            raise EditError(f"The new text for {self._context.label(path)} holds a NUL character. Write an escape.")
+
+    def _refuse_if_taken(self, path: Path) -> None:
+        label = self._context.label
+        if self.exists(path):
+            raise EditError(f"{label(path)} already exists. Update it, or delete it first.")
+        for folder in path.parents:
+            if self.exists(folder) if folder in self._found else folder.is_file():
+                raise EditError(f"{label(path)} cannot be made: {label(folder)} is a file, not a directory.")
+        if any(str(other).startswith(f"{path}/") for other in self._now):
+            raise EditError(f"{label(path)} cannot be both a file and a directory.")

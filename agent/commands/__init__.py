@@ -1,1 +1,0 @@
-"""What the user can call with a slash. Each command defined in a module here joins the catalog."""

@@ -1,0 +1,1 @@
+"""The conversation, the prompt, the gate and the loop."""

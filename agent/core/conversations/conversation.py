@@ -1,0 +1,75 @@
+"""One open conversation."""
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple, Self
+
+from agent.core.conversations import store
+from agent.model.entries import Entry, UserEntry
+from common.text import encodable
+
+
+class Turn(NamedTuple):
+    id: str
+    prompt: str
+    start: int  # the position of its first entry
+
+
+class Conversation:
+    """It reaches the store with its first entry, so an empty one leaves nothing behind."""
+
+    def __init__(self, root: Path, parent: str = "", title: str = "") -> None:
+        self.id = store.new_id()
+        self.root = root
+        self.parent = parent
+        self.title = title  # if not its first prompt
+        self.entries: list[Entry] = []
+        self.turns: list[Turn] = []
+        self.turn = Turn(store.new_id(), "", 0)  # the current or last one
+        self._last_turn_id, self._last_turn_start = "", 0
+
+    @classmethod
+    def open(cls, conversation_id: str) -> Self:
+        summary = store.find(conversation_id)
+        conversation = cls(Path(summary.root), summary.parent)
+        conversation.id = summary.id
+        conversation._load()
+        return conversation
+
+    @property
+    def folder(self) -> Path:
+        return store.folder_of(self.id)
+
+    @contextmanager
+    def taking_turn(self, prompt: str) -> Iterator[None]:
+        """Hold the conversation against other windows, having read what they added."""
+        with store.held(self.id):
+            self._load()
+            self.turn = Turn(store.new_id(), encodable(prompt), len(self.entries))
+            yield
+
+    def add(self, entry: Entry) -> None:
+        title = " ".join((self.title or (self.turns[0] if self.turns else self.turn).prompt).split())[:100]
+        summary = store.Summary(self.id, str(self.root), title, time.time(), self.parent)
+        store.append(summary, self.turn.id, entry)
+        self._remember(self.turn.id, entry)
+
+    def rewind(self, turn: Turn) -> None:
+        """Go on from just before a turn. The whole conversation is kept, as a fork."""
+        store.fork(self.id)
+        store.truncate(self.id, turn.start)
+        self._load()
+
+    def _load(self) -> None:
+        self.entries, self.turns, self._last_turn_id = [], [], ""
+        for turn_id, entry in store.entries(self.id):
+            self._remember(turn_id, entry)
+
+    def _remember(self, turn_id: str, entry: Entry) -> None:
+        if turn_id != self._last_turn_id:
+            self._last_turn_id, self._last_turn_start = turn_id, len(self.entries)
+        if isinstance(entry, UserEntry) and entry.typed and (not self.turns or self.turns[-1].id != turn_id):
+            self.turns.append(Turn(turn_id, entry.typed, self._last_turn_start))
+        self.entries.append(entry)

@@ -1,0 +1,138 @@
+"""The SQLite file of conversations: one transaction at a time, and a new file in place of a damaged one."""
+
+import shutil
+import sqlite3
+import tempfile
+import time
+from collections.abc import Callable
+from contextlib import closing, suppress
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from filelock import FileLock, Timeout
+
+from agent.core.conversations.salvage import salvage
+from common.atomic_write import save_private
+from common.errors import WtermError
+from common.folders import data_dir, private
+
+Value = TypeVar("Value")
+
+FORMAT_VERSION = 1
+LOCK_SECONDS = 30
+
+_SCHEMA = (
+    """CREATE TABLE conversations (
+        id TEXT PRIMARY KEY, root TEXT NOT NULL, title TEXT NOT NULL, updated REAL NOT NULL, parent TEXT NOT NULL)""",
+    """CREATE TABLE entries (
+        conversation TEXT NOT NULL, position INTEGER NOT NULL, turn TEXT NOT NULL, words TEXT NOT NULL,
+        body TEXT NOT NULL, PRIMARY KEY (conversation, position))""",
+    f"PRAGMA user_version = {FORMAT_VERSION}",
+)
+_HEADER = b"SQLite format 3\0"
+_SIDE_FILES = ("-wal", "-shm", "-journal")
+_REPORT = "damage-report.txt"
+# Damage for which SQLite has no code of its own.
+_GARBLED = ("Could not decode", "no such table", "no such column", "unsupported file format", "table ")
+
+
+class _Damage(sqlite3.DatabaseError):
+    pass
+
+
+def transact(work: Callable[[sqlite3.Connection], Value]) -> Value:
+    """Do `work` in one transaction. If that meets damage, do it again on what could be saved."""
+    path = private(data_dir()) / "conversations.db"
+    try:
+        # SQLite's own locks would not keep others off a file that is being replaced.
+        with FileLock(path.with_suffix(".lock"), mode=0o600).acquire(LOCK_SECONDS, poll_interval=0.005):
+            try:
+                _check_beside_log(path)
+                return _run(path, work)
+            except (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
+                if not _is_damage(error):
+                    raise
+            _replace_damaged(path)
+            return _run(path, work)
+    except Timeout:
+        raise WtermError(f"Cannot use {path}: another wterm has had it locked for {LOCK_SECONDS} s.") from None
+    except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
+        raise WtermError(f"Cannot use {path}: {error}") from None
+
+
+def take_damage_report() -> str:
+    """What to tell the user, once, after a damaged file was replaced. Any process may have met the damage."""
+    with suppress(OSError):
+        report = (data_dir() / _REPORT).read_text(encoding="utf-8", errors="replace")
+        (data_dir() / _REPORT).unlink()
+        return report
+    return ""
+
+
+def damaged_copies() -> list[Path]:
+    return sorted(data_dir().glob("damaged-*/conversations.db"))
+
+
+def _run(path: Path, work: Callable[[sqlite3.Connection], Value]) -> Value:
+    """Not in WAL mode, which is quicker, but cannot be read on a full disk or shared over NFS."""
+    path.touch(mode=0o600)
+    with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database, database:
+        database.execute("PRAGMA secure_delete = ON")
+        database.execute("BEGIN IMMEDIATE")
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+        _refuse_newer(path, version)
+        if version == 0:
+            for statement in _SCHEMA:
+                database.execute(statement)
+        return work(database)
+
+
+def _refuse_newer(path: Path, version: int) -> None:
+    if version > FORMAT_VERSION:
+        raise WtermError(f"{path} was written by a newer wterm. Upgrade to open it.")
+
+
+def _is_damage(error: Exception) -> bool:
+    if isinstance(error, _Damage) or not isinstance(error, sqlite3.Error):
+        return True
+    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
+    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_GARBLED)
+
+
+def _check_beside_log(path: Path) -> None:
+    """Another program may have left a log. A connection that can write would delete it, even from a damaged file."""
+    if Path(f"{path}-wal").exists() and path.exists():
+        if not path.stat().st_size:
+            raise _Damage
+        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=LOCK_SECONDS)) as database:
+            if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
+                raise _Damage
+
+
+def _replace_damaged(path: Path) -> None:
+    """Nothing is touched until the copy and the new file are both whole, so a full disk costs nothing."""
+    with path.open("rb") as file:
+        header = file.read(64)
+    if header.startswith(_HEADER) and (version := int.from_bytes(header[60:])) < 200:  # a greater one is garbage
+        _refuse_newer(path, version)
+    beside = [side for ending in _SIDE_FILES if (side := Path(f"{path}{ending}")).exists()]
+    aside = Path(tempfile.mkdtemp(prefix=time.strftime("damaged-%Y-%m-%d-"), dir=path.parent))
+    with tempfile.TemporaryDirectory(prefix=".salvage-", dir=path.parent) as scratch:
+        try:
+            for original in (path, *beside):
+                save_private(aside / original.name, original.read_bytes())
+                shutil.copyfile(original, Path(scratch, original.name))
+            fresh = Path(scratch, "fresh.db")
+            count = _run(fresh, lambda database: salvage(Path(scratch, path.name), database))
+            report = (
+                f"{path} was damaged. {count} conversation{'s' * (count != 1)} could be read and saved, "
+                f"perhaps not whole. The damaged file is kept in {aside}."
+            )
+            save_private(path.with_name(_REPORT), report.encode(errors="replace"))
+        except BaseException:
+            shutil.rmtree(aside)
+            raise
+        for side in beside:
+            side.unlink(missing_ok=True)
+        fresh.replace(path)

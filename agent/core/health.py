@@ -1,0 +1,55 @@
+"""What `wterm doctor` says of the model, the rules and the skills. It sends nothing to a hosted provider."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from agent.core.conversations import store
+from agent.core.conversations.database import damaged_copies
+from agent.core.prompt.markdown import read_guide
+from agent.core.prompt.rules import deeper_folders, rule_files, standing_rules
+from agent.core.prompt.skills import find_skills
+from agent.core.settings import AgentSettings
+from agent.model.credentials import NO_KEY
+from agent.model.profile import look_up
+from common.errors import WtermError
+from common.folders import data_dir
+from common.health import Check
+from common.litellm_loader import load_litellm
+
+
+def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
+    yield _model(settings)
+    yield Check(True, "conversations", f"{len(store.search(root))} in this project, kept in {data_dir()}")
+    for copy in damaged_copies():
+        yield Check(
+            False, "conversations", f"a damaged file was set aside as {copy}", "Delete it once you miss nothing."
+        )
+    deeper = [path for folder in sorted(deeper_folders(root, root)) for path in rule_files(folder)]
+    for path in dict.fromkeys([*standing_rules(root), *deeper]):
+        try:
+            read_guide(path)
+            yield Check(True, "rules", str(path))
+        except WtermError as error:
+            yield Check(False, "rules", str(error), "Until it is mended, it is left out.")
+    library = find_skills(root)
+    yield Check(True, "skills", ", ".join(skill.name for skill in library.skills.values()))
+    for problem in library.problems:
+        yield Check(False, "skills", problem, "Until it is mended, it is skipped.")
+
+
+def _model(settings: AgentSettings) -> Check:
+    if not settings.model:
+        return Check(False, "model", "none is set", "Open the panel to pick one, or set WTERM_MODEL.")
+    try:
+        profile = look_up(settings)
+    except WtermError as error:
+        return Check(False, "model", str(error))
+    key = profile.request.get("api_key")
+    if "api_base" not in profile.request and (
+        not key or (key == NO_KEY and not profile.priced_as.startswith("openai/"))
+    ):
+        missing = load_litellm().validate_environment(profile.request["model"])["missing_keys"]
+        if missing:
+            return Check(False, "model", f"{settings.model} has no key", f"Set {' and '.join(missing)}, or use /model.")
+    tools = ", lean tool set" if profile.small else ""
+    return Check(True, "model", f"{settings.model}, {profile.context_size:,} tokens of context{tools}")

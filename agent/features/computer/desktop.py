@@ -1,0 +1,82 @@
+"""The user's consent to computer use in one conversation, and the actions done under it."""
+
+import asyncio
+import importlib.util
+import json
+import os
+import sys
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+from agent.core.context import Context
+from agent.core.tools import Result
+from agent.features.computer.coordinates import ENDED_BY_USER
+from agent.protocol.events import Indicator
+from agent.protocol.prompts import Image
+from common.errors import WtermError
+from common.processes import tethered
+
+INSTALL_EXTRA = "install wterm with its `computer` extra, as in `pip install '.[computer]'` in its folder"
+ACTION_SECONDS = 120
+
+
+def missing_display() -> str | None:
+    if sys.platform == "darwin":
+        return "there is no display over ssh" if os.environ.get("SSH_CONNECTION") else None
+    if os.environ.get("WAYLAND_DISPLAY"):
+        return "only X11 displays can be used, not Wayland"
+    return None if os.environ.get("DISPLAY") else "there is no display"
+
+
+def has_libraries() -> bool:
+    return all(importlib.util.find_spec(name) for name in ("mss", "pynput", "PIL"))
+
+
+class Desktop:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self.allowed = False
+        self._hands: asyncio.subprocess.Process | None = None
+
+    def allow(self) -> None:
+        self.allowed = True
+        self._context.emit(Indicator("computer", "Computer use is on", "/computer-off"))
+
+    async def aclose(self) -> None:
+        """Withdraw the consent, and cut short an action that is under way."""
+        if self.allowed:
+            self.allowed = False
+            self._context.emit(Indicator("computer", ""))
+        await self._interrupt()
+
+    async def act(self, order: Mapping[str, Any]) -> Result:
+        argv = [sys.executable, "-I", "-m", "agent.features.computer.actions"]
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
+        async with tethered(argv, **pipes) as self._hands:
+            try:
+                async with asyncio.timeout(ACTION_SECONDS):
+                    output, errors = await self._hands.communicate(json.dumps(order).encode() if self.allowed else b"")
+            except TimeoutError:
+                raise WtermError(f"The display did not answer in {ACTION_SECONDS} s.") from None
+            finally:
+                await self._interrupt()
+        if self._hands.returncode == ENDED_BY_USER:
+            await self.aclose()
+        if not self.allowed:
+            raise WtermError("The user ended computer use.")
+        if self._hands.returncode:
+            raise WtermError(errors.decode(errors="replace").strip().rpartition("\n")[2] or "The action failed.")
+        heading, _, picture = output.partition(b"\n")
+        about = json.loads(heading)
+        several = f", of monitor {order['monitor']} of {about['monitors']}" if about["monitors"] > 1 else ""
+        return Result(
+            "Screenshot, {}x{}{}.".format(*about["size"], several), images=(Image(about["media_type"], picture),)
+        )
+
+    async def _interrupt(self) -> None:
+        """Not by a kill, which could leave a key held down."""
+        if self._hands and self._hands.returncode is None:
+            with suppress(ProcessLookupError, TimeoutError):
+                self._hands.terminate()
+                await asyncio.wait_for(self._hands.wait(), 1)

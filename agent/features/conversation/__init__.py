@@ -1,0 +1,1 @@
+"""Tools and commands that concern the conversation and its user."""

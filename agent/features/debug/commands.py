@@ -1,0 +1,11 @@
+"""`/debug-stop`."""
+
+from agent.core.commands import command
+from agent.core.context import Context
+from agent.features.debug.debugger import Debugger
+
+
+@command("debug-stop")
+async def debug_stop(context: Context, text: str) -> str:
+    """End the program that the agent is debugging"""
+    return await context.service(Debugger).stop()

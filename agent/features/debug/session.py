@@ -1,0 +1,170 @@
+"""One debugged program: starting it, its breakpoints, running it, and ending it with its children."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import AsyncExitStack, suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import psutil
+
+from agent.features.debug.adapters import Plan
+from agent.features.debug.connection import Connection
+from common.errors import WtermError
+from common.peer import Message
+from common.processes import group_tethered
+
+Exceptions = Literal["none", "uncaught", "all"]
+
+START_SECONDS = 60
+
+_BLOCKED_AFTER_SECONDS = 1.5
+_CLIENT = {"clientID": "wterm", "pathFormat": "path", "linesStartAt1": True, "columnsStartAt1": True}
+# The names under which debugpy, lldb, gdb and others offer to stop on exceptions.
+_FILTERS: dict[Exceptions, tuple[str, ...]] = {
+    "none": (),
+    "uncaught": ("uncaught", "unhandled", "Unhandled"),
+    "all": ("uncaught", "raised", "cpp_throw", "swift_throw", "throw", "all", "All"),
+}
+
+
+class Breakpoint(NamedTuple):
+    path: Path
+    line: int
+    condition: str = ""
+
+
+class Session(Connection):
+    def __init__(self, plan: Plan) -> None:
+        super().__init__(plan.adapter, plan.address)
+        self.plan = plan
+        self.stop_was_told = False  # a stop that came between two calls must be seen before the program runs on
+        self.ended_by = ""
+        self._placed: dict[Breakpoint, Message] = {}
+        self._tether = AsyncExitStack()
+        self._family: set[psutil.Process] = set()
+        self._group: int | None = None
+
+    async def start(self, breakpoints: Sequence[Breakpoint], exceptions: Exceptions) -> None:
+        hello = _CLIENT | {"adapterID": self.name, "supportsVariableType": True}
+        self.capabilities.update(await self.request("initialize", hello))
+        # debugpy otherwise passes over breakpoints in installed packages, and lists its own frames if it need not.
+        libraries = any("lib/python" in str(point.path) for point in breakpoints)
+        arguments = self.plan.arguments | ({"justMyCode": not libraries} if self.name == "debugpy" else {})
+        # debugpy and gdb answer this only after `configurationDone`.
+        starting = asyncio.create_task(self.request(self.plan.request, arguments, START_SECONDS))
+        starting.add_done_callback(lambda _: self.wake())
+        try:
+            async with asyncio.timeout(START_SECONDS):
+                while not self.initialized and not (starting.done() and starting.exception()):
+                    await self.next_change()
+            if self.initialized:
+                await self.set_breakpoints(breakpoints)
+                await self.set_exceptions(exceptions)
+            if self.initialized and self.capabilities.get("supportsConfigurationDoneRequest"):
+                with suppress(WtermError):  # the failure of the launch says more
+                    await self.request("configurationDone", {})
+            await starting
+        except TimeoutError:
+            raise WtermError(f"{self.name} was not ready in {START_SECONDS} s.") from None
+        finally:
+            starting.cancel()
+
+    async def set_breakpoints(self, breakpoints: Sequence[Breakpoint]) -> None:
+        """Replace them all."""
+        if any(one.condition for one in breakpoints) and not self.capabilities.get("supportsConditionalBreakpoints"):
+            raise WtermError(f"{self.name} has no conditional breakpoints.")
+        for path in dict.fromkeys(point.path for point in (*self._placed, *breakpoints)):
+            points = [point for point in dict.fromkeys(breakpoints) if point.path == path]
+            wanted = [{"line": one.line} | ({"condition": one.condition} if one.condition else {}) for one in points]
+            answer = await self.request("setBreakpoints", {"source": {"path": str(path)}, "breakpoints": wanted})
+            kept = {point: placed for point, placed in self._placed.items() if point.path != path}
+            self._placed = kept | dict(zip(points, answer.get("breakpoints", ()), strict=False))
+
+    async def set_exceptions(self, exceptions: Exceptions) -> None:
+        if offered := [option["filter"] for option in self.capabilities.get("exceptionBreakpointFilters") or ()]:
+            filters = [name for name in offered if name in _FILTERS[exceptions]]
+            await self.request("setExceptionBreakpoints", {"filters": filters})
+
+    def placements(self) -> dict[Breakpoint, Message]:
+        """What the adapter made of each breakpoint."""
+        return {
+            point: placed | self.breakpoint_news.get(placed.get("id", -1), {}) for point, placed in self._placed.items()
+        }
+
+    @property
+    def over(self) -> bool:
+        return self.terminated or bool(self.gone)
+
+    async def threads(self) -> list[Message]:
+        return list((await self.request("threads", {}))["threads"])
+
+    async def thread(self, asked: int | None) -> int:
+        if chosen := asked or (self.stopped or {}).get("threadId"):
+            return int(chosen)
+        if not (threads := await self.threads()):
+            raise WtermError("The program has no thread yet.")
+        return int(threads[0]["id"])
+
+    async def resume(self, command: str, thread: int | None) -> None:
+        arguments = {"threadId": await self.thread(thread)}
+        was, self.stopped = self.stopped, None  # the next stop may come before the reply
+        self.stop_was_told = False
+        try:
+            await self.request(command, arguments)
+        except WtermError:
+            self.stopped, self.stop_was_told = self.stopped or was, not self.stopped
+            if not self.over:
+                raise
+
+    async def pause(self, thread: int | None) -> None:
+        thread = await self.thread(thread)
+        await self.request("pause", {"threadId": thread})
+        if self.name == "debugpy":
+            # It stops a thread at its next line, which a deadlocked one never reaches. Its stack can still be read.
+            await self.wait(_BLOCKED_AFTER_SECONDS)
+            self.stopped = self.stopped or {"reason": "blocked in a call", "threadId": thread}
+
+    async def wait(self, seconds: float) -> None:
+        """Until it stops or ends, or the time is up."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                while not self.over:
+                    await self._hold_family()
+                    if self.stopped and self.stopped.get("text") == "SystemExit":  # debugpy takes `exit(1)` for a crash
+                        await self.resume("continue", None)
+                    elif self.stopped:
+                        break
+                    elif not self.over:
+                        await self.next_change()
+        self._note_family()
+
+    async def aclose(self) -> None:
+        """End a launched program and all that it started. One that was attached to runs on."""
+        launched = self.plan.request == "launch"
+        try:
+            await self._hold_family()
+            self._note_family()
+            with suppress(WtermError):
+                await self.request("disconnect", {"terminateDebuggee": launched}, seconds=0.5 if launched else 10)
+        finally:
+            for process in self._family:
+                with suppress(psutil.Error):  # psutil does not signal a pid that has been reused
+                    process.kill()
+            await self._tether.aclose()
+            await self.kill()
+
+    def _note_family(self) -> None:
+        """Children that left the process group can be found only while their parents live."""
+        if self.pid and self.plan.request == "launch" and not self.gone:
+            with suppress(psutil.Error):
+                self._family = {process for process in self._family if process.is_running()}
+                self._family |= set(psutil.Process(self.pid).children(recursive=True))
+
+    async def _hold_family(self) -> None:
+        """Adapters give the program a process group of its own, which would not end with theirs."""
+        if self.debuggee_pid and self._group is None and self.plan.request == "launch":
+            self._group = self.debuggee_pid
+            self._note_family()
+            if any(process.pid == self._group for process in self._family):
+                await self._tether.enter_async_context(group_tethered(self._group))

@@ -1,0 +1,36 @@
+"""Copies of files, kept in a conversation's folder: they are forked and deleted with it."""
+
+from itertools import count
+from pathlib import Path
+
+from common.atomic_write import save_private
+from common.errors import WtermError
+
+MAX_BYTES = 25_000_000
+MAX_BYTES_IN_ALL = 250_000_000
+
+
+def artifacts_in(conversation_folder: Path) -> list[Path]:
+    """Oldest first."""
+    return sorted((conversation_folder / "artifacts-v1").glob("[!.]*"), key=lambda path: path.stat().st_mtime_ns)
+
+
+def keep_artifact(conversation_folder: Path, source: Path) -> Path:
+    """An earlier one of the same name stays, and the new one gets a number."""
+    if not source.is_file():
+        raise WtermError(f"{source} {'is not a regular file' if source.exists() else 'does not exist'}.")
+    with source.open("rb") as file:
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise WtermError(f"{source} is over the limit of {size_of(MAX_BYTES)} for an artifact.")
+    if len(content) + sum(path.stat().st_size for path in artifacts_in(conversation_folder)) > MAX_BYTES_IN_ALL:
+        raise WtermError(f"The artifacts of one conversation may take {size_of(MAX_BYTES_IN_ALL)} in all.")
+    first = conversation_folder / "artifacts-v1" / (source.name.lstrip(".") or "file")
+    names = (first.with_stem(f"{first.stem}-{number}") if number > 1 else first for number in count(1))
+    copy = next(path for path in names if not path.exists())
+    save_private(copy, content)
+    return copy
+
+
+def size_of(size: int) -> str:
+    return f"{size / 1e6:.3g} MB" if size >= 999_500 else f"{size / 1e3:.3g} kB" if size >= 1000 else f"{size} bytes"

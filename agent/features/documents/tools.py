@@ -1,0 +1,108 @@
+"""The tools `documents` and `attach_artifact`. Neither writes to the project, so both work in plan mode."""
+
+import asyncio
+from typing import Literal
+
+from pydantic import Field
+
+from agent.changes.placeholders import refuse_stand_ins
+from agent.changes.text.replace import replace_text
+from agent.changes.text.text_file import encode
+from agent.core.context import Context
+from agent.core.tools import Arguments, Result, tool
+from agent.features.documents import store
+from agent.features.documents.artifacts import artifacts_in, keep_artifact, size_of
+from agent.model.entries import UserEntry
+from agent.policy.needs import ReadPath
+from agent.protocol.changes import ChangeSet, FileChange
+from agent.protocol.diffs import unified_diff
+from common.errors import WtermError
+
+MAX_DOCUMENT_BYTES = 200_000
+
+
+class DocumentArguments(Arguments):
+    action: Literal["create", "read", "edit"]
+    name: str = Field("", description="Leave out to list them")
+    content: str | None = Field(None, description="The whole text")
+    old: str = Field("", description="For edit: text to replace by `new`")
+    new: str = ""
+    version: int | None = Field(None, description="For read")
+
+
+def _versions_read(context: Context) -> dict[str, int]:
+    return {}
+
+
+def _title(arguments: DocumentArguments) -> str:
+    return f"{arguments.action.title()} document {arguments.name}" if arguments.name else "List documents"
+
+
+@tool(kind="think", title=_title)
+async def documents(context: Context, arguments: DocumentArguments) -> Result:
+    """Markdown plans and notes that outlast the conversation, kept outside the project; the user can edit them. For
+    work of several steps, write a `- [ ]` checklist and tick each step when it is done: the user sees the progress."""
+    from agent.features.documents.plans import plan_of, progress
+
+    root = context.eldest.root
+    if arguments.action == "read" and not arguments.name:
+        return Result("\n".join(store.document_names(root)) or "This project has no documents.")
+    if arguments.action == "read":
+        document, change = store.load_document(root, arguments.name, arguments.version), None
+    else:
+        document, change = await asyncio.to_thread(_save, context, arguments)
+    plan = plan_of(document)
+    if document.version == document.latest:
+        context.service(_versions_read)[document.name] = document.version
+        if plan.steps:
+            context.emit(plan)
+    facts = ", ".join(filter(None, (document.name, f"version {document.version} of {document.latest}", progress(plan))))
+    if not change:
+        return Result(f"{facts}:\n{document.text}")
+    said = ", ".join(filter(None, (f"Saved {facts}", change.loose_match)))
+    return Result(f"{said}.", diff=unified_diff(ChangeSet("", (change,)), "/"))
+
+
+def _save(context: Context, arguments: DocumentArguments) -> tuple[store.Document, FileChange]:
+    root, name = context.eldest.root, store.plain_name(arguments.name)
+    before, replacing, how = None, 0, ""
+    if arguments.action == "edit":
+        current = store.load_document(root, name)
+        before, replacing = encode(current.text), current.version
+    if before is not None and arguments.old:
+        after, how, _ = replace_text(name, before, arguments.old, arguments.new)
+        if how and context.service(_versions_read).get(name) != replacing:
+            raise WtermError(f"`old` is not in {name} exactly, and you have not read its latest version. Read it.")
+    elif arguments.content is None:
+        raise WtermError("Give `content`" + (", or `old` and `new`." if replacing else "."))
+    elif replacing and context.service(_versions_read).get(name) != replacing:
+        raise WtermError(f"You have not read the latest version of {name}. Read it before you replace it whole.")
+    else:
+        after = encode(arguments.content)
+    if after == before:
+        raise WtermError("That changes nothing: the text is already so.")
+    if len(after) > MAX_DOCUMENT_BYTES:
+        raise WtermError(f"A document may take at most {size_of(MAX_DOCUMENT_BYTES)}.")
+    change = FileChange(f"/{name}", before, after, loose_match=how)
+    refuse_stand_ins(change, name)
+    return store.save_document(root, name, after.decode(errors="replace"), replacing), change
+
+
+class ArtifactArguments(Arguments):
+    path: str
+
+
+@tool(
+    kind="read",
+    title=lambda arguments: f"Attach {arguments.path}",
+    needs=lambda context, arguments: [ReadPath(context.resolve(arguments.path))],
+)
+async def attach_artifact(context: Context, arguments: ArtifactArguments) -> str:
+    """Keep a copy of a local file (a report, log or screenshot, up to 25 MB) with this conversation, for the user to
+    open or export. Nothing is uploaded."""
+    conversation = context.eldest.conversation
+    copy = await asyncio.to_thread(keep_artifact, conversation.folder, context.resolve(arguments.path))
+    if not conversation.entries:  # as under `wterm tool`: only a stored conversation can be found again
+        conversation.add(UserEntry(conversation.turn.prompt, f"Attach {arguments.path}."))
+    names = ", ".join(path.name for path in artifacts_in(conversation.folder))
+    return f"Kept a copy ({size_of(copy.stat().st_size)}) at {copy}.\nThe user finds these with /artifacts: {names}"

@@ -1,0 +1,1 @@
+"""Reading, finding, editing and undoing."""

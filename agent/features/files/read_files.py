@@ -1,0 +1,162 @@
+"""The read_files tool: numbered lines of text files, and images, in bounded memory whatever their size."""
+
+import asyncio
+import codecs
+import io
+import stat
+from pathlib import Path
+from typing import BinaryIO
+
+from pydantic import Field, model_validator
+
+from agent.changes.disk import MAX_FILE_BYTES, nearest_file
+from agent.changes.reads import sight_of_listing
+from agent.changes.text.text_file import refuse_other_than_text
+from agent.core.context import Context
+from agent.core.tools import Arguments, Result, tool
+from agent.policy.authorize import authorize
+from agent.policy.needs import ReadPath
+from agent.protocol.prompts import image_type, read_image
+from common.errors import WtermError
+from common.secret_files import is_secret_place
+
+MAX_LINE_BYTES = 2_000
+MAX_COUNTED_BYTES = 20_000_000  # the lines of a larger file are not counted
+_CHUNK = 1 << 20
+
+_SPECIAL_FILES = {
+    stat.S_IFDIR: "a folder. List it with glob",
+    stat.S_IFIFO: "a FIFO (named pipe), not a regular file",
+    stat.S_IFSOCK: "a socket, not a regular file",
+    stat.S_IFCHR: "a device, not a regular file",
+    stat.S_IFBLK: "a device, not a regular file",
+}
+
+
+class FileRange(Arguments):
+    path: str
+    start_line: int | None = Field(None, ge=0)
+    end_line: int | None = Field(None, ge=1)
+
+
+class ReadArguments(Arguments):
+    files: list[FileRange] = Field(min_length=1, max_length=50)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _admit_shorthand(cls, given: object) -> object:
+        """Small models leave out the list, or put bare paths in it."""
+        if not isinstance(given, dict):
+            return given
+        if "files" not in given and "path" in given:
+            return {"files": [given]}
+        if isinstance(files := given.get("files"), list):
+            return given | {"files": [{"path": file} if isinstance(file, str) else file for file in files]}
+        return given
+
+
+@tool(
+    kind="read",
+    title=lambda arguments: "Read " + ", ".join(file.path for file in arguments.files),
+    concurrent=True,
+    lean=True,
+)
+async def read_files(context: Context, arguments: ReadArguments) -> Result:
+    """Read text files or images, several in one call. Lines count from 1, and each comes after its number and a tab,
+    which are not part of the file. A long line is cut, unless it is asked for alone."""
+    results: list[Result] = []
+    room = context.output_limit * 9 // 10 - MAX_LINE_BYTES  # so that the gate never cuts a file's middle
+    for position, wanted in enumerate(arguments.files):
+        # Each file has its own leave and its own failure, so that one refusal does not lose the others.
+        try:
+            named, path = context.root / wanted.path, context.resolve(wanted.path)
+            # A `.env` that is a link holds secrets, whatever its target is called.
+            await authorize(context, ReadPath(named if is_secret_place(named) and not is_secret_place(path) else path))
+            results.append(await _read(context, path, wanted, room // (len(arguments.files) - position)))
+        except (WtermError, OSError, ValueError) as error:
+            results.append(Result(f"{wanted.path}: {getattr(error, 'strerror', None) or error}", ok=False))
+        room -= len(results[-1].text)
+    images = tuple(image for result in results for image in result.images)
+    sights = tuple(sight for result in results for sight in result.sights)
+    text = "\n\n".join(result.text for result in results)
+    return Result(text, any(result.ok for result in results), images=images, sights=sights)
+
+
+async def _read(context: Context, path: Path, wanted: FileRange, room: int) -> Result:
+    try:
+        found = path.stat()
+    except FileNotFoundError:
+        near = nearest_file(path)
+        raise WtermError("No such file." + (f" Did you mean {context.label(near)}?" if near else "")) from None
+    if kind := _SPECIAL_FILES.get(stat.S_IFMT(found.st_mode)):
+        raise WtermError(f"It is {kind}.")
+    with path.open("rb") as file:
+        start = file.read(8192)
+        if b"\0" in start and image_type(start):
+            if not context.sees_images:
+                raise WtermError("It is a binary image file, and this model cannot see images.")
+            return Result(f"{context.label(path)}: the image is attached.", images=(read_image(path),))
+        refuse_other_than_text("It", start)
+        if found.st_size > MAX_FILE_BYTES:  # too large to be changed, so what was seen of it does not matter
+            file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
+            return Result(context.label(path) + await _numbered(file, found.st_size, wanted, room))
+        content = start + file.read(MAX_FILE_BYTES)
+    text = await _numbered(_with_line_feeds(content.removeprefix(codecs.BOM_UTF8)), len(content), wanted, room)
+    return Result(context.label(path) + text, sights=(await asyncio.to_thread(sight_of_listing, path, content, text),))
+
+
+def _with_line_feeds(content: bytes) -> BinaryIO:
+    return io.BytesIO(content if b"\n" in content else content.replace(b"\r", b"\n"))
+
+
+async def _numbered(file: BinaryIO, size: int, wanted: FileRange, room: int) -> str:
+    first, last = wanted.start_line or 1, wanted.end_line or float("inf")
+    if last < first:
+        raise WtermError("end_line lies before start_line.")
+    number, lines = await _skip_lines(file, first - 1), list[str]()
+    width = max(room, MAX_LINE_BYTES) if first == last else MAX_LINE_BYTES
+    while number < last and (room > 0 or not lines) and (raw := file.readline(width)):
+        number += 1
+        text = raw.decode(errors="replace").removesuffix("\n").removesuffix("\r")
+        if not raw.endswith(b"\n") and (left_out := await _skip_rest_of_line(file)):
+            text += f"[… {left_out:,} more bytes on this line]"
+        lines.append(f"{number}\t{text}")
+        room -= len(lines[-1]) + 1
+    if not lines:
+        if number:
+            raise WtermError(f"It ends at line {number:,}.")
+        return " is empty."
+    at_end = not file.read(1)
+    if at_end and first == 1:
+        return "\n".join(["", *lines])
+    file.seek(0 if at_end else -1, io.SEEK_CUR)
+    if not at_end and number < last:
+        lines.append(f"[Cut short. Go on with start_line {number + 1}.]")
+    if at_end or size <= MAX_COUNTED_BYTES:
+        whole = f"of {number + await _skip_lines(file, MAX_COUNTED_BYTES):,}"
+    else:
+        whole = f"of a file of {size:,} bytes"
+    return "\n".join([f", lines {first}-{number} {whole}", *lines])
+
+
+async def _skip_lines(file: BinaryIO, count: int) -> int:
+    """Move past that many lines, or as many as there are, and say how many."""
+    skipped, open_line = 0, False
+    while skipped < count and (chunk := file.read(_CHUNK)):
+        if skipped + (ends := chunk.count(b"\n")) >= count:
+            file.seek(-len(chunk.split(b"\n", count - skipped)[-1]), 1)
+            return count
+        skipped, open_line = skipped + ends, not chunk.endswith(b"\n")
+        await asyncio.sleep(0)  # a huge file must not hold up a cancel
+    return skipped + open_line
+
+
+async def _skip_rest_of_line(file: BinaryIO) -> int:
+    """Returns the bytes skipped, without the line's ending."""
+    skipped = 0
+    while piece := file.readline(_CHUNK):
+        if piece.endswith(b"\n"):
+            return skipped + len(piece.rstrip(b"\r\n"))
+        skipped += len(piece)
+        await asyncio.sleep(0)
+    return skipped

@@ -1,0 +1,109 @@
+"""`/undo`, `/redo` and `/rewind`."""
+
+import asyncio
+from itertools import islice
+
+from agent.changes.undo.recorder import Recorder
+from agent.changes.undo.reversal import Reversal, last_turn, plan_reversal, plan_reversal_of_left
+from agent.changes.undo.store import brief
+from agent.core.commands import command
+from agent.core.context import Context
+from agent.core.conversations.conversation import Turn
+from agent.protocol.events import Notice, Suggestion
+from agent.protocol.host import Question
+from common.errors import WtermError
+
+_TURNS_OFFERED = 9
+_DECLINED = "Nothing was changed."
+
+
+@command("undo")
+async def undo(context: Context, words: str) -> str:
+    """Revert the files that the last turn changed"""
+    return await _step_back(context, words, "undo")
+
+
+@command("redo")
+async def redo(context: Context, words: str) -> str:
+    """Take back the last undo"""
+    return await _step_back(context, words, "redo")
+
+
+async def _step_back(context: Context, words: str, name: str) -> str:
+    word = words.strip().lower()
+    skip = word == "skip"
+    if word and not skip and (name, word) != ("undo", "left"):
+        raise WtermError(f"Use /{name}, or /{name} skip to pass over files that are in conflict.")
+    _warn_of_unrecorded(context)
+    if word == "left":
+        reversal = await asyncio.to_thread(plan_reversal_of_left, context.root)
+    else:
+        own = {context.conversation.id, *(turn.id for turn in context.conversation.turns)}
+        turn = await asyncio.to_thread(last_turn, context.root, undone=name == "redo", preferring=own)
+        reversal = await asyncio.to_thread(plan_reversal, context.root, {turn.id})
+    outcome = await _revert(context, reversal, skip)
+    if outcome is None:
+        return _DECLINED
+    prompt = reversal.turns[0].prompt
+    context.reminders.append(f"The user ran /{name} on the turn “{prompt}”. {outcome} Read these files again.")
+    if reversal.can_revert_left:
+        outcome += "\nTo revert what was left after all: /undo left"
+    stuck = reversal.waiting and not skip
+    return outcome + (f"\nFix the conflicts and /{name} again, or pass over them with /{name} skip." if stuck else "")
+
+
+@command("rewind")
+async def rewind(context: Context, words: str) -> str:
+    """Take back turns, in the files and the conversation: /rewind [HOW MANY]"""
+    conversation = context.conversation
+    turn = await _chosen_turn(context, words.strip())
+    if turn is None:
+        return _DECLINED
+    _warn_of_unrecorded(context)
+    later = {one.id for one in conversation.turns if one.start >= turn.start}
+    reversal = await asyncio.to_thread(plan_reversal, context.root, later)
+    outcome = await _revert(context, reversal, skip_conflicts=True)
+    if outcome is None:
+        return _DECLINED
+    conversation.rewind(turn)
+    context.reminders[:] = ["The user rewound the conversation to here. Read a file again before you change it."]
+    context.emit(Suggestion(turn.prompt))
+    redo_too = ", and /redo restores the files" if reversal.files else ""
+    return f"Rewound to before “{brief(turn.prompt)}”. {outcome}\n/resume lists a copy with the later turns{redo_too}."
+
+
+def _warn_of_unrecorded(context: Context) -> None:
+    outlived = context.service(Recorder).outlived
+    for one in dict.fromkeys(outlived):
+        said = f"`{brief(one)}` was still running when its turn ended. What it has written since cannot be undone."
+        context.emit(Notice(said, "warning"))
+    outlived.clear()
+
+
+async def _chosen_turn(context: Context, number: str) -> Turn | None:
+    turns = context.conversation.turns
+    if not turns:
+        raise WtermError("This conversation has no turn to go back to.")
+    numbered = {str(back): turn for back, turn in enumerate(reversed(turns), 1)}
+    if not number:
+        choices = {
+            f"{brief(turn.prompt)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)
+        }
+        answer = await context.host.ask(Question("Go back to before which turn?", tuple(choices)))
+        if answer is None:
+            return None
+        number = choices.get(answer, answer.strip())
+    if number not in numbered:
+        raise WtermError(f"Say how many turns to take back, from 1 to {len(turns)}, as in /rewind 1.")
+    return numbered[number]
+
+
+async def _revert(context: Context, reversal: Reversal, skip_conflicts: bool) -> str | None:
+    """What was done, or None if the user declined."""
+    if not reversal.turns:
+        return "No file was changed."
+    verdict = await context.host.review(reversal.review()) if reversal.files else None
+    if verdict and not verdict.accepted:
+        return None
+    accepted = verdict.accepted.files if verdict and verdict.accepted else ()
+    return await asyncio.to_thread(reversal.carry_out, accepted, context.conversation.id, skip_conflicts)

@@ -1,0 +1,71 @@
+"""The callers of the code that a change set touches, from the code graph."""
+
+import asyncio
+from pathlib import Path
+
+from rapidfuzz.distance import Indel, Opcodes
+
+from agent.core.context import Context
+from agent.features.lsp.text import text_of
+from agent.features.search.callers import touched_callers
+from agent.protocol.changes import ChangeSet, FileChange
+from agent.protocol.review import Finding
+from common.errors import WtermError
+from index.fragments.languages import language_of
+
+WAIT_SECONDS = 1.5
+_MAX_FILES, _MAX_LINES = 40, 20_000
+_DOUBT = " (matched by name)"
+
+
+async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]:
+    """As many as the graph gives within the wait, the certain ones first."""
+    existing = [change for change in changes.files if _is_indexed_code(context, change)][:_MAX_FILES]
+    edits = await asyncio.to_thread(
+        lambda: {Path(change.moved_from or change.path): (change, _line_edits(change)) for change in existing}
+    )
+    findings = []
+    try:
+        async with asyncio.timeout(WAIT_SECONDS):
+            for path, (change, opcodes) in edits.items():
+                ranges = _touched_ranges(change, opcodes)
+                for caller in await touched_callers(context, path, ranges) if ranges else ():
+                    place, line = context.root / caller.path, caller.line
+                    if place in edits:
+                        place, line = Path(edits[place][0].path), _line_afterwards(edits[place][1], line)
+                    doubt = "" if caller.certain else _DOUBT
+                    text = f"{caller.symbol or 'top-level code'} calls {caller.target}{doubt}"
+                    findings += [Finding("caller", str(place), line, text)] if line else []
+    except TimeoutError:
+        findings.append(Finding("note", existing[0].path, 0, "Callers may be missing: the index is not ready."))
+    except WtermError:  # this folder has no index
+        return []
+    return sorted(dict.fromkeys(findings), key=lambda one: (one.kind == "caller", one.text.endswith(_DOUBT)))
+
+
+def _is_indexed_code(context: Context, change: FileChange) -> bool:
+    if not change.before or not Path(change.path).is_relative_to(context.root) or not text_of(change.before):
+        return False
+    lines = max(change.before.count(b"\n"), (change.after or b"").count(b"\n"))
+    return language_of(change.path) not in (None, "markdown") and lines <= _MAX_LINES
+
+
+def _line_edits(change: FileChange) -> Opcodes:
+    return Indel.opcodes((change.before or b"").split(b"\n"), (change.after or b"").split(b"\n"))
+
+
+def _touched_ranges(change: FileChange, opcodes: Opcodes) -> list[tuple[int, int]]:
+    """Lines of the old text, from 1. An insertion touches the code above it only if it is indented into that."""
+    ranges, new_lines = [], (change.after or b"").split(b"\n")
+    for edit in opcodes:
+        if edit.tag == "delete":
+            ranges.append((edit.src_start + 1, edit.src_end))
+        elif edit.tag == "insert" and edit.src_start and new_lines[edit.dest_start][:1] in (b" ", b"\t"):
+            ranges.append((edit.src_start, edit.src_start))
+    return ranges
+
+
+def _line_afterwards(opcodes: Opcodes, line: int) -> int:
+    """0 if the change rewrites that line too: the user sees it in the diff."""
+    kept = (edit for edit in opcodes if edit.tag == "equal" and edit.src_start < line <= edit.src_end)
+    return next((line - edit.src_start + edit.dest_start for edit in kept), 0)

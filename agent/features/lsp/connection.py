@@ -1,0 +1,166 @@
+"""JSON-RPC with one language server: the handshake, requests, and what it sends unasked."""
+
+import asyncio
+import os
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from agent.features.lsp.discovery import Offer
+from agent.features.lsp.text import path_of
+from common.errors import WtermError
+from common.peer import Child, Message, Peer
+
+_CAPABILITIES = {
+    "general": {"positionEncodings": ["utf-16"]},
+    "window": {"workDoneProgress": True},
+    "workspace": {
+        "configuration": True,
+        "workspaceFolders": True,
+        "didChangeWatchedFiles": {"dynamicRegistration": True, "relativePatternSupport": True},
+        "workspaceEdit": {"documentChanges": True},
+        "symbol": {},
+    },
+    "textDocument": {
+        "synchronization": {"didSave": True},
+        "publishDiagnostics": {"versionSupport": True},
+        "diagnostic": {"dynamicRegistration": True},
+        "hover": {"contentFormat": ["plaintext", "markdown"]},
+        "documentSymbol": {"hierarchicalDocumentSymbolSupport": True},
+        "definition": {},
+        "references": {},
+        "rename": {},
+    },
+    "experimental": {"serverStatusNotification": True},  # rust-analyzer answers with nothing while it loads
+}
+_ACKNOWLEDGED = {
+    "client/registerCapability",
+    "client/unregisterCapability",
+    "window/workDoneProgress/create",
+    "window/showMessageRequest",
+    "workspace/diagnostic/refresh",
+}
+_METHOD_NOT_FOUND = -32601
+_TRY_AGAIN = (-32800, -32801, -32802)  # cancelled, content modified, cancelled by the server
+
+
+class RequestFailed(WtermError):
+    pass
+
+
+class Published(NamedTuple):
+    version: int | None
+    items: list[Message]
+
+
+class Connection(Peer):
+    def __init__(self, offer: Offer, env: Mapping[str, str]) -> None:
+        super().__init__(offer.kind.name, Child(offer.argv, offer.folder, env))
+        self.offer, self.kind, self.folder = offer, offer.kind, offer.folder
+        self.capabilities: Message = {}
+        self.pulls = False  # whether diagnostics can be asked for
+        self.names_versions = False  # whether the diagnostics that it pushes say which text they are of
+        self.published: dict[Path, Published] = {}
+        self.busy_with: set[object] = set()
+        self._ready = False
+        self._handshake = asyncio.create_task(self._initialize())
+
+    async def until_ready(self) -> None:
+        while not self._ready:
+            await self.next_change()
+
+    def notify(self, method: str, params: Message) -> None:
+        self.send({"jsonrpc": "2.0", "method": method, "params": params})
+
+    async def request(self, method: str, params: Message | None = None) -> Any:
+        """The caller bounds the time."""
+        while True:
+            number = self.next_number()
+            message = {"jsonrpc": "2.0", "id": number, "method": method} | ({"params": params} if params else {})
+            try:
+                reply = await self.exchange(number, message)
+            except asyncio.CancelledError:
+                self.notify("$/cancelRequest", {"id": number})
+                raise
+            if not (error := reply.get("error")):
+                return reply.get("result")
+            if error.get("code") not in _TRY_AGAIN:
+                raise RequestFailed(f"{self.name}: {error.get('message')}")
+            await asyncio.sleep(0.05)
+
+    def receive(self, message: Message) -> None:
+        method, params = message.get("method"), message.get("params") or {}
+        if method is None:
+            self.deliver(message["id"], message)
+        elif "id" in message:
+            self.send({"jsonrpc": "2.0", "id": message["id"], **self._answer(method, params)})
+        elif method == "textDocument/publishDiagnostics":
+            version = params.get("version")
+            self.published[path_of(params["uri"])] = Published(version, list(params["diagnostics"]))
+            self.names_versions |= version is not None
+            self.wake()
+        elif method == "$/progress" and params["value"]["kind"] != "report":
+            self._note_work(params["token"], params["value"]["kind"] == "begin")
+        elif method == "experimental/serverStatus":
+            self._note_work(method, not params["quiescent"])
+
+    async def aclose(self) -> None:
+        """Let it remove its temporary files, if it is quick about it."""
+        try:
+            with suppress(WtermError, TimeoutError):
+                async with asyncio.timeout(1 if self._ready else 0):
+                    await self.request("shutdown")
+                    self.send({"jsonrpc": "2.0", "method": "exit"})
+                    while True:
+                        await self.next_change()
+        finally:
+            await self.kill()
+            await self._handshake
+
+    def _note_work(self, token: object, begun: bool) -> None:
+        self.busy_with = self.busy_with | {token} if begun else self.busy_with - {token}
+        self.wake()
+
+    def _folders(self) -> list[Message]:
+        return [{"uri": self.folder.as_uri(), "name": self.folder.name}]
+
+    def _answer(self, method: str, params: Message) -> Message:
+        if method == "workspace/configuration":
+            return {"result": [self._section(item.get("section") or "") for item in params["items"]]}
+        if method == "workspace/workspaceFolders":
+            return {"result": self._folders()}
+        if any(asked["method"] == "textDocument/diagnostic" for asked in params.get("registrations", ())):
+            self.pulls = True
+            self.wake()
+        if method in _ACKNOWLEDGED:
+            return {"result": None}
+        # That includes `workspace/applyEdit`: only a reviewed change set writes.
+        return {"error": {"code": _METHOD_NOT_FOUND, "message": f"{method} is not supported"}}
+
+    def _section(self, name: str) -> Any:
+        found: Any = self.kind.settings
+        for key in filter(None, name.split(".")):
+            found = found.get(key) if isinstance(found, dict) else None
+        return found
+
+    async def _initialize(self) -> None:
+        params = {
+            "processId": os.getpid(),
+            "clientInfo": {"name": "wterm"},
+            "rootUri": self.folder.as_uri(),
+            "workspaceFolders": self._folders(),
+            "capabilities": _CAPABILITIES,
+            "initializationOptions": self.kind.options,
+        }
+        try:
+            self.capabilities = dict((await self.request("initialize", params))["capabilities"])
+        except (WtermError, KeyError, TypeError, ValueError) as error:
+            await self.kill(f"{self.name} refused to start: {error}")
+            return
+        self.pulls = self.pulls or self.capabilities.get("diagnosticProvider") not in (None, False)
+        self.notify("initialized", {})
+        if self.kind.settings:
+            self.notify("workspace/didChangeConfiguration", {"settings": self.kind.settings})
+        self._ready = True
+        self.wake()

@@ -1,0 +1,1 @@
+"""Search by meaning, by the code graph and by shape."""

@@ -1,0 +1,1 @@
+"""Running commands, and reading the user's terminal."""

@@ -1,0 +1,176 @@
+"""One child agent: here, in a worktree, or behind any ACP command."""
+
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from agent.acp.client import connect
+from agent.changes.propose import propose
+from agent.core.context import Context
+from agent.core.conversations.conversation import Conversation
+from agent.core.session import Session
+from agent.core.settings import ExternalAgent
+from agent.core.tools import Result
+from agent.features.subagents.host import ChildHost
+from agent.features.subagents.worktree import Worktree
+from agent.protocol import events
+from agent.protocol.prompts import Prompt
+from common.errors import WtermError
+from common.text import encodable
+
+_MOST_NAMED = 20
+
+Turn = Callable[[Prompt], Awaitable[events.StopReason]]
+
+
+class _WorktreeQueues:
+    """What siblings do one at a time."""
+
+    def __init__(self, _parent: Context) -> None:
+        self.registering = asyncio.Lock()  # git can trip over a worktree that is half made or half removed
+        self.landing = asyncio.Lock()  # so that each merges with what the one before it wrote
+
+
+class Child:
+    def __init__(self, parent: Context, name: str, in_worktree: bool, worker: ExternalAgent | None) -> None:
+        self.name = name
+        self.conversation = ""  # its id, once it has one
+        self.task: asyncio.Task[Result] | None = None
+        self.result: Result | None = None
+        self._parent = parent
+        self._in_worktree = in_worktree
+        self._worker = worker
+        self._unread: list[str] = []
+        self._deliver: Callable[[str], Awaitable[bool]] | None = None
+        self._last_message: list[str] = []
+        self._trouble = ""
+        self._remote_usage = events.Usage()
+
+    @property
+    def running(self) -> bool:
+        return self.task is not None and not self.task.done()
+
+    @property
+    def can_go_on(self) -> bool:
+        return self.task is None or self.running or not self._in_worktree
+
+    async def tell(self, message: str) -> None:
+        """For its next step, or failing that its next turn."""
+        if not (self._deliver and await self._deliver(message)):
+            self._unread.append(message)
+
+    async def work(self) -> Result:
+        """Answer what it has been told. Only cancellation escapes."""
+        self.result = Result(f"{self.name} was cancelled.", ok=False)
+        try:
+            self.result = await (self._work_in_worktree() if self._in_worktree else self._work_in(None))
+        except (WtermError, OSError) as error:
+            self._report(events.Notice(str(error), "error"))
+            self._report(events.TurnEnded("error"))
+            self.result = Result(f"{self.name} failed: {error}", ok=False)
+        if self._unread and self.result.ok:
+            self.result = replace(
+                self.result, text=f"{self.result.text}\nIt had finished before your last message came."
+            )
+        return self.result
+
+    async def _work_in(self, worktree: Path | None) -> Result:
+        reason: events.StopReason = "done"
+        async with self._remote(self._worker) if self._worker else self._local(worktree) as turn:
+            try:
+                while self._unread and reason == "done":
+                    text, self._unread = "\n\n".join(self._unread), []
+                    reason = await turn(Prompt(text))
+            finally:
+                self._deliver = None
+        ending = "finished" if reason == "done" else f"stopped early ({self._trouble or reason})"
+        return Result(f"{self.name} {ending}. Its last message:\n{''.join(self._last_message)}", ok=reason == "done")
+
+    async def _work_in_worktree(self) -> Result:
+        queues = self._parent.service(_WorktreeQueues)
+        async with queues.registering:
+            worktree = await asyncio.to_thread(Worktree, self._parent.root)
+        kept = f"kept in the git worktree {worktree.path}."
+        try:
+            report = await self._work_in(worktree.path)
+            left_behind: list[str] = []
+            try:
+                async with queues.landing:
+                    changes, left_behind = await asyncio.to_thread(worktree.work, f"Changes by {self.name}")
+                    landed = await propose(self._parent, changes) if changes.files else Result("No change came back.")
+            except (WtermError, OSError) as error:
+                landed = Result(f"Nothing was written. {error}", ok=False)
+        except BaseException:
+            if worktree.has_work():
+                self._parent.emit(events.Notice(f"{self.name} was stopped. Its work is {kept}", "warning"))
+            else:
+                worktree.remove()
+            raise
+        said = f"{report.text}\n\n{landed.text}"
+        if not landed.ok:
+            return Result(f"{said}\nIts work is {kept}", False)
+        if left_behind:
+            more = f" and {len(left_behind) - _MOST_NAMED:,} more" if left_behind[_MOST_NAMED:] else ""
+            rest = f"Not brought back from {self.name}: {', '.join(left_behind[:_MOST_NAMED])}{more}. They are {kept}"
+            self._parent.emit(events.Notice(encodable(rest), "warning"))
+            return Result(f"{said}\n{rest}", report.ok, landed.diff)
+        async with queues.registering:
+            await asyncio.to_thread(worktree.remove)
+        return Result(said, report.ok, landed.diff)
+
+    @asynccontextmanager
+    async def _local(self, worktree: Path | None) -> AsyncIterator[Turn]:
+        parent = self._parent
+        fresh = Conversation(worktree or parent.root, parent.conversation.id, self.name)
+        conversation = Conversation.open(self.conversation) if self.conversation else fresh
+        session = Session(conversation, parent.settings, ChildHost(parent, self.name, worktree), self._report, parent)
+        session.context.name = self.name
+        session.context.mode, session.context.planning = parent.mode, parent.planning
+
+        async def deliver(message: str) -> bool:
+            return session.steer(Prompt(message))
+
+        self._deliver = deliver
+        async with aclosing(session):
+            try:
+                yield session.prompt
+            finally:
+                self.conversation = conversation.id if conversation.entries else ""
+
+    @asynccontextmanager
+    async def _remote(self, worker: ExternalAgent) -> AsyncIterator[Turn]:
+        parent = self._parent
+        env = (await parent.host.terminals.shell()).env  # for ssh's agent
+        async with connect(worker.command, ChildHost(parent, self.name), self._report_remote, env, lends=False) as link:
+            await link.open(Path(worker.directory or parent.root), self.conversation or None)
+
+            async def deliver(message: str) -> bool:
+                return await link.steer(Prompt(message))
+
+            self._deliver = deliver
+            yield link.prompt
+
+    def _report_remote(self, event: events.Event) -> None:
+        if isinstance(event, events.State):
+            self.conversation = event.conversation
+        if isinstance(event, events.Usage):
+            before, self._remote_usage = self._remote_usage, event
+            tokens = event.input_tokens + event.output_tokens - before.input_tokens - before.output_tokens
+            dollars = (event.cost or 0) - (before.cost or 0)
+            self._parent.spend(max(dollars, 0), max(tokens, 0) if event.cost is None else 0)
+            if self._parent.over_budget and self.task:
+                self.task.cancel()
+        if self._deliver:  # before that, it is replaying what the user has seen
+            self._report(event)
+
+    def _report(self, event: events.Event) -> None:
+        if isinstance(event, events.Text):
+            self._last_message.append(event.text)
+        elif isinstance(event, events.UserMessage | events.ToolStarted | events.Retrying):
+            self._last_message.clear()
+        elif isinstance(event, events.Notice) and event.level != "info":
+            self._trouble = event.text
+        if not isinstance(event, events.State):
+            self._parent.emit(events.ChildEvent(self.name, event))

@@ -1,0 +1,68 @@
+"""What a conversation is made of. These are stored: a change of their meaning needs a new format version."""
+
+from typing import Any
+
+from msgspec import Struct
+
+from agent.protocol.prompts import Image
+
+
+class Sight(Struct, frozen=True, omit_defaults=True):
+    """Lines of a file that the model was shown, or that it wrote."""
+
+    path: str
+    version: str  # a digest of the whole content
+    lines: dict[int, int]  # a checksum for each row
+    # Of its own change: the path and version that it changed (none, if it wrote the file whole), and the
+    # start and stop of each run of rows, before and after.
+    source: str = ""
+    before: str = ""
+    runs: tuple[tuple[int, int, int, int], ...] = ()
+
+
+class UserEntry(Struct, tag="user", omit_defaults=True):
+    typed: str  # what the user wrote; empty for a reminder that wterm added
+    content: str  # what the model reads
+    attachments: tuple[str, ...] = ()
+    images: tuple[Image, ...] = ()
+    sights: tuple[Sight, ...] = ()
+
+
+class Call(Struct, omit_defaults=True):
+    id: str
+    name: str
+    arguments: str
+    provider_fields: dict[str, Any] = {}  # such as Gemini's thought signature
+
+
+class AssistantEntry(Struct, tag="assistant", omit_defaults=True):
+    model: str
+    text: str = ""
+    thinking: str = ""
+    calls: tuple[Call, ...] = ()
+    signed: dict[str, Any] = {}  # message fields that only the same model takes back
+    fresh_start: bool = False  # it was made without the thinking before it, which the provider had refused
+    input_tokens: int = 0
+    output_tokens: int = 0
+    context_size: int = 0  # the window that it was made in
+    cost: float | None = None
+
+
+class ResultEntry(Struct, tag="result", omit_defaults=True):
+    call_id: str
+    ok: bool
+    text: str
+    diff: str = ""
+    images: tuple[Image, ...] = ()
+    sights: tuple[Sight, ...] = ()
+
+
+class SummaryEntry(Struct, tag="summary", omit_defaults=True):
+    """Stands, for the model, in place of the entries before `keep_from`."""
+
+    text: str
+    keep_from: int
+    cost: float | None = None
+
+
+Entry = UserEntry | AssistantEntry | ResultEntry | SummaryEntry

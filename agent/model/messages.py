@@ -1,0 +1,124 @@
+"""The one pass that turns stored entries into messages that any provider takes, however the last run ended."""
+
+import base64
+import hashlib
+import itertools
+import json
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from agent.model.entries import AssistantEntry, Call, Entry, ResultEntry, SummaryEntry, UserEntry
+from agent.protocol.prompts import Image
+
+Message = dict[str, Any]
+
+INTERRUPTED = "wterm stopped before this call finished. It may have had effects: check before repeating it."
+IMAGE_TOKENS = 1_600
+# Old images are dropped this many at a time, because each drop spoils the provider's cache.
+_IMAGE_BATCH = 10
+
+
+def live_entries(entries: Sequence[Entry]) -> list[Entry]:
+    """What the model still reads: the last summary, and the entries that it kept."""
+    summary = next((entry for entry in reversed(entries) if isinstance(entry, SummaryEntry)), None)
+    if summary is None:
+        return list(entries)
+    return [summary, *(entry for entry in entries[summary.keep_from :] if not isinstance(entry, SummaryEntry))]
+
+
+def to_messages(entries: Sequence[Entry], model: str, sees_images: bool, fresh_start: bool = False) -> list[Message]:
+    """A model gets its own thinking back, but none from before the last fresh start, which may be this request."""
+    live = live_entries(entries)
+    starts = [at for at, entry in enumerate(live) if isinstance(entry, AssistantEntry) and entry.fresh_start]
+    own_from = len(live) if fresh_start else max(starts, default=0)
+    results = {entry.call_id: entry for entry in live if isinstance(entry, ResultEntry)}
+    count = sum(len(getattr(entry, "images", ())) for entry in live)
+    dropped = max(0, count // _IMAGE_BATCH - 1) * _IMAGE_BATCH if sees_images else count
+    shown = itertools.chain(itertools.repeat(False, dropped), itertools.repeat(True))
+    messages: list[Message] = []
+    for at, entry in enumerate(live):
+        if isinstance(entry, SummaryEntry):
+            _add_user(messages, entry.text, (), shown)
+        elif isinstance(entry, UserEntry):
+            _add_user(messages, entry.content, entry.images, shown)
+        elif isinstance(entry, AssistantEntry) and (entry.text.strip() or entry.calls):
+            messages.append(_assistant(entry, own=entry.model == model and at >= own_from))
+            answers = [results.get(call.id) or ResultEntry(call.id, False, INTERRUPTED) for call in entry.calls]
+            for sent, answer in zip(messages[-1].get("tool_calls", ()), answers, strict=True):
+                text = answer.text if answer.ok else f"Error: {answer.text}"
+                messages.append({"role": "tool", "tool_call_id": sent["id"], "content": text})
+            # OpenAI takes no image in a tool's message.
+            if images := [image for answer in answers for image in answer.images]:
+                _add_user(messages, "The images from those calls:", images, shown)
+    return messages
+
+
+def _assistant(entry: AssistantEntry, own: bool) -> Message:
+    message: Message = {"role": "assistant", "content": entry.text if entry.text.strip() else None}
+    if entry.calls:
+        message["tool_calls"] = [_call(call, own) for call in entry.calls]
+    if own and entry.thinking and not entry.signed:
+        message["reasoning_content"] = entry.thinking  # DeepSeek and Kimi refuse a history without it
+    return message | entry.signed if own else message
+
+
+def _call(call: Call, own: bool) -> Message:
+    try:
+        arguments = json.loads(call.arguments, strict=False)
+    except (ValueError, RecursionError):
+        arguments = None
+    function = {
+        "name": re.sub(r"[^A-Za-z0-9_-]", "_", call.name)[:64] or "unnamed",
+        "arguments": json.dumps(arguments if isinstance(arguments, dict) else {}),
+    }
+    # Another model's ids may hold its signatures, or have a shape that this provider refuses.
+    call_id = call.id if own else hashlib.sha256(call.id.encode()).hexdigest()[:9]
+    fields = {"provider_specific_fields": call.provider_fields} if own and call.provider_fields else {}
+    return {"id": call_id, "type": "function", "function": function} | fields
+
+
+def _add_user(messages: list[Message], text: str, images: Sequence[Image], shown: Iterator[bool]) -> None:
+    """Neighbours are joined, since some chat templates insist that roles alternate."""
+    parts = [_image(image) if next(shown) else _text("[an image that is not shown]") for image in images]
+    parts.insert(0, _text(text))
+    if messages and messages[-1]["role"] == "user":
+        parts = _parts(messages.pop()) + parts
+    only_text = all(part["type"] == "text" for part in parts)
+    messages.append({"role": "user", "content": "\n\n".join(part["text"] for part in parts) if only_text else parts})
+
+
+def _parts(message: Message) -> list[Message]:
+    return [_text(message["content"])] if isinstance(message["content"], str) else message["content"]
+
+
+def _text(text: str) -> Message:
+    return {"type": "text", "text": text}
+
+
+def _image(image: Image) -> Message:
+    address = f"data:{image.media_type};base64,{base64.b64encode(image.data).decode()}"
+    return {"type": "image_url", "image_url": {"url": address}}
+
+
+def estimate_tokens(entry: Entry) -> int:
+    """A little high for English and code, and about right for CJK text."""
+    if isinstance(entry, AssistantEntry):
+        text = entry.text + "".join(call.name + call.arguments for call in entry.calls)
+    else:
+        text = entry.content if isinstance(entry, UserEntry) else entry.text
+    return 8 + len(text.encode()) // 3 + IMAGE_TOKENS * len(getattr(entry, "images", ()))
+
+
+def tokens_in_use(entries: Sequence[Entry], fixed: int) -> int:
+    """The size of the next request, of which `fixed` is the system prompt and tools."""
+    guess = fixed + sum(map(estimate_tokens, live_entries(entries)))
+    since = 0
+    for entry in reversed(entries):
+        if isinstance(entry, SummaryEntry):
+            break
+        if isinstance(entry, AssistantEntry) and entry.input_tokens:
+            # The provider's count is better, unless it left out what it had cached or cut.
+            return max(entry.input_tokens + entry.output_tokens + since, guess * 3 // 4)
+        since += estimate_tokens(entry)
+    return guess

@@ -1,0 +1,74 @@
+"""Checks a model's name as the user typed it, and finds the server that it belongs to."""
+
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from difflib import get_close_matches
+from typing import NamedTuple
+
+from agent.core.settings import AgentSettings, provider_of
+from agent.model import providers
+from agent.model.credentials import stored_key
+from common.errors import WtermError
+
+
+class Chosen(NamedTuple):
+    model: str
+    api_base: str = ""
+    doubt: str = ""  # why it may be a slip; no table is complete, so the user has the last word
+
+
+def locate(settings: AgentSettings, name: str) -> Chosen:
+    """Blocks. Only the user's own servers for that provider are asked, and only about a name that is new."""
+    if not name.isprintable() or len(name.split()) != 1 or not all(name.split("/", 1)):
+        raise WtermError(f"{name!r} is not a model's name, which looks like PROVIDER/MODEL.")
+    if name == settings.model or settings.remembered_server(name) is not None:
+        return Chosen(name, settings.with_model(name).api_base)
+    hosted = providers.listed_providers()
+    familiar = [settings.model, *settings.servers, *(one for one in hosted if provider_of(one) in providers.PROVIDERS)]
+    if "/" not in name:
+        if name not in hosted:
+            raise WtermError(f"There is no model {name!r}.{_near(name, familiar)} Name one as PROVIDER/MODEL.")
+        return locate(settings, f"openai/{name}") if hosted[name] == "openai" else Chosen(name)
+    provider, bare = name.split("/", 1)
+    if provider not in providers.provider_names():
+        return Chosen(name, doubt=f"There is no provider {provider!r}.{_near(name, familiar)}")
+    is_hosted = name in hosted or hosted.get(bare.removeprefix("responses/")) == provider
+    inherited = settings.with_model(name).api_base
+    if servers := list(dict.fromkeys(filter(None, (inherited, *settings.servers_of(name))))):
+        return _among(servers, name, is_hosted, inherited)
+    # OpenRouter has far more models than the table, and a variable may name a server that has others.
+    checked = provider in providers.PROVIDERS and provider != "openrouter" and not exported_server(provider)
+    if checked and not is_hosted:
+        return Chosen(name, doubt=f"{name} is not in litellm's table.{_near(name, familiar)}")
+    return Chosen(name)
+
+
+def exported_server(provider: str) -> str:
+    return os.environ.get(f"{provider.upper()}_API_BASE") or os.environ.get(f"{provider.upper()}_BASE_URL", "")
+
+
+def _among(servers: list[str], name: str, is_hosted: bool, inherited: str) -> Chosen:
+    listings = {server: _listing(server, provider_of(name)) for server in servers}
+    bare = name.partition("/")[2]
+    if owner := next((server for server, names in listings.items() if {bare, f"{bare}:latest"} & names), None):
+        return Chosen(name, owner)
+    if inherited and not listings[inherited]:  # it cannot say, and `api_base` serves all of a provider's models
+        return Chosen(name, inherited)
+    if is_hosted:
+        return Chosen(name, doubt=inherited and f"{inherited} does not list {bare}, so it would be the hosted one.")
+    near = _near(name, (f"{name.partition('/')[0]}/{one}" for names in listings.values() for one in names))
+    return Chosen(name, servers[0], f"{servers[0]} does not list {bare}.{near}")
+
+
+def _listing(server: str, provider: str) -> set[str]:
+    with suppress(WtermError):
+        route = "ollama_chat" if provider == "ollama" else provider
+        models = providers.served_models(server.rstrip("/"), route, stored_key(f"{provider}@{server}"))
+        return {model.name.partition("/")[2] for model in models}
+    return set()
+
+
+def _near(name: str, names: Iterable[str]) -> str:
+    spellings = {spelling: one for one in names for spelling in (one.partition("/")[2], one) if "/" in one}
+    return "".join(f" Did you mean {spellings[close]}?" for close in get_close_matches(name, spellings, 1, 0.8))

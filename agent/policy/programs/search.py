@@ -1,0 +1,113 @@
+"""Programs that go through whole trees: grep, ripgrep, diff and fd."""
+
+import re
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from agent.policy.places import PACKAGE_FOLDERS
+from agent.policy.programs.options import Arguments, certain, read_arguments
+from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
+from common.programs import find_ripgrep
+
+_GREP = """-# -abcEFGhHiIlLnoPqrRsTUvVwxzZ -ABCm= -e: -f< --extended-regexp --fixed-strings --basic-regexp
+    --perl-regexp --regexp: --file< --ignore-case --no-ignore-case --word-regexp --line-regexp --null-data
+    --no-messages --invert-match --max-count= --byte-offset --line-number --line-buffered --with-filename
+    --no-filename --label= --only-matching --quiet --silent --binary-files= --text --recursive
+    --dereference-recursive --include= --exclude= --exclude-dir= --files-without-match --files-with-matches --count
+    --initial-tab --null --before-context= --after-context= --context= --color? --colour? --no-group-separator
+    --group-separator:"""
+
+_RG_CHOOSES_FILES = """-.uL -gtTd= --hidden --no-hidden --unrestricted --follow --glob= --iglob= --type= --type-not=
+    --type-add= --glob-case-insensitive --max-depth= --maxdepth= --max-filesize= --no-ignore --no-ignore-vcs
+    --no-ignore-dot --no-ignore-parent --no-ignore-global --no-ignore-exclude --no-require-git --no-config
+    --one-file-system --ignore-file<"""
+_RG = f"""{_RG_CHOOSES_FILES} -0abcFhHiIlnNopPqsSUvVwx -ABCmMjE= -er: -f< --regexp: --file< --replace: --fixed-strings
+    --ignore-case --case-sensitive --smart-case --word-regexp --line-regexp --invert-match --multiline --pcre2
+    --multiline-dotall --engine= --crlf --text --binary --encoding= --max-count= --max-columns= --max-columns-preview
+    --after-context= --before-context= --context= --context-separator: --no-context-separator --line-number
+    --no-line-number --column --byte-offset --with-filename --no-filename --heading --no-heading --only-matching
+    --count --count-matches --files --files-with-matches --files-without-match --quiet --json --vimgrep --pretty
+    --passthru --trim --null --stats --color= --colors= --sort= --sortr= --sort-files --threads= --no-messages
+    --line-buffered --type-list --include-zero --no-unicode --no-ignore-messages --field-match-separator:"""
+
+_DIFF = """-abBcdeiNpqrstTuwyZ -CUWxI= --brief --recursive --unified? --context? --side-by-side --width= --text
+    --suppress-common-lines --new-file --ignore-case --ignore-all-space --ignore-space-change --ignore-blank-lines
+    --strip-trailing-cr --report-identical-files --minimal --exclude= --label= --color? --no-dereference"""
+
+_FD = """-01aFgHiIpsu -dEetS= --hidden --no-ignore --no-ignore-vcs --unrestricted --ignore-case --case-sensitive
+    --glob --regex --fixed-strings --absolute-path --full-path --print0 --max-depth= --min-depth= --exact-depth=
+    --exclude= --extension= --type= --size= --changed-within= --changed-before= --max-results= --color=
+    --strip-cwd-prefix?"""
+
+
+def _files(given: Arguments, has_pattern: bool) -> list[str]:
+    if has_pattern or given.has("-e -f --regexp --file"):
+        return given.operands
+    if not given.operands:
+        raise NotReadOnly("it has no pattern")
+    certain(given.operands[0])
+    return given.operands[1:]
+
+
+def _note_aims(scope: Scope, patterns: list[str]) -> None:
+    for pattern in patterns:
+        if aims_at_secret(pattern) and not pattern.startswith("!"):
+            scope.sights.append(f"{pattern} may match files that hold secrets")
+
+
+def check_grep(scope: Scope, argv: Sequence[str]) -> None:
+    given = read_arguments(scope, argv, _GREP)
+    if not all(map(str.isdecimal, given.values("-C --context"))):  # BSD grep would take it for the pattern
+        raise NotReadOnly("the context of `grep` is not a number")
+    files, follows = _files(given, has_pattern=False), given.has("-R --dereference-recursive")
+    if not follows and not given.has("-r --recursive"):
+        for name in files:
+            scope.reads(name)
+        return
+    _note_aims(scope, given.values("--include"))
+    filters = [(name == "--include", glob or "") for name, glob in given.options if name in ("--include", "--exclude")]
+    left_out = given.values("--exclude-dir")
+
+    def matches(name: str, glob: str, in_doubt: bool) -> bool:
+        return in_doubt if re.search(r"[\[\\/]", glob) else fnmatchcase(name, glob)
+
+    def skips(name: str, folder: bool) -> bool:
+        if folder:
+            return any(matches(name, glob, False) for glob in left_out)
+        # The last filter that matches decides. With none, a file is left out only if the first filter includes.
+        deciding = [includes for includes, glob in filters if matches(name, glob, includes)]
+        return not deciding[-1] if deciding else bool(filters) and filters[0][0]
+
+    for name in files or ["."]:
+        scope.reads_tree(name, follows, skips)
+
+
+def check_ripgrep(scope: Scope, argv: Sequence[str]) -> None:
+    given = read_arguments(scope, argv, _RG)
+    if (settings := scope.env.get("RIPGREP_CONFIG_PATH")) and scope.locate(settings).is_relative_to(scope.places.root):
+        raise NotReadOnly("RIPGREP_CONFIG_PATH lets the project give ripgrep options")
+    lists = given.has("--files --type-list")
+    places, known = _files(given, has_pattern=lists) or ["."], len(scope.sights)
+    for name in places:
+        scope.reads(name)
+    folders = [name for name in places if scope.locate(name).is_dir()]
+    if lists or not folders or len(scope.sights) > known:
+        return
+    _note_aims(scope, given.values("-g --glob --iglob"))
+    # Only ripgrep knows which files its ignore rules, types and globs leave.
+    choosing = re.sub("[=<]", "", _RG_CHOOSES_FILES) + " -. -u -L -g -t -T -d"
+    listed = scope.query([find_ripgrep() or "rg", "--files", "--null", *given.spelled(keep=choosing), "--", *folders])
+    follows, files = given.has("-L --follow") or bool(settings), listed.split("\0")[:-1]
+    scope.reaches((name for name in files if follows or set(PACKAGE_FOLDERS).isdisjoint(name.split("/"))), follows)
+
+
+def check_diff(scope: Scope, argv: Sequence[str]) -> None:
+    for name in read_arguments(scope, argv, _DIFF).operands:
+        scope.reads_tree(name, follow=True)
+
+
+def check_fd(scope: Scope, argv: Sequence[str]) -> None:
+    pattern, *folders = read_arguments(scope, argv, _FD).operands or [""]
+    certain(pattern)
+    for name in folders or ["."]:
+        scope.reads(name)

@@ -1,0 +1,1 @@
+"""Confines commands, with bubblewrap or Seatbelt."""

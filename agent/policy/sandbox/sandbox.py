@@ -1,0 +1,157 @@
+"""Confines a command: it writes only to the project and a private temporary folder, and has no network or secrets."""
+
+import asyncio
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+
+from msgspec import structs
+
+from agent.core.context import Context
+from agent.policy.authorize import masker_of, policy_of
+from agent.policy.decide import Policy
+from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path, secrets_named_in
+from agent.policy.sandbox.confinement import Confinement, bubblewrap_options, seatbelt_profile
+from agent.policy.sandbox.tracked_secrets import stand_ins
+from agent.protocol.terminals import Launch
+from common.errors import WtermError
+from common.folders import cache_dir, config_dir, data_dir, private, runtime_dir, state_dir
+from common.programs import system_program
+from common.project import holds_home
+from common.secret_files import STORES, is_secret, is_secret_place
+
+MAX_SURVEY_SECONDS = 20
+MAX_MOUNTS = 2_000
+
+_SEATBELT = "/usr/bin/sandbox-exec"
+# Its input ends when the conversation does, even by kill -9. A line of input says that the placeholder is ours.
+_TIDY = 'while read _; do ours=1; done; [ "$ours" ] && rmdir "$1"; chmod -R u+rwx "$0"; rm -rf "$0"'
+_LEAD_OUTSIDE = {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "TMUX", "XDG_RUNTIME_DIR"}
+
+
+def why_no_sandbox(root: Path) -> str | None:
+    if holds_home(root):
+        return "the project is the whole home folder"
+    if sys.platform == "darwin":
+        return _why_it_fails((_SEATBELT, "-p", "(version 1)(allow default)", "/usr/bin/true"))
+    if not (program := _bubblewrap(root)):
+        return "bubblewrap is not installed"
+    return _why_it_fails((program, *bubblewrap_options(Confinement(Path("/tmp"))), "/bin/sh", "-c", ":"))
+
+
+def _bubblewrap(root: Path) -> str | None:
+    return system_program("bwrap", root, os.environ.get("PATH", ""))
+
+
+@cache
+def _why_it_fails(trial: tuple[str, ...]) -> str | None:
+    try:
+        done = subprocess.run(
+            trial, stdin=subprocess.DEVNULL, capture_output=True, errors="replace", timeout=20, check=False
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        return str(error)
+    return f"it cannot start here ({done.stderr.strip()})" if done.returncode else None
+
+
+class Sandbox:
+    """One conversation's sandbox. Its commands share the temporary folder."""
+
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._mask = masker_of(context).mask
+        self._folder = Path(tempfile.mkdtemp(prefix="wterm-sandbox-")).resolve()
+        self._temporary = private(self._folder / "tmp")  # commands can write only this part of it
+        self._placeholder = policy_of(context).root / ".wterm"
+        self._tidier = subprocess.Popen(
+            ["/bin/sh", "-c", _TIDY, self._folder, self._placeholder],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            bufsize=0,
+            cwd="/",
+            env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},  # the last is NixOS's
+            start_new_session=True,
+        )
+
+    async def confine(self, launch: Launch) -> Launch:
+        policy = policy_of(self._context)
+        confinement = await asyncio.to_thread(self._survey, policy, launch)
+        if sys.platform == "darwin":
+            wrapper, temporary = [_SEATBELT, "-p", seatbelt_profile(confinement)], self._temporary
+        else:
+            options, temporary = bubblewrap_options(confinement), Path("/tmp")
+            wrapper = [str(_bubblewrap(policy.root)), *options, "--chdir", launch.cwd, "--"]
+        env = {name: value for name, value in launch.env.items() if name not in _LEAD_OUTSIDE}
+        env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(temporary / "cache"), "WTERM_SANDBOX": "1"}
+        return structs.replace(launch, argv=[*wrapper, *launch.argv], env=env)
+
+    def _survey(self, policy: Policy, launch: Launch) -> Confinement:
+        root, home = policy.root, Path.home()
+        if sys.platform != "darwin" and not os.path.lexists(self._placeholder):
+            with suppress(OSError):  # only what exists can be mounted read-only
+                self._placeholder.mkdir()
+                assert self._tidier.stdin
+                self._tidier.stdin.write(b"made\n")
+        secrets, repositories = _look_through(root)
+        named = (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
+        secrets += filter(is_secret_place, named)
+        if policy.project != root:
+            secrets += _look_through(policy.project)[0]
+        # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
+        guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
+        hidden = [*secrets, *(home / store for store in STORES), *filter(is_secret_place, home.glob("*"))]
+        hidden += [config_dir() / "credentials.json", data_dir(), state_dir(), cache_dir(), runtime_dir()]
+        hidden += [Path("/etc/shadow"), Path("/etc/gshadow")]
+        writable = [root, *(real_path(root, folder) for folder in policy.settings.writable)]
+        # Programs that the shell can run stay in reach, even from the /tmp that we cover.
+        tools = [Path(name) for name in (launch.env.get("VIRTUAL_ENV", ""), *launch.env["PATH"].split(":"))]
+        guarded += [path for path in tools if path.parent.is_relative_to("/tmp") and not path.is_relative_to(root)]
+        to_hide = tuple(path for path in _real(hidden) if not root.is_relative_to(path))
+        in_project = [path for path in to_hide if path.is_relative_to(root) or path.is_relative_to(policy.project)]
+        return Confinement(
+            self._temporary,
+            writable=_real(writable),
+            read_only=_real([*guarded, *repositories, *_shared_git_folder(root), config_dir()]),
+            hidden=to_hide,
+            stand_ins={} if sys.platform == "darwin" else stand_ins(in_project, self._folder, self._mask),
+        )
+
+    async def aclose(self) -> None:
+        await asyncio.to_thread(self._tidier.communicate)
+
+
+def _real(paths: list[Path]) -> tuple[Path, ...]:
+    return tuple(dict.fromkeys(Path(os.path.realpath(path)) for path in paths))
+
+
+def _shared_git_folder(root: Path) -> list[Path]:
+    """A linked work tree keeps its repository elsewhere, which may be in the /tmp that we cover."""
+    if not (root / ".git").is_file():
+        return []
+    folder = root / (root / ".git").read_text(errors="surrogateescape").removeprefix("gitdir:").strip()
+    if not (folder / "HEAD").is_file():
+        return []
+    return [folder.parent.parent if folder.parent.name == "worktrees" else folder]
+
+
+def _look_through(root: Path) -> tuple[list[Path], list[Path]]:
+    """The project's secret files, and each `.git` in it."""
+    secrets, repositories = list[Path](), list[Path]()
+    deadline = time.monotonic() + MAX_SURVEY_SECONDS
+    for folder, folders, files in os.walk(root):
+        if ".git" in folders or ".git" in files:
+            repositories.append(Path(folder, ".git"))
+        above = f"{folder}/" if "/." in folder else ""  # elsewhere the name decides, which takes less time
+        secrets += [Path(folder, name) for name in files if is_secret(above + name)]
+        stores = [name for name in folders if is_secret(f"{folder}/{name}/file")]
+        secrets += [Path(folder, name) for name in stores]
+        folders[:] = [name for name in folders if name not in (".git", *PACKAGE_FOLDERS, *stores)]
+        if time.monotonic() > deadline or len(secrets) + len(repositories) > MAX_MOUNTS:
+            raise WtermError("The project is too large for its secret files to be hidden. Set outside_sandbox.")
+    return secrets, repositories

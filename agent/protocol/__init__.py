@@ -1,0 +1,1 @@
+"""What the agent and its clients share: events, requests, change sets and terminal types."""

@@ -1,0 +1,44 @@
+"""An agent in another process, as its client sees it. `agent.acp.client.connect` gives one."""
+
+from pathlib import Path
+from typing import Protocol
+
+from agent.policy.settings import Mode
+from agent.protocol.events import StopReason
+from agent.protocol.prompts import Prompt
+from common.errors import WtermError
+
+
+class AgentGone(WtermError):
+    """The agent's process ended."""
+
+
+class AgentLink(Protocol):
+    """Events reach the callback given to `connect`, in order. Failures are WtermErrors."""
+
+    @property
+    def is_ours(self) -> bool:
+        """False for another ACP agent, which can act outside our policy and undo."""
+
+    async def open(self, root: Path, conversation: str | None = None) -> None:
+        """Leave the current conversation for a new one, or for a stored one, whose events are replayed."""
+
+    async def prompt(self, prompt: Prompt) -> StopReason:
+        """Run one turn, whose events begin with UserMessage and end with TurnEnded."""
+
+    async def steer(self, prompt: Prompt) -> bool:
+        """Add a message to the running turn. False if it could not be: send it as a prompt later."""
+
+    async def cancel(self) -> None:
+        """Stop the turn. Host calls that are still waiting are cancelled."""
+
+    async def configure(
+        self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
+    ) -> None:
+        """Change the open conversation's options, at any time. A State event follows."""
+
+    async def complete(self, instructions: str, text: str) -> str:
+        """One model response, with no tools and outside the conversation."""
+
+    async def wait_closed(self) -> None:
+        """Return once the process has ended."""

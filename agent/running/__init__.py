@@ -1,1 +1,0 @@
-"""Running programs for the agent: its commands, their environment and sandbox, and ripgrep."""

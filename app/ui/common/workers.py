@@ -1,0 +1,29 @@
+"""Work that a dialog does for the user, which must not take the window down if it fails."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from textual.widget import Widget
+
+from app.ui.desk import Desk
+from common.errors import WtermError
+from common.text import visible
+
+
+@contextmanager
+def reporting_errors(widget: Widget) -> Iterator[None]:
+    try:
+        yield
+    except (WtermError, OSError) as error:
+        widget.notify(visible(str(error)), severity="error", markup=False)
+
+
+async def edit_copy(desk: Desk, name: str, content: bytes, line: int | None = None) -> bytes:
+    """Let the user edit a private copy, named so that the editor knows its language."""
+    with tempfile.TemporaryDirectory(prefix="wterm-") as folder:
+        copy = Path(folder, name)
+        copy.write_bytes(content)
+        await desk.edit_file(copy, line)
+        return copy.read_bytes()

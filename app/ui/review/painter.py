@@ -1,0 +1,133 @@
+"""How each row of a diff looks."""
+
+import re
+import time
+from collections.abc import Iterator
+from itertools import accumulate
+from typing import NamedTuple
+
+from rapidfuzz import fuzz, process
+from rich.cells import chop_cells
+from rich.text import Span, Text
+
+from agent.protocol.diffs import differences
+from app.ui.common.rows import totals
+from app.ui.review.layout import Layout, Row, line_text
+from app.ui.review.sheet import Sheet
+
+_WORD = re.compile(r"\w+|\s+|.")
+_NOTE_COLOURS = {
+    "error": "red",
+    "warning": "yellow",
+    "loose match": "yellow",
+    "conflict": "red",
+    "author uncertain": "yellow",
+    "caller": "cyan",
+    "agent": "magenta",
+}
+
+
+class Tints(NamedTuple):
+    """Styles, each for the old side and the new. Text is set too, to stay legible on any terminal background."""
+
+    line: tuple[str, str]
+    word: tuple[str, str]
+
+
+def tints_for(dark: bool, true_colour: bool) -> Tints:
+    shades = {
+        (True, True): ("#3c1f23", "#17321f", "#782d33", "#245c33"),
+        (False, True): ("#ffebe9", "#e0f8e5", "#ffbfbc", "#a6e9b5"),
+        (True, False): ("color(52)", "color(22)", "color(88)", "color(28)"),
+        (False, False): ("color(224)", "color(194)", "color(217)", "color(157)"),
+    }[dark, true_colour]
+    old, new, old_word, new_word = (f"color({253 if dark else 235}) on {shade}" for shade in shades)
+    return Tints((old, new), (f"not dim {old_word}", f"not dim {new_word}"))
+
+
+def tick(sheet: Sheet, hunk: int | None = None) -> Text:
+    if sheet.skipped or hunk in sheet.rejected:
+        return Text("✗ ", "red")
+    return Text("◐ ", "yellow") if hunk is None and sheet.rejected else Text("✓ ", "green")
+
+
+class Painter:
+    def __init__(self, layout: Layout, tints: Tints, ticks: bool) -> None:
+        self._layout, self._tints, self._ticks = layout, tints, ticks
+        self.lexing_seconds = 0.0  # what is left to spend on syntax colours
+
+    def syntax(self, row: Row, is_new: int) -> list[Span]:
+        """Empty if the lexer has not got that far, and the time is spent."""
+        at = row.new if is_new else row.old
+        if at is None:
+            return []
+        start = time.monotonic()
+        spans = (row.sheet.new_syntax if is_new else row.sheet.old_syntax).spans(at, start + self.lexing_seconds)
+        self.lexing_seconds -= time.monotonic() - start
+        return spans or []
+
+    def paint(self, row: Row) -> Text:
+        sheet = row.sheet
+        if row.kind == "file":
+            facts = [
+                Text(sheet.name, "bold"),
+                totals(sheet.added, sheet.removed),
+                Text(", ".join(sheet.remarks), "yellow"),
+            ]
+            return self._ruled(row, Text("  ").join(filter(None, facts)), "━")
+        if row.kind == "hunk":
+            return self._ruled(row, Text(f"hunk {(row.hunk or 0) + 1} of {len(sheet.hunks)}", "dim"), "┄")
+        if row.kind == "gap":
+            return Text("⋮".rjust(self._layout.digits + 1), "dim")
+        if row.note:
+            colour = _NOTE_COLOURS.get(row.note.kind, "blue")
+            text = Text.assemble(" " * self._layout.gutter, ("┃ ", colour), row.text)
+            if not row.part:
+                text.stylize(f"bold {colour}", self._layout.gutter + 2, self._layout.gutter + 3 + len(row.note.kind))
+            return text
+        if row.kind == "blank":
+            return Text()
+        if self._layout.is_split(sheet):
+            return Text.assemble(self._side(row, 0), ("│", "dim"), self._side(row, 1))
+        return self._side(row, row.new is not None)
+
+    def _ruled(self, row: Row, title: Text, rule: str) -> Text:
+        text = Text.assemble(tick(row.sheet, row.hunk) if self._ticks else "", title, " ")
+        text.truncate(self._layout.width, overflow="ellipsis")
+        return text.append(rule * (self._layout.width - text.cell_len), "dim")
+
+    def _side(self, row: Row, is_new: int) -> Text:
+        layout, sheet = self._layout, row.sheet
+        width, at = layout.text_width(sheet), row.new if is_new else row.old
+        if at is None:
+            return Text(" " * (layout.gutter + 1 + width))
+        left_out = row.run and (sheet.skipped or row.hunk in sheet.rejected)
+        whole = line_text(row, is_new)
+        parts = chop_cells(whole, width)
+        start, piece = sum(map(len, parts[: row.part])), "".join(parts[row.part : row.part + 1])
+        text = Text(piece, "dim strike" if left_out and is_new else "")
+        if not (left_out and is_new):
+            for span in [*self.syntax(row, is_new), *(() if left_out else self._changed_words(row, is_new, at))]:
+                if span.end > start:
+                    text.stylize(span.style, max(span.start - start, 0), span.end - start)
+        number = f" {'' if row.part else at + 1:>{layout.digits}} "
+        sign = ("−+"[is_new], "dim" if left_out else ("red", "green")[is_new]) if row.run else (" ", "")
+        style = self._tints.line[is_new] if row.run and not left_out else ""
+        return Text.assemble((number, "dim"), sign, " ", text, " " * (width - text.cell_len), style=style)
+
+    def _changed_words(self, row: Row, is_new: int, at: int) -> Iterator[Span]:
+        """Against the likest of the nearby lines on the other side, if one is alike at all."""
+        if not row.run:
+            return
+        shown = (row.sheet.old_shown, row.sheet.new_shown)
+        line, own, others = shown[is_new][at], row.run[is_new], row.run[1 - is_new]
+        step = at - own.start
+        near = others[max(min(step, len(others)) - 4, 0) : step + 5]
+        twins = [shown[1 - is_new][other] for other in sorted(near, key=lambda other: abs(other - others.start - step))]
+        if len(line) > 1000 or not (best := process.extractOne(line, twins, scorer=fuzz.ratio, score_cutoff=55)):
+            return
+        words, twin_words = _WORD.findall(line), _WORD.findall(best[0])
+        starts = [0, *accumulate(map(len, words))]
+        for run in differences(words, twin_words):
+            if run.old:
+                yield Span(starts[run.old.start], starts[run.old.stop], self._tints.word[is_new])

@@ -1,0 +1,43 @@
+"""The first shell, live on the host while Textual is still loading."""
+
+import asyncio
+
+from app.terminal.ghostty.encoder import Mouse
+from app.terminal.program import Program
+from app.terminal.rows import Row
+from app.ui.tty.input import Paste, Token
+from app.ui.tty.own_keys import OwnKeys
+from app.ui.tty.painter import Pacer, changed_rows, draw_rows
+from app.ui.tty.passthrough import for_program, modes_of
+from app.ui.tty.terminal import HostTerminal
+
+
+class FirstPane:
+    def __init__(self, host: HostTerminal, program: Program, keys: OwnKeys) -> None:
+        self.drawn = asyncio.Event()
+        self.for_the_window: list[Token] = []  # from the first input that was not for the program
+        self._host, self._program, self._keys = host, program, keys
+        self._rows: list[Row] = []
+        self._pacer = Pacer(program, host, self._paint)
+        host.on_input = self._take
+
+    def stop(self) -> None:
+        self._pacer.stop()
+
+    def _take(self, tokens: list[Token]) -> None:
+        for token in tokens:
+            ours = isinstance(token, Mouse) or (isinstance(token, bytes) and self._keys.role(token))
+            if ours or self.for_the_window:
+                self.for_the_window.append(token)
+            elif isinstance(token, bytes | Paste):
+                self._program.type(for_program(self._program, token))
+                self._pacer.typed()
+
+    def _paint(self) -> None:
+        frames = self._program.frames
+        before, self._rows = self._rows, frames.update()
+        frame = draw_rows(self._rows, changed_rows(before, self._rows), 0, 0, self._host.size[0])
+        self._host.draw(frame, frames.cursor)
+        self._host.set_modes(modes_of(self._program, mouse=False))
+        if frames.cursor and frames.cursor.column:
+            self.drawn.set()

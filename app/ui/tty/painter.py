@@ -1,0 +1,98 @@
+"""A pane's rows as escape sequences for the host, and when to send them."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+
+from app.terminal.program import Program
+from app.terminal.rows import PLAIN, Row
+from app.ui.tty.terminal import HostTerminal
+
+_FRAME_SECONDS = 0.03  # between frames, while output keeps coming
+_LULL_SECONDS = 0.001  # a pause in the output that is worth showing
+_ANSWER_SECONDS = 0.05  # after a key, such as ctrl+c, all but a flood is shown at once
+_HEAVY_OUTPUT_SHARE = 6  # painting gets at most one part in this many of the time
+
+
+def changed_rows(before: Sequence[Row], after: Sequence[Row]) -> list[int]:
+    return [y for y, row in enumerate(after) if y >= len(before) or (row is not before[y] and row != before[y])]
+
+
+def draw_rows(rows: Sequence[Row], numbers: Sequence[int], x: int, y: int, host_columns: int) -> str:
+    parts = []
+    for number in numbers:
+        row = rows[number]
+        parts.append(f"\x1b[{y + number + 1};{x + 1}H")
+        # Blanks at the end are erased, not written: it is shorter, and the host's own selection leaves them out.
+        blanks = 0
+        if row.runs[-1][1] == PLAIN:
+            last_run = row.cells[row.runs[-2][0] if len(row.runs) > 1 else 0 :]
+            clustered_to = row.clusters[-1][0] + 1 if row.clusters else 0
+            blanks = min(len(last_run) - len(last_run.rstrip(" ")), len(row.cells) - clustered_to)
+        line = "".join([_draw_piece(text, *pen, after and x + after) for text, pen, after in row.pieces() if text])
+        if blanks:
+            line = line[:-blanks] + ("\x1b[K" if x + len(row.cells) >= host_columns else f"\x1b[{blanks}X")
+        parts.append(line)
+    return "".join(parts)
+
+
+def _draw_piece(text: str, sgr: str, link: str, next_column: int | None) -> str:
+    if sgr:
+        text = f"\x1b[{sgr}m{text}\x1b[m"
+    if link:
+        text = f"\x1b]8;;{link}\x1b\\{text}\x1b]8;;\x1b\\"
+    return f"{text}\x1b[{next_column + 1}G" if next_column else text
+
+
+class Pacer:
+    """Paints at once when things are quiet or a key was just typed, and sparingly under a flood."""
+
+    def __init__(self, program: Program, host: HostTerminal, paint: Callable[[], None]) -> None:
+        self._program, self._host, self._paint = program, host, paint
+        self._loop = asyncio.get_running_loop()
+        self._timer: asyncio.TimerHandle | None = None
+        self._painted_at = self._typed_at = self._cost = 0.0
+        self._stop_listening = program.listen(self.changed)
+
+    def typed(self) -> None:
+        self._typed_at = time.monotonic()
+
+    def changed(self) -> None:
+        now = time.monotonic()
+        answers = now - self._typed_at < _ANSWER_SECONDS and not self._program.pty.flooding
+        if answers or now - self._painted_at > max(_FRAME_SECONDS, self._rest):
+            self._paint_now()
+        elif not self._timer:
+            self._wait(_LULL_SECONDS)
+
+    def stop(self) -> None:
+        self._stop_listening()
+        if self._timer:
+            self._timer.cancel()
+
+    @property
+    def _rest(self) -> float:
+        return min(self._cost * _HEAVY_OUTPUT_SHARE, 0.1)
+
+    def _wait(self, seconds: float) -> None:
+        self._timer = self._loop.call_later(seconds, self._look, self._program.revision)
+
+    def _look(self, revision: int) -> None:
+        lull, now = revision == self._program.revision, time.monotonic()
+        if lull and (now - self._painted_at > self._rest / 2 or now - self._typed_at < _ANSWER_SECONDS):
+            self._paint_now()
+        else:
+            self._wait(_LULL_SECONDS)
+
+    def _paint_now(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+        if self._host.congested:
+            self._wait(0.005)
+            return
+        started = time.thread_time()
+        self._paint()
+        self._painted_at, self._cost = time.monotonic(), time.thread_time() - started
+        if self._program.frames.held:
+            self._wait(0.05)

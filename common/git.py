@@ -1,0 +1,73 @@
+"""Reads a git repository without writing to it, and without running any program that its settings name."""
+
+import os
+import subprocess
+from collections.abc import Iterable
+from pathlib import Path
+
+from common.errors import WtermError
+from common.programs import system_program
+from common.project import holds_home
+
+_SETTINGS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
+
+
+class GitError(WtermError):
+    pass
+
+
+class Git:
+    def __init__(self, root: Path, stand_in: Path | None = None) -> None:
+        """`stand_in` is a place for an empty repository, through which to look at a folder that has none."""
+        self.root = root
+        # In the home folder, the user's own programs are not a project's.
+        self._program = system_program("git", Path("/") if holds_home(root) else root, os.environ.get("PATH", ""))
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
+        self._env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
+        if stand_in:
+            self._env |= {"GIT_DIR": str(stand_in), "GIT_WORK_TREE": str(root)}
+            self.run("init", "--quiet", "--template=")
+        names = self.names("config", "-z", "--list", "--name-only")
+        filters = {name: "false" if name.endswith(".required") else "" for name in names if name.startswith("filter.")}
+        settings = _SETTINGS | filters
+        self._env["GIT_CONFIG_COUNT"] = str(len(settings))
+        for number, (name, value) in enumerate(settings.items()):
+            self._env |= {f"GIT_CONFIG_KEY_{number}": name, f"GIT_CONFIG_VALUE_{number}": value}
+        if self.line("config", "--default=", "core.hooksPath") != os.devnull:
+            raise GitError("This needs git 2.31 or later.")
+
+    def run(self, *words: str, index: Path | None = None, feed: bytes = b"") -> bytes:
+        env = self._env | ({"GIT_INDEX_FILE": str(index)} if index else {})
+        if not self._program:
+            raise GitError("git is not installed.")
+        try:
+            done = subprocess.run(
+                [self._program, *words], cwd=self.root, env=env, input=feed, capture_output=True, timeout=120
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise GitError(f"Cannot run git: {error}") from None
+        if done.returncode:
+            raise GitError(f"git {words[0]}: {os.fsdecode(done.stderr).strip() or 'failed'}")
+        return done.stdout
+
+    def line(self, *words: str) -> str:
+        return os.fsdecode(self.run(*words)).removesuffix("\n")
+
+    def names(self, *words: str, index: Path | None = None) -> list[str]:
+        """The fields of a command that was given `-z`."""
+        return os.fsdecode(self.run(*words, index=index)).split("\0")[:-1]
+
+    def blobs(self, ids: Iterable[str], largest: int, budget: int) -> dict[str, bytes]:
+        """Those that exist, are no larger than `largest`, and together fit the budget of bytes."""
+        listing = self.run("cat-file", "--batch-check", feed="".join(f"{one}\n" for one in set(ids)).encode())
+        found = (line.split() for line in listing.decode().splitlines())
+        wanted = []
+        for size, one in sorted((int(fields[2]), fields[0]) for fields in found if fields[1] == "blob"):
+            if size <= min(largest, budget):
+                wanted.append((one, size))
+                budget -= size
+        output = self.run("cat-file", "--batch=", feed="".join(f"{one}\n" for one, _ in wanted).encode())
+        contents, at = {}, 0
+        for one, size in wanted:  # each stands between two line feeds
+            contents[one], at = output[at + 1 : at + 1 + size], at + size + 2
+        return contents

@@ -1,0 +1,55 @@
+"""Loads litellm, late and with its downloads switched off."""
+
+import gc
+import logging
+import os
+import sys
+import warnings
+from functools import cache
+from typing import Any
+
+from common.lazy_exports import export_lazily
+
+# Without the first three it fetches tables at run time, and reads any .env above its own folder.
+_SWITCHES = {
+    "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+    "LITELLM_LOCAL_ANTHROPIC_BETA_HEADERS": "True",
+    "LITELLM_MODE": "PRODUCTION",
+    "MAX_BASE64_LENGTH_FOR_LOGGING": "0",  # or it copies the whole history after each response, for no log
+}
+
+
+class _LateTokenizer:
+    """litellm loads its tokenizer, for half a second, only to hand it to providers that never use it."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(load_litellm().main.__getattr__("encoding"), name)
+
+
+def load_litellm() -> Any:
+    """The first call takes seconds: make it from a thread."""
+    os.environ.update(_SWITCHES)  # it reads some of them only at a request
+    return _imported()
+
+
+@cache
+def _imported() -> Any:
+    export_lazily("openai.types")  # a thousand modules, of which litellm uses a third
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its optional command line
+    gc.disable()  # the import makes much that lasts and no garbage: collecting costs a sixth of its time
+    try:
+        import litellm
+    finally:
+        gc.freeze()
+        gc.enable()
+
+    litellm.disable_hf_tokenizer_download = True
+    litellm.disable_token_counter = True  # it would load a tokenizer, for a second, at the first response
+    litellm.main.encoding = _LateTokenizer()
+    litellm.telemetry = False
+    litellm.suppress_debug_info = True
+    litellm.drop_params = True  # such as a reasoning effort, for a model that has none
+    litellm.modify_params = True  # such as thinking, when the open tool round came from another model
+    logging.getLogger("LiteLLM").handlers.clear()
+    warnings.filterwarnings("ignore", message="Pydantic serializer warnings")
+    return litellm

@@ -1,0 +1,1 @@
+"""Parses a file, and cuts it into fragments and words."""

@@ -1,0 +1,75 @@
+"""All that the index keeps of one file, worked out from one parse. This is what the worker processes run."""
+
+from bisect import bisect_left, bisect_right
+from typing import NamedTuple
+
+from common.left_out import Reason
+from index.fragments.components import component_kind, scripts_of
+from index.fragments.languages import language_of, parse
+from index.fragments.splitter import Fragment, split, split_roughly
+from index.fragments.words import name_term, terms, terms_of
+from index.graph.facts import TYPE_KINDS, Symbol, extract
+from index.graph.gaps import family_at
+from index.graph.store import Encoded, encoded
+from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged, uncounted
+
+# A minified file's tree is huge, offers no cuts, and has no names worth finding.
+_MINIFIED_BYTES, _MINIFIED_LINE_BYTES = 50_000, 500
+_NOT_DEFINITIONS = frozenset({"impl", "declaration", "test"})
+_TYPES = TYPE_KINDS | {"module"}
+_CALLABLES = frozenset({"function", "method", "test"})
+
+
+class Analysis(NamedTuple):
+    fragments: list[Fragment]
+    tokens: list[str]  # a row of the words table for each fragment
+    path_tokens: str
+    facts: Encoded | None
+    gap: Reason | None = None  # why the graph lacks this file's code, or some of it
+
+
+def draft(path: str, source: bytes) -> Analysis:
+    """Enough to search a file by, with no parse."""
+    fragments = split_roughly(source)
+    rows = [uncounted(source[fragment.start_byte : fragment.end_byte]) for fragment in fragments]
+    return Analysis(fragments, rows, _path_tokens(path), None)
+
+
+def analyse(path: str, source: bytes, may_parse: bool = True) -> Analysis:
+    may_parse &= len(source) <= _MINIFIED_BYTES + _MINIFIED_LINE_BYTES * source.count(b"\n")
+    language, kind = language_of(path), component_kind(path)
+    tree, facts, gap = None, None, None
+    if language and may_parse:
+        facts = extract(language, tree := parse(language, source), source)
+    elif kind and may_parse and ((scripts := scripts_of(kind, source)).spans or scripts.foreign):
+        facts = extract(scripts.language, parse(scripts.language, scripts.text), scripts.text, is_component=True)
+        gap = Reason.PARTLY_PARSED if scripts.foreign else None
+    if not (facts and facts.language) and family_at(path) and not (kind and may_parse):
+        gap = Reason.NO_GRAMMAR if may_parse else Reason.UNPARSED
+    fragments = split(source, tree)
+    rows = [counted(terms(source[fragment.start_byte : fragment.end_byte])) for fragment in fragments]
+    if facts:
+        _add_names(rows, fragments, facts.symbols)
+    stored = encoded(path, facts) if facts and facts.language else None
+    return Analysis(fragments, list(map(" ".join, rows)), _path_tokens(path), stored, gap)
+
+
+def _path_tokens(path: str) -> str:
+    return " ".join(tagged(terms_of(path), IN_PATH))
+
+
+def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[Symbol]) -> None:
+    starts, ends = [fragment.start_line for fragment in fragments], [fragment.end_line for fragment in fragments]
+    for symbol in symbols:
+        first = bisect_left(ends, symbol.line)
+        if first == len(rows) or (first + 1 < len(rows) and starts[first + 1] == symbol.line):
+            continue  # somewhere in a minified line
+        words = tagged(terms_of(symbol.name), IN_NAME)
+        after = bisect_right(starts, symbol.end_line) if symbol.kind in _CALLABLES else first + 1
+        for row in rows[first:after]:
+            row += words
+        if symbol.kind not in _NOT_DEFINITIONS:
+            name = symbol.name.rpartition(".")[2]
+            rows[first] += [name_term(name) + DEFINED, spelling_term(name) + SPELLED]
+            if symbol.kind in _TYPES:
+                rows[first].append(spelling_term(name) + TYPE)

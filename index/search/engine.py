@@ -1,0 +1,100 @@
+"""One search, on one state of the index. The text that it returns is read from the files, and checked."""
+
+import os
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import apsw
+
+from common.stamps import stamp_of
+from index.fragments.splitter import MAX_BYTES, Fragment, fragment_text
+from index.graph.store import enclosing
+from index.messages import Hit, Search
+from index.search.candidates import Candidates, files_within, gather, look_nearby
+from index.search.features import describe
+from index.search.matches import find_matches
+from index.search.query import Embedded, parse_query
+from index.search.ranker import Ranked, rank
+from index.store.database import PLACE_BITS, Store, totals
+from index.tree import scan
+
+MAX_JOINED_LINES = 60
+_JOINING_MARGIN = 1.5  # a neighbour with this much less merit would be padding
+
+
+@dataclass
+class _Run:
+    """Neighbouring fragments of a file, which make one hit."""
+
+    path: str
+    first_id: int
+    fragments: list[Fragment]
+    best: Fragment
+    merit: float
+    score: float
+
+    def join(self, number: int, fragment: Fragment, merit: float) -> bool:
+        is_neighbour = number in (self.first_id - 1, self.first_id + len(self.fragments))
+        if not is_neighbour or merit < self.merit - _JOINING_MARGIN:
+            return False
+        joined = sorted([fragment, *self.fragments])
+        first, last = joined[0], joined[-1]
+        if last.end_line - first.start_line >= MAX_JOINED_LINES or last.end_byte - first.start_byte > MAX_BYTES:
+            return False
+        self.first_id, self.fragments = min(number, self.first_id), joined
+        return True
+
+
+def search(store: Store, root: Path, request: Search, embedded: Embedded | None) -> tuple[list[Hit], set[str]]:
+    """The hits, and the files that were passed over because they no longer are as the index has them."""
+    query = parse_query(request.query)
+    if not query.terms:
+        return [], set()
+    with store.reading() as db:
+        allowed, nearby = files_within(db, request), None
+        if embedded and embedded.embedder == totals(db).embedder:
+            nearby = look_nearby(store, embedded.vector, allowed, request.k)
+        matches = find_matches(db, query)
+        found = gather(db, matches, nearby, allowed, request.k)
+        ranked = rank(found, *describe(query, matches, found)) if found.fragments else []
+        return _hits(db, root, _runs(found, ranked, request.k))
+
+
+def _hits(db: apsw.Connection, root: Path, runs: list[_Run]) -> tuple[list[Hit], set[str]]:
+    hits, changed = [], set()
+    for run in runs:
+        if (content := _read(db, root, run)) is None:
+            changed.add(run.path)
+            continue
+        symbol = enclosing(db, run.first_id >> PLACE_BITS, run.best.start_line, run.best.end_line)
+        lines = run.fragments[0].start_line, run.fragments[-1].end_line
+        hits.append(Hit(run.path, *lines, run.score, fragment_text(content), symbol))
+    return hits, changed
+
+
+def _runs(found: Candidates, ranked: list[Ranked], count: int) -> list[_Run]:
+    runs: list[_Run] = []
+    for place, merit, score in ranked:
+        number, fragment = int(found.ids[place]), found.fragments[place]
+        if not any(run.join(number, fragment, merit) for run in runs):
+            if len(runs) == count:
+                break
+            runs.append(_Run(found.paths[found.file_of[place]], number, [fragment], fragment, merit, score))
+    return runs
+
+
+def _read(db: apsw.Connection, root: Path, run: _Run) -> bytes | None:
+    stamp, content_hash = db.execute("SELECT stamp, hash FROM files WHERE id = ?", (run.first_id >> PLACE_BITS,)).get
+    start, end = run.fragments[0].start_byte, run.fragments[-1].end_byte
+    try:
+        with scan.opened(root, run.path) as file:
+            if stamp_of(os.fstat(file.fileno())) != stamp:
+                # Its times say nothing sure, and a fragment may be intact and yet on other lines.
+                source = os.pread(file.fileno(), scan.MAX_FILE_BYTES + 1, 0)
+                return source[start:end] if sha256(source).digest() == content_hash else None
+            content = os.pread(file.fileno(), end - start, start)
+    except OSError:
+        return None
+    pieces = ((content[part.start_byte - start : part.end_byte - start], part.hash) for part in run.fragments)
+    return content if all(sha256(piece).digest() == digest for piece, digest in pieces) else None

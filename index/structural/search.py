@@ -1,0 +1,198 @@
+"""Runs a pattern, or a rewrite, over the files under a path."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import NamedTuple
+
+from common.errors import WtermError
+from common.left_out import Reason, describe_left_out
+from index.fragments.components import GRAMMARS, KINDS, Scripts, component_kind, scripts_of
+from index.fragments.languages import (
+    embedded_language_of,
+    family_of,
+    garbled_words,
+    is_too_deep,
+    language_named,
+    language_of,
+)
+from index.structural.matcher import Match, find_matches, may_match
+from index.structural.patterns import Pattern, PatternError, compile_pattern
+from index.structural.protocol import Found
+from index.structural.rewriter import compile_template, rewrite
+from index.structural.soundness import new_error_line
+from index.structural.trees import Trees
+from index.tree.scan import MAX_FILE_BYTES, index_listing, read, scan_folders, why_unread
+
+MAX_FILES = 500_000
+MAX_TEXT_BYTES = 10_000
+WORKERS = min(os.cpu_count() or 1, 8)
+
+
+class FileRewrite(NamedTuple):
+    path: Path
+    before: bytes
+    after: bytes
+    places: list[Found]
+    lost_comments: int
+
+
+class Search:
+    """A pattern in a language, and the files to try it on. With no language, every one in which it parses."""
+
+    def __init__(
+        self, root: Path, place: Path, pattern: str, language: str | None, stop: threading.Event | None = None
+    ) -> None:
+        self._root, self._stop = root, stop or threading.Event()
+        self._left_out: dict[Path | str, Reason] = {}
+        self._unparsable: list[Path] = []  # templates and notebooks that hold the language
+        kind = component_kind(f".{language.strip()}") if language else None
+        wanted = kind or (language_named(language) if language is not None else None)
+        self.files = self._files(place, wanted)
+        self._patterns = {wanted: compile_pattern(pattern, wanted)} if wanted and not kind else {}
+        grammars = {one for _, own in self.files for one in (GRAMMARS if own in KINDS else [own])}
+        errors = []
+        for grammar in sorted(grammars - self._patterns.keys()):
+            try:
+                self._patterns[grammar] = compile_pattern(pattern, grammar)
+            except PatternError as error:
+                errors.append(error)
+        if errors and not self._patterns:
+            raise errors[0]
+        has_scripts = not self._patterns.keys().isdisjoint(GRAMMARS)
+        self.files = [
+            (path, own) for path, own in self.files if own in self._patterns or (own in KINDS and has_scripts)
+        ]
+
+    @property
+    def left_out(self) -> str:
+        """A line on the files that the search did not cover, or nothing. Ask once it has run."""
+        return describe_left_out({self._label(path): reason for path, reason in self._left_out.items()})
+
+    def matches(self) -> Iterator[Found]:
+        for path, trees, matches in self._matched():
+            yield from self._describe(path, trees, matches)
+
+    def rewrites(self, replacement: str) -> list[FileRewrite]:
+        """What each file would become. Raises PatternError if any would gain a syntax error."""
+        templates = {grammar: compile_template(replacement, pattern) for grammar, pattern in self._patterns.items()}
+        rewrites = []
+        for path, trees, matches in self._matched():
+            after, places, lost_comments = rewrite(trees, matches, templates[trees.language])
+            if after != trees.source:
+                if line := new_error_line(trees, after):
+                    text = b"".join(after.split(b"\n")[line - 1 : line]).strip()[:200].decode(errors="replace")
+                    raise PatternError(
+                        f"Refused, as the rewrite would add a syntax error at {self._label(path)}:{line}: {text}"
+                    )
+                rewrites.append(
+                    FileRewrite(path, trees.source, after, self._describe(path, trees, places), lost_comments)
+                )
+        return rewrites
+
+    def _files(self, place: Path, wanted: str | None) -> list[tuple[Path, str]]:
+        """Each with its grammar, or its kind of component."""
+        if place.is_file():
+            if place.stat().st_size > MAX_FILE_BYTES:
+                raise WtermError(f"{place.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
+            if not (grammar := _grammar_for(place.name, wanted) or wanted):
+                raise WtermError(f"Name the language of {place.name}.")
+            return [(place, grammar)]
+        if not place.is_dir():
+            raise WtermError(f"{place} {'is no file or folder' if place.exists() else 'does not exist'}.")
+        paths, left_out = scan_folders(self._root, index_listing(self._root).named(place), MAX_FILES)
+        self._left_out |= {path: why for path, why in left_out.items() if path[-1] == "/" or _grammar_for(path, wanted)}
+        for path in paths:
+            if (held := embedded_language_of(path)) and (wanted is None or family_of(wanted) == held):
+                self._unparsable.append(self._root / path)
+        return [(self._root / path, grammar) for path in sorted(paths) if (grammar := _grammar_for(path, wanted))]
+
+    def _matched(self) -> Iterator[tuple[Path, Trees, list[Match]]]:
+        for path, trees in self._parsed():
+            pattern = self._patterns[trees.language]
+            if trees.root.has_error and _is_garbled(pattern, trees):
+                self._left_out[path] = Reason.PARTLY_PARSED
+            if matches := find_matches(pattern, trees):
+                yield path, trees, matches
+        for path in self._unparsable:
+            content = read(path.parent, path.name)
+            if content and any(may_match(pattern, content.source) for pattern in self._patterns.values()):
+                self._left_out[path] = Reason.NO_GRAMMAR
+
+    def _parsed(self) -> Iterator[tuple[Path, Trees]]:
+        """Parsing releases the GIL, so it runs ahead in threads, but never so far that trees pile up."""
+        with ThreadPoolExecutor(WORKERS) as pool:
+            running: deque[tuple[Path, Future[Trees]]] = deque()
+            for path, grammar in self.files:
+                if self._stop.is_set():
+                    raise WtermError("The search was cancelled.")
+                if parsable := self._parsable(path, grammar):
+                    running.append((path, pool.submit(Trees, *parsable)))
+                if len(running) > 4 * WORKERS:
+                    first, parsing = running.popleft()
+                    yield first, parsing.result()
+            yield from ((path, parsing.result()) for path, parsing in running)
+
+    def _parsable(self, path: Path, grammar: str) -> tuple[str, bytes, Scripts | None] | None:
+        """None for a file that cannot match, or that is left out."""
+        if not (content := read(path.parent, path.name)):
+            self._left_out[path] = why_unread(path.parent, path.name)
+            return None
+        source, is_component = content.source, grammar in KINDS
+        patterns = [self._patterns[one] for one in (GRAMMARS if is_component else [grammar]) if one in self._patterns]
+        if not any(may_match(pattern, source) for pattern in patterns):
+            return None
+        if b"\0" in source or is_too_deep(grammar, source):
+            self._left_out[path] = Reason.BINARY if b"\0" in source else Reason.TOO_DEEP
+            return None
+        if not is_component:
+            return grammar, source, None
+        scripts = scripts_of(grammar, source)
+        if scripts.foreign and may_match(patterns[0], scripts.foreign):
+            self._left_out[path] = Reason.PARTLY_PARSED
+        return (scripts.language, source, scripts) if scripts.language in self._patterns else None
+
+    def _label(self, path: Path | str) -> str:
+        return str(path).removeprefix(f"{self._root}/")
+
+    def _describe(self, path: Path, trees: Trees, matches: list[Match]) -> list[Found]:
+        source, label, found = trees.source, self._label(path), []
+
+        def text(start: int, end: int) -> str:
+            return source[start : min(end, start + MAX_TEXT_BYTES)].decode(errors="replace")
+
+        def width(start: int, end: int) -> int:
+            return len(source[start:end].decode("utf-8-sig", errors="replace"))
+
+        line = column = 1
+        done = 0
+        for start, end, captures in matches:  # counting on from the last match keeps a minified file linear
+            feed = source.rfind(b"\n", done, start)
+            line += source.count(b"\n", done, start)
+            column, done = (column + width(done, start) if feed < 0 else 1 + width(feed + 1, start)), start
+            feed = source.rfind(b"\n", start, end)
+            end_column = column + width(start, end) if feed < 0 else 1 + width(feed + 1, end)
+            texts = {name: text(capture.start, capture.end) for name, capture in sorted(captures.items())}
+            end_line = line + source.count(b"\n", start, end)
+            found.append(Found(label, trees.language, line, column, end_line, end_column, text(start, end), texts))
+        return found
+
+
+def _grammar_for(path: str, wanted: str | None) -> str | None:
+    if kind := component_kind(path):
+        return kind if wanted in (None, kind, *GRAMMARS) else None
+    own = language_of(path)
+    if wanted is None:
+        return own if own != "markdown" else None
+    if wanted in ("c", "objc") and path.endswith(".h"):
+        return wanted
+    return own if own == wanted or {own, wanted} == {"typescript", "tsx"} else None
+
+
+def _is_garbled(pattern: Pattern, trees: Trees) -> bool:
+    """Whether a syntax error may hide a match."""
+    words = {literal for literal in pattern.literals if literal.replace(b"_", b"a").isalnum()}
+    return not words.isdisjoint(garbled_words(trees.root, trees.source))
