@@ -14,7 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from tests.support.basics import WTERM
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 ROUNDS = 15
 CASES = (

@@ -13,7 +13,7 @@ import time
 from pathlib import Path
 
 from tests.support.basics import git, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 MODULES, ROUNDS = 1000, 10
 TY = Path(sys.executable).with_name("ty")

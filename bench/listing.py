@@ -11,7 +11,7 @@ from pathlib import Path
 
 from common.programs import find_ripgrep
 from index.tree.scan import index_listing, scan
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 async def timed(work):

@@ -6,8 +6,8 @@ from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from importlib import import_module
 
 from agent.acp.sdk import load_sdk
+from agent.protocol.client import Client
 from agent.protocol.events import Event
-from agent.protocol.host import Host
 from agent.protocol.link import AgentGone, AgentLink
 from common.processes import tethered
 
@@ -17,7 +17,7 @@ _BUFFER_BYTES = 50 * 2**20
 @asynccontextmanager
 async def connect(
     argv: Sequence[str],
-    host: Host,
+    client: Client,
     on_event: Callable[[Event], None],
     env: Mapping[str, str] | None = None,
     *,
@@ -34,7 +34,7 @@ async def connect(
         await asyncio.to_thread(_load)  # a second, during which the agent starts too
         from agent.acp.client_connection import AcpLink
 
-        link = await stack.enter_async_context(aclosing(AcpLink(process, host, on_event, lends)))
+        link = await stack.enter_async_context(aclosing(AcpLink(process, client, on_event, lends)))
         await link.initialize()
         yield link
 

@@ -14,10 +14,10 @@ from agent.acp import extensions
 from agent.acp.client_side import ClientSide
 from agent.acp.content import to_blocks
 from agent.acp.extensions import Remote, as_wterm_errors
-from agent.policy.settings import Mode
+from agent.protocol.client import Client
 from agent.protocol.events import Event, Notice, State, StopReason, TurnEnded, UserMessage
-from agent.protocol.host import Host
 from agent.protocol.link import AgentGone, AgentLink
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
 
@@ -30,7 +30,7 @@ class AcpLink:
     """An `AgentLink`."""
 
     def __init__(
-        self, process: asyncio.subprocess.Process, host: Host, on_event: Callable[[Event], None], lends: bool
+        self, process: asyncio.subprocess.Process, client: Client, on_event: Callable[[Event], None], lends: bool
     ) -> None:
         self.is_ours = False
         self._process = process
@@ -39,7 +39,7 @@ class AcpLink:
         self._session = ""
         self._ended: StopReason | None = None
         self._last_words = b""
-        self._side = ClientSide(host, self._pass_on, lends)
+        self._side = ClientSide(client, self._pass_on, lends)
         self._agent = acp.connect_to_agent(cast(acp.Client, self._side), process.stdin, process.stdout)
         self._watcher = asyncio.create_task(self._watch())
 

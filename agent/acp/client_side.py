@@ -13,8 +13,8 @@ from agent.acp.events import UpdateReader, file_changes
 from agent.acp.extensions import Json, as_request_errors
 from agent.acp.guest import GuestServices
 from agent.protocol.changes import ChangeSet
+from agent.protocol.client import Approval, Client, Verdict
 from agent.protocol.events import Event, State
-from agent.protocol.host import Approval, Host, Verdict
 from agent.protocol.review import Review
 from agent.protocol.terminals import Terminals
 
@@ -24,11 +24,11 @@ _OPTION_KINDS = {"yes": "allow_once", "always": "allow_always", "no": "reject_on
 class ClientSide:
     """The SDK routes to these methods by name. An agent that is lent nothing finds no file or terminal method."""
 
-    def __init__(self, host: Host, on_event: Callable[[Event], None], lends: bool) -> None:
+    def __init__(self, client: Client, on_event: Callable[[Event], None], lends: bool) -> None:
         self.updates = UpdateReader(State("", ""))
-        self._host = host
+        self._client = client
         self._on_event = on_event
-        self._guest = GuestServices(host, self.updates) if lends else None
+        self._guest = GuestServices(client, self.updates) if lends else None
         self._waiting: set[asyncio.Task[Any]] = set()
 
     def __getattr__(self, name: str) -> Any:
@@ -49,9 +49,9 @@ class ClientSide:
 
     async def ext_method(self, method: str, params: Json) -> Json:
         if self._guest and method.removeprefix("wterm/") in extensions.TERMINAL_METHODS:
-            targets = dict.fromkeys(extensions.TERMINAL_METHODS, self._host.terminals)
+            targets = dict.fromkeys(extensions.TERMINAL_METHODS, self._client.terminals)
             return await extensions.answer(Terminals, targets, method, params)
-        return await extensions.answer(Host, dict.fromkeys(extensions.USER_METHODS, self._host), method, params)
+        return await extensions.answer(Client, dict.fromkeys(extensions.USER_METHODS, self._client), method, params)
 
     async def request_permission(
         self, tool_call: schema.ToolCallUpdate, options: list[schema.PermissionOption], **meta: Any
@@ -75,13 +75,13 @@ class ClientSide:
     ) -> Verdict:
         with as_request_errors():
             if ours:
-                return await self._host.approve(msgspec.convert(ours, Approval))
+                return await self._client.approve(msgspec.convert(ours, Approval))
             for event in self.updates.read_call(update):
                 self._on_event(event)
             call = self.updates.open_calls.get(update.tool_call_id) or dict(update)
             title = call.get("title") or "A tool call"
             if files := file_changes(call.get("content")):
-                verdict = await self._host.review(Review(self.updates.state.root, ChangeSet(title, files)))
+                verdict = await self._client.review(Review(self.updates.state.root, ChangeSet(title, files)))
                 # The agent makes this change itself, so a part of it cannot be accepted.
                 accepted = verdict.accepted.files if verdict.accepted else ()
                 whole = [file.after for file in accepted] == [file.after for file in files]
@@ -90,4 +90,4 @@ class ClientSide:
                 return Verdict("yes" if whole else "no", verdict.comment)
             always = next((option.name for option in options if option.kind == "allow_always"), "")
             details = json.dumps(call["raw_input"], indent=2, ensure_ascii=False) if call.get("raw_input") else ""
-            return await self._host.approve(Approval("Allow this?", f"{title}\n{details}".strip(), always=always))
+            return await self._client.approve(Approval("Allow this?", f"{title}\n{details}".strip(), always=always))

@@ -9,7 +9,7 @@ from typing import Any, get_type_hints
 import msgspec
 from acp import RequestError
 
-from agent.protocol.host import Host, NobodyToAsk
+from agent.protocol.client import Client, NobodyToAsk
 from agent.protocol.terminals import Terminals
 from common.errors import WtermError
 
@@ -19,7 +19,7 @@ Send = Callable[[str, Json], Awaitable[Any]]
 VERSION = 1
 EVENT = "wterm/event"
 TERMINAL_METHODS = tuple(name for name in vars(Terminals) if not name.startswith("_"))
-USER_METHODS = (Host.review.__name__, Host.ask.__name__)
+USER_METHODS = (Client.review.__name__, Client.ask.__name__)
 
 _FAILED = -32603
 _SIGN_IN = -32000

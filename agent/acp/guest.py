@@ -18,7 +18,7 @@ from agent.policy.places import Places
 from agent.policy.secrets.masker import Masker
 from agent.policy.secrets.shapes import holds_mask
 from agent.protocol.changes import ChangeSet, FileChange
-from agent.protocol.host import Approval, Host
+from agent.protocol.client import Approval, Client
 from agent.protocol.review import Review
 from agent.protocol.terminals import Launch
 from common.errors import WtermError
@@ -29,8 +29,8 @@ _LONG_WAIT = 60
 class GuestServices:
     """The methods are ACP's, and the SDK routes to them by name."""
 
-    def __init__(self, host: Host, updates: UpdateReader) -> None:
-        self._host = host
+    def __init__(self, client: Client, updates: UpdateReader) -> None:
+        self._client = client
         self._updates = updates
         self._output_limits: dict[str, int | None] = {}
         self._maskers: dict[Path, Masker] = {}
@@ -42,7 +42,7 @@ class GuestServices:
 
     async def _masker(self, command: str = "") -> Masker:
         masker = self._maskers.setdefault(self._root, Masker(self._root))
-        shell = await self._host.terminals.shell()
+        shell = await self._client.terminals.shell()
         await asyncio.to_thread(masker.refresh, dict(os.environ), shell.env, command=command)
         return masker
 
@@ -52,7 +52,7 @@ class GuestServices:
         with as_request_errors():
             place = (self._root / path).resolve()
             if why := Places(self._root).why_read_asks(place):
-                verdict = await self._host.approve(Approval("Read this file?", str(place), why))
+                verdict = await self._client.approve(Approval("Read this file?", str(place), why))
                 if verdict.answer == "no":
                     raise WtermError(f"The user refused. {verdict.comment}")
             if (content := await asyncio.to_thread(current_bytes, place)) is None:
@@ -74,7 +74,7 @@ class GuestServices:
             if change.before == change.after or self._was_accepted(change):
                 await asyncio.to_thread(commit, changes.files)
                 return
-            verdict = await self._host.review(Review(str(self._root), changes))
+            verdict = await self._client.review(Review(str(self._root), changes))
             if not verdict.accepted or not verdict.accepted.files:
                 raise WtermError(f"The user rejected the change. {verdict.comment}")
             await asyncio.to_thread(commit, verdict.accepted.files)
@@ -105,20 +105,20 @@ class GuestServices:
         **_: Any,
     ) -> schema.CreateTerminalResponse:
         with as_request_errors():
-            shell = await self._host.terminals.shell()
+            shell = await self._client.terminals.shell()
             # With no arguments, agents send a whole command line.
             argv, title = ([command, *args], join([command, *args])) if args else (["bash", "-c", command], command)
             variables = shell.env | {"PAGER": "cat", "GIT_PAGER": "cat"} | {one.name: one.value for one in env or ()}
             call_id = next(reversed(self._updates.open_calls), "")
             refuse_mask(title)
             await self._masker(title)
-            handle = await self._host.terminals.start(Launch(argv, cwd or str(self._root), variables, title, call_id))
+            handle = await self._client.terminals.start(Launch(argv, cwd or str(self._root), variables, title, call_id))
         self._output_limits[handle] = output_byte_limit
         return schema.CreateTerminalResponse(terminal_id=handle)
 
     async def terminal_output(self, terminal_id: str, **_: Any) -> schema.TerminalOutputResponse:
         with as_request_errors():
-            snapshot = await self._host.terminals.read(terminal_id)
+            snapshot = await self._client.terminals.read(terminal_id)
             text = await asyncio.to_thread((await self._masker()).mask, snapshot.text)
         output, limit = text.encode(errors="replace"), self._output_limits.get(terminal_id)
         kept = output if limit is None else output[max(0, len(output) - limit) :]
@@ -129,17 +129,17 @@ class GuestServices:
 
     async def wait_for_terminal_exit(self, terminal_id: str, **_: Any) -> schema.WaitForTerminalExitResponse:
         with as_request_errors():
-            while (snapshot := await self._host.terminals.read(terminal_id, _LONG_WAIT)).exit_status is None:
+            while (snapshot := await self._client.terminals.read(terminal_id, _LONG_WAIT)).exit_status is None:
                 if snapshot.wants_password:
-                    await self._host.terminals.hand_over(terminal_id, "The command asks for a password")
-                    await self._host.terminals.read(terminal_id, _LONG_WAIT, snapshot.revision)
+                    await self._client.terminals.hand_over(terminal_id, "The command asks for a password")
+                    await self._client.terminals.read(terminal_id, _LONG_WAIT, snapshot.revision)
         return schema.WaitForTerminalExitResponse(exit_code=snapshot.exit_status)
 
     async def kill_terminal(self, terminal_id: str, **_: Any) -> None:
         with as_request_errors():
-            await self._host.terminals.kill(terminal_id)
+            await self._client.terminals.kill(terminal_id)
 
     async def release_terminal(self, terminal_id: str, **_: Any) -> None:
         self._output_limits.pop(terminal_id, None)
         with as_request_errors():
-            await self._host.terminals.release(terminal_id)
+            await self._client.terminals.release(terminal_id)

@@ -10,9 +10,9 @@ import acp
 from acp import schema
 
 from agent.acp import extensions
+from agent.acp.clients import EditorClient, WtermClient
 from agent.acp.content import from_blocks
 from agent.acp.extensions import Json, Remote, as_request_errors
-from agent.acp.hosts import EditorHost, WtermHost
 from agent.acp.outbox import Outbox
 from agent.acp.server_session import LoadSettings, Served
 from agent.acp.updates import PLAN_MODE, mode_state
@@ -20,8 +20,8 @@ from agent.core.conversations import store
 from agent.core.conversations.conversation import Conversation
 from agent.core.conversations.replay import replay, replay_children, replay_plan
 from agent.features.mcp.servers import offer_servers
-from agent.policy.settings import MODES
 from agent.protocol.link import AgentLink
+from agent.protocol.modes import MODES
 from agent.protocol.terminals import Terminals
 from common.errors import WtermError
 from common.project import project_root
@@ -147,8 +147,10 @@ class AgentServer:
                 terminals = cast(Terminals, Remote(Terminals, outbox.request, outbox.session_id))
             else:
                 terminals = await stack.enter_async_context(self._open_terminals(_folder(cwd)))
-            host = WtermHost(outbox, terminals) if self._features else EditorHost(outbox, terminals, self._takes_forms)
-            served = Served(conversation, self._load_settings, host, outbox)
+            client = (
+                WtermClient(outbox, terminals) if self._features else EditorClient(outbox, terminals, self._takes_forms)
+            )
+            served = Served(conversation, self._load_settings, client, outbox)
             stack.push_async_callback(served.session.aclose)
             offer_servers(served.session.context, mcp_servers)
             self._served[outbox.session_id] = served, stack.pop_all()

@@ -11,10 +11,10 @@ from agent.core.session import Session
 from agent.core.settings import AgentSettings
 from agent.model.model import Model
 from agent.policy.rules import RuleError
-from agent.policy.settings import Mode
 from agent.policy.trust import is_trusted
+from agent.protocol.client import Client
 from agent.protocol.events import Event, Notice, StopReason, UserMessage
-from agent.protocol.host import Host
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
 
@@ -24,13 +24,13 @@ LoadSettings = Callable[[Path], AgentSettings]
 class Served:
     """`steer`, `configure` and `complete` are the extension methods that `AgentLink` describes."""
 
-    def __init__(self, conversation: Conversation, load_settings: LoadSettings, host: Host, outbox: Outbox) -> None:
+    def __init__(self, conversation: Conversation, load_settings: LoadSettings, client: Client, outbox: Outbox) -> None:
         self.outbox = outbox
         self.last_error = ""
         self._load_settings = load_settings
         self._trusted, self._loaded = is_trusted(conversation.root), load_settings(conversation.root)
         self._settings_fault: WtermError | None = None
-        self.session = Session(conversation, self._loaded, host, self._emit)
+        self.session = Session(conversation, self._loaded, client, self._emit)
 
     async def prompt(self, prompt: Prompt) -> StopReason:
         self._follow_settings()

@@ -6,8 +6,8 @@ from typing import Any
 from acp import schema
 
 from agent.acp.content import text_block
-from agent.policy.settings import MODES
 from agent.protocol import events
+from agent.protocol.modes import MODES
 
 PLAN_MODE = "plan"
 

@@ -12,8 +12,8 @@ from agent.core.tools import Result
 from agent.features.lsp.checks import after_write, preview
 from agent.policy.authorize import log_write, why_write_asks
 from agent.protocol.changes import ChangeSet, EditError
+from agent.protocol.client import NobodyToAsk
 from agent.protocol.diffs import unified_diff
-from agent.protocol.host import NobodyToAsk
 from agent.protocol.review import Finding, Review, ReviewVerdict
 
 
@@ -61,7 +61,9 @@ async def _review(context: Context, changes: ChangeSet, reasons: dict[str, str])
         Finding("note", path, 0, f"Needs approval: {reason}") for path, reason in reasons.items() if reason != usual
     ]
     try:
-        return await context.host.review(Review(str(context.root), changes, (*notes, *await preview(context, changes))))
+        return await context.client.review(
+            Review(str(context.root), changes, (*notes, *await preview(context, changes)))
+        )
     except NobodyToAsk as error:
         log_write(context, _paths(changes), "refused")
         why = "; ".join(f"{context.label(path)}: {reason}" for path, reason in list(reasons.items())[:5])

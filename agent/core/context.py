@@ -11,9 +11,9 @@ from typing import Any, TypeVar, cast
 from agent.core.conversations.conversation import Conversation
 from agent.core.settings import AgentSettings
 from agent.policy.places import real_path
-from agent.policy.settings import Mode
+from agent.protocol.client import Client
 from agent.protocol.events import Event
-from agent.protocol.host import Host
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 
 MAX_OUTPUT_CHARACTERS = 50_000
@@ -30,7 +30,7 @@ class Context:
     root: Path
     cwd: Path  # the user's directory at the start of the turn; relative paths in tools start at `root`
     settings: AgentSettings
-    host: Host
+    client: Client
     conversation: Conversation
     emit: Callable[[Event], None]
     mode: Mode = "ask"

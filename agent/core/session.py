@@ -18,10 +18,10 @@ from agent.core.loop import run_turn
 from agent.core.prompt.builder import Briefing
 from agent.core.settings import AgentSettings
 from agent.model.model import Model
-from agent.policy.settings import Mode
 from agent.policy.trust import untrusted_notice
+from agent.protocol.client import Client
 from agent.protocol.events import CommandInfo, Event, Notice, State, StopReason, ToolFinished, TurnEnded, UserMessage
-from agent.protocol.host import Host
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
 from common.text import encodable
@@ -32,13 +32,13 @@ class Session:
         self,
         conversation: Conversation,
         settings: AgentSettings,
-        host: Host,
+        client: Client,
         emit: Callable[[Event], None],
         parent: Context | None = None,
     ) -> None:
         recover()  # from a crash in the middle of a write
         root = conversation.root
-        self.context = Context(root, root, settings, host, conversation, self._emit, settings.approve, parent=parent)
+        self.context = Context(root, root, settings, client, conversation, self._emit, settings.approve, parent=parent)
         self._listener = emit
         self._turn: asyncio.Task[StopReason] | None = None
         self._listening = False  # whether the turn may still take another step
@@ -133,7 +133,7 @@ class Session:
 
     async def _look_around(self) -> None:
         context = self.context
-        context.cwd = Path((await context.host.terminals.shell()).cwd).resolve()
+        context.cwd = Path((await context.client.terminals.shell()).cwd).resolve()
         context.service(Briefing).refresh()
         self.show_state()
         if not context.parent and (notice := untrusted_notice(context.root)) and notice != self._warned_of:

@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from agent.features.debug.settings import DebugSettings
 from agent.features.lsp.settings import LspSettings
 from agent.features.mcp.settings import McpSettings
-from agent.policy.settings import Mode, PolicySettings
+from agent.policy.settings import PolicySettings
+from agent.protocol.modes import Mode
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
 

@@ -17,8 +17,8 @@ from agent.policy.environment import command_environment
 from agent.policy.grants import grants_in, set_grants
 from agent.policy.needs import Act, Need, ReadPath, RunCommand
 from agent.policy.secrets.masker import Masker
-from agent.policy.settings import MODES
-from agent.protocol.host import Approval, NobodyToAsk
+from agent.protocol.client import Approval, NobodyToAsk
+from agent.protocol.modes import MODES
 from agent.protocol.terminals import Shell
 from common.errors import WtermError
 from common.folders import cache_dir
@@ -58,7 +58,7 @@ def _masker(context: Context) -> Masker:
 async def refresh_masker(context: Context, command: str = "") -> None:
     environments = [dict(os.environ)]
     with suppress(WtermError):
-        environments.append((await context.host.terminals.shell()).env)
+        environments.append((await context.client.terminals.shell()).env)
     await asyncio.to_thread(masker_of(context).refresh, *environments, command=command)
 
 
@@ -140,7 +140,7 @@ async def _settle(
         return decision
     offered = f"{' and '.join(map(str, decision.offer))} in this project" if decision.offer else approval.always
     try:
-        verdict = await context.host.approve(structs.replace(approval, reason=decision.why, always=offered))
+        verdict = await context.client.approve(structs.replace(approval, reason=decision.why, always=offered))
     except NobodyToAsk as error:
         _log(context, action, approval.subject, "refused", f"nobody to ask; {decision.why}".removesuffix("; "))
         because = f" ({decision.why})" if decision.why else ""

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Literal
 from agent.policy.grants import Grant, grants_in
 from agent.policy.needs import Act, RunCommand
 from agent.policy.places import Places, real_path
-from agent.policy.settings import Mode, PolicySettings
+from agent.policy.settings import PolicySettings
+from agent.protocol.modes import Mode
 from agent.protocol.terminals import Shell
 from common.project import holds_home
 from common.secret_files import is_secret_place

@@ -38,7 +38,7 @@ _NEVER_BLOCK = {
 
 async def command_environment(context: "Context") -> Shell:
     """The user's active shell, without provider keys, and with pagers and editors off."""
-    return for_commands(await context.host.terminals.shell(), context.settings)
+    return for_commands(await context.client.terminals.shell(), context.settings)
 
 
 def for_commands(shell: Shell, settings: AgentSettings) -> Shell:

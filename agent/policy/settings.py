@@ -1,17 +1,8 @@
-"""The `[policy]` settings, and the approval modes."""
+"""The `[policy]` settings."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
 from msgspec import Meta, Struct
-
-Mode = Literal["ask", "edits", "sandboxed", "all"]
-
-MODES: dict[Mode, str] = {
-    "ask": "Only reading runs unasked",
-    "edits": "Edits inside the project also run unasked",
-    "sandboxed": "Commands also run unasked, in a sandbox",
-    "all": "Everything runs unasked, but what a deny rule names",
-}
 
 
 class PolicySettings(Struct, frozen=True, forbid_unknown_fields=True):

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from agent.policy.settings import Mode
+from agent.protocol.modes import Mode
 
 ToolKind = Literal["read", "edit", "search", "execute", "fetch", "think", "other"]
 StopReason = Literal["done", "cancelled", "limit", "error"]

@@ -3,8 +3,8 @@
 from pathlib import Path
 from typing import Protocol
 
-from agent.policy.settings import Mode
 from agent.protocol.events import StopReason
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
 
@@ -30,7 +30,7 @@ class AgentLink(Protocol):
         """Add a message to the running turn. False if it could not be: send it as a prompt later."""
 
     async def cancel(self) -> None:
-        """Stop the turn. Host calls that are still waiting are cancelled."""
+        """Stop the turn. Calls to the client that are still waiting are cancelled."""
 
     async def configure(
         self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None

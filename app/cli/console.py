@@ -1,4 +1,4 @@
-"""The host of `wterm ask`, `wterm tool` and `wterm undo`: it asks at the terminal, if a person is there."""
+"""The client of `wterm ask`, `wterm tool` and `wterm undo`: it asks at the terminal, if a person is there."""
 
 import asyncio
 import os
@@ -6,8 +6,8 @@ import sys
 import termios
 from pathlib import Path
 
+from agent.protocol.client import Approval, NobodyToAsk, Question, Verdict
 from agent.protocol.diffs import unified_diff
-from agent.protocol.host import Approval, NobodyToAsk, Question, Verdict
 from agent.protocol.review import Review, ReviewVerdict
 from app.terminal.local import LocalTerminals
 from common.text import visible
@@ -31,7 +31,7 @@ def _open_keyboard() -> int | None:
         return None
 
 
-class ConsoleHost:
+class ConsoleClient:
     def __init__(self, cwd: Path, unattended: bool = False) -> None:
         self.terminals = LocalTerminals(cwd)
         self._keyboard = None if unattended else _open_keyboard()

@@ -11,9 +11,9 @@ from typing import Any
 
 from agent.core.conversations.conversation import Conversation
 from agent.core.session import Session
-from agent.policy.settings import MODES
 from agent.protocol.events import Event
-from app.cli.console import ConsoleHost
+from agent.protocol.modes import MODES
+from app.cli.console import ConsoleClient
 from app.cli.reporter import print_progress
 from app.settings import load_settings
 from common.errors import WtermError
@@ -55,14 +55,14 @@ async def open_console_session(
     if opened.root != root:
         raise WtermError(f"That conversation belongs to the project {opened.root}. Resume it from there.")
     settings = load_settings(root, **flags)
-    host = ConsoleHost(cwd, unattended)
-    session = Session(opened, settings, host, emit)
+    client = ConsoleClient(cwd, unattended)
+    session = Session(opened, settings, client, emit)
     session.context.cwd = cwd.resolve()
     try:
         yield session
     finally:
         await session.aclose()
-        await host.aclose()
+        await client.aclose()
 
 
 def run_until_signalled(work: Coroutine[Any, Any, int]) -> int:

@@ -9,16 +9,16 @@ from agent.core.session import Session
 from agent.protocol.events import Notice, Text
 from agent.protocol.prompts import Prompt
 from app.settings import load_settings
-from tests.support.hosts import ScriptedHost
+from tests.support.clients import ScriptedClient
 from tests.support.model_server import ModelServer
 
 
 class Chat:
     def __init__(self, root, server, conversation, settings):
         self.server, self.requests = server, server.requests
-        self.host, self.events = ScriptedHost(root), []
+        self.client, self.events = ScriptedClient(root), []
         opened = Conversation.open(conversation) if conversation else Conversation(root)
-        self.session = Session(opened, load_settings(root, **settings), self.host, self.events.append)
+        self.session = Session(opened, load_settings(root, **settings), self.client, self.events.append)
         self.conversation = opened
 
     async def say(self, text, **more):
@@ -44,7 +44,7 @@ async def chat(root, /, *script, provider="openai", otherwise=None, conversation
             yield opened
         finally:
             await opened.session.aclose()
-            await opened.host.aclose()
+            await opened.client.aclose()
 
 
 def assert_calls_are_paired(messages):

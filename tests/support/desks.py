@@ -22,8 +22,8 @@ from tests.support.basics import until
 class ScriptedLink:
     """A turn lasts until the test calls `end`."""
 
-    def __init__(self, argv, host, emit, env, is_ours):
-        self.argv, self.host, self.emit, self.env, self.is_ours = argv, host, emit, env, is_ours
+    def __init__(self, argv, client, emit, env, is_ours):
+        self.argv, self.client, self.emit, self.env, self.is_ours = argv, client, emit, env, is_ours
         self.prompts, self.steered, self.opened, self.completions = [], [], [], []
         self.state = self.turn = None
         self.closed = asyncio.Event()
@@ -152,8 +152,8 @@ async def window(root, size=(80, 24), **settings):
     app = Window(root, load_settings(root, **{"model": "openai/gpt-4o"} | settings))
 
     @asynccontextmanager
-    async def connect(argv, host, on_event, env, lends):
-        app.links.append(ScriptedLink(argv, host, on_event, env, is_ours=argv[-1] == "acp"))
+    async def connect(argv, client, on_event, env, lends):
+        app.links.append(ScriptedLink(argv, client, on_event, env, is_ours=argv[-1] == "acp"))
         yield app.link
 
     with patch("agent.acp.client.connect", connect):

@@ -82,7 +82,7 @@ class Recorder:
 
     @asynccontextmanager
     async def awaiting(self, writer: Writer) -> AsyncIterator[None]:
-        shell = await self._context.host.terminals.shell()
+        shell = await self._context.client.terminals.shell()
         mentions = await asyncio.to_thread(mentions_in, writer.command, shell.cwd, shell.env)
         try:
             async with self._lock:

@@ -4,7 +4,7 @@ from agent.core.commands import command
 from agent.core.context import Context
 from agent.policy import log, trust
 from agent.policy.grants import grants_in, set_grants
-from agent.protocol.host import Approval
+from agent.protocol.client import Approval
 from common.errors import WtermError
 from common.text import visible
 
@@ -25,7 +25,7 @@ async def trust_project(context: Context, text: str) -> str:
         return "This project is trusted. `/trust revoke` takes that back."
     shown = trust.digests(root)
     reason = "its settings can run programs as you, approve commands and choose where your code is sent"
-    verdict = await context.host.approve(Approval("Trust this project?", trust.describe(root), reason, str(root)))
+    verdict = await context.client.approve(Approval("Trust this project?", trust.describe(root), reason, str(root)))
     trusted = verdict.answer != "no"
     outcome: log.Outcome = "approved" if trusted else "rejected"
     log.record(root, context.conversation.id, context.mode, "trust", str(root), outcome, ", ".join(shown))

@@ -4,8 +4,8 @@ from pydantic import Field
 
 from agent.core.context import Context
 from agent.core.tools import Arguments, tool
+from agent.protocol.client import NobodyToAsk, Question
 from agent.protocol.events import Suggestion
-from agent.protocol.host import NobodyToAsk, Question
 from common.errors import WtermError
 from common.text import encodable
 
@@ -19,7 +19,7 @@ class AskUser(Arguments):
 async def ask_user(context: Context, arguments: AskUser) -> str:
     """Ask the user one question, and wait. Only for a decision that is theirs, never for approval."""
     try:
-        answer = await context.host.ask(
+        answer = await context.client.ask(
             Question(encodable(arguments.question), tuple(map(encodable, arguments.choices)))
         )
     except NobodyToAsk as error:

@@ -9,8 +9,8 @@ from agent.changes.undo.store import brief
 from agent.core.commands import command
 from agent.core.context import Context
 from agent.core.conversations.conversation import Turn
+from agent.protocol.client import Question
 from agent.protocol.events import Notice, Suggestion
-from agent.protocol.host import Question
 from common.errors import WtermError
 
 _TURNS_OFFERED = 9
@@ -89,7 +89,7 @@ async def _chosen_turn(context: Context, number: str) -> Turn | None:
         choices = {
             f"{brief(turn.prompt)} ({back} back)": back for back, turn in islice(numbered.items(), _TURNS_OFFERED)
         }
-        answer = await context.host.ask(Question("Go back to before which turn?", tuple(choices)))
+        answer = await context.client.ask(Question("Go back to before which turn?", tuple(choices)))
         if answer is None:
             return None
         number = choices.get(answer, answer.strip())
@@ -102,7 +102,7 @@ async def _revert(context: Context, reversal: Reversal, skip_conflicts: bool) ->
     """What was done, or None if the user declined."""
     if not reversal.turns:
         return "No file was changed."
-    verdict = await context.host.review(reversal.review()) if reversal.files else None
+    verdict = await context.client.review(reversal.review()) if reversal.files else None
     if verdict and not verdict.accepted:
         return None
     accepted = verdict.accepted.files if verdict and verdict.accepted else ()

@@ -55,7 +55,7 @@ class Servers:
                     known.counted = True
                     self._backoffs[name].failed(known.gone)
                 await known.aclose()
-            shell, root = await self._context.host.terminals.shell(), self._context.root
+            shell, root = await self._context.client.terminals.shell(), self._context.root
             try:
                 address = address_of(settings, root, shell.env, for_commands(shell, self._context.settings).env)
             except WtermError as error:

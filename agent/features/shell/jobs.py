@@ -19,7 +19,7 @@ MAX_SHOWN_CHARACTERS = 24_000
 class Jobs:
     def __init__(self, context: Context) -> None:
         self._context = context
-        self._terminals = context.host.terminals
+        self._terminals = context.client.terminals
         self._jobs: dict[int, Job] = {}
         self._numbers = itertools.count(1)
 

@@ -25,7 +25,7 @@ class ReadTerminalArguments(Arguments):
 async def read_terminal(context: Context, arguments: ReadTerminalArguments) -> str:
     """See the user's last commands, with output and exit status. Use it first when they speak of an error or of
     something that they ran."""
-    view = await context.host.terminals.read_pane(max(arguments.commands, BLOCKS_ON_A_SCREEN))
+    view = await context.client.terminals.read_pane(max(arguments.commands, BLOCKS_ON_A_SCREEN))
     blocks = view.blocks[-arguments.commands :] if arguments.commands and not view.blocks_stopped else ()
     room = context.output_limit * 3 // 5 // (len(blocks) + 1)
     # The newest is most often the one that is meant, so it gets a double share.

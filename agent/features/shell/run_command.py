@@ -16,7 +16,7 @@ from agent.features.shell.jobs import Jobs
 from agent.policy.authorize import Refused, authorize_command, policy_of
 from agent.policy.environment import bash_argv, command_environment
 from agent.policy.needs import RunCommand
-from agent.protocol.host import NobodyToAsk
+from agent.protocol.client import NobodyToAsk
 from agent.protocol.terminals import Launch, Shell
 
 SNAPSHOT_SECONDS = 2

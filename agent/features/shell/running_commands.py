@@ -42,7 +42,7 @@ class WriteArguments(Arguments):
 @tool(kind="execute", title=lambda arguments: "End the command" if arguments.kill else f"Type {arguments.spelled()}")
 async def write_to_command(context: Context, arguments: WriteArguments) -> Result:
     """Send a paste, text, then keys to a running command, or kill it. Returns its new output."""
-    keys, terminals = Keys(arguments.paste, arguments.text, tuple(arguments.keys)), context.host.terminals
+    keys, terminals = Keys(arguments.paste, arguments.text, tuple(arguments.keys)), context.client.terminals
     if not arguments.kill and keys == Keys():
         raise WtermError("There is nothing to send. To wait for output, use read_command_output.")
     if arguments.handle == USER_PANE:
@@ -84,7 +84,7 @@ async def _check_keyboard(job: Job, interrupts: bool) -> None:
 async def _type_in_pane(context: Context, arguments: WriteArguments, keys: Keys) -> Result:
     if arguments.kill:
         raise WtermError("The user's own pane cannot be killed.")
-    terminals = context.host.terminals
+    terminals = context.client.terminals
     before = await terminals.read_pane(1)
     if arguments.typed():  # it may end what an earlier call began
         refuse_mask(before.screen.rstrip().rpartition("\n")[2] + arguments.typed())
@@ -146,7 +146,7 @@ async def hand_over(context: Context, arguments: HandOverArguments) -> Result:
     job = jobs[arguments.handle]
     if (await job.look()).exit_status is None:
         async with jobs.recording(job):
-            await context.host.terminals.hand_over(job.handle, arguments.reason)
+            await context.client.terminals.hand_over(job.handle, arguments.reason)
             await job.look(SETTLE_SECONDS)
     return _result(job, job.report())
 

@@ -13,7 +13,7 @@ from agent.core.conversations.conversation import Conversation
 from agent.core.session import Session
 from agent.core.settings import ExternalAgent
 from agent.core.tools import Result
-from agent.features.subagents.host import ChildHost
+from agent.features.subagents.client import ChildClient
 from agent.features.subagents.worktree import Worktree
 from agent.protocol import events
 from agent.protocol.prompts import Prompt
@@ -125,7 +125,7 @@ class Child:
         parent = self._parent
         fresh = Conversation(worktree or parent.root, parent.conversation.id, self.name)
         conversation = Conversation.open(self.conversation) if self.conversation else fresh
-        session = Session(conversation, parent.settings, ChildHost(parent, self.name, worktree), self._report, parent)
+        session = Session(conversation, parent.settings, ChildClient(parent, self.name, worktree), self._report, parent)
         session.context.name = self.name
         session.context.mode, session.context.planning = parent.mode, parent.planning
 
@@ -142,8 +142,10 @@ class Child:
     @asynccontextmanager
     async def _remote(self, worker: ExternalAgent) -> AsyncIterator[Turn]:
         parent = self._parent
-        env = (await parent.host.terminals.shell()).env  # for ssh's agent
-        async with connect(worker.command, ChildHost(parent, self.name), self._report_remote, env, lends=False) as link:
+        env = (await parent.client.terminals.shell()).env  # for ssh's agent
+        async with connect(
+            worker.command, ChildClient(parent, self.name), self._report_remote, env, lends=False
+        ) as link:
             await link.open(Path(worker.directory or parent.root), self.conversation or None)
 
             async def deliver(message: str) -> bool:

@@ -8,7 +8,7 @@ from agent.policy.decide import Policy
 from agent.policy.environment import for_commands
 from agent.policy.log import latest
 from agent.policy.needs import RunCommand
-from agent.policy.settings import MODES
+from agent.protocol.modes import MODES
 from agent.protocol.terminals import Shell
 from app.settings import load_settings
 from common.project import project_root

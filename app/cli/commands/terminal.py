@@ -5,7 +5,7 @@ import os
 import sys
 from pathlib import Path
 
-from agent.policy.settings import MODES
+from agent.protocol.modes import MODES
 from app.cli.main import COMMANDS
 from common.errors import WtermError
 

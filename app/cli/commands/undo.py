@@ -8,8 +8,8 @@ from pathlib import Path
 
 from agent.changes.undo.reversal import last_turn, plan_reversal, plan_reversal_of_left
 from agent.protocol.changes import FileChange
+from agent.protocol.client import NobodyToAsk
 from agent.protocol.diffs import shown_path, unified_diff
-from agent.protocol.host import NobodyToAsk
 from agent.protocol.review import Review
 from common.errors import WtermError
 from common.project import project_root
@@ -52,16 +52,16 @@ def _show(review: Review) -> None:
 
 
 async def _ask(review: Review) -> Sequence[FileChange]:
-    from app.cli.console import ConsoleHost
+    from app.cli.console import ConsoleClient
 
-    host = ConsoleHost(Path(review.root))
+    client = ConsoleClient(Path(review.root))
     try:
-        verdict = await host.review(review)
+        verdict = await client.review(review)
     except NobodyToAsk:
         _show(review)
         raise WtermError("Nothing was changed, since there is nobody to ask. Pass --yes to go on.") from None
     finally:
-        await host.aclose()
+        await client.aclose()
     if not verdict.accepted:
         raise WtermError("Nothing was changed.")
     return verdict.accepted.files

@@ -7,7 +7,7 @@ from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.widgets import Input, Static
 
-from agent.protocol.host import Approval, Verdict
+from agent.protocol.client import Approval, Verdict
 from app.ui.common.format import from_home, unmistakable
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field

@@ -8,7 +8,7 @@ from textual.containers import VerticalScroll
 from textual.content import Content
 from textual.widgets import Input, OptionList, Static
 
-from agent.protocol.host import Question
+from agent.protocol.client import Question
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Choices, Field
 from common.text import visible

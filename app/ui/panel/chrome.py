@@ -6,8 +6,8 @@ from pathlib import Path
 
 from rich.text import Text
 
-from agent.policy.settings import Mode
 from agent.protocol.events import Usage
+from agent.protocol.modes import Mode
 from app.ui.common.format import duration, short_number
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, key_hint, one_line, plain, wrap
 from app.ui.panel.session import AgentSession

@@ -12,7 +12,7 @@ from prompt_toolkit.completion import CompleteEvent, Completer, Completion, Path
 from prompt_toolkit.document import Document
 
 from agent.features.documents.store import document_names
-from agent.policy.settings import MODES
+from agent.protocol.modes import MODES
 from common.errors import WtermError
 from common.listing import Listing
 

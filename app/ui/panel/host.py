@@ -5,7 +5,7 @@ from collections.abc import Callable
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from agent.protocol.host import Approval, Question, Verdict
+from agent.protocol.client import Approval, Question, Verdict
 from agent.protocol.review import Review, ReviewVerdict
 from app.ui.dialogs.approval import ApprovalDialog
 from app.ui.dialogs.base import Answer, Dialog
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from app.ui.panel.panel import AgentPanel
 
 
-class PanelHost:
+class PanelClient:
     def __init__(self, panel: "AgentPanel", terminals: PanelTerminals) -> None:
         self.terminals = terminals
         self._panel, self._desk, self._attention = panel, panel.desk, panel.attention

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-from agent.policy.settings import Mode
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from app.ui.panel.items import Answer, Note
 

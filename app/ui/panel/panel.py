@@ -31,7 +31,7 @@ from app.ui.panel.cards import Card
 from app.ui.panel.completion import PromptCompleter
 from app.ui.panel.draft import Draft
 from app.ui.panel.frame import paint
-from app.ui.panel.host import PanelHost
+from app.ui.panel.host import PanelClient
 from app.ui.panel.lines import Lines
 from app.ui.panel.prompt import PromptBox
 from app.ui.panel.session import AgentSession
@@ -134,7 +134,7 @@ class AgentPanel(Widget):
     async def connect(self, argv: Sequence[str], on_event: Callable[[Event], None]) -> AsyncIterator[AgentLink]:
         self._keys_given = self._shell_keys
         terminals = self.terminals = PanelTerminals(self.desk, self.attention, self._show_command)
-        host = PanelHost(self, terminals)
+        host = PanelClient(self, terminals)
         environment, local = os.environ | self._keys_given, not self.session.directory
         try:
             async with client.connect(argv, host, on_event, environment, lends=local) as link:

@@ -11,9 +11,9 @@ from msgspec.structs import replace
 
 from agent.core.conversations import store
 from agent.model.entries import UserEntry
-from agent.policy.settings import Mode
 from agent.protocol.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
 from agent.protocol.link import AgentGone, AgentLink
+from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from app.own_command import own_command
 from app.settings import Settings

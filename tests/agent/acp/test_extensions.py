@@ -7,13 +7,13 @@ from contextlib import aclosing
 from msgspec.structs import replace
 
 from agent.acp.client import connect
+from agent.protocol.client import Verdict
 from agent.protocol.events import Notice, State, Text, ToolFinished, UserMessage
-from agent.protocol.host import Verdict
 from agent.protocol.prompts import Attachment, Image, Prompt
 from agent.protocol.review import ReviewVerdict
 from app.own_command import own_command
 from tests.support.basics import until, write_files
-from tests.support.hosts import ScriptedHost
+from tests.support.clients import ScriptedClient
 from tests.support.model_server import ModelServer, Reply
 
 
@@ -37,12 +37,12 @@ async def test_every_extension_carries_its_values_whole(project):
     with ModelServer(*script) as server:
         env = os.environ | server.env()
         async with (
-            aclosing(ScriptedHost(project)) as host,
-            connect(own_command("acp"), host, events.append, env) as link,
+            aclosing(ScriptedClient(project)) as client,
+            connect(own_command("acp"), client, events.append, env) as link,
         ):
             await link.open(project)
             assert link.is_ours
-            host.answers += [edited_by_user, Verdict("no", "later")]
+            client.answers += [edited_by_user, Verdict("no", "later")]
             prompt = Prompt("go", (Attachment("a block", "pasted"),), (Image("image/png", b"\x89PNG\r\n\x1a\n"),))
             turn = asyncio.create_task(link.prompt(prompt))
             await until(lambda: seen(Text))
@@ -50,7 +50,7 @@ async def test_every_extension_carries_its_values_whole(project):
             held.release.set()
             assert await turn == "done"
             assert (project / "a.txt").read_bytes() == b"caf\xe9\ntwo\nmine\n"
-            assert host.approvals[0].rationale == "to mark it"
+            assert client.approvals[0].rationale == "to mark it"
             assert ["later" in server.requests[1].results[1], "42" in server.requests[1].results[2]] == [True, True]
             assert all(text in server.requests[0].text for text in ("pasted", "data:image/png;base64,iVBORw0KGgo="))
             assert "+mine" in seen(ToolFinished)[0].diff
@@ -62,12 +62,12 @@ async def test_every_extension_carries_its_values_whole(project):
             waiting = asyncio.Future()
 
             async def never(question):
-                host.questions.append(question)
+                client.questions.append(question)
                 await waiting
 
-            host.ask = never
+            client.ask = never
             turn = asyncio.create_task(link.prompt(Prompt("ask me")))
-            await until(lambda: host.questions)
+            await until(lambda: client.questions)
             await link.cancel()
             assert await turn == "cancelled"
             await until(waiting.cancelled)
@@ -89,7 +89,7 @@ async def test_settings_apply_to_the_open_conversation_but_only_trust_moves_its_
     def mode():
         return [event.mode for event in events if isinstance(event, State)][-1]
 
-    async with aclosing(ScriptedHost(project)) as host, connect(own_command("acp"), host, events.append) as link:
+    async with aclosing(ScriptedClient(project)) as client, connect(own_command("acp"), client, events.append) as link:
         await link.open(project)
         write_files(home, {".config/wterm/config.toml": 'approve = "all"\n[mcp.servers.mine]\ncommand = ["true"]'})
         assert (await told("/mcp"), mode()) == ("mine: not started (from settings)", "ask")

@@ -8,14 +8,14 @@ from pathlib import Path
 import pytest
 
 from agent.acp.client import connect
+from agent.protocol.client import Verdict
 from agent.protocol.events import State, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
-from agent.protocol.host import Verdict
 from agent.protocol.link import AgentGone
 from agent.protocol.prompts import Prompt
 from agent.protocol.review import ReviewVerdict
 from common.errors import WtermError
 from tests.support.basics import until, write_files
-from tests.support.hosts import ScriptedHost
+from tests.support.clients import ScriptedClient
 
 GUEST = [sys.executable, "-I", str(Path(__file__).with_name("guest_agent.py"))]
 
@@ -24,26 +24,26 @@ GUEST = [sys.executable, "-I", str(Path(__file__).with_name("guest_agent.py"))]
 async def hosting(project, **options):
     write_files(project, {"a.txt": "one\ntwo\n", ".env": "A=1\nB=ochre\n"})
     events = []
-    async with aclosing(ScriptedHost(project)) as host, connect(GUEST, host, events.append, **options) as link:
+    async with aclosing(ScriptedClient(project)) as client, connect(GUEST, client, events.append, **options) as link:
         await link.open(project)
 
         async def say(text):
             await link.prompt(Prompt(text))
             return [event.text for event in events if isinstance(event, Text)][-1]
 
-        yield link, host, events, say
+        yield link, client, events, say
 
 
 async def test_a_guest_uses_our_dialogs_and_terminals(project):
-    async with hosting(project) as (link, host, events, say):
+    async with hosting(project) as (link, client, events, say):
         assert not link.is_ours
-        host.answers.append(Verdict("no"))
+        client.answers.append(Verdict("no"))
         assert await say("ask") == "stop"
         assert [type(event) for event in events] == [State, UserMessage, ToolStarted, ToolFinished, Text, TurnEnded]
-        assert "rm -r build" in host.approvals[0].subject
+        assert "rm -r build" in client.approvals[0].subject
         assert await say("run echo $((6*7)); exit 3") == "42 3"
         assert await say("read a.txt") == "two\n"
-        host.answers.append(Verdict("no"))
+        client.answers.append(Verdict("no"))
         assert (await say("read .env")).startswith("refused")
         assert not await link.steer(Prompt("faster"))
 
@@ -56,14 +56,14 @@ async def test_a_guest_gets_secrets_masked(project):
 
 
 async def test_a_guests_write_is_reviewed_exactly_once(project):
-    async with hosting(project) as (_, host, _, say):
-        host.answers.append(ReviewVerdict(None, "no thanks"))
+    async with hosting(project) as (_, client, _, say):
+        client.answers.append(ReviewVerdict(None, "no thanks"))
         assert "no thanks" in await say("write junk")
         assert (project / "a.txt").read_text() == "one\ntwo\n"
         await say("show_then_write one\n2\n")
-        assert ((project / "a.txt").read_text(), len(host.reviews)) == ("one\n2\n", 2)
+        assert ((project / "a.txt").read_text(), len(client.reviews)) == ("one\n2\n", 2)
         await say("show_then_write not what was shown")
-        assert host.reviews[-1].changes.files[0].after == b"not what was shown"
+        assert client.reviews[-1].changes.files[0].after == b"not what was shown"
 
 
 async def test_each_of_a_guests_calls_gets_one_card_with_its_real_title(project):
@@ -84,14 +84,14 @@ async def test_a_remote_worker_gets_no_file_or_terminal(project):
 
 
 async def test_cancel_withdraws_a_guests_question(project):
-    async with hosting(project) as (link, host, _, _):
+    async with hosting(project) as (link, client, _, _):
         asked = []
 
         async def never(approval):
             asked.append(approval)
             await asyncio.Future()
 
-        host.approve = never
+        client.approve = never
         turn = asyncio.create_task(link.prompt(Prompt("ask")))
         await until(lambda: asked)
         await link.cancel()
@@ -107,5 +107,5 @@ async def test_an_agent_that_dies_is_reported_with_its_last_words(project):
 
 async def test_a_missing_program_is_named(project):
     with pytest.raises(AgentGone, match="no-such-agent"):
-        async with connect(["no-such-agent"], ScriptedHost(project), print):
+        async with connect(["no-such-agent"], ScriptedClient(project), print):
             pass

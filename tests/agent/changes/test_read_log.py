@@ -13,7 +13,7 @@ from agent.protocol.review import ReviewVerdict
 from common.folders import data_dir
 from tests.support.basics import write_files
 from tests.support.chats import chat
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 from tests.support.model_server import Reply
 
 TEXT = "one\n\ttwo\nthree\nfour\n"
@@ -143,7 +143,9 @@ async def test_a_child_has_not_read_what_its_parent_has(project):
 
 async def test_what_the_user_made_of_a_change_has_to_be_read(project):
     async with workbench(project, "ask") as bench:
-        bench.host.answers = [lambda it: ReviewVerdict(ChangeSet("", (replace(it.changes.files[0], after=b"mine\n"),)))]
+        bench.client.answers = [
+            lambda it: ReviewVerdict(ChangeSet("", (replace(it.changes.files[0], after=b"mine\n"),)))
+        ]
         await bench.call("write", path="f", content=TEXT)
         assert "changed since" in (await bench.call("write", path="f", content=f"{TEXT}five\n")).text
 

@@ -7,7 +7,7 @@ from agent.core.schemas import schema_of
 from agent.core.tool_catalog import all_tools
 from agent.policy.secrets.shapes import mask_shapes
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.mark.parametrize(

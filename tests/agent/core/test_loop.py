@@ -2,8 +2,8 @@ import asyncio
 
 import pytest
 
+from agent.protocol.client import Verdict
 from agent.protocol.events import Suggestion, Text, Thinking, ToolFinished, ToolStarted, TurnEnded, Usage
-from agent.protocol.host import Verdict
 from agent.protocol.prompts import Attachment, Prompt
 from agent.protocol.review import ReviewVerdict
 from tests.support.basics import until, write_files
@@ -54,7 +54,7 @@ async def test_tokens_are_estimated_where_the_server_counts_none(project):
 
 async def test_a_rejection_carries_its_comment_and_the_turn_goes_on(project):
     async with chat(project, Reply(calls=[WRITE, ("run_command", {"command": "touch x"})]), "As you wish.") as it:
-        it.host.answers += [ReviewVerdict(None, "use tabs"), Verdict("no", "not now")]
+        it.client.answers += [ReviewVerdict(None, "use tabs"), Verdict("no", "not now")]
         assert await it.say("go") == "done"
     assert "use tabs" in it.requests[1].results[0]
     assert "not now" in it.requests[1].results[1]
@@ -157,7 +157,7 @@ async def test_a_mention_attaches_the_file_and_other_at_signs_stay_words(project
 async def test_a_mentioned_secret_needs_approval(project):
     write_files(project, {".env": "COLOUR=ochre\n"})
     async with chat(project, "No.") as it:
-        it.host.answers.append(Verdict("no"))
+        it.client.answers.append(Verdict("no"))
         await it.say("see @.env")
     assert "ochre" not in it.requests[0].text
 
@@ -188,8 +188,8 @@ async def test_with_no_model_the_turn_says_how_to_set_one(project):
 async def test_questions_and_suggestions_reach_the_user(project):
     calls = [("ask_user", {"question": "Which?", "choices": ["red", "blue"]}), ("suggest", {"prompt": "Now test it"})]
     async with chat(project, Reply(calls=calls), "Green it is.") as it:
-        it.host.answers.append("green")
+        it.client.answers.append("green")
         await it.say("paint")
-    assert it.host.questions[0].choices == ("red", "blue")
+    assert it.client.questions[0].choices == ("red", "blue")
     assert "green" in it.requests[1].results[0]
     assert it.seen(Suggestion) == [Suggestion("Now test it")]

@@ -7,11 +7,11 @@ from agent.features.conversation.policy_commands import allowed, decisions
 from agent.policy import log
 from agent.policy.authorize import Refused, authorize, why_write_asks
 from agent.policy.needs import Act, ReadPath, RunCommand
-from agent.protocol.host import NobodyToAsk, Verdict
+from agent.protocol.client import NobodyToAsk, Verdict
 from common.errors import WtermError
 from common.folders import cache_dir, config_dir
 from tests.support.basics import run_wterm, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.fixture
@@ -21,14 +21,14 @@ async def bench(project):
 
 
 async def asks(bench, need, answer="yes", context=None):
-    before, bench.host.answers = len(bench.host.approvals), [Verdict(answer)]
+    before, bench.client.answers = len(bench.client.approvals), [Verdict(answer)]
     await authorize(context or bench.context, need)
-    return len(bench.host.approvals) > before
+    return len(bench.client.approvals) > before
 
 
 async def test_always_covers_the_prefix_in_that_project_and_no_more(bench, project):
     assert await asks(bench, RunCommand("npm test"), "always")
-    assert bench.host.approvals[0].always == "`npm test …` in this project"
+    assert bench.client.approvals[0].always == "`npm test …` in this project"
     async with workbench(project) as later, workbench(project.parent) as elsewhere:
         assert not await asks(later, RunCommand("npm test -- -u"))
         assert await asks(later, RunCommand("npm install"))
@@ -74,7 +74,7 @@ async def test_with_nobody_to_ask_the_model_is_told_why(bench):
     def nobody(approval):
         raise NobodyToAsk("There is nobody to ask.")
 
-    bench.host.answers = [nobody]
+    bench.client.answers = [nobody]
     with pytest.raises(Refused, match=r"writes to out.*nobody"):
         await authorize(bench.context, RunCommand("ls > out"))
 
@@ -84,7 +84,7 @@ async def test_plan_mode_that_starts_during_the_question_wins(bench):
         bench.context.planning = True
         return Verdict("yes")
 
-    bench.host.answers = [plan_then_approve]
+    bench.client.answers = [plan_then_approve]
     with pytest.raises(Refused, match="plan mode"):
         await authorize(bench.context, RunCommand("touch a"))
 

@@ -1,6 +1,6 @@
 import pytest
 
-from agent.policy.settings import MODES
+from agent.protocol.modes import MODES
 from tests.support.basics import git
 
 RULES = ("rm -rf", "git push", "npm publish *", "curl * | sh", "shred")

@@ -1,9 +1,9 @@
 import pytest
 
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from common.project import project_root
 from tests.support.basics import git, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.fixture
@@ -31,7 +31,7 @@ async def test_the_home_folder_is_not_read_unasked(dotfiles, start):
         *(("run_command", {"command": one}) for one in ("cat ~/notes/*", "git show", "git diff", "git grep dear :/")),
     ]
     async with workbench(project_root(dotfiles / start)) as bench:
-        bench.host.answers = [Verdict("no")] * len(calls)
+        bench.client.answers = [Verdict("no")] * len(calls)
         results = [await bench.call(name, **arguments) for name, arguments in calls]
     assert [result.text for result in results if result.ok or "dear diary" in result.text] == []
 
@@ -41,4 +41,4 @@ async def test_a_folder_under_it_is_read_freely_and_the_settings_can_open_it_all
         assert "code" in (await bench.call("read_files", files=["a.py"])).text
     async with workbench(dotfiles, policy={"readable": ["~"]}) as other:
         assert "dear" in (await other.call("read_files", files=["notes/diary.txt"])).text
-    assert not bench.host.approvals + other.host.approvals
+    assert not bench.client.approvals + other.client.approvals

@@ -17,7 +17,7 @@ from common.folders import config_dir
 from common.truncation import shortened
 from tests.support.basics import git, write_files
 from tests.support.chats import chat
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 VALUE = "k7Qm2xV9pL4wZ8rT"
 PHRASE = "violet harbour lantern"

@@ -9,10 +9,10 @@ import pytest
 
 from agent.policy.sandbox.confinement import Confinement, seatbelt_profile
 from agent.policy.sandbox.sandbox import why_no_sandbox
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from common.folders import config_dir
 from tests.support.basics import WTERM, git, wait_for, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 REAL_HOME = Path.home()
 needs_sandbox = pytest.mark.skipif(bool(why := why_no_sandbox(Path("/nowhere"))), reason=f"needs a sandbox: {why}")
@@ -31,7 +31,7 @@ def outside(monkeypatch):
 @pytest.fixture
 async def bench(project, outside):
     async with workbench(project, "sandboxed") as bench:
-        bench.host.answers = [Verdict("no")] * 5
+        bench.client.answers = [Verdict("no")] * 5
         yield bench
 
 
@@ -43,7 +43,7 @@ async def run(bench, command, **more):
 async def test_the_project_is_written_unasked_and_nothing_is_left_behind(project):
     async with workbench(project, "sandboxed") as bench:
         assert (await run(bench, "echo hi > made && git status --short")).text == "?? made\n[exit status 0]"
-    assert not bench.host.approvals
+    assert not bench.client.approvals
     assert sorted(path.name for path in project.iterdir()) == [".git", "made"]
 
 
@@ -106,7 +106,7 @@ async def test_no_socket_outside_is_reached(bench, outside, family):
         server.listen()
         connect = f'{sys.executable} -c "import socket; socket.socket({int(family)}).connect({server.getsockname()!r})"'
         assert not (await run(bench, connect)).ok
-        bench.host.answers = [Verdict("yes")]
+        bench.client.answers = [Verdict("yes")]
         assert (await run(bench, connect, outside_sandbox=True)).ok
 
 
@@ -114,16 +114,16 @@ async def test_no_socket_outside_is_reached(bench, outside, family):
 async def test_a_blocked_command_is_offered_again_outside(bench, outside):
     assert "It ran in the sandbox" in (await run(bench, "touch ~/a")).text
     assert not (outside / "a").exists()
-    bench.host.answers = [Verdict("yes")]
+    bench.client.answers = [Verdict("yes")]
     assert (await run(bench, "touch ~/a")).ok
     assert (outside / "a").exists()
-    assert [approval.title for approval in bench.host.approvals] == ["Run it again, outside the sandbox?"] * 2
+    assert [approval.title for approval in bench.client.approvals] == ["Run it again, outside the sandbox?"] * 2
 
 
 @needs_sandbox
 async def test_a_plain_failure_is_not_offered_again(bench):
     assert not (await run(bench, "false")).ok
-    assert not bench.host.approvals
+    assert not bench.client.approvals
 
 
 @needs_sandbox
@@ -147,12 +147,12 @@ async def test_the_settings_can_open_another_folder(project, outside):
     (outside / "cache").mkdir()
     async with workbench(project, "sandboxed", policy={"writable": ["~/cache"]}) as bench:
         assert (await run(bench, "touch ~/cache/a")).ok
-    assert not bench.host.approvals
+    assert not bench.client.approvals
 
 
 async def test_a_risky_command_asks(bench):
     assert not (await run(bench, "touch a", is_risky=True)).ok
-    assert "risky" in bench.host.approvals[0].reason
+    assert "risky" in bench.client.approvals[0].reason
 
 
 async def test_without_a_sandbox_it_asks_and_says_why(bench, monkeypatch):
@@ -160,7 +160,7 @@ async def test_without_a_sandbox_it_asks_and_says_why(bench, monkeypatch):
     monkeypatch.setattr("agent.policy.sandbox.sandbox._bubblewrap", lambda root: None)
     assert (await run(bench, "ls")).ok
     assert not (await run(bench, "touch a")).ok
-    assert "bubblewrap is not installed" in bench.host.approvals[0].reason
+    assert "bubblewrap is not installed" in bench.client.approvals[0].reason
 
 
 def test_the_whole_home_folder_is_never_opened(home):
@@ -213,4 +213,4 @@ async def test_git_tells_the_truth_about_tracked_secret_files(project, outside, 
     assert "4kT9" not in shown.text
     assert "8mW3" not in shown.text
     assert "8MW3" not in turned.text or "git add" in change  # what git has, a command can get from git
-    assert not bench.host.approvals
+    assert not bench.client.approvals

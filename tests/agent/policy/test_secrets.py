@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from agent.policy.secrets.shapes import MASK, holds_mask, mask_shapes
 from common.secret_files import is_secret, is_secret_place
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 BODY = "Ab3dE6gH9jK2mN5pQ8sT1vW4yZ7bC0eF3hJ6kL9n"
 TOKENS = [

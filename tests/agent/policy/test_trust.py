@@ -3,12 +3,12 @@ import pytest
 from agent.features.conversation.policy_commands import trust_project
 from agent.policy.health import checks
 from agent.policy.trust import is_trusted, trust, untrusted_notice
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from app.settings import load_settings
 from common.errors import WtermError
 from common.folders import data_dir
 from tests.support.basics import run_wterm, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.fixture(autouse=True)
@@ -50,9 +50,9 @@ def test_the_notice_and_the_doctor_speak_only_where_there_are_settings(project):
 @pytest.mark.parametrize("answer", ["yes", "no"])
 async def test_the_slash_command_shows_the_settings_and_confirms(project, answer):
     async with workbench(project) as bench:
-        bench.host.answers = [Verdict(answer)]
+        bench.client.answers = [Verdict(answer)]
         await trust_project.run(bench.context, "")
-    assert 'allow = ["touch"]' in bench.host.approvals[0].subject
+    assert 'allow = ["touch"]' in bench.client.approvals[0].subject
     assert is_trusted(project) == (answer == "yes")
 
 
@@ -62,7 +62,7 @@ async def test_settings_that_change_during_the_question_are_not_trusted(project)
         return Verdict("yes")
 
     async with workbench(project) as bench:
-        bench.host.answers = [change_then_approve]
+        bench.client.answers = [change_then_approve]
         await trust_project.run(bench.context, "")
     assert not is_trusted(project)
 

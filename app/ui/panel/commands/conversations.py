@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from agent.core.conversations import store
-from agent.policy.settings import MODES
+from agent.protocol.modes import MODES
 from app.settings import load_settings
 from app.ui.common.format import from_home
 from app.ui.panel import images

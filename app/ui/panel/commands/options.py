@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from agent.policy.settings import MODES
+from agent.protocol.modes import MODES
 from app.settings import imposed_server, load_settings, user_file
 from app.ui.common.format import from_home
 from app.ui.dialogs.pick import Choice, Pick

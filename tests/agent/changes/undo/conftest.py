@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.basics import git, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 from tests.support.turns import FILES
 
 

@@ -11,7 +11,7 @@ from agent.changes.undo.store import checkpoint_folder, snapshot_folders
 from agent.features.files.undo_commands import undo
 from agent.policy.sandbox.sandbox import why_no_sandbox
 from tests.support.basics import WTERM, run_wterm, until, wait_for, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 from tests.support.turns import FILES, state, turn
 
 WAIT = "touch ~/up; until [ -e ~/go ]; do sleep 0.02; done"

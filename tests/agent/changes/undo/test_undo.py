@@ -18,7 +18,7 @@ from agent.protocol.events import Notice
 from agent.protocol.review import ReviewVerdict
 from common.errors import WtermError
 from tests.support.basics import git, until, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 from tests.support.turns import FILES, later, state, turn
 
 
@@ -133,13 +133,13 @@ async def test_the_diff_comes_first_and_marks_uncertain_authors(bench, project):
     await bench.call("write", path="a.txt", content="by the agent\n")
     async with recording_command(bench.context, Unseen()):
         write_files(project, {"run": "by whom?\n"})
-    bench.host.answers = [ReviewVerdict(None)]
+    bench.client.answers = [ReviewVerdict(None)]
     assert await undo.run(bench.context, "") == "Nothing was changed."
-    assert [(found.kind, found.path) for found in bench.host.reviews[0].findings] == [
+    assert [(found.kind, found.path) for found in bench.client.reviews[0].findings] == [
         ("author uncertain", str(project / "run"))
     ]
 
-    bench.host.answers = [lambda review: ReviewVerdict(ChangeSet("", review.changes.files[:1]))]
+    bench.client.answers = [lambda review: ReviewVerdict(ChangeSet("", review.changes.files[:1]))]
     await undo.run(bench.context, "")
     assert [(project / name).read_text() for name in ("a.txt", "run")] == [FILES["a.txt"], "by whom?\n"]
     assert "a.txt" in bench.context.reminders[0]
@@ -295,7 +295,7 @@ async def test_rewind_takes_back_the_files_and_the_conversation(bench, project):
     await turn(bench, ("a.txt", "one", "uno"))
     await turn(bench, "rm run")
     latest = state(project)
-    bench.host.answers = [lambda question: question.choices[1]]
+    bench.client.answers = [lambda question: question.choices[1]]
     await rewind.run(bench.context, "")
     assert state(project) == after_first
     assert [one.prompt for one in bench.context.conversation.turns] == ["turn 1"]

@@ -10,7 +10,7 @@ from tests.support.model_server import Reply
 
 async def first_request(project, cwd="."):
     async with chat(project, "Noted.") as it:
-        it.host.root = project / cwd
+        it.client.root = project / cwd
         await it.say("hello")
     return it.requests[0].text, it
 
@@ -80,7 +80,7 @@ async def test_init_indexes_and_proposes_rules_through_review(project):
     async with chat(project, model="") as it:
         await it.say("/init")
         await it.say("/init")
-    assert len(it.host.reviews) == 1
+    assert len(it.client.reviews) == 1
     assert all(line in (project / "AGENTS.md").read_text() for line in ("- `make test`", "- `src/`: python"))
     assert all(words in it.notices for words in ("Index: 2 files", "Language servers:", "has AGENTS.md already"))
 

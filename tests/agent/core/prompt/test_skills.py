@@ -1,10 +1,10 @@
 import pytest
 
 from agent.core.prompt.skills import SKILL_HOMES, find_skills
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from tests.support.basics import write_files
 from tests.support.chats import chat
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 DEPLOY = "---\nname: deploy\ndescription: Ship it\n---\nRun the rollout.\n"
 
@@ -72,8 +72,8 @@ async def test_a_skill_loads_by_name_path_or_bundled_id(project, home):
         assert "alpha" in (await bench.call("read_skill", path="~/.codex/skills/deploy/hosts.txt")).text
         assert "git status" in (await bench.call("read_skill", name="bundled:commit")).text
         assert "deploy: Ship it" in (await bench.call("read_skill", name="nope")).text
-        assert not bench.host.approvals
-        bench.host.answers.append(Verdict("no"))
+        assert not bench.client.approvals
+        bench.client.answers.append(Verdict("no"))
         assert not (await bench.call("read_skill", path="~/.codex/skills/deploy/../../../diary.md")).ok
 
 

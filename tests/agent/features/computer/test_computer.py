@@ -14,11 +14,11 @@ from hypothesis import strategies as st
 from agent.features.computer.commands import computer_off
 from agent.features.computer.coordinates import MAX_PIXELS, Screen
 from agent.features.computer.desktop import has_libraries
+from agent.protocol.client import Verdict
 from agent.protocol.events import Indicator
-from agent.protocol.host import Verdict
 from tests.support.basics import needs, until, wait_for
 from tests.support.chats import chat
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 from tests.support.model_server import Reply
 
 
@@ -118,7 +118,7 @@ async def test_ending_it_cuts_typing_short_and_needs_new_consent(project, heard)
         assert not (await bench.call("use_computer", action="screenshot")).ok
 
         await bench.call("request_computer_use", reason="again")
-        assert len(bench.host.approvals) == 2
+        assert len(bench.client.approvals) == 2
         await use("type", text="z\n")
         [typed] = await until(lambda: [line for line in heard() if line.startswith("text")])
         assert typed.endswith("Az")  # shift was let go
@@ -130,7 +130,7 @@ async def test_it_needs_a_display_a_model_that_sees_and_consent_even_in_the_free
         assert "does not see" in (await bench.call("request_computer_use", reason="x")).text
         bench.context.sees_images = True
         assert "has not allowed" in (await bench.call("use_computer", action="screenshot")).text
-        bench.host.answers.append(Verdict("no"))
+        bench.client.answers.append(Verdict("no"))
         assert not (await bench.call("request_computer_use", reason="x")).ok
         assert not (await bench.call("use_computer", action="screenshot")).ok
         monkeypatch.delenv("DISPLAY")
@@ -155,7 +155,7 @@ async def test_a_model_asks_clicks_and_sees_the_result(project, heard):
     ]
     async with chat(project, Reply(calls=calls), "Clicked.") as talk:
         await talk.say("click the red square")
-        assert talk.host.approvals[0].rationale == "to look"
+        assert talk.client.approvals[0].rationale == "to look"
         assert "data:image/png;base64," in talk.requests[-1].text
         await until(lambda: "click 1" in heard())
 

@@ -14,11 +14,11 @@ import pytest
 
 from agent.features.debug.debugger import Debugger
 from agent.policy.trust import trust
+from agent.protocol.client import Verdict
 from agent.protocol.events import Indicator
-from agent.protocol.host import Verdict
 from common.toolchain import find_program
 from tests.support.basics import WTERM, needs, until, wait_for, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 TOTALS = """\
 def total(prices):
@@ -167,19 +167,19 @@ def test_a_running_program_does_not_outlive_a_killed_agent(project):
 async def test_launching_evaluating_and_conditions_ask_and_looking_does_not(project):
     write_files(project, {"totals.py": TOTALS})
     async with workbench(project, "edits") as bench:
-        debug, host = debugging(bench), bench.host
-        host.answers.append(Verdict("no"))
+        debug, client = debugging(bench), bench.client
+        client.answers.append(Verdict("no"))
         await debug(
             "launch", ok=False, program="totals.py", args=["a b"], breakpoints=at("totals.py", 4, condition="f()")
         )
-        assert host.approvals[0].subject == "python3 totals.py 'a b'\nat totals.py:4, stop if f()"
+        assert client.approvals[0].subject == "python3 totals.py 'a b'\nat totals.py:4, stop if f()"
         assert bench.context.service(Debugger).last is None
 
         await debug("launch", program="totals.py", breakpoints=at("totals.py", 4))
         await debug("stack")
         await debug("variables")
-        assert len(host.approvals) == 2
-        host.answers += [Verdict("no")] * 2
+        assert len(client.approvals) == 2
+        client.answers += [Verdict("no")] * 2
         await debug("evaluate", ok=False, expression="open('made', 'w')")
         await debug("continue", ok=False, breakpoints=at("totals.py", 4, condition="open('made', 'w')"))
         assert not (project / "made").exists()
@@ -234,7 +234,7 @@ async def test_a_launch_that_cannot_work_says_why_before_asking(project, argumen
     write_files(project, {"main.c": "", "a.py": ""})
     async with workbench(project) as bench:
         assert cause in await debugging(bench)("launch", ok=False, **arguments)
-        assert not bench.host.approvals
+        assert not bench.client.approvals
 
 
 async def test_an_adapter_that_dies_is_quoted_and_blocks_no_later_launch(project):

@@ -5,12 +5,12 @@ import pytest
 from agent.core.conversations import store as conversations
 from agent.features.documents import artifacts
 from agent.features.documents.store import document_names, load_document, plain_name, save_document
+from agent.protocol.client import Verdict
 from agent.protocol.events import Plan, PlanStep
-from agent.protocol.host import Verdict
 from common.errors import WtermError
 from common.folders import data_dir
 from tests.support.basics import git, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 PLAN = "# Ship it\n\n- [x] build\n- [ ] test\n  - [ ] twice\n\n```\n- [ ] an example\n```\n"
 
@@ -96,7 +96,7 @@ async def test_only_an_allowed_regular_file_within_the_limit_is_attached(bench, 
     monkeypatch.setattr(artifacts, "MAX_BYTES", 5)
     write_files(project, {".env": "P=1", "big": "123456"})
     os.mkfifo(project / "pipe")
-    bench.host.answers = [Verdict("no")]
+    bench.client.answers = [Verdict("no")]
     for name in (".env", "big", "pipe", "absent", "."):
         assert not (await bench.call("attach_artifact", path=name)).ok
     assert artifacts.artifacts_in(bench.context.conversation.folder) == []

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from agent.policy.secrets.shapes import mask_shapes
 from agent.protocol.changes import ChangeSet
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from agent.protocol.review import ReviewVerdict
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 TOKEN = "ghp_" + "a1B2" * 9
 
@@ -33,13 +33,13 @@ def tree(root):
 async def test_an_edit_in_the_project_lands_unasked_in_edits_mode(bench, project):
     write_files(project, {"f": "p\n"})
     result = await bench.call("edit", path="f", old="p", new="q")
-    assert (result.text, tree(project), bench.host.reviews) == ("Updated f (+1 -1).", {"f": "q\n"}, [])
+    assert (result.text, tree(project), bench.client.reviews) == ("Updated f (+1 -1).", {"f": "q\n"}, [])
     assert result.diff == "--- a/f\n+++ b/f\n@@ -1,1 +1,1 @@\n-p\n+q\n"
 
 
 async def test_a_rejection_writes_nothing_and_carries_the_comment(bench, project):
     bench.context.mode = "ask"
-    bench.host.answers = [ReviewVerdict(None, "use g")]
+    bench.client.answers = [ReviewVerdict(None, "use g")]
     result = await bench.call("write", path="d/f", content="p")
     assert not result.ok
     assert "use g" in result.text
@@ -48,7 +48,7 @@ async def test_a_rejection_writes_nothing_and_carries_the_comment(bench, project
 
 async def test_the_model_is_told_which_part_landed(bench, project):
     bench.context.mode = "ask"
-    bench.host.answers = [lambda r: ReviewVerdict(ChangeSet("", (replace(r.changes.files[0], after=b"mine\n"),)))]
+    bench.client.answers = [lambda r: ReviewVerdict(ChangeSet("", (replace(r.changes.files[0], after=b"mine\n"),)))]
     result = await patch(bench, "*** Add File: f\n+p\n*** Add File: g\n+q\n")
     assert tree(project) == {"f": "mine\n"}
     assert "-p\n+mine" in result.text
@@ -61,7 +61,7 @@ async def test_a_file_that_changes_during_the_review_refuses_the_whole(bench, pr
         return ReviewVerdict(review.changes)
 
     write_files(project, {"f": "p\n", "g": "p\n"})
-    bench.context.mode, bench.host.answers = "ask", [meddle]
+    bench.context.mode, bench.client.answers = "ask", [meddle]
     result = await patch(bench, "*** Update File: f\n-p\n+q\n*** Delete File: g\n")
     assert "changed since" in result.text
     assert tree(project) == {"f": "p\n", "g": "mine\n"}
@@ -72,7 +72,7 @@ async def test_a_loose_match_is_said_to_the_model_and_the_user(bench, project):
     bench.context.mode = "ask"
     result = await bench.call("edit", path="f", old="p\nq", new="r")
     assert "ignoring indentation" in result.text
-    assert "ignoring indentation" in bench.host.reviews[0].changes.files[0].loose_match
+    assert "ignoring indentation" in bench.client.reviews[0].changes.files[0].loose_match
 
 
 async def test_nothing_is_written_in_plan_mode(bench, project):
@@ -84,7 +84,7 @@ async def test_nothing_is_written_in_plan_mode(bench, project):
 @pytest.mark.parametrize("name", [".env", "../outside"])
 async def test_a_miss_shows_nothing_of_a_file_that_may_not_be_read(bench, project, name):
     write_files(project, {name: "COLOUR=heron\n"})
-    bench.host.answers = [Verdict("no")] * 2
+    bench.client.answers = [Verdict("no")] * 2
     for result in (
         await bench.call("edit", path=name, old="COLOUR=h3ron", new="x"),
         await patch(bench, f"*** Update File: {name}\n-COLOUR=h3ron\n"),
@@ -96,7 +96,7 @@ async def test_a_miss_shows_nothing_of_a_file_that_may_not_be_read(bench, projec
 async def test_a_path_is_judged_where_its_links_lead(bench, project):
     (project / "d").symlink_to(project.parent)
     await bench.call("write", path="d/f", content="p")
-    (review,) = bench.host.reviews
+    (review,) = bench.client.reviews
     assert review.changes.files[0].path == str(project.parent / "f")
     assert "Needs approval" in review.findings[0].text
 

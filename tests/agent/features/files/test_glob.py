@@ -1,8 +1,8 @@
 import pytest
 
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 FILES = ["a.py", "src/b.py", "src/deep/c.ts", "app/[id]/page.tsx", "out/made.py"]
 
@@ -33,7 +33,7 @@ async def test_patterns_mean_what_people_expect(project, pattern, expected):
 async def test_a_pattern_that_leaves_the_project_asks(project):
     write_files(project.parent, {"other/diary.txt": ""})
     async with workbench(project) as bench:
-        bench.host.answers = [Verdict("no")]
+        bench.client.answers = [Verdict("no")]
         assert "diary" not in (await bench.call("glob", pattern="../other/*")).text
 
 

@@ -2,9 +2,9 @@ import os
 
 import pytest
 
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.fixture
@@ -12,7 +12,7 @@ def grep(project):
     async def call(files, answers=(), **arguments):
         write_files(project, files)
         async with workbench(project) as bench:
-            bench.host.answers = list(answers)
+            bench.client.answers = list(answers)
             return (await bench.call("grep", **arguments)).text
 
     return call

@@ -10,7 +10,7 @@ import pytest
 from agent.features.files import project_files, ripgrep
 from index.tree.scan import MAX_FILE_BYTES
 from tests.support.basics import WTERM, git, run_wterm, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 ASKED = {
     "grep": {"pattern": "fetch_all"},

@@ -3,9 +3,9 @@ import tracemalloc
 
 import pytest
 
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 PNG = b"\x89PNG\r\n\x1a\n" + bytes(20)
 
@@ -112,7 +112,7 @@ async def test_a_link_loop_is_a_plain_failure(bench, project):
 async def test_a_refused_secret_does_not_lose_the_other_files(bench, project):
     write_files(project, {".env": "COLOUR=teal", "a.txt": "plain"})
     (project / "harmless.txt").symlink_to(".env")
-    bench.host.answers = [Verdict("no"), Verdict("no")]
+    bench.client.answers = [Verdict("no"), Verdict("no")]
     result = await bench.call("read_files", files=[{"path": ".env"}, {"path": "harmless.txt"}, {"path": "a.txt"}])
     assert "plain" in result.text
     assert "teal" not in result.text
@@ -121,7 +121,7 @@ async def test_a_refused_secret_does_not_lose_the_other_files(bench, project):
 async def test_a_secret_name_asks_wherever_its_link_leads(bench, project):
     write_files(project, {"local": "COLOUR=teal"})
     (project / ".env").symlink_to("local")
-    bench.host.answers = [Verdict("no")]
+    bench.client.answers = [Verdict("no")]
     assert "teal" not in (await read(bench, ".env")).text
 
 

@@ -10,7 +10,7 @@ import pytest
 from agent.features.lsp.discovery import servers_found
 from agent.policy.trust import trust
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 PATIENT = {"wait_seconds": 40}
 

@@ -3,7 +3,7 @@ import pytest
 from agent.features.lsp.data_formats import new_data_errors
 from agent.protocol.changes import FileChange
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 def errors(name, before, after):
@@ -73,7 +73,7 @@ async def test_the_review_and_the_model_are_told(project):
     write_files(project, {"a.toml": "a = 1\n"})
     async with workbench(project, "ask") as bench:
         assert "a.toml:1:5: error: not valid TOML" in (await bench.call("edit", path="a.toml", old="1", new="x")).text
-        assert ("error", 1) in [(one.kind, one.line) for one in bench.host.reviews[0].findings]
+        assert ("error", 1) in [(one.kind, one.line) for one in bench.client.reviews[0].findings]
 
 
 @pytest.mark.parametrize("name", ["a.json", "a.yml", "a.toml"])

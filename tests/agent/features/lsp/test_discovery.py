@@ -11,7 +11,7 @@ from agent.policy.trust import trust
 from app.settings import load_settings
 from common import toolchain
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ async def test_with_no_server_the_tool_is_not_offered_and_new_syntax_errors_are_
         assert "lsp is unavailable" in (await bench.call("lsp", action="diagnostics")).text
         assert "syntax" not in (await bench.call("edit", path="a.py", old="def old", new="y = 2\ndef old")).text
         assert "a.py:6:" in (await bench.call("edit", path="a.py", old="x = 1", new="x = = 1")).text
-        assert [(found.kind, found.line) for found in bench.host.reviews[1].findings if found.kind == "error"] == [
+        assert [(found.kind, found.line) for found in bench.client.reviews[1].findings if found.kind == "error"] == [
             ("error", 6)
         ]
 

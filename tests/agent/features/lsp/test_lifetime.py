@@ -9,7 +9,7 @@ import pytest
 from agent.features.lsp.pool import Pool
 from tests.agent.features.lsp.projects import scripted
 from tests.support.basics import WTERM, until, wait_for, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 def pids(bench):
@@ -63,7 +63,7 @@ async def test_silence_is_not_reported_as_clean_and_the_error_is_told_later(proj
     write_files(project, {"hush": ""})
     async with workbench(project, "ask", lsp=scripted(wait_seconds=0.1)) as bench:
         assert "No answer yet from scripted on a.py" in await write(bench, "BAD\n")
-        assert bench.host.reviews[0].findings[0].text.startswith("No answer yet")
+        assert bench.client.reviews[0].findings[0].text.startswith("No answer yet")
         asked = await bench.call("lsp", action="diagnostics", path="a.py")
         assert not asked.ok
         assert "No answer yet" in asked.text

@@ -35,9 +35,9 @@ async def test_the_review_shows_what_would_break_in_another_file_and_a_rejection
         assert (await bench.call("lsp", action="diagnostics", path=sample.use)).text.startswith("No errors")
         widen = {"path": sample.lib, "old": sample.signature, "new": sample.wider_signature}
 
-        bench.host.answers.append(ReviewVerdict(None))
+        bench.client.answers.append(ReviewVerdict(None))
         assert not (await bench.call("edit", **widen)).ok
-        errors = [finding for finding in bench.host.reviews[0].findings if finding.kind == "error"]
+        errors = [finding for finding in bench.client.reviews[0].findings if finding.kind == "error"]
         assert [finding.path for finding in errors] == [str(project / sample.use)]
         assert sample.sound in sample.files[sample.use].split("\n")[errors[0].line - 1]
         assert (await bench.call("lsp", action="diagnostics")).text.startswith("No errors")
@@ -97,7 +97,7 @@ async def test_a_new_module_and_its_importer_are_previewed_together(project, mod
         result = await bench.call("apply_patch", patch=patch)
         assert result.ok
         assert "diagnostics" not in result.text
-        assert [finding for finding in bench.host.reviews[0].findings if finding.kind == "error"] == []
+        assert [finding for finding in bench.client.reviews[0].findings if finding.kind == "error"] == []
 
 
 async def test_deleting_a_module_breaks_its_open_importer(project):
@@ -106,7 +106,7 @@ async def test_deleting_a_module_breaks_its_open_importer(project):
         result = await bench.call("apply_patch", patch="*** Begin Patch\n*** Delete File: shapes.py\n*** End Patch\n")
         assert "use.py:1:" in result.text
         assert ("error", str(project / "use.py"), 1) in [
-            (f.kind, f.path, f.line) for f in bench.host.reviews[0].findings
+            (f.kind, f.path, f.line) for f in bench.client.reviews[0].findings
         ]
 
 
@@ -116,17 +116,17 @@ async def test_a_moved_file_keeps_its_old_errors_quiet(project):
         result = await bench.call("apply_patch", patch=patch)
         assert result.ok
         assert "missing" not in result.text
-        assert "error" not in [finding.kind for finding in bench.host.reviews[0].findings]
+        assert "error" not in [finding.kind for finding in bench.client.reviews[0].findings]
 
 
 async def test_a_rename_is_reviewed_and_keeps_a_bom_and_crlf(project):
     saved = b"\xef\xbb\xbffrom shapes import area\r\n\x0c\r\nx = area(1)"
     async with served(project, PYTHON, "ask", {"saved.py": saved}) as bench:
         rename = {"action": "rename", "path": "shapes.py", "symbol": "area", "new_name": "surface"}
-        bench.host.answers.append(ReviewVerdict(None))
+        bench.client.answers.append(ReviewVerdict(None))
         assert not (await bench.call("lsp", **rename)).ok
         assert (project / "saved.py").read_bytes() == saved
-        assert len(bench.host.reviews[0].changes.files) == 3
+        assert len(bench.client.reviews[0].changes.files) == 3
 
         assert (await bench.call("lsp", **rename)).ok
         assert (project / "saved.py").read_bytes() == saved.replace(b"area", b"surface")
@@ -160,7 +160,7 @@ async def test_the_review_lists_the_callers_touched_and_the_errors_in_them_thoug
             "edit", path="shapes.py", old="def area(side: int)", new="# wider\ndef area(side: int, more: int)"
         )
         found = {
-            (one.kind, bench.context.label(one.path), one.line): one.text for one in bench.host.reviews[0].findings
+            (one.kind, bench.context.label(one.path), one.line): one.text for one in bench.client.reviews[0].findings
         }
         assert set(found) == {
             (kind, *place) for kind in ("error", "caller") for place in (("use.py", 5), ("shapes.py", 7))
@@ -172,7 +172,7 @@ async def test_an_index_that_is_not_ready_does_not_hold_the_review(project, monk
     monkeypatch.setattr("agent.features.lsp.callers.WAIT_SECONDS", 0)
     async with served(project, PYTHON, "ask") as bench:
         assert (await bench.call("edit", path="shapes.py", old="side * side", new="side**2")).ok
-        assert [one.text for one in bench.host.reviews[0].findings] == [
+        assert [one.text for one in bench.client.reviews[0].findings] == [
             "Callers may be missing: the index is not ready."
         ]
 

@@ -15,10 +15,10 @@ from agent.features.mcp.commands import mcp
 from agent.features.mcp.servers import offer_servers, prompt_text, servers_of
 from agent.policy.secrets.shapes import MASK
 from agent.policy.trust import trust
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from common.errors import WtermError
 from tests.support.basics import WTERM, needs, wait_for, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 OWN = [sys.executable, "-I", str(Path(__file__).with_name("own_server.py"))]
 
@@ -48,13 +48,13 @@ async def test_the_git_server_is_started_lazily_and_each_call_is_approved(projec
         assert await mcp.run(bench.context, "") == "git: not started (from settings)"
 
         assert "repo_path" in (await bench.call("call_mcp_tool", query="working tree status")).text
-        assert not bench.host.approvals
+        assert not bench.client.approvals
         assert "git: running, " in await mcp.run(bench.context, "")
 
-        bench.host.answers.append(Verdict("no"))
+        bench.client.answers.append(Verdict("no"))
         add = {"repo_path": str(project), "files": ["new.txt"]}
         assert not (await bench.call("call_mcp_tool", server="git", tool="git_add", arguments=add)).ok
-        assert "new.txt" in bench.host.approvals[0].subject
+        assert "new.txt" in bench.client.approvals[0].subject
         status = await bench.call("call_mcp_tool", tool="git_status", arguments=json.dumps({"repo_path": str(project)}))
         assert "Untracked" in status.text
         assert prompt_text(bench.context) == prompt
@@ -181,7 +181,7 @@ async def test_rules_name_tools_and_plan_mode_refuses_those_that_may_write(proje
         await about(bench)
         bench.context.planning = True
         assert not (await bench.call("call_mcp_tool", tool="make_old_a")).ok
-        assert not bench.host.approvals
+        assert not bench.client.approvals
 
 
 async def test_an_editors_stdio_server_makes_the_tools_available(project):

@@ -6,7 +6,7 @@ from agent.features.review.comments import Comment, load_comments
 from agent.protocol.events import OpenView
 from common.errors import WtermError
 from tests.support.basics import git, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 TEXT = "".join(f"line {n}\n" for n in range(1, 11))
 

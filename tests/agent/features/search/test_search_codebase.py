@@ -1,6 +1,6 @@
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 FILES = {"src/a.py": "def peel_apple():\n    pass\n", "lib/b.py": "print(apple)\n"}
 
@@ -13,14 +13,14 @@ async def test_it_names_the_place_and_the_symbol_and_can_be_narrowed(project):
         for narrowed in ({"partial_paths": ["b.py"]}, {"partial_paths": [f"{project}/lib"]}, {"codebase_path": "lib"}):
             assert (await bench.call("search_codebase", query="apple", **narrowed)).text == "lib/b.py:1-1\nprint(apple)"
         assert (await bench.call("search_codebase", query="walrus")).text == "No matches."
-        assert bench.host.approvals == []
+        assert bench.client.approvals == []
 
 
 async def test_another_project_is_searched_only_with_leave(project, tmp_path):
     other = tmp_path.resolve() / "other"
     write_files(other, FILES | {"go.mod": "module other"})
     async with workbench(project) as bench:
-        bench.host.answers.append(Verdict("no"))
+        bench.client.answers.append(Verdict("no"))
         assert not (await bench.call("search_codebase", query="peel", codebase_path=str(other))).ok
         assert (
             f"{other}/src/a.py:1" in (await bench.call("search_codebase", query="peel", codebase_path=str(other))).text

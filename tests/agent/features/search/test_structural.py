@@ -3,10 +3,10 @@
 import pytest
 
 from agent.features.search.callers import Caller, touched_callers
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from agent.protocol.review import ReviewVerdict
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 SEARCH = {"pattern": "old($X)", "language": "python"}
 EDIT = {**SEARCH, "replacement": "new($X)"}
@@ -49,7 +49,7 @@ async def test_ignored_secret_binary_and_linked_files_stay_out(bench, project):
 
 async def test_a_path_outside_the_project_asks(bench, project):
     write_files(project, {"../outside/e.py": "old(far)\n"})
-    bench.host.answers = [Verdict("no")]
+    bench.client.answers = [Verdict("no")]
     assert "far" not in (await bench.call("ast_search", **SEARCH, path="../outside")).text
     assert "old(far)" in (await bench.call("ast_search", **SEARCH, path="../outside")).text
 
@@ -68,19 +68,19 @@ async def test_many_matches_are_cut_and_it_is_said(bench, project):
 async def test_staging_reports_and_writes_nothing(bench, project):
     result = await bench.call("ast_edit", **EDIT)
     assert result.text.startswith("Staged 2 replacements in 2 files\na.py: 1 at 2:11\nsub/b.py: 1 at 1:1\n")
-    assert ((project / "sub/b.py").read_text(), bench.host.reviews) == ("old(2)\n", [])
+    assert ((project / "sub/b.py").read_text(), bench.client.reviews) == ("old(2)\n", [])
 
 
 async def test_accepting_shows_the_diff_and_writes_once(bench, project):
     await bench.call("ast_edit", **EDIT)
     assert (await bench.call("resolve", action="accept")).ok
-    assert [len(review.changes.files) for review in bench.host.reviews] == [2]
+    assert [len(review.changes.files) for review in bench.client.reviews] == [2]
     assert (project / "sub/b.py").read_text() == "new(2)\n"
     assert "Nothing is staged" in (await bench.call("resolve", action="accept")).text
 
 
 async def test_the_user_may_reject(bench, project):
-    bench.host.answers = [ReviewVerdict(None)]
+    bench.client.answers = [ReviewVerdict(None)]
     await bench.call("ast_edit", **EDIT)
     assert not (await bench.call("resolve", action="accept")).ok
     assert (project / "sub/b.py").read_text() == "old(2)\n"

@@ -5,7 +5,7 @@ import pytest
 from agent.policy.secrets.shapes import MASK
 from agent.protocol.terminals import PaneView
 from tests.support.basics import write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 ESCAPED = MASK.replace("[", r"\[").replace("]", r"\]")
 
@@ -25,7 +25,7 @@ async def test_a_command_that_could_write_it_is_refused_before_anyone_is_asked(p
     write_files(project, {"f": "key=real\n"})
     async with workbench(project, mode) as bench:
         assert "mask of a secret" in (await bench.call("run_command", command=command, is_read_only=True)).text
-        assert bench.host.approvals == []
+        assert bench.client.approvals == []
     assert (project / "f").read_text() == "key=real\n"
 
 
@@ -59,7 +59,7 @@ async def test_it_is_not_typed_into_the_users_pane_or_given_to_a_debugger(projec
         async def read_pane(blocks):
             return PaneView(str(project), f"$ echo {MASK[:4]}", False, ())
 
-        bench.host.terminals.read_pane = read_pane
+        bench.client.terminals.read_pane = read_pane
         for paste in (f"; echo {MASK} > f", f"{MASK[4:]} > f"):
             assert "mask of a secret" in (await bench.call("write_to_command", handle=0, paste=paste)).text
         assert "mask of a secret" in (await bench.call("debug", action="launch", program="a.py", args=[MASK])).text

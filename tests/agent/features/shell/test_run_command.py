@@ -7,11 +7,11 @@ import time
 import psutil
 import pytest
 
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from app.terminal import local
 from app.terminal.reaper import Reaper
 from tests.support.basics import WTERM, git, until, wait_for, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 @pytest.fixture
@@ -155,9 +155,9 @@ async def test_a_password_prompt_with_no_user_ends_the_command(bench):
 
 async def test_the_confirmation_has_the_command_its_folder_and_the_rationale(project):
     async with workbench(project) as bench:
-        bench.host.answers = [Verdict("no", "use make")]
+        bench.client.answers = [Verdict("no", "use make")]
         text = await run(bench, "touch a", rationale="to mark it", citations=["AGENTS.md"], is_read_only=True)
-    [asked] = bench.host.approvals
+    [asked] = bench.client.approvals
     assert (asked.subject, asked.cwd, asked.rationale) == ("touch a", str(project), "to mark it")
     assert asked.citations == ("AGENTS.md",)
     assert "use make" in text
@@ -185,4 +185,4 @@ async def test_a_command_starts_only_once_it_could_be_ended_after_a_crash(bench,
     monkeypatch.setattr(Reaper, "watch", watch_late)
     await bench.call("run_command", command="touch started; echo first; echo second")
     assert had_started == [False]
-    assert bench.host.terminals.program("command-1").screen.cursor.row == 2
+    assert bench.client.terminals.program("command-1").screen.cursor.row == 2

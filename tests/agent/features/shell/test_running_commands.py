@@ -2,12 +2,12 @@ import sys
 
 import pytest
 
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from agent.protocol.terminals import Block, Keys, PaneView
 from app.terminal.local import LocalTerminals
 from common.folders import state_dir
 from tests.support.basics import needs, until
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 class WatchedTerminals(LocalTerminals):
@@ -39,7 +39,7 @@ class WatchedTerminals(LocalTerminals):
 @pytest.fixture
 async def bench(project):
     async with workbench(project, "all", policy={"deny": ["rm -rf"]}) as bench:
-        bench.host._terminals = WatchedTerminals(project)
+        bench.client._terminals = WatchedTerminals(project)
         yield bench
 
 
@@ -81,7 +81,7 @@ async def test_a_server_is_interrupted_without_asking(bench):
     await start(bench, "echo listening; sleep 600", "listening")
     bench.context.mode = "ask"
     assert "[exit status 130]" in await send(bench, "exit status", keys=["ctrl+c"])
-    assert not bench.host.approvals
+    assert not bench.client.approvals
 
 
 async def test_kill_ends_a_command_that_ignores_signals(bench):
@@ -92,10 +92,10 @@ async def test_kill_ends_a_command_that_ignores_signals(bench):
 async def test_input_asks_until_the_user_allows_it_for_that_command(bench):
     await start(bench, "echo ready; tee log", "ready")
     bench.context.mode = "ask"
-    bench.host.answers = [Verdict("no"), Verdict("always")]
+    bench.client.answers = [Verdict("no"), Verdict("always")]
     for word in ("one", "two", "three"):
         await bench.call("write_to_command", handle=1, text=f"{word}\n")
-    assert [approval.subject for approval in bench.host.approvals] == ["one\n", "two\n"]
+    assert [approval.subject for approval in bench.client.approvals] == ["one\n", "two\n"]
     await until(lambda: (bench.context.root / "log").read_text() == "two\nthree\n")
 
 
@@ -109,9 +109,9 @@ async def test_a_deny_rule_sees_a_line_that_is_typed_in_pieces(bench):
     "reading", ["read -rs -p 'Password: ' p", "stty raw -echo; printf 'Passphrase: '; head -c8 >p"]
 )
 async def test_a_password_prompt_hands_over_and_the_password_reaches_nobody(bench, reading):
-    bench.host.terminals.typing = "hunter2\n"
+    bench.client.terminals.typing = "hunter2\n"
     result = await bench.call("run_command", command=f'{reading}; echo; echo "thanks"')
-    assert "password" in bench.host.terminals.reasons[0]
+    assert "password" in bench.client.terminals.reasons[0]
     assert "thanks" in result.text
     logs = "".join(path.read_text() for path in state_dir().rglob("*") if path.is_file())
     assert "hunter2" not in result.text + repr(bench.events) + logs
@@ -119,20 +119,20 @@ async def test_a_password_prompt_hands_over_and_the_password_reaches_nobody(benc
 
 async def test_a_user_who_declines_the_password_is_not_asked_again(bench):
     result = await bench.call("run_command", command="read -rs -p 'Password: '")
-    assert len(bench.host.terminals.reasons) == 1
+    assert len(bench.client.terminals.reasons) == 1
     assert "no user typed" in result.text
 
 
 async def test_hand_over_returns_what_happened_meanwhile(bench):
     await start(bench, "echo pick; read colour; echo chose-$colour", "pick")
-    bench.host.terminals.typing = "red\n"
+    bench.client.terminals.typing = "red\n"
     assert "chose-red" in (await bench.call("hand_over", handle=1, reason="Pick a colour")).text
-    assert bench.host.terminals.reasons == ["Pick a colour"]
+    assert bench.client.terminals.reasons == ["Pick a colour"]
 
 
 async def test_the_model_cannot_type_while_the_user_has_the_keyboard(bench):
     await start(bench, "echo ready; cat", "ready")
-    bench.host.terminals.has_keyboard = True
+    bench.client.terminals.has_keyboard = True
     assert "user has the keyboard" in (await bench.call("write_to_command", handle=1, text="x")).text
 
 
@@ -144,47 +144,47 @@ async def test_a_broken_pattern_is_named(bench):
 @pytest.mark.parametrize(("answer", "typed"), [("no", []), ("yes", [Keys(text="select 1;\n")])])
 async def test_typing_into_the_users_pane_needs_approval(bench, answer, typed):
     bench.context.mode = "sandboxed"
-    bench.host.terminals.view = PaneView("/home", "db=>", blocks=(Block("psql", "/home", ""),))
-    bench.host.answers = [Verdict(answer)]
+    bench.client.terminals.view = PaneView("/home", "db=>", blocks=(Block("psql", "/home", ""),))
+    bench.client.answers = [Verdict(answer)]
     await bench.call("write_to_command", handle=0, text="select 1;\n")
-    assert "psql" in bench.host.approvals[0].title
-    assert bench.host.terminals.typed_in_pane == typed
+    assert "psql" in bench.client.approvals[0].title
+    assert bench.client.terminals.typed_in_pane == typed
 
 
 async def test_nothing_is_typed_into_a_pane_that_changed_during_the_approval(bench):
     def approve_after_leaving_ssh(approval):
-        bench.host.terminals.view = PaneView("/home", "$")
+        bench.client.terminals.view = PaneView("/home", "$")
         return Verdict("yes")
 
     bench.context.mode = "ask"
-    bench.host.terminals.view = PaneView("/home", "remote$", blocks=(Block("ssh box", "/home", ""),))
-    bench.host.answers = [approve_after_leaving_ssh]
+    bench.client.terminals.view = PaneView("/home", "remote$", blocks=(Block("ssh box", "/home", ""),))
+    bench.client.answers = [approve_after_leaving_ssh]
     assert "Nothing was typed" in (await bench.call("write_to_command", handle=0, text="make clean\n")).text
-    assert not bench.host.terminals.typed_in_pane
+    assert not bench.client.terminals.typed_in_pane
 
 
 async def test_the_users_last_commands_are_read_with_their_status(bench):
-    bench.host.terminals.view = PaneView("/w", "$", blocks=(Block("make", "/w", "no rule\n", 2, 0.5),))
+    bench.client.terminals.view = PaneView("/w", "$", blocks=(Block("make", "/w", "no rule\n", 2, 0.5),))
     assert (await bench.call("read_terminal")).text.endswith("$ make\nno rule\n[exit status 2, 0.5 s, in /w]")
 
 
 async def test_a_pane_without_blocks_gives_its_screen(bench):
-    bench.host.terminals.view = PaneView("/w", "sh: oops: not found")
+    bench.client.terminals.view = PaneView("/w", "sh: oops: not found")
     assert "oops" in (await bench.call("read_terminal")).text
 
 
 async def test_a_secret_file_that_the_user_printed_is_withheld(bench):
     bench.context.mode = "ask"
-    bench.host.answers = [Verdict("no")]
-    bench.host.terminals.view = PaneView("/w", "A=teal", blocks=(Block("cat .env", "/w", "A=teal", 0),))
+    bench.client.answers = [Verdict("no")]
+    bench.client.terminals.view = PaneView("/w", "A=teal", blocks=(Block("cat .env", "/w", "A=teal", 0),))
     assert "teal" not in (await bench.call("read_terminal")).text
 
 
 @pytest.mark.parametrize(("commands", "full_screen"), [(0, False), (3, True)])
 async def test_a_screen_that_shows_a_secret_file_is_withheld(bench, commands, full_screen):
     bench.context.mode = "ask"
-    bench.host.answers = [Verdict("no")]
-    bench.host.terminals.view = PaneView("/w", "A=teal", full_screen, (Block("less .env", "/w", ""),))
+    bench.client.answers = [Verdict("no")]
+    bench.client.terminals.view = PaneView("/w", "A=teal", full_screen, (Block("less .env", "/w", ""),))
     assert "teal" not in (await bench.call("read_terminal", commands=commands)).text
 
 

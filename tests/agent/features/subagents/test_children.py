@@ -8,8 +8,8 @@ import pytest
 from agent.core.conversations import store
 from agent.core.conversations.replay import replay_children
 from agent.features.subagents.family import Family
+from agent.protocol.client import Verdict
 from agent.protocol.events import ChildEvent, Text, TurnEnded, Usage
-from agent.protocol.host import Verdict
 from agent.protocol.review import ReviewVerdict
 from tests.support.basics import git, until, write_files
 from tests.support.chats import chat
@@ -66,9 +66,9 @@ async def test_a_childs_approvals_reach_the_user_under_its_name(project):
     work = Reply(calls=[("run_command", {"command": "touch x"}), ("write", {"path": "y", "content": "y"})])
     script = by_task(main=[Reply(calls=[start("a")]), "."], a=[Reply(calls=[start("b")]), "."], b=[work, "."])
     async with chat(project, otherwise=script) as it:
-        it.host.answers += [Verdict("no"), ReviewVerdict(None)]
+        it.client.answers += [Verdict("no"), ReviewVerdict(None)]
         await it.say("task-main")
-    assert (it.host.approvals[0].asker, it.host.reviews[0].asker) == ("a/b", "a/b")
+    assert (it.client.approvals[0].asker, it.client.reviews[0].asker) == ("a/b", "a/b")
     assert "start_agent" not in [tool["function"]["name"] for tool in it.requests[2]["tools"]]
     assert [path.name for path in project.iterdir()] == [".git"]
 
@@ -246,7 +246,7 @@ async def test_a_worktrees_result_is_one_review(repository):
     script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[both, "."])
     async with chat(repository, otherwise=script) as it:
         await it.say("task-main")
-    assert [file.path for file in it.host.reviews[-1].changes.files] == [
+    assert [file.path for file in it.client.reviews[-1].changes.files] == [
         str(repository / name) for name in ("a.txt", "b.txt")
     ]
 
@@ -260,7 +260,7 @@ async def test_a_message_that_comes_too_late_is_not_passed_over_in_silence(repos
 
     script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[edit("one", "1"), "."])
     async with chat(repository, otherwise=script) as it:
-        it.host.review = review_slowly
+        it.client.review = review_slowly
         await it.say("task-main")
     assert "before your last message" in it.requests[-1].results[0]
 

@@ -54,7 +54,7 @@ async def test_a_remote_worker_works_there_under_its_own_policy(project, tmp_pat
         async with chat(project, start, "Good.", agents={"far": worker}, approve="all") as it:
             assert await it.say("delegate") == "done"
     assert "Done over there." in it.requests[1].results[0]
-    assert [(approval.asker, "made.txt" in approval.subject) for approval in it.host.approvals] == [("far", True)]
+    assert [(approval.asker, "made.txt" in approval.subject) for approval in it.client.approvals] == [("far", True)]
     assert (far / "work/made.txt").read_text().startswith("127.0.0.1")
     assert (far / "work/kept.txt").exists()
     assert "no terminal pane" in theirs.requests[1].results[2]

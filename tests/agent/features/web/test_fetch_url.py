@@ -6,8 +6,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from agent.protocol.host import Verdict
-from tests.support.hosts import workbench
+from agent.protocol.client import Verdict
+from tests.support.clients import workbench
 
 HTML = {"Content-Type": "text/html"}
 PLAIN = {"Content-Type": "text/plain"}
@@ -69,29 +69,29 @@ async def test_a_page_comes_as_text_without_its_furniture(fetch):
 
 
 async def test_nothing_is_sent_before_approval(bench, site, fetch):
-    bench.host.answers = [Verdict("no")]
+    bench.client.answers = [Verdict("no")]
     await fetch(200, PLAIN, b"hi")
-    assert site.host in bench.host.approvals[0].title
+    assert site.host in bench.client.approvals[0].title
     assert not site.seen
 
 
 async def test_always_covers_that_host(bench, fetch):
-    bench.host.answers = [Verdict("always")]
+    bench.client.answers = [Verdict("always")]
     assert await fetch(200, PLAIN, b"hi") == await fetch() == "hi"
-    assert len(bench.host.approvals) == 1
+    assert len(bench.client.approvals) == 1
 
 
 async def test_a_redirect_within_the_host_does_not_ask_again(bench, site, fetch):
     site.pages["/b"] = (200, PLAIN, b"there")
     assert (await fetch(302, {"Location": "/b"}, b"")).endswith("/b]\nthere")
-    assert len(bench.host.approvals) == 1
+    assert len(bench.client.approvals) == 1
 
 
 async def test_a_redirect_to_another_host_asks_again(bench, fetch):
     with serving() as other:
-        bench.host.answers = [Verdict("yes"), Verdict("no")]
+        bench.client.answers = [Verdict("yes"), Verdict("no")]
         await fetch(302, {"Location": f"http://{other.host}/"}, b"")
-    assert bench.host.approvals[1].title == f"Follow a redirect to {other.host}?"
+    assert bench.client.approvals[1].title == f"Follow a redirect to {other.host}?"
     assert not other.seen
 
 
@@ -130,4 +130,4 @@ async def test_a_long_page_is_read_on_without_fetching_again(site, fetch):
 @pytest.mark.parametrize("url", ["file:///nothing", "ftp://127.0.0.1/", "http://", "http://127.0.0.1:99999/"])
 async def test_what_is_no_web_address_is_refused_before_asking(bench, url):
     assert not (await bench.call("fetch_url", url=url)).ok
-    assert not bench.host.approvals
+    assert not bench.client.approvals

@@ -4,7 +4,7 @@ from agent.features.documents.store import document_names, load_document, save_d
 from app.ui.documents.view import open_view
 from tests.app.ui.review.stage import showing
 from tests.support.basics import until, write_files
-from tests.support.hosts import workbench
+from tests.support.clients import workbench
 
 
 async def test_editing_adds_a_version_and_an_old_one_can_be_restored(project):

@@ -44,7 +44,7 @@ async def test_leaving_a_running_turn_asks(working, project, home, tmp_path, com
 
 @pytest.mark.parametrize("command", ["sleep 100", "sleep 100 &"])
 async def test_a_server_counts_after_its_turn_and_a_declined_prompt_comes_back(app, project, command):
-    terminals = app.link.host.terminals
+    terminals = app.link.client.terminals
     handle = await terminals.start(Launch(["sh", "-c", command], str(project), dict(os.environ), "the server"))
     await terminals.read(handle, 20 * command.endswith("&"))
     app.press(*"/new next job", "enter")

@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 import pytest
 
+from agent.protocol.client import Approval, Question, Verdict
 from agent.protocol.events import OpenView
-from agent.protocol.host import Approval, Question, Verdict
 from app.ui.panel import attention
 from tests.support.basics import until
 from tests.support.desks import window
@@ -15,7 +15,7 @@ RUN = Approval("Run this command?", "make test", "make runs anything", "/srv/app
 
 
 async def asked(app, approval=RUN, hint="y allow"):
-    verdict = asyncio.create_task(app.link.host.approve(approval))
+    verdict = asyncio.create_task(app.link.client.approve(approval))
     await app.shows(hint)
     return verdict
 
@@ -79,7 +79,7 @@ async def test_a_command_that_does_not_fit_is_read_to_its_end_first(app):
 async def test_a_request_waits_in_sight_while_the_user_is_in_the_shell(app):
     app.shell.focus()
     await until(lambda: app.shell.has_focus)
-    verdict = asyncio.create_task(app.link.host.approve(RUN))
+    verdict = asyncio.create_task(app.link.client.approve(RUN))
     await app.shows("Run this command?", "ctrl+g to answer")
     app.press(*"yes")
     await until(lambda: app.shell.value == "yes")
@@ -96,7 +96,7 @@ async def test_a_request_waits_while_the_user_types_a_prompt(app, monkeypatch):
     monkeypatch.setattr(attention, "PAUSE_SECONDS", 60)
     app.press("a")
     await app.shows("❯ a")
-    verdict = asyncio.create_task(app.link.host.approve(RUN))
+    verdict = asyncio.create_task(app.link.client.approve(RUN))
     await app.shows("Waiting for you")
     app.press(*"ny")
     await app.shows("❯ any")
@@ -128,7 +128,7 @@ async def test_a_view_that_the_agent_opens_also_waits_for_the_user(app):
 
 async def test_requests_come_one_at_a_time_and_a_withdrawn_one_closes(app):
     first = await asked(app)
-    second = asyncio.create_task(app.link.host.approve(Approval("Fetch?", "example.invalid")))
+    second = asyncio.create_task(app.link.client.approve(Approval("Fetch?", "example.invalid")))
     await until(lambda: len(app.agent_panel.attention.waiting) == 2)
     assert len(app.screen_stack) == 2
     first.cancel()
@@ -150,7 +150,7 @@ async def test_requests_come_one_at_a_time_and_a_withdrawn_one_closes(app):
     ],
 )
 async def test_a_question_takes_a_choice_or_words(app, keys, answer):
-    asking = asyncio.create_task(app.link.host.ask(Question("Which?", ("red", "green", "2"))))
+    asking = asyncio.create_task(app.link.client.ask(Question("Which?", ("red", "green", "2"))))
     await app.shows("Which?", "enter answer")
     for key in keys:
         app.press(key)

@@ -11,19 +11,19 @@ from tests.support.basics import until
 async def started(app, script):
     app.link.emit(ToolStarted("call", "run_command", "the script", "execute", {}))
     launch = Launch(["sh", "-c", script], str(app.desk.root), dict(os.environ), "the script", "call")
-    return await app.link.host.terminals.start(launch)
+    return await app.link.client.terminals.start(launch)
 
 
 async def test_a_command_is_live_in_its_card_even_after_its_call(app):
     handle = await started(app, "echo listening; read x; echo got $x; exit 3")
     app.link.emit(ToolFinished("call", True, "still running"))
     await app.shows("● the script", "│ listening", "ctrl+t")
-    await app.link.host.terminals.write(handle, Keys(text="it\n"))
+    await app.link.client.terminals.write(handle, Keys(text="it\n"))
     await app.shows("│ got it", "✗ the script exit 3")
 
 
 async def test_the_user_takes_the_keyboard_and_gives_it_back(app):
-    terminals, handle = app.link.host.terminals, await started(app, "read x")
+    terminals, handle = app.link.client.terminals, await started(app, "read x")
     app.press("ctrl+t")
     await until(lambda: app.desk.panes)
     assert (await terminals.read(handle)).user_has_keyboard
@@ -35,7 +35,7 @@ async def test_a_hand_over_waits_for_the_user_to_leave_their_shell(app):
     handle = await started(app, "read x")
     app.shell.focus()
     await until(lambda: app.shell.has_focus)
-    handing = asyncio.create_task(app.link.host.terminals.hand_over(handle, "Type the password"))
+    handing = asyncio.create_task(app.link.client.terminals.hand_over(handle, "Type the password"))
     await app.shows("Type the password", "ctrl+g to answer")
     assert not app.desk.panes
     app.agent_panel.focus_prompt()
@@ -47,7 +47,7 @@ async def test_a_hand_over_waits_for_the_user_to_leave_their_shell(app):
 
 
 async def test_a_hand_over_is_withdrawn_when_the_command_ends(app):
-    terminals, handle = app.link.host.terminals, await started(app, "read x")
+    terminals, handle = app.link.client.terminals, await started(app, "read x")
     app.shell.focus()
     await until(lambda: app.shell.has_focus)
     handing = asyncio.create_task(terminals.hand_over(handle, "Type the password"))
@@ -58,7 +58,7 @@ async def test_a_hand_over_is_withdrawn_when_the_command_ends(app):
 
 
 async def test_commands_end_with_the_agent(app):
-    program = app.link.host.terminals.program(await started(app, "read x"))
+    program = app.link.client.terminals.program(await started(app, "read x"))
     app.link.die()
     assert await program.wait()
 

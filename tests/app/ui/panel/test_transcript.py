@@ -3,8 +3,8 @@
 import asyncio
 
 from agent.protocol import events
+from agent.protocol.client import Question
 from agent.protocol.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
-from agent.protocol.host import Question
 from app.ui.dialogs.confirm import Confirm
 from app.ui.panel.cards import Card
 from app.ui.panel.items import Item, Note
@@ -157,7 +157,7 @@ async def test_children_show_as_a_tree_and_each_has_a_transcript(app):
     await app.shows("Child agent scout/digger", "dig here")
     app.link.emit(ChildEvent("scout", ChildEvent("digger", Text("struck gold"))))
     await app.shows("struck gold")
-    asking = asyncio.create_task(app.link.host.ask(Question("Dig on?")))
+    asking = asyncio.create_task(app.link.client.ask(Question("Dig on?")))
     await app.shows("The agent needs you")
     asking.cancel()
 

@@ -6,25 +6,25 @@ from typing import Any, cast
 from msgspec.structs import replace
 
 from agent.core.context import Context
-from agent.protocol.host import Approval, Question, Verdict
+from agent.protocol.client import Approval, Question, Verdict
 from agent.protocol.review import Review, ReviewVerdict
 from agent.protocol.terminals import Shell, Terminals
 
 
-class ChildHost:
+class ChildClient:
     def __init__(self, parent: Context, name: str, worktree: Path | None = None) -> None:
-        self._host = parent.host
+        self._client = parent.client
         self._name = name
-        self.terminals = cast(Terminals, _Moved(parent, worktree)) if worktree else parent.host.terminals
+        self.terminals = cast(Terminals, _Moved(parent, worktree)) if worktree else parent.client.terminals
 
     async def approve(self, approval: Approval) -> Verdict:
-        return await self._host.approve(replace(approval, asker=self._signed(approval.asker)))
+        return await self._client.approve(replace(approval, asker=self._signed(approval.asker)))
 
     async def review(self, review: Review) -> ReviewVerdict:
-        return await self._host.review(replace(review, asker=self._signed(review.asker)))
+        return await self._client.review(replace(review, asker=self._signed(review.asker)))
 
     async def ask(self, question: Question) -> str | None:
-        return await self._host.ask(replace(question, asker=self._signed(question.asker)))
+        return await self._client.ask(replace(question, asker=self._signed(question.asker)))
 
     def _signed(self, asker: str) -> str:
         return f"{self._name}/{asker}" if asker else self._name
@@ -34,7 +34,7 @@ class _Moved:
     """The parent's terminals, with the shell's directory moved into a worktree."""
 
     def __init__(self, parent: Context, worktree: Path) -> None:
-        self._terminals = parent.host.terminals
+        self._terminals = parent.client.terminals
         self._worktree = worktree
 
     def __getattr__(self, name: str) -> Any:

@@ -7,12 +7,12 @@ from agent.core.context import Context
 from agent.core.conversations.conversation import Conversation
 from agent.core.gate import call_tool
 from agent.features.files.edit import seen_files
-from agent.protocol.host import Verdict
+from agent.protocol.client import Verdict
 from agent.protocol.review import ReviewVerdict
 from app.settings import load_settings
 
 
-class ScriptedHost:
+class ScriptedClient:
     """Gives the answers queued in `answers` (values, or functions of the request), and then says yes."""
 
     def __init__(self, root):
@@ -50,9 +50,9 @@ class ScriptedHost:
 
 class Workbench:
     def __init__(self, root, mode, **settings):
-        self.host, self.events = ScriptedHost(root), []
+        self.client, self.events = ScriptedClient(root), []
         loaded = load_settings(root, **settings)
-        self.context = Context(root, root, loaded, self.host, Conversation(root), self.events.append, mode)
+        self.context = Context(root, root, loaded, self.client, Conversation(root), self.events.append, mode)
 
     async def call(self, tool, /, **arguments):
         result = await call_tool(self.context, f"call-{len(self.events)}", tool, json.dumps(arguments))
@@ -67,4 +67,4 @@ async def workbench(root, mode="ask", **settings):
         yield bench
     finally:
         await bench.context.aclose()
-        await bench.host.aclose()
+        await bench.client.aclose()

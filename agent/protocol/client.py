@@ -1,4 +1,4 @@
-"""The agent's only way to the user. ACP is one host, and the console is another."""
+"""The agent's only way to the user. An ACP client is one, and the console is another."""
 
 from typing import Literal, Protocol
 
@@ -10,7 +10,7 @@ from common.errors import WtermError
 
 
 class NobodyToAsk(WtermError):
-    """Raised by a host that has no user."""
+    """Raised by a client that has no user."""
 
 
 class Approval(Struct, frozen=True):
@@ -35,7 +35,7 @@ class Question(Struct, frozen=True):
     asker: str = ""
 
 
-class Host(Protocol):
+class Client(Protocol):
     @property
     def terminals(self) -> Terminals: ...
 

@@ -11,7 +11,7 @@ from agent.acp.content import text_block
 from agent.acp.extensions import Remote, as_wterm_errors
 from agent.acp.outbox import Outbox
 from agent.core.context import current_call
-from agent.protocol.host import Approval, Host, NobodyToAsk, Question, Verdict
+from agent.protocol.client import Approval, Client, NobodyToAsk, Question, Verdict
 from agent.protocol.review import Review, ReviewVerdict
 from agent.protocol.terminals import Terminals
 from common.text import encodable, visible
@@ -20,7 +20,7 @@ _YES = schema.PermissionOption(option_id="yes", name="Allow", kind="allow_once")
 _NO = schema.PermissionOption(option_id="no", name="Reject", kind="reject_once")
 
 
-class EditorHost:
+class EditorClient:
     """For a client that knows only the standard protocol: everything becomes a request for permission."""
 
     def __init__(self, outbox: Outbox, terminals: Terminals, takes_forms: bool = False) -> None:
@@ -94,12 +94,12 @@ class EditorHost:
         return choice if offered else "", (response.field_meta or {}).get("wterm", {})
 
 
-class WtermHost(EditorHost):
+class WtermClient(EditorClient):
     """For our own client, which reviews by hunk and takes answers in free text."""
 
     def __init__(self, outbox: Outbox, terminals: Terminals) -> None:
         super().__init__(outbox, terminals)
-        self._user = cast(Host, Remote(Host, outbox.request, outbox.session_id))
+        self._user = cast(Client, Remote(Client, outbox.request, outbox.session_id))
 
     async def review(self, review: Review) -> ReviewVerdict:
         return await self._user.review(review)
