@@ -3,8 +3,9 @@ PYTHON ?= $(shell for p in python3 python3.14 python3.13 python3.12 python3.11; 
 EXTRAS ?= dev,team
 BIN := .venv/bin
 READY := .venv/.ready
+PINNED := --constraint constraints.txt
 
-.PHONY: run setup test test-installed lint check screenshot clean
+.PHONY: run setup constraints test test-installed lint check screenshot clean
 
 # Without `env -u`, each make in a pane would take itself for a sub-make of this one.
 run: $(READY)
@@ -13,17 +14,22 @@ run: $(READY)
 setup: $(READY)
 
 # Bytecode is compiled here because imports take three times as long without it.
-$(READY): pyproject.toml
+$(READY): pyproject.toml constraints.txt
 	@test -n '$(PYTHON)' || { echo 'wterm needs Python 3.11 to 3.14. Install one, or name it: make PYTHON=/path/to/python' >&2; exit 1; }
 	@echo 'Setting up .venv. The first time, this takes a minute or two.'
 	@if command -v uv >/dev/null; then \
 		uv venv --quiet --clear --python '$(PYTHON)' .venv && \
-		uv pip install --python $(BIN)/python --compile-bytecode --editable '.[$(EXTRAS)]'; \
+		uv pip install --python $(BIN)/python --compile-bytecode $(PINNED) --editable '.[$(EXTRAS)]'; \
 	else \
-		$(PYTHON) -m venv --clear .venv && $(BIN)/python -m pip install --quiet --editable '.[$(EXTRAS)]'; \
+		$(PYTHON) -m venv --clear .venv && $(BIN)/python -m pip install --quiet $(PINNED) --editable '.[$(EXTRAS)]'; \
 	fi
 	@$(BIN)/python -m compileall -q app agent index common wterm_launcher.py
 	@touch $@
+
+# Brings the exact versions in line with pyproject.toml. ARGS=--upgrade takes the newest that it allows. Needs uv.
+constraints:
+	uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--custom-compile-command 'make constraints' --output-file constraints.txt $(ARGS) pyproject.toml >/dev/null
 
 test: $(READY)
 	$(BIN)/pytest --numprocesses=auto --maxprocesses=4 --dist=worksteal $(ARGS)
@@ -34,7 +40,7 @@ test-installed: $(READY)
 	uv build --quiet --wheel --out-dir "$$place"; \
 	uv venv --quiet --python $(BIN)/python "$$place/env"; \
 	for source in "$$place"/*.whl 'wterm @ git+file://$(CURDIR)'; do \
-		uv pip install --quiet --python "$$place/env" --compile-bytecode --reinstall-package wterm "$$source"; \
+		uv pip install --quiet --python "$$place/env" --compile-bytecode $(PINNED) --reinstall-package wterm "$$source"; \
 		TESTED_WTERM="$$place/env/bin/wterm" $(BIN)/pytest -q tests/e2e/test_main_job.py -k 'story and openai' $(ARGS); \
 	done
 
