@@ -8,6 +8,7 @@ from index.structural.matcher import Capture, Match
 from index.structural.metavariables import Hole, split
 from index.structural.nodes import Syntax, is_comment
 from index.structural.patterns import Pattern, PatternError, tidy
+from index.structural.precedence import CLOSE, OPEN, is_operation, parenthesized
 from index.structural.trees import Trees, is_string
 
 MAX_REPLACEMENT_CHARACTERS = 20_000
@@ -51,6 +52,7 @@ def rewrite(trees: Trees, matches: list[Match], template: Template) -> Rewritten
 
 class _Rewriter:
     def __init__(self, trees: Trees, matches: list[Match], template: Template) -> None:
+        self._trees = trees
         self._matches, self._starts = matches, [match.start for match in matches]
         self._source, self._comments = _survey(trees, matches)
         self._feed = b"\r\n" if trees.source.partition(b"\n")[0].endswith(b"\r") else b"\n"
@@ -59,9 +61,11 @@ class _Rewriter:
         self._template = [piece if isinstance(piece, Hole) else piece.replace(b"\n", self._feed) for piece in template]
         self._filled: dict[int, bytes] = {}
         self._lost = 0
+        self._marks = OPEN not in trees.source and CLOSE not in trees.source
 
     def run(self) -> Rewritten:
         result = self._span(0, len(self._source), -1).replace(_KEPT_FEED, b"\n")
+        result = parenthesized(self._trees, result) if self._marks else result
         return Rewritten(result, [self._matches[index] for index in sorted(self._filled)], self._lost)
 
     def _span(self, start: int, end: int, outer: int) -> bytes:
@@ -74,10 +78,13 @@ class _Rewriter:
                 if index not in self._filled:
                     self._filled[index] = self._fill(index)
                 first, last = self._extent(match, self._filled[index], done, end)
-                pieces += [self._source[done:first], self._filled[index]]
+                pieces += [self._source[done:first], self._spliced(self._filled[index])]
                 done = last
             index = max(index + 1, bisect_left(self._starts, done))
         return b"".join([*pieces, self._source[done:end]])
+
+    def _spliced(self, text: bytes) -> bytes:
+        return OPEN + text + CLOSE if self._marks and text and not text.endswith((b";", b"\n")) else text
 
     def _extent(self, match: Match, text: bytes, low: int, high: int) -> tuple[int, int]:
         """What gives way to the text: a semicolon is not doubled, and a deletion leaves no empty line."""
@@ -111,7 +118,9 @@ class _Rewriter:
             if self._source[start : start + 1].isspace():  # it brings its own padding
                 text, pending[at + 1] = text.rstrip(b" "), following.lstrip(b" ")
             here = _indent_of(text, len(text))
-            text += _shifted(self._span(start, end, index), self._indent_at(start), here)
+            captured, capture = self._span(start, end, index), match.captures[piece.name]
+            is_loose = capture.room is None and any(map(is_operation, capture.nodes))
+            text += _shifted(self._spliced(captured) if is_loose else captured, self._indent_at(start), here)
             rest = following or (self._source[match.end : match.end + 2] or b"\n" if at + 2 == len(pending) else b"")
             if self._ends_in_line_comment(start, end) and not rest.startswith((b"\r", b"\n")):
                 text += self._feed + here

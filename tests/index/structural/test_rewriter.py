@@ -102,6 +102,11 @@ CASES = {
     "several statements become one": (
         "a.py", "t = $A\n$A = $B\n$B = t", "$A, $B = $B, $A", "g()\nt = x\nx = y\ny = t\n", "g()\nx, y = y, x\n",
     ),
+    "a capture stays together": ("a.py", "double($X)", "$X * 2", "double(a + b)\ndouble(a * b)\ndouble(a)\n", "(a + b) * 2\na * b * 2\na * 2\n"),
+    "a replacement stays together": ("a.js", "add($A, $B)", "$A + $B", "x = add(a, b) * 2 + f(add(c, d));\n", "x = (a + b) * 2 + f(c + d);\n"),
+    "a receiver stays together": ("a.rs", "len($X)", "$X.len()", "fn f() { len(&a); len(a + b); len(a); }", "fn f() { (&a).len(); (a + b).len(); a.len(); }"),
+    "a negation covers its capture": ("a.go", "no($X)", "!$X", "package p\nvar v = no(a && b)\n", "package p\nvar v = !(a && b)\n"),
+    "no more parentheses than are needed": ("a.c", "twice($X)", "$X * 2", "int v = 1 + twice(a + b);\n", "int v = 1 + (a + b) * 2;\n"),
     "an error that was there is no obstacle": ("a.js", "f($X)", "g($X)", "f(1);\nlet = = ;\n", "g(1);\nlet = = ;\n"),
 }  # fmt: skip
 
@@ -172,3 +177,17 @@ def test_unwrapping_blocks_gives_the_program_that_was_written_without_them(rewri
     [change] = rewrites("a.py", written([("if on:", program)], 0, False), "if on:\n    $$$B", "$$$B")
     assert ast.dump(ast.parse(change.after)) == ast.dump(ast.parse(written(program, 0, True)))
     assert change.after.count(b"# note") == change.before.count(b"# note")
+
+
+EXPRESSIONS = st.recursive(
+    st.sampled_from("2357"),
+    lambda inner: st.builds(str.format, st.sampled_from(["{} + {}", "{} * {}", "-{}", "{} < {}", "{} if {} else 1", "sub({}, {})", "sub({}, {})"]), inner, inner).filter(lambda text: text.count(" if ") < 2),
+    max_leaves=8,
+)  # fmt: skip
+
+
+@given(EXPRESSIONS)
+def test_inlining_a_function_keeps_the_value(rewrites, expression):
+    source = f"sub({expression}, 1)\n"
+    [change] = rewrites("a.py", source, "sub($A, $B)", "$A - $B")
+    assert eval(change.after) == eval(source, {"sub": lambda a, b: a - b})
