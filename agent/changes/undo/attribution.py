@@ -52,7 +52,10 @@ class Attribution:
             return False
         if any(one.writes(path) for one in rivals):
             return True
-        return any(one.may_write_anything for one in rivals) and not any(c.may_write_anything for c in self.commands)
+        suspects = [one for one in rivals if one.may_write_anything]
+        if not any(one.may_write_anything for one in self.commands):
+            return bool(suspects)
+        return any(one.mentions.names(path) for one in suspects) and not self._is_named(path)
 
     def _why_not_ours(self, step: Step) -> str:
         path, is_removal = str(step.path), step.after == ABSENT
@@ -62,7 +65,7 @@ class Attribution:
         if not written and not any(one.may_write_anything for one in self.commands):
             awaited = all(one.awaited for one in self.commands)
             return "no command wrote it" if awaited else "it changed while a command ran in the background"
-        if not written and any(one.may_write_anything for one in self._rivals_at(step)):
+        if not (written or self._is_named(path)) and any(one.may_write_anything for one in self._rivals_at(step)):
             return "another conversation's command may have changed it"
         if path in self.ignored and not self._is_named(path) and not (is_removal and not path.endswith(_RUNTIME_FILES)):
             return "" if written and is_removal else "it is ignored by git, and the command did not name it"

@@ -24,7 +24,7 @@ class Losses:
         removed = {path for path in gone if self._is_unrecorded(path)}
         removed |= {path for path in unlisted if self._is_missed(path, gone) and not os.path.lexists(path)}
         self.steps = [
-            Step(Path(path), Version(NOT_KEPT, 0), ABSENT, why_left="there is no copy of it")
+            Step(Path(path), Version(NOT_KEPT, 0), ABSENT, why_left="undo keeps no copy of it")
             for path in sorted(removed)
             if removed.isdisjoint(with_folders(path)[1:])
         ]
@@ -97,7 +97,13 @@ class _Flow:
         above = {folder for path in traced for folder in with_folders(path)}
         for one in using if traced else ():
             is_inside = any(not traced.isdisjoint(with_folders(path)) for path in one.paths)
-            if one.has_unknowns or is_inside or not (one.paths - everywhere).isdisjoint(above | self._reached):
+            is_derived = any(path.rpartition(".")[0] in self._reached for path in one.paths)
+            if (
+                one.has_unknowns
+                or is_inside
+                or is_derived
+                or not (one.paths - everywhere).isdisjoint(above | self._reached)
+            ):
                 self._reached |= one.paths
 
     def reaches(self, path: str) -> bool:

@@ -65,7 +65,7 @@ def mentions_in(command: str, cwd: str, env: Mapping[str, str]) -> Mentions:
 
 class _Reader:
     def __init__(self, cwd: str, env: Mapping[str, str]) -> None:
-        self._folders, self._values, self._room = [cwd], dict(env), MAX_PATHS
+        self._folders, self._values, self._room = [cwd], {**env, "PWD": cwd}, MAX_PATHS
         self.statements: list[Statement] = []
         self.written: set[str] = set()
         self.writes_only_those, self.copies_file_times = True, False
@@ -98,7 +98,11 @@ class _Reader:
         sources = self._arguments(tuple(one.target for one in command.redirects if ">" not in one.operator))
         in_place = program == "sed" and any(re.match(r"-[Enrsz]*i|--in-place", word) for word in operands)
         writes_operands = in_place or program in _WRITE_WHAT_THEY_NAME
-        named, redirected = self.paths_of(operands), self.paths_of(targets)
+        # `tar -C DIR a` and `git -C DIR mv a b` name DIR/a.
+        inside = [
+            f"{operands[at + 1]}/{one}" for at, word in enumerate(operands[:-1]) if word == "-C" for one in operands
+        ]
+        named, redirected = self.paths_of(inside + operands), self.paths_of(targets)
         self.written |= redirected | named if writes_operands else redirected
         if _has_unknowns(targets + operands * writes_operands) or not (writes_operands or program in _WRITE_NOTHING):
             self.writes_only_those = False
@@ -106,6 +110,7 @@ class _Reader:
         if program in ("cd", "pushd"):
             self.writes_only_those &= not _has_unknowns(operands)
             self._folders += [os.path.join(self._folders[-1], word) for word in operands[:1] or [self._home]]  # noqa: PTH118
+            self._values |= {"OLDPWD": self._folders[-2], "PWD": self._folders[-1]}
             return Statement(frozenset())
         paths = named | redirected | self.paths_of(sources)
         return Statement(paths, program in _REMOVERS, _has_unknowns(operands + targets + sources))

@@ -58,6 +58,7 @@ async def test_what_the_user_saves_beside_a_server_is_left(bench, project):
         ("echo A > a.txt", "echo B > run", True),
         ("sh ~/a.sh", "echo B > run", True),
         ("echo A > a.txt", "sh ~/b.sh", True),
+        ("sh ~/a.sh a.txt", "sh ~/b.sh run", True),
         ("sh ~/a.sh", "sh ~/b.sh", False),
     ],
 )

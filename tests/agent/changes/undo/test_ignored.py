@@ -73,7 +73,7 @@ async def test_a_server_s_database_is_left_with_the_log_that_it_removed(bench, p
 async def test_removed_dependencies_are_named_and_the_turn_before_stays(bench, project):
     await turn(bench, ("a.txt", "1", "one"))
     await turn(bench, "rm -r node_modules")
-    assert "node_modules was not put back: there is no copy" in await undo.run(bench.context, "")
+    assert "node_modules was not put back: undo keeps no copy" in await undo.run(bench.context, "")
     assert (project / "a.txt").read_text().startswith("one")
 
 

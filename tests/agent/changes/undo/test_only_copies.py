@@ -38,6 +38,8 @@ def sources(bench, project, home, monkeypatch):
         ("cat ~/in/x.svg | tr a-z A-Z >> run; rm ~/in/x.svg", ["run"]),
         ("sh -c 'gzip -c ~/in/x.svg > x.gz; rm ~/in/x.svg'", ["x.gz"]),
         ("python3 ~/mover.py", ["x.svg"]),
+        ("tar czf in.tgz -C ~ in --remove-files", ["in.tgz"]),
+        ("(cd ~/in && gzip x.svg && mv x.svg.gz $OLDPWD/)", ["x.svg.gz"]),
         ("gzip dump", ["dump.gz"]),
         ("split -b 900 dump part_ && rm dump", ["part_aa", "part_ab", "part_ac"]),
         ("tar czf old.tgz build && rm -r build", ["old.tgz"]),
