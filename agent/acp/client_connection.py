@@ -15,6 +15,7 @@ from agent.acp.client_side import ClientSide
 from agent.acp.content import to_blocks
 from agent.acp.extensions import Remote, as_wterm_errors
 from agent.protocol.client import Client
+from agent.protocol.conversations import Conversations
 from agent.protocol.events import Event, Notice, State, StopReason, TurnEnded, UserMessage
 from agent.protocol.link import AgentGone, AgentLink
 from agent.protocol.modes import Mode
@@ -121,10 +122,17 @@ class AcpLink:
         await self._agent.close()
 
     @property
+    def conversations(self) -> Conversations:
+        return cast(Conversations, self._extension(Conversations))
+
+    @property
     def _remote(self) -> AgentLink:
+        return cast(AgentLink, self._extension(AgentLink))
+
+    def _extension(self, protocol: type) -> Remote:
         if not self.is_ours:
             raise WtermError("Only wterm's own agent can do that.")
-        return cast(AgentLink, Remote(AgentLink, self._send, self._session))
+        return Remote(protocol, self._send, self._session)
 
     async def _send(self, method: str, params: dict[str, Any]) -> Any:
         async with self._calling():

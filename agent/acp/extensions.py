@@ -10,6 +10,7 @@ import msgspec
 from acp import RequestError
 
 from agent.protocol.client import Client, NobodyToAsk
+from agent.protocol.conversations import Conversations
 from agent.protocol.terminals import Terminals
 from common.errors import WtermError
 
@@ -19,6 +20,7 @@ Send = Callable[[str, Json], Awaitable[Any]]
 VERSION = 1
 EVENT = "wterm/event"
 TERMINAL_METHODS = tuple(name for name in vars(Terminals) if not name.startswith("_"))
+CONVERSATION_METHODS = tuple(name for name in vars(Conversations) if not name.startswith("_"))
 USER_METHODS = (Client.review.__name__, Client.ask.__name__)
 
 _FAILED = -32603

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Protocol
 
+from agent.protocol.conversations import Conversations
 from agent.protocol.events import StopReason
 from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
@@ -19,6 +20,10 @@ class AgentLink(Protocol):
     @property
     def is_ours(self) -> bool:
         """False for another ACP agent, which can act outside our policy and undo."""
+
+    @property
+    def conversations(self) -> Conversations:
+        """Only our own agent offers them."""
 
     async def open(self, root: Path, conversation: str | None = None) -> None:
         """Leave the current conversation for a new one, or for a stored one, whose events are replayed."""
