@@ -1,7 +1,8 @@
-"""The Content-Length framing that language servers and debug adapters share."""
+"""How messages are marked off in a stream of bytes: by a Content-Length header, or by the end of a line."""
 
 import re
 from collections.abc import Iterator
+from typing import Protocol
 
 from common.errors import WtermError
 
@@ -16,16 +17,44 @@ class FramingError(WtermError):
     """The stream cannot be followed past this point."""
 
 
-def frame(body: bytes) -> bytes:
-    return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
+class Framing(Protocol):
+    """One for each stream: it holds what has come of an unfinished message."""
+
+    def frame(self, body: bytes) -> bytes: ...
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        """The bodies that this chunk completes, however the stream is cut."""
 
 
-class Unframer:
-    """Finds the bodies in a stream, however it is cut into chunks."""
+class LineFraming:
+    def __init__(self) -> None:
+        self._buffer = bytearray()
+
+    @staticmethod
+    def frame(body: bytes) -> bytes:
+        return body + b"\n"
+
+    def feed(self, chunk: bytes) -> Iterator[bytes]:
+        *ends, rest = chunk.split(b"\n")
+        for end in ends:
+            body = bytes(self._buffer + end)
+            self._buffer.clear()
+            yield body
+        self._buffer += rest
+        if len(self._buffer) > MAX_MESSAGE_BYTES:
+            raise FramingError(f"it sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes")
+
+
+class HeaderFraming:
+    """As language servers and debug adapters have it."""
 
     def __init__(self) -> None:
         self._buffer = bytearray()
         self._length: int | None = None  # of the body being read
+
+    @staticmethod
+    def frame(body: bytes) -> bytes:
+        return b"Content-Length: %d\r\n\r\n%b" % (len(body), body)
 
     def feed(self, chunk: bytes) -> Iterator[bytes]:
         self._buffer += chunk

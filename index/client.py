@@ -1,7 +1,6 @@
 """A project's indexer, as other processes see it. The UI loads this, so it imports nothing heavy."""
 
 import asyncio
-import itertools
 import os
 import subprocess
 import sys
@@ -15,7 +14,9 @@ import msgspec
 
 from common.errors import WtermError
 from common.folders import private, state_dir
-from index.messages import MAX_MESSAGE_BYTES, PROTOCOL, Configuration, Hit, Request, Search, Status
+from common.framing import LineFraming
+from common.rpc import Disconnected, JsonRpc, RpcConnection, Streams
+from index.messages import PROTOCOL, Configuration, Hit, Search, Status
 from index.places import socket_path
 from index.projects import why_not_indexed
 from index.settings import IndexSettings
@@ -29,55 +30,18 @@ class IndexerGone(WtermError):
     """The indexer's process ended."""
 
 
-class _Connection:
-    def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        self._writer = writer
-        self._ids = itertools.count()
-        self._replies: dict[int, asyncio.Future[Any]] = {}
-        self._listener = asyncio.create_task(self._listen(reader))
-
-    @property
-    def is_open(self) -> bool:
-        return not self._listener.done()
+class _IndexerConnection(RpcConnection):
+    def __init__(self, streams: Streams) -> None:
+        super().__init__("The indexer", streams, LineFraming(), JsonRpc())
 
     async def request(self, method: str, params: object = None) -> Any:
         try:
-            line = msgspec.json.encode(Request(number := next(self._ids), method, params))
+            msgspec.json.encode(params)
+            return await super().request(method, params)
         except UnicodeEncodeError:
             raise WtermError("The index takes only valid UTF-8 text.") from None
-        if not self.is_open:
-            raise _gone()
-        self._replies[number] = asyncio.get_running_loop().create_future()
-        try:
-            self._writer.write(line + b"\n")
-            return await self._replies[number]
-        except asyncio.CancelledError:
-            if self.is_open:
-                self._writer.write(msgspec.json.encode(Request(next(self._ids), "cancel", number)) + b"\n")
-            raise
-        finally:
-            del self._replies[number]
-
-    async def _listen(self, reader: asyncio.StreamReader) -> None:
-        try:
-            with suppress(OSError, ValueError):  # a reset, or a reply that the indexer's death cut short
-                async for line in reader:
-                    message = msgspec.json.decode(line)
-                    if (reply := self._replies.get(message["id"])) and not reply.done():
-                        if "error" in message:
-                            reply.set_exception(WtermError(message["error"]["message"]))
-                        else:
-                            reply.set_result(message["result"])
-        finally:
-            self._writer.close()
-            for reply in self._replies.values():
-                if not reply.done():
-                    reply.set_exception(_gone())
-
-    async def aclose(self) -> None:
-        self._listener.cancel()
-        self._writer.close()
-        await asyncio.wait([self._listener])
+        except Disconnected:
+            raise IndexerGone(f"The indexer stopped. See {_log_path()}.") from None
 
 
 class IndexClient:
@@ -87,7 +51,7 @@ class IndexClient:
         self.root = root.resolve()
         self._configuration = _configuration(index, team)
         self.embedder = self._configuration.index.embedder
-        self._connection: _Connection | None = None
+        self._connection: _IndexerConnection | None = None
         self._connecting = asyncio.Lock()
         self._closed = False
 
@@ -147,13 +111,13 @@ class IndexClient:
     async def aclose(self) -> None:
         self._closed = True
         if self._connection:
-            await self._connection.aclose()
+            await self._connection.disconnect()
 
-    async def _connected(self) -> _Connection:
+    async def _connected(self) -> _IndexerConnection:
         async with self._connecting:
             if self._closed:
                 raise WtermError("The index was closed.")
-            if not (self._connection and self._connection.is_open):
+            if not self._connection or self._connection.close_reason:
                 try:
                     async with asyncio.timeout(START_SECONDS):
                         self._connection = await self._connect()
@@ -163,27 +127,27 @@ class IndexClient:
                     raise WtermError(f"The indexer cannot be started: {error}") from None
             return self._connection
 
-    async def _connect(self) -> _Connection:
+    async def _connect(self) -> _IndexerConnection:
         process = None
         while True:
             # An indexer that is on its way out may take a connection and drop it.
             with suppress(FileNotFoundError, ConnectionError, IndexerGone):
-                streams = await asyncio.open_unix_connection(socket_path(self.root), limit=MAX_MESSAGE_BYTES)
-                return await self._greet(_Connection(*streams))
+                streams = await asyncio.open_unix_connection(socket_path(self.root))
+                return await self._greet(_IndexerConnection(streams))
             if process is None or process.returncode == 0:  # it found the lock held
                 process = _spawn(self.root)
             elif process.returncode is not None:
-                last_words = _log_path().read_text(errors="replace").strip().rpartition("\n")[2]
-                raise WtermError(f"The indexer could not start: {last_words} (see {_log_path()})")
+                last_line = _log_path().read_text(errors="replace").strip().rpartition("\n")[2]
+                raise WtermError(f"The indexer could not start: {last_line} (see {_log_path()})")
             await asyncio.sleep(0.01)
 
-    async def _greet(self, connection: _Connection) -> _Connection:
+    async def _greet(self, connection: _IndexerConnection) -> _IndexerConnection:
         try:
             if await connection.request("version") != PROTOCOL:
                 raise WtermError(f"Another version of wterm is indexing {self.root}. Close its windows first.")
             await connection.request("configure", self._configuration)
         except BaseException:
-            await connection.aclose()
+            await connection.disconnect()
             raise
         return connection
 
@@ -215,7 +179,3 @@ def _spawn(root: Path) -> "subprocess.Popen[bytes]":
 
 def _log_path() -> Path:
     return state_dir() / "indexer.log"
-
-
-def _gone() -> IndexerGone:
-    return IndexerGone(f"The indexer stopped. See {_log_path()}.")

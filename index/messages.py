@@ -1,14 +1,13 @@
 """What the indexer and its clients say to each other: JSON-RPC 2.0, one message a line."""
 
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec import Struct
 
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
 
-PROTOCOL = 2
-MAX_MESSAGE_BYTES = 64 * 2**20
+PROTOCOL = 3
 MAX_QUERY_CHARACTERS = 10_000
 MAX_RESULTS = 500
 
@@ -59,10 +58,3 @@ class Search(Struct, frozen=True):
     partial_paths: tuple[str, ...] = ()
     patience: float | None = None  # seconds to wait for an update before answering from the last good state
     folder: str = ""  # only files under this one
-
-
-class Request(Struct):
-    id: int
-    method: str
-    params: Any = None
-    jsonrpc: str = "2.0"

@@ -2,12 +2,13 @@
 
 import os
 import signal
-import subprocess
 import sys
 import time
 from contextlib import suppress
 
 import psutil
+
+from common.watchdog import Watchdog
 
 _CLOCK_SLACK = 5  # seconds; a process's time of birth is derived from the time of boot
 
@@ -37,45 +38,23 @@ def _end_session(session: int, started: float) -> None:
 
 
 class Reaper:
-    """Tells a process of its own which sessions to end once its input closes."""
-
     def __init__(self) -> None:
-        self._started: dict[int, float] = {}
-        self._process: subprocess.Popen[bytes] | None = None
+        self._watched: dict[int, tuple[float, Watchdog]] = {}
 
     def watch(self, session: int) -> None:
-        self._started[session] = time.time()
-        self._tell(session, self._started[session])
+        started = time.time()
+        self._watched[session] = started, Watchdog('exec "$@"', sys.executable, "-I", "-m", __name__, session, started)
 
     def end(self, session: int) -> None:
-        if started := self._started.pop(session, None):
+        if session in self._watched:
+            started, watchdog = self._watched.pop(session)
             _end_session(session, started)
-            self._tell(session, 0)
+            watchdog.cancel()
 
     def close(self) -> None:
-        for session in list(self._started):
+        for session in list(self._watched):
             self.end(session)
-        if self._process:
-            self._process.kill()
-            self._process.communicate()
-            self._process = None
-
-    def _tell(self, session: int, started: float) -> None:
-        self._process = self._process or subprocess.Popen(
-            [sys.executable, "-I", __file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            cwd="/",
-            start_new_session=True,
-        )
-        assert self._process.stdin
-        with suppress(BrokenPipeError):
-            self._process.stdin.write(f"{session} {started}\n".encode())
 
 
 if __name__ == "__main__":
-    for number, born in dict(line.split() for line in sys.stdin).items():
-        if float(born):
-            _end_session(int(number), float(born))
+    _end_session(int(sys.argv[1]), float(sys.argv[2]))

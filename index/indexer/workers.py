@@ -134,10 +134,4 @@ def _within_limits(cpu_seconds: float) -> Iterator[None]:
 
 
 def _start_worker() -> None:
-    def wait_and_exit() -> None:
-        if parent := multiprocessing.parent_process():
-            parent.join()
-            os._exit(0)
-
     gc.set_threshold(100_000)  # analysis makes millions of small objects, and no cycles
-    threading.Thread(target=wait_and_exit, daemon=True).start()

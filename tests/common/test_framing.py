@@ -1,4 +1,4 @@
-"""The Content-Length framing."""
+"""Finding messages in a stream."""
 
 from itertools import pairwise
 
@@ -6,15 +6,16 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from common.framing import MAX_MESSAGE_BYTES, FramingError, Unframer, frame
+from common.framing import MAX_MESSAGE_BYTES, FramingError, HeaderFraming, LineFraming
 
+frame = HeaderFraming.frame
 bodies = st.lists(st.binary(max_size=80) | st.sampled_from([b"Content-Length: 3\r\n\r\nabc", b"\r\n\r\n"]), max_size=6)
 noise = st.binary(max_size=60).filter(lambda text: b"content-length:" not in text.lower())
 banners = noise | st.sampled_from([b"Listening\r\n\r\n", b"Content-Len", b"x" * 5000, b"a: b\r\n"])
 
 
 def unframe(*chunks):
-    unframer = Unframer()
+    unframer = HeaderFraming()
     return [body for chunk in chunks for body in unframer.feed(chunk)]
 
 
@@ -35,7 +36,7 @@ def test_bodies_survive_any_chunking_and_any_noise_between_them(sent, data):
 )
 def test_a_garbled_stream_reads_the_same_however_it_is_cut(pieces, data):
     def outcome(chunks):
-        unframer, seen = Unframer(), []
+        unframer, seen = HeaderFraming(), []
         try:
             for chunk in chunks:
                 for body in unframer.feed(chunk):
@@ -68,15 +69,29 @@ def test_headers_as_programs_write_them(header):
 
 @pytest.mark.parametrize("length", [str(MAX_MESSAGE_BYTES + 1), "9" * 150, "-1", "1e3", ""])
 def test_an_absurd_length_is_refused_at_once_and_earlier_messages_are_kept(length):
-    bodies = Unframer().feed(frame(b"{}") + f"Content-Length: {length}\r\n\r\n".encode())
+    bodies = HeaderFraming().feed(frame(b"{}") + f"Content-Length: {length}\r\n\r\n".encode())
     assert next(bodies) == b"{}"
     with pytest.raises(FramingError, match="limit"):
         next(bodies)
 
 
 def test_endless_noise_is_not_kept():
-    unframer = Unframer()
+    unframer = HeaderFraming()
     for _ in range(100):
         assert not list(unframer.feed(b"noise " * 10_000))
     assert len(unframer._buffer) < 10_000
     assert list(unframer.feed(frame(b"{}"))) == [b"{}"]
+
+
+@given(st.lists(st.binary(max_size=80).filter(lambda body: b"\n" not in body), max_size=6), st.data())
+def test_lines_survive_any_chunking(sent, data):
+    framing = LineFraming()
+    chunks = cut(b"".join(map(framing.frame, sent)) + b"unfinished", data)
+    assert [body for chunk in chunks for body in framing.feed(chunk)] == sent
+
+
+def test_a_line_without_end_is_refused_at_the_limit():
+    framing = LineFraming()
+    assert not list(framing.feed(b"x" * MAX_MESSAGE_BYTES))
+    with pytest.raises(FramingError, match="limit"):
+        list(framing.feed(b"x"))

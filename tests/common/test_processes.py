@@ -36,3 +36,9 @@ asyncio.run(main())"""
         grandchild = int(parent.stdout.readline())
         parent.kill()
     assert wait_for(lambda: has_ended(grandchild))
+
+
+async def test_leaving_the_block_does_not_wait_for_unread_output():
+    async with tethered(["yes"], stdout=asyncio.subprocess.PIPE) as process:
+        assert await process.stdout.readline() == b"y\n"
+    assert process.returncode is not None

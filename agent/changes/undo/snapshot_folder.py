@@ -4,7 +4,6 @@ import fcntl
 import json
 import os
 import shutil
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -16,33 +15,24 @@ import psutil
 from agent.changes.undo.store import checkpoint_folder
 from common.atomic_write import save_private
 from common.project import project_key
+from common.watchdog import Watchdog
 
 T = TypeVar("T")
-
-# Its input ends when we do. It inherits our lock, so the folder is free only once the time has been noted.
-_NOTE_THE_END = 'read _; : > "$0/ended"'
 
 
 class SnapshotFolder:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock: int | None = None
-        self._watchdog: subprocess.Popen[bytes] | None = None
+        self._watchdog: Watchdog | None = None
 
     @classmethod
     def create(cls, root: Path) -> Self:
         folder = cls(Path(tempfile.mkdtemp(dir=checkpoint_folder(), prefix="new-")))
         folder.take()  # before it has the name under which others look for it
         folder.path = folder.path.rename(folder.path.with_name(f"{project_key(root)}.snapshot-{folder.path.name}"))
-        folder._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _NOTE_THE_END, folder.path],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            pass_fds=[folder._lock or 0],
-            start_new_session=True,
-        )
+        # It inherits our lock, so the folder is free only once the time has been noted.
+        folder._watchdog = Watchdog(': > "$1/ended"', folder.path, pass_fds=[folder._lock or 0])
         return folder
 
     def take(self) -> bool:
@@ -73,8 +63,7 @@ class SnapshotFolder:
 
     def remove(self) -> None:
         if self._watchdog:
-            self._watchdog.kill()
-            self._watchdog.communicate()
+            self._watchdog.cancel()
         shutil.rmtree(self.path, ignore_errors=True)
         if self._lock is not None:
             os.close(self._lock)

@@ -15,9 +15,9 @@ import psutil
 from agent.features.debug.settings import DebugSettings
 from agent.policy.trust import is_trusted
 from common.errors import WtermError
-from common.peer import Child, Message
-from common.programs import belongs_to_project
-from common.toolchain import find_program
+from common.processes import StdioProgram
+from common.programs import belongs_to_project, find_program
+from common.rpc import Json
 
 GET_DEBUGPY = (
     f"Install it beside wterm: `uv pip install --python {shlex.quote(sys.executable)} debugpy`, "
@@ -41,9 +41,9 @@ _DEBUGPY = {
 @dataclass(frozen=True)
 class Plan:
     adapter: str
-    address: Child | int
+    address: StdioProgram | int
     request: Literal["launch", "attach"]
-    arguments: Message
+    arguments: Json
     subject: str  # what the user approves: for a launch, the command line
     note: str = ""
 
@@ -123,7 +123,7 @@ class Adapters:
             return name, [str(found), *arguments]
         raise WtermError(f"{program} was not found. One inside the project needs `wterm trust`.")
 
-    def _python(self, target: Message, words: list[str], args: Sequence[str], cwd: Path) -> Plan:
+    def _python(self, target: Json, words: list[str], args: Sequence[str], cwd: Path) -> Plan:
         python, note = self._interpreter()
         arguments = _DEBUGPY | target | {"args": list(args), "cwd": str(cwd), "python": [str(python)]}
         arguments["console"] = "internalConsole"
@@ -150,8 +150,8 @@ class Adapters:
     def _find(self, program: str) -> Path | None:
         return find_program(program, f"{self._path}:{_XCODE_TOOLS}", self._root, self._trusted)
 
-    def _child(self, argv: Sequence[str]) -> Child:
-        return Child(argv, self._root, self._env)
+    def _child(self, argv: Sequence[str]) -> StdioProgram:
+        return StdioProgram(argv, self._root, self._env)
 
     @staticmethod
     def _shown(path: Path, cwd: Path) -> str:

@@ -1,6 +1,6 @@
 """Reaches the frames of a blocked Python thread, which debugpy can list but not evaluate in."""
 
-from common.peer import Message
+from common.rpc import Json
 
 LIST_LOCALS = (
     "chr(10).join('  %s = %s' % (name, __import__('reprlib').repr(value))"
@@ -8,7 +8,7 @@ LIST_LOCALS = (
 )
 
 
-def in_frame(expression: str, thread_name: str, frames: list[Message], frame: Message) -> str:
+def in_frame(expression: str, thread_name: str, frames: list[Json], frame: Json) -> str:
     """An expression to evaluate outside any frame, which gives the value that `expression` has in that one."""
     place = (frame["name"], frame["line"])
     recursion = sum((above["name"], above["line"]) == place for above in frames[: frames.index(frame)])

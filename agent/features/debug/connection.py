@@ -5,49 +5,60 @@ import re
 from typing import Any
 
 from common.errors import WtermError
-from common.peer import Child, Message, Peer
+from common.framing import HeaderFraming
+from common.rpc import Endpoint, Json, RpcConnection, RpcError, RpcRequest, RpcResponse
 
 MAX_OUTPUT_CHARACTERS = 200_000
 REQUEST_SECONDS = 30
 
 
-class Connection(Peer):
-    def __init__(self, name: str, address: Child | int) -> None:
-        super().__init__(name, address)
-        self.capabilities: Message = {}
+class DapDialect:
+    cancel_method = ""
+
+    def encode_request(self, request: RpcRequest) -> Json:
+        return {"seq": request.id, "type": "request", "command": request.method, "arguments": request.params}
+
+    def encode_response(self, request: RpcRequest, outcome: Any, number: int) -> Json:
+        about = {"seq": number, "type": "response", "request_seq": request.id, "command": request.method}
+        failed = isinstance(outcome, RpcError)
+        return about | ({"success": False, "message": str(outcome)} if failed else {"success": True, "body": outcome})
+
+    def decode(self, message: Json) -> RpcRequest | RpcResponse:
+        body = message.get("body") or {}
+        if message["type"] == "response":
+            return RpcResponse(message["request_seq"], body if message.get("success") else RpcError(_why(message)))
+        if message["type"] == "request":
+            return RpcRequest(message["seq"], message["command"], message.get("arguments"))
+        return RpcRequest(None, message["event"], body)
+
+
+class DapConnection(RpcConnection):
+    """The adapter's own requests, such as for a terminal, are refused."""
+
+    def __init__(self, name: str, endpoint: Endpoint) -> None:
+        super().__init__(name, endpoint, HeaderFraming(), DapDialect())
+        self.capabilities: Json = {}
         self.initialized = False
-        self.stopped: Message | None = None  # the event, while the program is paused
+        self.stopped: Json | None = None  # the event, while the program is paused
         self.terminated = False
         self.exit_status: int | None = None
         self.debuggee_pid: int | None = None
-        self.breakpoint_news: dict[int, Message] = {}  # by id: an adapter may place one only once the code is loaded
+        self.breakpoint_news: dict[int, Json] = {}  # by id: an adapter may place one only once the code is loaded
         self.output = ""  # the end of it
         self.output_total = 0
 
-    async def request(self, command: str, arguments: Message, seconds: float = REQUEST_SECONDS) -> Any:
-        number = self.next_number()
-        message = {"seq": number, "type": "request", "command": command, "arguments": arguments}
+    async def request(self, method: str, params: object = None, seconds: float = REQUEST_SECONDS) -> Any:
         try:
             async with asyncio.timeout(seconds):
-                reply = await self.exchange(number, message)
+                return await super().request(method, params)
         except TimeoutError:
-            raise WtermError(f"{self.name} did not answer `{command}` in {seconds:g} s.") from None
-        body = reply.get("body") or {}
-        if not reply.get("success"):
-            raise WtermError(_why(reply) or f"`{command}` failed")
-        return body
+            raise WtermError(f"{self.name} did not answer `{method}` in {seconds:g} s.") from None
 
-    def receive(self, message: Message) -> None:
-        if message["type"] == "response":
-            self.deliver(message["request_seq"], message)
-        elif message["type"] == "request":  # such as for a terminal, which is not offered
-            refusal = {"request_seq": message["seq"], "command": message["command"], "success": False}
-            self.send({"seq": self.next_number(), "type": "response", **refusal})
-        else:
-            self._note(message["event"], message.get("body") or {})
-            self.wake()
+    def on_notification(self, method: str, params: Any) -> None:
+        self._note(method, params)
+        self.wake()
 
-    def _note(self, event: str, body: Message) -> None:
+    def _note(self, event: str, body: Json) -> None:
         match event:
             case "initialized":
                 self.initialized = True
@@ -68,9 +79,9 @@ class Connection(Peer):
                 self.output_total += len(body["output"])
 
 
-def _why(reply: Message) -> str:
+def _why(reply: Json) -> str:
     """`message` may be a mere code, such as "notStopped". The error in the body is what is meant to be shown."""
     error = (reply.get("body") or {}).get("error") or {}
     values = error.get("variables") or {}
     shown = re.sub(r"\{(\w+)\}", lambda found: str(values.get(found[1], found[0])), error.get("format", ""))
-    return str(shown or reply.get("message") or "").strip()
+    return str(shown or reply.get("message") or "").strip() or f"`{reply.get('command')}` failed"

@@ -9,7 +9,7 @@ from agent.features.debug.session import Session
 from agent.features.lsp.report import may_quote
 from agent.features.lsp.text import Lines, read_text
 from common.errors import WtermError
-from common.peer import Message
+from common.rpc import Json
 from common.truncation import at_most
 
 MAX_FRAMES, MAX_VARIABLES, MAX_VALUE_CHARACTERS = 100, 100, 300
@@ -22,7 +22,7 @@ class Reporter:
 
     def __init__(self, context: Context, session: Session, thread: int | None) -> None:
         self._context, self._session, self._thread = context, session, thread
-        self._stack: list[Message] = []
+        self._stack: list[Json] = []
 
     async def state(self) -> str:
         """Where it is, with what one would ask for next."""
@@ -32,7 +32,7 @@ class Reporter:
         if session.exit_status is not None:
             return f"The program exited with status {session.exit_status}."
         if session.over:
-            return "The program has ended." if session.terminated else f"The debugger failed: {session.gone}"
+            return "The program has ended." if session.terminated else f"The debugger failed: {session.close_reason}"
         if not (stop := session.stopped):
             return "The program is running. `continue` waits for it again, and `pause` shows where it is."
         frames = await self._frames()
@@ -78,7 +78,7 @@ class Reporter:
         answer = await self._evaluate(expression, await self._frame(frame))
         return _value(answer, answer["result"], 10_000).strip() or "Done."
 
-    async def _evaluate(self, expression: str, frame: Message, **options: object) -> Message:
+    async def _evaluate(self, expression: str, frame: Json, **options: object) -> Json:
         # debugpy's console takes statements too. The others' take the debugger's own commands.
         where = "repl" if self._session.name == "debugpy" else "watch"
         arguments = {"expression": expression, "context": where, **options}
@@ -92,7 +92,7 @@ class Reporter:
         reaching = in_frame(expression, name, await self._frames(), frame)
         return dict(await self._session.request("evaluate", arguments | {"expression": reaching}))
 
-    async def _frames(self) -> list[Message]:
+    async def _frames(self) -> list[Json]:
         if not self._stack:
             arguments = {
                 "threadId": await self._session.thread(self._thread),
@@ -102,32 +102,32 @@ class Reporter:
             self._stack = (await self._session.request("stackTrace", arguments))["stackFrames"]
         return self._stack
 
-    async def _frame(self, index: int | None) -> Message:
+    async def _frame(self, index: int | None) -> Json:
         frames = await self._frames()
         if not frames or (index or 0) >= len(frames):
             raise WtermError(f"There is no frame {index or 0}: the stack has {len(frames)}.")
         return frames[self._own_frame(frames) if index is None else index]
 
-    def _own_frame(self, frames: list[Message]) -> int:
+    def _own_frame(self, frames: list[Json]) -> int:
         """A crash or a pause often lands in a system library, whose source is not here."""
         with_source = (index for index, frame in enumerate(frames) if (path := _path(frame)) and path.is_file())
         return next(with_source, 0)
 
-    def _frame_line(self, frame: Message) -> str:
+    def _frame_line(self, frame: Json) -> str:
         path = _path(frame)
         return str(frame["name"][:200] + (f" at {self._context.label(path)}:{frame['line']}" if path else ""))
 
-    def _frame_lines(self, frames: list[Message], limit: int) -> str:
+    def _frame_lines(self, frames: list[Json], limit: int) -> str:
         return at_most([f"  #{index} {self._frame_line(frame)}" for index, frame in enumerate(frames)], limit)
 
-    def _source(self, frame: Message) -> str:
+    def _source(self, frame: Json) -> str:
         if not (path := _path(frame)) or not may_quote(self._context, path):
             return ""
         lines, here = Lines((read_text(path) or "").rstrip()).lines, frame["line"]
         numbers = range(max(1, here - 2), min(len(lines), here + 2) + 1)
         return "\n".join(f"{'>' if n == here else ' '}{n:5}  {lines[n - 1][:200]}".rstrip() for n in numbers)
 
-    async def _locals(self, frame: Message, limit: int, seconds: float = 30) -> str:
+    async def _locals(self, frame: Json, limit: int, seconds: float = 30) -> str:
         scopes = (await self._session.request("scopes", {"frameId": frame["id"]}, seconds))["scopes"]
         own = [scope for scope in scopes if scope["name"].lower().startswith(("local", "argument"))]
         try:
@@ -150,12 +150,12 @@ class Reporter:
         )
 
 
-def _path(frame: Message) -> Path | None:
+def _path(frame: Json) -> Path | None:
     path = (frame.get("source") or {}).get("path") or ""
     return Path(path) if path.startswith("/") and "`" not in path else None  # lldb names disassembly `library`symbol`
 
 
-def _value(about: Message, text: str, limit: int) -> str:
+def _value(about: Json, text: str, limit: int) -> str:
     notes = [about.get("type"), about.get("variablesReference") and f"reference {about['variablesReference']}"]
     shown = text if len(text) <= limit else f"{text[:limit]}…"
     return shown + (f"  ({', '.join(filter(None, notes))})" if any(notes) else "")

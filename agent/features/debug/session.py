@@ -2,17 +2,17 @@
 
 import asyncio
 from collections.abc import Sequence
-from contextlib import AsyncExitStack, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 import psutil
 
 from agent.features.debug.adapters import Plan
-from agent.features.debug.connection import Connection
+from agent.features.debug.connection import DapConnection
 from common.errors import WtermError
-from common.peer import Message
 from common.processes import group_tethered
+from common.rpc import Json
 
 Exceptions = Literal["none", "uncaught", "all"]
 
@@ -34,14 +34,14 @@ class Breakpoint(NamedTuple):
     condition: str = ""
 
 
-class Session(Connection):
+class Session(DapConnection):
     def __init__(self, plan: Plan) -> None:
         super().__init__(plan.adapter, plan.address)
         self.plan = plan
         self.stop_was_told = False  # a stop that came between two calls must be seen before the program runs on
         self.ended_by = ""
-        self._placed: dict[Breakpoint, Message] = {}
-        self._tether = AsyncExitStack()
+        self._placed: dict[Breakpoint, Json] = {}
+        self._tether = ExitStack()
         self._family: set[psutil.Process] = set()
         self._group: int | None = None
 
@@ -86,7 +86,7 @@ class Session(Connection):
             filters = [name for name in offered if name in _FILTERS[exceptions]]
             await self.request("setExceptionBreakpoints", {"filters": filters})
 
-    def placements(self) -> dict[Breakpoint, Message]:
+    def placements(self) -> dict[Breakpoint, Json]:
         """What the adapter made of each breakpoint."""
         return {
             point: placed | self.breakpoint_news.get(placed.get("id", -1), {}) for point, placed in self._placed.items()
@@ -94,9 +94,9 @@ class Session(Connection):
 
     @property
     def over(self) -> bool:
-        return self.terminated or bool(self.gone)
+        return self.terminated or bool(self.close_reason)
 
-    async def threads(self) -> list[Message]:
+    async def threads(self) -> list[Json]:
         return list((await self.request("threads", {}))["threads"])
 
     async def thread(self, asked: int | None) -> int:
@@ -130,7 +130,7 @@ class Session(Connection):
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not self.over:
-                    await self._hold_family()
+                    self._hold_family()
                     if self.stopped and self.stopped.get("text") == "SystemExit":  # debugpy takes `exit(1)` for a crash
                         await self.resume("continue", None)
                     elif self.stopped:
@@ -143,7 +143,7 @@ class Session(Connection):
         """End a launched program and all that it started. One that was attached to runs on."""
         launched = self.plan.request == "launch"
         try:
-            await self._hold_family()
+            self._hold_family()
             self._note_family()
             with suppress(WtermError):
                 await self.request("disconnect", {"terminateDebuggee": launched}, seconds=0.5 if launched else 10)
@@ -151,20 +151,20 @@ class Session(Connection):
             for process in self._family:
                 with suppress(psutil.Error):  # psutil does not signal a pid that has been reused
                     process.kill()
-            await self._tether.aclose()
-            await self.kill()
+            self._tether.close()
+            await self.disconnect()
 
     def _note_family(self) -> None:
         """Children that left the process group can be found only while their parents live."""
-        if self.pid and self.plan.request == "launch" and not self.gone:
+        if self.pid and self.plan.request == "launch" and not self.close_reason:
             with suppress(psutil.Error):
                 self._family = {process for process in self._family if process.is_running()}
                 self._family |= set(psutil.Process(self.pid).children(recursive=True))
 
-    async def _hold_family(self) -> None:
+    def _hold_family(self) -> None:
         """Adapters give the program a process group of its own, which would not end with theirs."""
         if self.debuggee_pid and self._group is None and self.plan.request == "launch":
             self._group = self.debuggee_pid
             self._note_family()
             if any(process.pid == self._group for process in self._family):
-                await self._tether.enter_async_context(group_tethered(self._group))
+                self._tether.enter_context(group_tethered(self._group))

@@ -181,7 +181,7 @@ async def _report(context: Context, debugger: Debugger, session: Session, second
     await session.wait(seconds)
     session.stop_was_told = bool(session.stopped)
     state = await Reporter(context, session, None).state()
-    failed = bool(session.gone) and not session.terminated and session.exit_status is None
+    failed = bool(session.close_reason) and not session.terminated and session.exit_status is None
     return Result(state + _new_output(debugger, session), ok=not failed)
 
 

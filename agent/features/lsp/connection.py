@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 from agent.features.lsp.discovery import Offer
 from agent.features.lsp.text import path_of
 from common.errors import WtermError
-from common.peer import Child, Message, Peer
+from common.framing import HeaderFraming
+from common.processes import StdioProgram
+from common.rpc import Json, JsonRpc, RpcConnection, RpcError
 
 _CAPABILITIES = {
     "general": {"positionEncodings": ["utf-16"]},
@@ -41,24 +43,19 @@ _ACKNOWLEDGED = {
     "window/showMessageRequest",
     "workspace/diagnostic/refresh",
 }
-_METHOD_NOT_FOUND = -32601
 _TRY_AGAIN = (-32800, -32801, -32802)  # cancelled, content modified, cancelled by the server
-
-
-class RequestFailed(WtermError):
-    pass
 
 
 class Published(NamedTuple):
     version: int | None
-    items: list[Message]
+    items: list[Json]
 
 
-class Connection(Peer):
+class LspConnection(RpcConnection):
     def __init__(self, offer: Offer, env: Mapping[str, str]) -> None:
-        super().__init__(offer.kind.name, Child(offer.argv, offer.folder, env))
+        super().__init__(offer.kind.name, StdioProgram(offer.argv, offer.folder, env), HeaderFraming(), JsonRpc())
         self.offer, self.kind, self.folder = offer, offer.kind, offer.folder
-        self.capabilities: Message = {}
+        self.capabilities: Json = {}
         self.pulls = False  # whether diagnostics can be asked for
         self.names_versions = False  # whether the diagnostics that it pushes say which text they are of
         self.published: dict[Path, Published] = {}
@@ -70,32 +67,28 @@ class Connection(Peer):
         while not self._ready:
             await self.next_change()
 
-    def notify(self, method: str, params: Message) -> None:
-        self.send({"jsonrpc": "2.0", "method": method, "params": params})
-
-    async def request(self, method: str, params: Message | None = None) -> Any:
-        """The caller bounds the time."""
+    async def request(self, method: str, params: object = None) -> Any:
         while True:
-            number = self.next_number()
-            message = {"jsonrpc": "2.0", "id": number, "method": method} | ({"params": params} if params else {})
             try:
-                reply = await self.exchange(number, message)
-            except asyncio.CancelledError:
-                self.notify("$/cancelRequest", {"id": number})
-                raise
-            if not (error := reply.get("error")):
-                return reply.get("result")
-            if error.get("code") not in _TRY_AGAIN:
-                raise RequestFailed(f"{self.name}: {error.get('message')}")
+                return await super().request(method, params)
+            except RpcError as error:
+                if error.code not in _TRY_AGAIN:
+                    raise RpcError(f"{self.name}: {error}", error.code) from None
             await asyncio.sleep(0.05)
 
-    def receive(self, message: Message) -> None:
-        method, params = message.get("method"), message.get("params") or {}
-        if method is None:
-            self.deliver(message["id"], message)
-        elif "id" in message:
-            self.send({"jsonrpc": "2.0", "id": message["id"], **self._answer(method, params)})
-        elif method == "textDocument/publishDiagnostics":
+    async def on_request(self, method: str, params: Any) -> Any:
+        if method == "workspace/configuration":
+            return [self._section(item.get("section") or "") for item in params["items"]]
+        if method == "workspace/workspaceFolders":
+            return self._folders()
+        if any(asked["method"] == "textDocument/diagnostic" for asked in (params or {}).get("registrations", ())):
+            self.pulls = True
+            self.wake()
+        # The rest are refused, `workspace/applyEdit` among them: only a reviewed change set writes.
+        return None if method in _ACKNOWLEDGED else await super().on_request(method, params)
+
+    def on_notification(self, method: str, params: Any) -> None:
+        if method == "textDocument/publishDiagnostics":
             version = params.get("version")
             self.published[path_of(params["uri"])] = Published(version, list(params["diagnostics"]))
             self.names_versions |= version is not None
@@ -111,32 +104,18 @@ class Connection(Peer):
             with suppress(WtermError, TimeoutError):
                 async with asyncio.timeout(1 if self._ready else 0):
                     await self.request("shutdown")
-                    self.send({"jsonrpc": "2.0", "method": "exit"})
-                    while True:
-                        await self.next_change()
+                    self.notify("exit")
+                    await self.wait_closed()
         finally:
-            await self.kill()
+            await self.disconnect()
             await self._handshake
 
     def _note_work(self, token: object, begun: bool) -> None:
         self.busy_with = self.busy_with | {token} if begun else self.busy_with - {token}
         self.wake()
 
-    def _folders(self) -> list[Message]:
+    def _folders(self) -> list[Json]:
         return [{"uri": self.folder.as_uri(), "name": self.folder.name}]
-
-    def _answer(self, method: str, params: Message) -> Message:
-        if method == "workspace/configuration":
-            return {"result": [self._section(item.get("section") or "") for item in params["items"]]}
-        if method == "workspace/workspaceFolders":
-            return {"result": self._folders()}
-        if any(asked["method"] == "textDocument/diagnostic" for asked in params.get("registrations", ())):
-            self.pulls = True
-            self.wake()
-        if method in _ACKNOWLEDGED:
-            return {"result": None}
-        # That includes `workspace/applyEdit`: only a reviewed change set writes.
-        return {"error": {"code": _METHOD_NOT_FOUND, "message": f"{method} is not supported"}}
 
     def _section(self, name: str) -> Any:
         found: Any = self.kind.settings
@@ -156,7 +135,7 @@ class Connection(Peer):
         try:
             self.capabilities = dict((await self.request("initialize", params))["capabilities"])
         except (WtermError, KeyError, TypeError, ValueError) as error:
-            await self.kill(f"{self.name} refused to start: {error}")
+            await self.disconnect(f"{self.name} refused to start: {error}")
             return
         self.pulls = self.pulls or self.capabilities.get("diagnosticProvider") not in (None, False)
         self.notify("initialized", {})

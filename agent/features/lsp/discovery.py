@@ -10,7 +10,7 @@ from typing import NamedTuple
 from agent.features.lsp.settings import LspSettings
 from agent.features.lsp.table import ServerKind, server_kinds
 from agent.policy.trust import is_trusted
-from common.toolchain import find_program
+from common.programs import find_program
 
 _MAX_FOLDERS = 200
 _NOT_SOURCE = {"node_modules", "vendor", "third_party", "target", "venv", "__pycache__"}

@@ -15,15 +15,16 @@ from agent.features.lsp.server import Server
 from agent.policy.environment import command_environment
 from agent.policy.trust import is_trusted
 from common.errors import WtermError
-from common.peer import PeerGone
-from common.toolchain import Backoff, apart_from_project
+from common.programs import apart_from_project
+from common.restarts import RestartPolicy
+from common.rpc import Disconnected
 
 MAX_SERVERS = 8
 
 
 @dataclass
 class _Slot:
-    backoff: Backoff = field(default_factory=Backoff)
+    restarts: RestartPolicy = field(default_factory=RestartPolicy)
     ledger: Ledger = field(default_factory=Ledger)  # it outlasts the server's restarts
     server: Server | None = None
     users: int = 0
@@ -48,11 +49,11 @@ class Pool:
     def offer_for(self, path: Path) -> Offer | None:
         """The file's best server, passing over one that has just crashed where there is another."""
         offers = file_offers(path, self._context.root, self._context.settings.lsp, self._env.get("PATH", ""))
-        steady = [offer for offer in offers if offer.argv and not self._slot(offer).backoff.seconds_left()]
+        steady = [offer for offer in offers if offer.argv and not self._slot(offer).restarts.seconds_left()]
         return best(steady or offers) if offers else None
 
     def running(self) -> list[Server]:
-        return [slot.server for slot in self._slots.values() if slot.server and not slot.server.gone]
+        return [slot.server for slot in self._slots.values() if slot.server and not slot.server.close_reason]
 
     @asynccontextmanager
     async def using(self, offer: Offer) -> AsyncIterator[Server]:
@@ -65,7 +66,7 @@ class Pool:
         try:
             async with server.lock:
                 yield server
-        except PeerGone:
+        except Disconnected:
             self._slot(offer)
             raise
         finally:
@@ -81,15 +82,16 @@ class Pool:
 
     def _slot(self, offer: Offer) -> _Slot:
         slot = self._slots.setdefault((offer.kind.name, offer.folder), _Slot())
-        if slot.server and slot.server.gone:
-            slot.backoff.failed(slot.server.gone)
+        if slot.server and slot.server.close_reason:
+            slot.restarts.failed(slot.server.close_reason)
             self._stop(slot)
         return slot
 
     def _start(self, slot: _Slot, offer: Offer) -> Server:
         if not offer.argv:
             raise WtermError(offer.obstacle)
-        slot.backoff.starting()
+        slot.restarts.check()
+        slot.restarts.started()
         idle = [other for other in self._slots.values() if other.server and not other.users]
         if idle and len(self.running()) >= MAX_SERVERS:
             self._stop(min(idle, key=lambda other: other.last_used))

@@ -11,7 +11,7 @@ from agent.features.lsp.server import Server
 from agent.features.lsp.text import TextEdit, edited, path_of, text_of
 from agent.protocol.changes import ChangeSet, FileChange
 from common.errors import WtermError
-from common.peer import Message
+from common.rpc import Json
 
 MAX_FILES = 500
 
@@ -37,7 +37,7 @@ async def stage_rename(context: Context, server: Server, symbol: Resolved, new_n
     return ChangeSet(f"Rename {symbol.name} to {new_name}", tuple(files))
 
 
-def _edits_by_file(answer: Message) -> dict[Path, list[TextEdit]]:
+def _edits_by_file(answer: Json) -> dict[Path, list[TextEdit]]:
     entries = answer.get("documentChanges") or []
     if any("kind" in entry for entry in entries):
         raise WtermError("That rename would move or make files. Use apply_patch.")

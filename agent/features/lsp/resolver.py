@@ -15,7 +15,7 @@ from agent.features.lsp.symbols import HOLD_LOCALS, Symbol, names_in, symbols_in
 from agent.features.lsp.text import Lines, Position, document, path_of, read_text
 from agent.protocol.diffs import shown_path
 from common.errors import WtermError
-from common.peer import Message
+from common.rpc import Json
 
 MAX_OCCURRENCES = 300
 _ATTRIBUTE = "attribute"
@@ -47,7 +47,7 @@ class Spot:
 
 class Resolved(NamedTuple):
     path: Path
-    params: Message  # of a request about it
+    params: Json  # of a request about it
     name: str
     description: str
 
@@ -85,7 +85,7 @@ async def resolve(server: Server, spot: Spot, root: Path, *, for_rename: bool = 
     return Resolved(place[0], _params(*place), ".".join(meaning.names), description)
 
 
-def _params(path: Path, at: Position) -> Message:
+def _params(path: Path, at: Position) -> Json:
     return document(path) | {"position": msgspec.to_builtins(at)}
 
 

@@ -1,6 +1,7 @@
 """One running language server: the texts that it has been shown, and its fresh diagnostics of them."""
 
 import asyncio
+import itertools
 import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
@@ -8,13 +9,13 @@ from pathlib import Path
 
 import msgspec
 
-from agent.features.lsp.connection import Connection, RequestFailed
+from agent.features.lsp.connection import LspConnection
 from agent.features.lsp.diagnostics import Diagnostic, Ledger
 from agent.features.lsp.discovery import Offer
 from agent.features.lsp.disk import DELETED, Disk
 from agent.features.lsp.table import extension_of
 from agent.features.lsp.text import Lines, Range, document, read_text
-from common.peer import Message
+from common.rpc import Json, RpcError
 from common.text import encodable
 from index.fragments.languages import language_of
 
@@ -36,7 +37,7 @@ class _Item(msgspec.Struct):
     code: str | int | None = None
 
 
-class Server(Connection):
+class Server(LspConnection):
     def __init__(self, offer: Offer, env: Mapping[str, str], ledger: Ledger) -> None:
         super().__init__(offer, env)
         self.ledger = ledger
@@ -44,6 +45,7 @@ class Server(Connection):
         self.texts: dict[Path, str] = {}  # of the open files, the most recently needed last
         self.disk = Disk(self.folder, self.kind)
         self._started = asyncio.get_running_loop().time()
+        self._version_numbers = itertools.count(1)
         self._versions: dict[Path, int] = {}
         self._stale: set[Path] = set()  # open files whose pushed diagnostics may not reflect a change
         self._unsaved: set[Path] = set()  # files whose change on disk it has not had a `didSave` for
@@ -92,7 +94,7 @@ class Server(Connection):
 
     async def diagnose(self, deadline: float) -> dict[Path, list[Diagnostic]]:
         """Fresh diagnostics of the open files. One that has no answer by the loop's time `deadline` is left out."""
-        pulled: dict[Path, list[Message]] = {}
+        pulled: dict[Path, list[Json]] = {}
         with suppress(TimeoutError):
             async with asyncio.timeout_at(deadline):
                 await self._await_pushes()
@@ -123,7 +125,7 @@ class Server(Connection):
             self._stale.discard(path)
         else:
             self._stale.add(path)
-        version = self._versions[path] = self.next_number()
+        version = self._versions[path] = next(self._version_numbers)
         text = encodable(text)  # each undecodable byte becomes one character, so positions stay right
         named = {"uri": path.as_uri(), "version": version}
         if opening:
@@ -160,7 +162,7 @@ class Server(Connection):
                 for path in stale:
                     self.notify("textDocument/didClose", document(path))
                 # Only the order of messages can tell its new word from its old. The request is a fence.
-                with suppress(RequestFailed):
+                with suppress(RpcError):
                     await self.request("$/wterm/fence")
         finally:
             for path in sorted(stale, key=lambda path: not self.kind.is_header(path)):
@@ -175,17 +177,17 @@ class Server(Connection):
             return True
         return False
 
-    async def _pull(self, answers: dict[Path, list[Message]]) -> None:
+    async def _pull(self, answers: dict[Path, list[Json]]) -> None:
         while True:
             await self.until_idle()
             answers.clear()
             for path in reversed(self.texts):
-                with suppress(RequestFailed, KeyError, TypeError):
+                with suppress(RpcError, KeyError, TypeError):
                     answers[path] = list((await self.request("textDocument/diagnostic", document(path)))["items"])
             if not self.busy_with:
                 return
 
-    def _diagnostics(self, path: Path, pulled: list[Message]) -> list[Diagnostic]:
+    def _diagnostics(self, path: Path, pulled: list[Json]) -> list[Diagnostic]:
         pushed = self.published.get(path)
         items = pulled + (pushed.items if pushed and pushed.version in (None, self._versions[path]) else [])
         lines, found = Lines(self.texts[path] if items else ""), set()

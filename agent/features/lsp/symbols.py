@@ -9,7 +9,7 @@ import msgspec
 
 from agent.features.lsp.server import Server
 from agent.features.lsp.text import Range, document
-from common.peer import Message
+from common.rpc import Json
 
 _KINDS = (
     *("file", "module", "namespace", "package", "class", "method", "property", "field", "constructor", "enum"),
@@ -40,7 +40,7 @@ def names_in(qualified: str) -> tuple[str, ...]:
     return tuple(filter(None, (part.strip("(*&) ") for part in parts)))
 
 
-def kind_of(symbol: Message) -> str:
+def kind_of(symbol: Json) -> str:
     return str(_KINDS[symbol["kind"] - 1]) if 1 <= symbol["kind"] <= len(_KINDS) else "symbol"
 
 
@@ -51,7 +51,7 @@ async def symbols_in(server: Server, path: Path) -> list[Symbol]:
     return list(_flattened(await server.request("textDocument/documentSymbol", document(path)), (), 0))
 
 
-def _flattened(symbols: list[Message] | None, outer: tuple[str, ...], depth: int) -> Iterator[Symbol]:
+def _flattened(symbols: list[Json] | None, outer: tuple[str, ...], depth: int) -> Iterator[Symbol]:
     for symbol in symbols or ():
         whole, kind = symbol.get("range") or symbol["location"]["range"], kind_of(symbol)
         names = (*(outer or names_in(symbol.get("containerName") or "")), *names_in(symbol["name"]))

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 from agent.features.mcp.launch import Remote
 from agent.features.mcp.settings import McpServerSettings
 from common.errors import WtermError
-from common.peer import Child
+from common.processes import StdioProgram
 
 if TYPE_CHECKING:
     from mcp import Client, types
@@ -21,9 +21,9 @@ T = TypeVar("T")
 
 
 class Connection:
-    def __init__(self, name: str, settings: McpServerSettings, address: Child | Remote, root: Path) -> None:
+    def __init__(self, name: str, settings: McpServerSettings, address: StdioProgram | Remote, root: Path) -> None:
         self.name, self.settings = name, settings
-        self.gone = ""  # once it has ended: why
+        self.close_reason = ""  # once it has ended: why
         self.counted = False  # whether that end has been counted towards the back-off
         self.client: Client | None = None
         self.tool_count: int | None = None
@@ -33,8 +33,8 @@ class Connection:
     async def ask(self, request: "Callable[[Client], Awaitable[T]]") -> T:
         """Raises WtermError for every kind of failure."""
         await self._settled.wait()
-        if self.gone or not self.client:
-            raise WtermError(self.gone)
+        if self.close_reason or not self.client:
+            raise WtermError(self.close_reason)
         try:
             async with asyncio.timeout(self.settings.call_seconds):
                 return await request(self.client)
@@ -43,7 +43,7 @@ class Connection:
         except Exception as error:
             if type(error).__name__ in ("ConnectionClosedError", "SessionNotFoundError"):
                 self._fail(_cause(error))
-            raise WtermError(self.gone or f"{self.name}: {_cause(error)}") from None
+            raise WtermError(self.close_reason or f"{self.name}: {_cause(error)}") from None
 
     async def tools(self) -> "list[types.Tool]":
         listed: list[types.Tool] = await self._listed("tools", "list_tools", "tools")
@@ -81,11 +81,11 @@ class Connection:
         return await self.ask(every_page)
 
     def _fail(self, why: str) -> None:
-        self.gone = self.gone or f"The MCP server {self.name} failed: {why}"
+        self.close_reason = self.close_reason or f"The MCP server {self.name} failed: {why}"
         self._settled.set()
         self._ending.set()
 
-    async def _run(self, address: Child | Remote, root: Path) -> None:
+    async def _run(self, address: StdioProgram | Remote, root: Path) -> None:
         try:
             transports = await asyncio.to_thread(importlib.import_module, "agent.features.mcp.transports")
             async with (

@@ -9,8 +9,8 @@ from agent.features.mcp.settings import McpServerSettings
 from agent.policy.trust import is_trusted
 from common.errors import WtermError
 from common.folders import cache_dir, private
-from common.peer import Child
-from common.toolchain import apart_from_project, find_program
+from common.processes import StdioProgram
+from common.programs import apart_from_project, find_program
 
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/|input:[^}]*)(?::-([^}]*))?\}")
 
@@ -23,7 +23,7 @@ class Remote(NamedTuple):
 
 def address_of(
     server: McpServerSettings, root: Path, variables: Mapping[str, str], env: Mapping[str, str]
-) -> Child | Remote:
+) -> StdioProgram | Remote:
     """`env` is what a program inherits. `variables` also has the keys that reach it only if its entry names them."""
     editors = {"workspaceFolder": str(root), "workspaceFolderBasename": root.name, "userHome": str(Path.home())}
     known = {**variables, **editors, "root": str(root), "pathSeparator": "/", "/": "/"}
@@ -58,7 +58,7 @@ def address_of(
         raise WtermError(
             f"{name} lies inside the project, so it needs `wterm trust`" if inside else f"{name} was not found"
         )
-    return Child([str(program), *arguments], cwd, env | {"PWD": str(cwd)})
+    return StdioProgram([str(program), *arguments], cwd, env | {"PWD": str(cwd)})
 
 
 def _from_home(word: str) -> str:

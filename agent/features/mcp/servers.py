@@ -14,7 +14,7 @@ from agent.features.mcp.settings import McpServerSettings
 from agent.features.mcp.sources import Roster, roster
 from agent.policy.environment import for_commands
 from common.errors import WtermError
-from common.toolchain import Backoff
+from common.restarts import RestartPolicy
 
 _MAX_NAMED_IN_PROMPT = 30
 
@@ -24,7 +24,7 @@ class Servers:
         self._context = context
         self.from_editor: dict[str, McpServerSettings] = {}
         self._connections: dict[str, Connection] = {}
-        self._backoffs: dict[str, Backoff] = defaultdict(Backoff)
+        self._restarts: dict[str, RestartPolicy] = defaultdict(RestartPolicy)
         self._obstacles: dict[str, str] = {}
         self._starting = asyncio.Lock()
 
@@ -37,8 +37,8 @@ class Servers:
     def state_of(self, name: str) -> str:
         if not (connection := self._connections.get(name)):
             return self._obstacles.get(name, "not started")
-        if connection.gone or not connection.client:
-            return connection.gone.removeprefix(f"The MCP server {name} ") or "starting"
+        if connection.close_reason or not connection.client:
+            return connection.close_reason.removeprefix(f"The MCP server {name} ") or "starting"
         return "running" if connection.tool_count is None else f"running, {connection.tool_count} tools"
 
     async def connect(self, name: str) -> Connection:
@@ -49,11 +49,11 @@ class Servers:
         settings = servers[name].settings
         async with self._starting:
             if known := self._connections.get(name):
-                if not known.gone and known.settings == settings:
+                if not known.close_reason and known.settings == settings:
                     return known
-                if known.gone and not known.counted:
+                if known.close_reason and not known.counted:
                     known.counted = True
-                    self._backoffs[name].failed(known.gone)
+                    self._restarts[name].failed(known.close_reason)
                 await known.aclose()
             shell, root = await self._context.client.terminals.shell(), self._context.root
             try:
@@ -62,12 +62,13 @@ class Servers:
                 self._obstacles[name] = f"cannot start: {error}"
                 raise WtermError(f"The MCP server {name} cannot start: {error}.") from None
             self._obstacles.pop(name, None)
-            self._backoffs[name].starting()
+            self._restarts[name].check()
+            self._restarts[name].started()
             self._connections[name] = Connection(name, settings, address, root)
             return self._connections[name]
 
     async def stop(self, name: str) -> None:
-        self._backoffs.pop(name, None)
+        self._restarts.pop(name, None)
         if connection := self._connections.pop(name, None):
             await connection.aclose()
 

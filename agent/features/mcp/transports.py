@@ -3,7 +3,7 @@
 import asyncio
 import itertools
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager, closing, suppress
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +17,7 @@ from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
 from agent.features.mcp.launch import Remote
-from common.peer import Child
-from common.processes import tethered
-from common.toolchain import ErrorTail
+from common.processes import ErrorTail, StdioProgram
 
 MAX_MESSAGE_BYTES = 32 * 1024 * 1024
 _TOO_LARGE = f"it sent a message over the limit of {MAX_MESSAGE_BYTES:,} bytes"
@@ -33,16 +31,16 @@ Report = Callable[[str], None]  # is told why the server can no longer be used
 
 
 @asynccontextmanager
-async def client_for(address: Child | Remote, root: Path, on_end: Report) -> AsyncIterator[Client]:
+async def client_for(address: StdioProgram | Remote, root: Path, on_end: Report) -> AsyncIterator[Client]:
     async def list_roots(_: object) -> types.ListRootsResult:
         return types.ListRootsResult.model_validate({"roots": [{"uri": root.as_uri(), "name": root.name}]})
 
     def client(mode: str) -> Client:
         return Client(
-            _stdio(address, on_end) if isinstance(address, Child) else _http(address, on_end),
+            _stdio(address, on_end) if isinstance(address, StdioProgram) else _http(address, on_end),
             mode=mode,
             client_info=types.Implementation(name="wterm", version="1"),
-            list_roots_callback=list_roots if isinstance(address, Child) else None,  # type: ignore[arg-type]
+            list_roots_callback=list_roots if isinstance(address, StdioProgram) else None,  # type: ignore[arg-type]
             validate_tool_results=False,  # the model can use a result that strays from its schema
         )
 
@@ -96,7 +94,7 @@ async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
 
 
 @asynccontextmanager
-async def _stdio(child: Child, on_end: Report) -> AsyncIterator[Any]:
+async def _stdio(program: StdioProgram, on_end: Report) -> AsyncIterator[Any]:
     """The SDK's own would let a server outlive a kill -9, fill a log, or send a line without end."""
     dismissed = asyncio.Event()
 
@@ -106,23 +104,20 @@ async def _stdio(child: Child, on_end: Report) -> AsyncIterator[Any]:
 
     to_client, from_server = anyio.create_memory_object_stream[SessionMessage | Exception]()
     to_server, from_client = anyio.create_memory_object_stream[SessionMessage]()
-    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
     with to_client, from_server, to_server, from_client:
-        async with tethered(child.argv, cwd=child.cwd, env=child.env, limit=MAX_MESSAGE_BYTES, **pipes) as process:
-            assert process.stdin and process.stdout and process.stderr  # noqa: PT018
-            with closing(ErrorTail(process.stderr)) as errors:
-                reading = asyncio.create_task(_read(process.stdout, to_client, errors, report))
-                writing = asyncio.create_task(_write(from_client, process.stdin))
+        async with program.running(limit=MAX_MESSAGE_BYTES) as pipes:
+            reading = asyncio.create_task(_read(pipes.stdout, to_client, pipes.stderr, report))
+            writing = asyncio.create_task(_write(from_client, pipes.stdin))
+            try:
+                yield from_server, to_server
+            finally:
+                dismissed.set()
+                writing.cancel()
+                pipes.stdin.close()  # the cue to clean up: `docker run` would leave its container if killed
                 try:
-                    yield from_server, to_server
+                    await asyncio.wait([reading], timeout=1)
                 finally:
-                    dismissed.set()
-                    writing.cancel()
-                    process.stdin.close()  # the cue to clean up: `docker run` would leave its container if killed
-                    try:
-                        await asyncio.wait([reading], timeout=1)
-                    finally:
-                        reading.cancel()
+                    reading.cancel()
 
 
 async def _read(
@@ -136,7 +131,7 @@ async def _read(
                 on_end(_TOO_LARGE)
                 return
             if not line:
-                on_end(f"it exited{await errors.last_words()}")
+                on_end(f"it exited{await errors.summary()}")
                 return
             if line.lstrip().startswith(b"{"):  # servers print banners and logs here too
                 with suppress(ValueError, anyio.BrokenResourceError):

@@ -16,7 +16,7 @@ from agent.features.debug.debugger import Debugger
 from agent.policy.trust import trust
 from agent.protocol.client import Verdict
 from agent.protocol.events import Indicator
-from common.toolchain import find_program
+from common.programs import find_program
 from tests.support.basics import WTERM, needs, until, wait_for, write_files
 from tests.support.clients import workbench
 

@@ -9,7 +9,7 @@ from agent.features.lsp.health import checks
 from agent.features.lsp.settings import LanguageServerSettings, LspSettings
 from agent.policy.trust import trust
 from app.settings import load_settings
-from common import toolchain
+from common import programs
 from tests.support.basics import write_files
 from tests.support.clients import workbench
 
@@ -18,7 +18,7 @@ from tests.support.clients import workbench
 def tools(tmp_path, project, monkeypatch):
     """The only folder in which programs are found."""
     monkeypatch.setenv("PATH", str(tmp_path / "bin"))
-    monkeypatch.setattr(toolchain, "_OWN_FOLDER", tmp_path / "bin")
+    monkeypatch.setattr(programs, "_OWN_FOLDER", tmp_path / "bin")
     return tmp_path / "bin"
 
 
