@@ -23,6 +23,9 @@ from agent.protocol.changes import EditError, FileChange
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.folders import data_dir, private
+from common.formats import NamedFormat
+
+_FORMAT = NamedFormat()
 
 
 class Write(msgspec.Struct, frozen=True):
@@ -48,7 +51,7 @@ class Journal(msgspec.Struct, frozen=True):
 
 
 def _journal_path() -> Path:
-    return data_dir() / "journal" / "commit-v1"
+    return _FORMAT.path(data_dir() / "journal", "commit-v{}")
 
 
 @contextmanager
@@ -206,7 +209,7 @@ def _roll_back(journal: Journal) -> None:
     except OSError as error:
         raise EditError(
             f"A write was cut short, and its files cannot be put back yet: {error}. "
-            f"Mend that, or remove {_journal_path()} to leave them as they are."
+            f"Fix that, or remove {_journal_path()} to leave them as they are."
         ) from None
     _journal_path().unlink()
 

@@ -8,17 +8,15 @@ import msgspec
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.folders import config_dir
+from common.formats import RecordFormat
 
-FORMAT_VERSION = 1
 NO_KEY = "none"  # for a server that wants no key, since the OpenAI client insists on one
 _SERVICE = "wterm"
+_FORMAT = RecordFormat()
 
 
-class _Stamp(msgspec.Struct):
+class _Credentials(msgspec.Struct):
     version: int
-
-
-class _Credentials(_Stamp):
     keys: dict[str, str] = {}
     # Asking a keyring can make it prompt for a password, so it is asked only for what it is known to hold.
     in_keyring: set[str] = set()
@@ -31,12 +29,9 @@ def credentials_file() -> Path:
 def _read() -> _Credentials:
     path = credentials_file()
     try:
-        text = path.read_text(encoding="utf-8-sig")
-        if msgspec.json.decode(text, type=_Stamp).version > FORMAT_VERSION:
-            raise WtermError(f"{path} was written by a newer wterm. Upgrade to use it.")
-        return msgspec.json.decode(text, type=_Credentials)
+        return _FORMAT.decode(path.read_text(encoding="utf-8-sig"), _Credentials, path)
     except FileNotFoundError:
-        return _Credentials(FORMAT_VERSION)
+        return _Credentials(_FORMAT.version)
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         raise WtermError(f"Cannot read {path}: {error}. Remove it, and enter your key again.") from None
 

@@ -13,10 +13,11 @@ from filelock import FileLock
 
 from common.atomic_write import save_private
 from common.folders import private, state_dir
+from common.formats import NewerFormat, RecordFormat
 from common.project import project_key
 from common.text import visible
 
-VERSION = 1
+_FORMAT = RecordFormat()
 MAX_BYTES = 4_000_000  # then it becomes the older of two files
 MAX_CHARACTERS = 4_000
 
@@ -29,7 +30,7 @@ def log_file(root: Path) -> Path:
 
 def record(root: Path, conversation: str, mode: str, action: str, subject: str, outcome: Outcome, why: str) -> None:
     entry = {
-        "version": VERSION,
+        "version": _FORMAT.version,
         "time": time.strftime("%Y-%m-%dT%H:%M:%S%z"),
         "conversation": conversation,
         "mode": mode,
@@ -78,10 +79,10 @@ def latest(root: Path, count: int) -> str:
 
 def _shown(line: bytes) -> str | None:
     try:
-        entry = json.loads(line)
-        if entry["version"] != VERSION:
-            return "(a decision that a newer wterm logged)"
+        entry = _FORMAT.upgraded(json.loads(line), "The decision")
         when, subject = entry["time"][5:16].replace("T", " "), entry["subject"].replace("\n", "⏎")
         return visible(f"{when}  {entry['outcome']:9} {entry['action']} {subject}  ({entry['why']})")
+    except NewerFormat:
+        return "(a decision that a newer wterm logged)"
     except (ValueError, KeyError, TypeError):  # cut short by a crash
         return None

@@ -1,18 +1,19 @@
 """The policy's own small files, one for each project."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
 from common.atomic_write import save_private
-from common.errors import WtermError
+from common.formats import NewerFormat, RecordFormat
 
-VERSION = 1
+_FORMAT = RecordFormat()
 
 
 class Record(msgspec.Struct, kw_only=True):
-    version: int = VERSION
+    version: int = _FORMAT.version
 
 
 R = TypeVar("R", bound=Record)
@@ -21,17 +22,12 @@ R = TypeVar("R", bound=Record)
 def load(path: Path, kind: type[R]) -> R | None:
     """A file that is missing, damaged or from a newer wterm gives no rights."""
     try:
-        record = msgspec.json.decode(path.read_bytes(), type=kind)
-    except (OSError, msgspec.DecodeError):
+        return _FORMAT.decode(path.read_bytes(), kind, path)
+    except (OSError, msgspec.DecodeError, NewerFormat):
         return None
-    return record if record.version == VERSION else None
 
 
 def save(path: Path, record: Record) -> None:
-    try:
-        version = msgspec.json.decode(path.read_bytes(), type=Record).version
-    except (OSError, msgspec.DecodeError):
-        version = VERSION
-    if version > VERSION:
-        raise WtermError(f"{path} was written by a newer wterm, and is left as it is.")
+    with suppress(OSError, msgspec.DecodeError):  # a newer wterm's file must not be replaced
+        _FORMAT.decode(path.read_bytes(), Record, path)
     save_private(path, msgspec.json.format(msgspec.json.encode(record)) + b"\n")

@@ -9,10 +9,13 @@ from app.terminal.blocks import ShellBlock
 from app.terminal.maskers import Mask
 from common.atomic_write import save_private
 from common.folders import private, state_dir
+from common.formats import NamedFormat
 from common.text import encodable
 
 MOST_BYTES = 4 << 20
 MOST_COMMAND_CHARACTERS = 10_000
+
+_FORMAT = NamedFormat()
 
 
 class Entry(msgspec.Struct, frozen=True):
@@ -23,7 +26,7 @@ class Entry(msgspec.Struct, frozen=True):
 
 
 def _path() -> Path:
-    return state_dir() / "commands-v1.jsonl"  # another format gets another name
+    return _FORMAT.path(state_dir(), "commands-v{}.jsonl")
 
 
 def entry_of(block: ShellBlock) -> Entry:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Annotated, BinaryIO, Literal
+from typing import Annotated, BinaryIO
 
 import msgspec
 from msgspec import Struct
@@ -21,11 +21,14 @@ from app.terminal.shell import ShellProgram
 from app.terminal.workspace import Pane, Workspace
 from common.atomic_write import save_private
 from common.folders import private, state_dir
+from common.formats import NewerFormat, RecordFormat
 from common.text import encodable, visible
 
 BLOCKS_KEPT = 20
 OUTPUT_KEPT = 4000  # characters from the end of each block
 DAYS_KEPT = 7
+
+_FORMAT = RecordFormat()
 
 
 class SavedPane(Struct, tag="pane"):
@@ -49,7 +52,7 @@ class SavedTab(Struct):
 
 
 class SavedWindow(Struct):
-    version: Literal[1]
+    version: int
     tabs: list[SavedTab]
 
 
@@ -73,7 +76,7 @@ def capture(workspace: Workspace) -> SavedWindow | None:
     if len(workspace.panes) == 1 and workspace.last_shell.hooked and not workspace.last_shell.blocks.all:
         return None
     roots = [(tab, saved(tab.root, tab.active)) for tab in workspace.tabs]
-    return SavedWindow(1, [SavedTab(root, tab.name, tab is workspace.tab) for tab, root in roots if root])
+    return SavedWindow(_FORMAT.version, [SavedTab(root, tab.name, tab is workspace.tab) for tab, root in roots if root])
 
 
 def masked(window: SavedWindow, mask_for: Callable[[str], Mask]) -> SavedWindow:
@@ -170,8 +173,8 @@ def abandoned() -> tuple[WindowFile, SavedWindow] | None:
             dated.append((path.stat().st_mtime, path))
     found = None
     for saved_at, path in sorted(dated, reverse=True):
-        with suppress(OSError, ValueError, RecursionError):
-            window = msgspec.json.decode(path.read_bytes(), type=SavedWindow)
+        with suppress(OSError, ValueError, RecursionError, NewerFormat):
+            window = _FORMAT.decode(path.read_bytes(), SavedWindow, path)
             if time.time() - saved_at > DAYS_KEPT * 86400:
                 WindowFile.claim(path).remove()
             elif not found:

@@ -7,8 +7,9 @@ from collections.abc import Iterable, Mapping
 
 import apsw
 
+from common.database import DAMAGE, transaction
 from index.places import embeddings_folder, remove_database
-from index.store.database import DAMAGE, connect, transaction
+from index.store.database import connect_wal
 
 FORMAT = 1
 MAX_VECTORS = 2_000_000
@@ -27,7 +28,7 @@ class VectorCache:
             self._db = self._open()
 
     def _open(self) -> apsw.Connection:
-        db = connect(self.path)
+        db = connect_wal(self.path)
         db.execute("CREATE TABLE IF NOT EXISTS vectors (id INTEGER PRIMARY KEY, hash BLOB UNIQUE, vector BLOB)")
         db.pragma("user_version", FORMAT)
         os.utime(self.path)  # which shows `prune` that it is in use

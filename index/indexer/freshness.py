@@ -9,13 +9,14 @@ from pathlib import Path
 
 import apsw
 
+from common.database import DAMAGE
 from common.errors import WtermError
 from common.left_out import Reason
 from index.indexer.status import Board
 from index.indexer.updater import Updater
 from index.indexer.workers import Workers, WorkersBroken
 from index.settings import IndexSettings
-from index.store.database import DAMAGE, Store, totals
+from index.store.database import Store, totals
 from index.tree.changes import Changes
 from index.tree.scan import TooManyFiles
 from index.tree.watcher import Watcher, start_watcher

@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 
+from common.database import DAMAGE
 from common.errors import WtermError
 from common.framing import LineFraming
 from common.rpc import JsonRpc, RpcConnection, Streams
@@ -15,7 +16,7 @@ from common.text import encodable
 from index.indexer.project import Project
 from index.messages import PROTOCOL, Configuration, Search, Status
 from index.places import index_folder, mark_used, prune, socket_path
-from index.store.database import DAMAGE, Store
+from index.store.database import Store
 
 FIRST_CLIENT_SECONDS = 10
 _SOCKET_CHECK_SECONDS = 20

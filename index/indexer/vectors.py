@@ -8,6 +8,7 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
+from common.database import DAMAGE
 from common.errors import WtermError
 from index.embedding.backfill import Filler
 from index.embedding.models import load_embedder
@@ -17,7 +18,7 @@ from index.indexer.team_sync import Teamwork
 from index.messages import Configuration
 from index.places import remove_database
 from index.search.query import Embedded
-from index.store.database import DAMAGE, Store, Totals, totals
+from index.store.database import Store, Totals, totals
 
 FIRST_BACKOFF_SECONDS = 1.0
 MAX_BACKOFF_SECONDS = 30 * 60

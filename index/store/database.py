@@ -6,13 +6,13 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import Any, NamedTuple, NoReturn
 from zlib import crc32
 
 import apsw
 import sqlite_vec
 
-from common.folders import private
+from common.database import DAMAGE, connect, transaction
 from index.fragments import splitter
 from index.graph import store as graph
 from index.places import remove_database
@@ -22,8 +22,6 @@ FORMAT = 1
 # A fragment's id is its file's id and then its place in the file, so a file's rows are one range in every table.
 PLACE_BITS = 16
 LAST_PLACE = 2**PLACE_BITS - 1
-
-DAMAGE = (apsw.CorruptError, apsw.NotADBError)
 
 _SCHEMA = """
 CREATE TABLE files (
@@ -72,18 +70,11 @@ def add_to_totals(db: apsw.Connection, **amounts: int) -> None:
     )
 
 
-def connect(path: Path) -> apsw.Connection:
-    private(path.parent)
-    if not path.exists():  # touching a file that is open would drop SQLite's locks on it
-        path.touch(mode=0o600)
-    db = apsw.Connection(str(path))
-    db.set_busy_timeout(30_000)
-    if not db.pragma("page_count"):
-        db.pragma("auto_vacuum", "incremental")
-    db.pragma("journal_mode", "wal")
-    db.pragma("synchronous", "normal")
-    db.pragma("journal_size_limit", 2**24)
-    return db
+def connect_wal(path: Path, **pragmas: Any) -> apsw.Connection:
+    """For a database that is read while it is written."""
+    return connect(
+        path, auto_vacuum="incremental", journal_mode="wal", synchronous="normal", journal_size_limit=2**24, **pragmas
+    )
 
 
 def with_vectors(db: apsw.Connection) -> apsw.Connection:
@@ -92,17 +83,6 @@ def with_vectors(db: apsw.Connection) -> apsw.Connection:
     db.load_extension(sqlite_vec.loadable_path())
     db.enable_load_extension(False)
     return db
-
-
-@contextmanager
-def transaction(db: apsw.Connection, kind: str = "IMMEDIATE") -> Iterator[apsw.Connection]:
-    db.execute(f"BEGIN {kind}")
-    try:
-        yield db
-        db.execute("COMMIT")
-    finally:
-        if db.in_transaction:  # a full disk rolls back by itself
-            db.execute("ROLLBACK")
 
 
 class Store:
@@ -128,9 +108,7 @@ class Store:
         return db
 
     def _connect(self) -> apsw.Connection:
-        db = with_vectors(connect(self.path))
-        db.pragma("cache_size", -16_000)
-        return db
+        return with_vectors(connect_wal(self.path, cache_size=-16_000))
 
     @contextmanager
     def writing(self) -> Iterator[apsw.Connection]:

@@ -4,7 +4,6 @@ import hashlib
 import json
 import os
 import shutil
-import sqlite3
 import time
 import zlib
 from collections.abc import Iterable, Iterator
@@ -12,8 +11,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import apsw
+
 from agent.changes.commit import Journal
 from agent.changes.disk import FileState
+from common.database import SqliteFormat, connect
 from common.errors import WtermError
 from common.folders import data_dir, private
 from common.project import project_key
@@ -23,29 +25,27 @@ KEPT_DAYS = 30
 KEPT_TURNS = 500
 _DAY = 86_400
 
-_FIRST_FORMAT = (
-    "CREATE TABLE blobs (digest BLOB PRIMARY KEY, data BLOB NOT NULL)",
-    "CREATE TABLE known (path BLOB PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL) WITHOUT ROWID",
-    "CREATE TABLE turns (id TEXT PRIMARY KEY, conversation TEXT, prompt TEXT, is_undo INTEGER, time REAL)",
-    """CREATE TABLE steps (
+_FIRST_SCHEMA = """
+    CREATE TABLE blobs (digest BLOB PRIMARY KEY, data BLOB NOT NULL);
+    CREATE TABLE known (path BLOB PRIMARY KEY, stamp TEXT NOT NULL, digest BLOB NOT NULL) WITHOUT ROWID;
+    CREATE TABLE turns (id TEXT PRIMARY KEY, conversation TEXT, prompt TEXT, is_undo INTEGER, time REAL);
+    CREATE TABLE steps (
         id INTEGER PRIMARY KEY, turn TEXT NOT NULL REFERENCES turns ON DELETE CASCADE, path BLOB NOT NULL,
         before BLOB, mode_before INTEGER, after BLOB, mode_after INTEGER, new_folders INTEGER, doubt TEXT,
-        closed_by TEXT)""",
-    "CREATE INDEX steps_by_turn ON steps (turn)",
-    "CREATE TABLE sweeps (time REAL NOT NULL)",
-    "INSERT INTO sweeps VALUES (0)",
-)
+        closed_by TEXT);
+    CREATE INDEX steps_by_turn ON steps (turn);
+    CREATE TABLE sweeps (time REAL NOT NULL);
+    INSERT INTO sweeps VALUES (0)"""
 _DROP_UNUSED_BLOBS = (
     "DELETE FROM blobs WHERE digest NOT IN (SELECT digest FROM known"
     " UNION SELECT coalesce(before, x'') FROM steps UNION SELECT coalesce(after, x'') FROM steps)"
 )
-_SECOND_FORMAT = (
-    "ALTER TABLE steps ADD why_left TEXT NOT NULL DEFAULT ''",
-    "ALTER TABLE steps ADD branch TEXT NOT NULL DEFAULT ''",
-    "DELETE FROM known",  # it could hold copies of secret files that no command changed
-    _DROP_UNUSED_BLOBS,
-)
-_MIGRATIONS = (_FIRST_FORMAT, _SECOND_FORMAT)
+_TO_VERSION_2 = f"""
+    ALTER TABLE steps ADD why_left TEXT NOT NULL DEFAULT '';
+    ALTER TABLE steps ADD branch TEXT NOT NULL DEFAULT '';
+    DELETE FROM known;  -- it could hold copies of secret files that no command changed
+    {_DROP_UNUSED_BLOBS}"""
+_FORMAT = SqliteFormat(_FIRST_SCHEMA, _TO_VERSION_2)
 # In place of the undo that closed a step: its change was not in the file then (stashed, say), and may come back.
 ABSENT_FOR_NOW = "-"
 _IS_OPEN = f"(closed_by IS NULL OR closed_by = '{ABSENT_FOR_NOW}')"
@@ -91,7 +91,7 @@ def brief(text: str) -> str:
 
 
 class Checkpoints:
-    def __init__(self, database: sqlite3.Connection) -> None:
+    def __init__(self, database: apsw.Connection) -> None:
         self._database = database
 
     def keep(self, state: FileState | None) -> Version:
@@ -138,7 +138,7 @@ class Checkpoints:
         self.record(turn, steps)
 
     def last_step(self) -> int:
-        return int(self._database.execute("SELECT coalesce(max(id), 0) FROM steps").fetchone()[0])
+        return int(self._database.execute("SELECT coalesce(max(id), 0) FROM steps").get)
 
     def steps_since(self, step: int) -> list[Step]:
         """Oldest first."""
@@ -167,10 +167,11 @@ class Checkpoints:
         row = self._database.execute(
             "SELECT id, conversation, prompt FROM turns WHERE is_undo ORDER BY rowid DESC"
         ).fetchone()
-        steps = self._steps("closed_by = ? AND why_left != ''", row[0]) if row else {}
-        return (TurnRecord(*row), steps) if steps else None
+        if row and (steps := self._steps("closed_by = ? AND why_left != ''", row[0])):
+            return TurnRecord(*row), steps
+        return None
 
-    def _steps(self, condition: str, value: object) -> dict[int, Step]:
+    def _steps(self, condition: str, value: int | str) -> dict[int, Step]:
         """By id, newest first."""
         columns = "id, path, before, mode_before, after, mode_after, new_folders, doubt, why_left, branch"
         rows = self._database.execute(f"SELECT {columns} FROM steps WHERE {condition} ORDER BY id DESC", (value,))
@@ -202,7 +203,8 @@ class Checkpoints:
 
     def expire(self, now: float, snapshots_open: bool = False) -> None:
         """Once a day, drop old turns, the content that only they needed, and the files of projects long left."""
-        if not self._database.execute("UPDATE sweeps SET time = ? WHERE time < ?", (now, now - _DAY)).rowcount:
+        self._database.execute("UPDATE sweeps SET time = ? WHERE time < ?", (now, now - _DAY))
+        if not self._database.changes():
             return
         oldest = now - KEPT_DAYS * _DAY
         newest = "SELECT id FROM turns ORDER BY time DESC LIMIT ?"
@@ -240,23 +242,13 @@ def checkpoints(root: Path) -> Iterator[Checkpoints]:
 
 @contextmanager
 def open_store(path: Path, lasting: bool = True) -> Iterator[Checkpoints]:
-    path.touch(mode=0o600)
-    try:
-        with closing(sqlite3.connect(path, timeout=60)) as database, database:
-            database.execute("PRAGMA foreign_keys = ON")
-            database.execute("PRAGMA secure_delete = ON")  # what is deleted may be secret
-            database.execute(f"PRAGMA synchronous = {'FULL' if lasting else 'OFF'}")
-            if not path.stat().st_size:
-                database.execute("PRAGMA auto_vacuum = FULL")
-            database.execute("BEGIN IMMEDIATE")
-            (version,) = database.execute("PRAGMA user_version").fetchone()
-            if version > len(_MIGRATIONS):
-                raise WtermError(f"The checkpoints in {path} are those of a newer wterm. Upgrade to use them.")
-            for number, statements in enumerate(_MIGRATIONS[version:], version + 1):
-                for statement in (*statements, f"PRAGMA user_version = {number}"):
-                    database.execute(statement)
+    path.touch(mode=0o600)  # which shows `expire` that it is in use
+    synchronous = "full" if lasting else "off"
+    try:  # what is deleted may be secret
+        database = connect(path, 60, auto_vacuum="full", foreign_keys=True, secure_delete=True, synchronous=synchronous)
+        with closing(database), _FORMAT.transaction(database):
             yield Checkpoints(database)
-    except (sqlite3.Error, zlib.error) as error:
+    except (apsw.Error, zlib.error, UnicodeDecodeError) as error:
         raise WtermError(f"Cannot use the checkpoints in {path}: {error}") from None
 
 
@@ -266,5 +258,5 @@ def forget_conversation(root: Path, conversation_id: str) -> None:
         return
     with checkpoints(root) as store:
         store.forget(conversation_id)
-    with suppress(sqlite3.Error), closing(sqlite3.connect(store_path(root), timeout=60)) as database:
+    with suppress(apsw.Error), closing(connect(store_path(root), 60)) as database:
         database.execute("VACUUM")  # old copies of rows linger in the free space of pages

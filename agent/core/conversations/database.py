@@ -1,7 +1,6 @@
 """The SQLite file of conversations: one transaction at a time, and a new file in place of a damaged one."""
 
 import shutil
-import sqlite3
 import tempfile
 import time
 from collections.abc import Callable
@@ -9,39 +8,35 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
+import apsw
 import msgspec
 from filelock import FileLock, Timeout
 
 from agent.core.conversations.salvage import salvage
 from common.atomic_write import save_private
+from common.database import DAMAGE, SqliteFormat, connect, connect_read_only
 from common.errors import WtermError
 from common.folders import data_dir, private
 
 Value = TypeVar("Value")
 
-FORMAT_VERSION = 1
 LOCK_SECONDS = 30
 
-_SCHEMA = (
-    """CREATE TABLE conversations (
-        id TEXT PRIMARY KEY, root TEXT NOT NULL, title TEXT NOT NULL, updated REAL NOT NULL, parent TEXT NOT NULL)""",
-    """CREATE TABLE entries (
+_FORMAT = SqliteFormat("""
+    CREATE TABLE conversations (
+        id TEXT PRIMARY KEY, root TEXT NOT NULL, title TEXT NOT NULL, updated REAL NOT NULL, parent TEXT NOT NULL);
+    CREATE TABLE entries (
         conversation TEXT NOT NULL, position INTEGER NOT NULL, turn TEXT NOT NULL, words TEXT NOT NULL,
-        body TEXT NOT NULL, PRIMARY KEY (conversation, position))""",
-    f"PRAGMA user_version = {FORMAT_VERSION}",
-)
+        body TEXT NOT NULL, PRIMARY KEY (conversation, position))""")
 _HEADER = b"SQLite format 3\0"
 _SIDE_FILES = ("-wal", "-shm", "-journal")
 _REPORT = "damage-report.txt"
 # Damage for which SQLite has no code of its own.
-_GARBLED = ("Could not decode", "no such table", "no such column", "unsupported file format", "table ")
+_GARBLED = ("no such table", "no such column", "unsupported file format", "table ")
+_FAILURES = (apsw.Error, msgspec.DecodeError, UnicodeDecodeError)
 
 
-class _Damage(sqlite3.DatabaseError):
-    pass
-
-
-def transact(work: Callable[[sqlite3.Connection], Value]) -> Value:
+def transact(work: Callable[[apsw.Connection], Value]) -> Value:
     """Do `work` in one transaction. If that meets damage, do it again on what could be saved."""
     path = private(data_dir()) / "conversations.db"
     try:
@@ -50,14 +45,14 @@ def transact(work: Callable[[sqlite3.Connection], Value]) -> Value:
             try:
                 _check_beside_log(path)
                 return _run(path, work)
-            except (sqlite3.Error, msgspec.DecodeError, UnicodeDecodeError) as error:
+            except _FAILURES as error:
                 if not _is_damage(error):
                     raise
             _replace_damaged(path)
             return _run(path, work)
     except Timeout:
         raise WtermError(f"Cannot use {path}: another wterm has had it locked for {LOCK_SECONDS} s.") from None
-    except (sqlite3.Error, msgspec.DecodeError, OSError) as error:
+    except (*_FAILURES, OSError) as error:
         raise WtermError(f"Cannot use {path}: {error}") from None
 
 
@@ -74,40 +69,24 @@ def damaged_copies() -> list[Path]:
     return sorted(data_dir().glob("damaged-*/conversations.db"))
 
 
-def _run(path: Path, work: Callable[[sqlite3.Connection], Value]) -> Value:
+def _run(path: Path, work: Callable[[apsw.Connection], Value]) -> Value:
     """Not in WAL mode, which is quicker, but cannot be read on a full disk or shared over NFS."""
-    path.touch(mode=0o600)
-    with closing(sqlite3.connect(path, timeout=LOCK_SECONDS)) as database, database:
-        database.execute("PRAGMA secure_delete = ON")
-        database.execute("BEGIN IMMEDIATE")
-        (version,) = database.execute("PRAGMA user_version").fetchone()
-        _refuse_newer(path, version)
-        if version == 0:
-            for statement in _SCHEMA:
-                database.execute(statement)
+    with closing(connect(path, LOCK_SECONDS, secure_delete=True)) as database, _FORMAT.transaction(database):
         return work(database)
 
 
-def _refuse_newer(path: Path, version: int) -> None:
-    if version > FORMAT_VERSION:
-        raise WtermError(f"{path} was written by a newer wterm. Upgrade to open it.")
-
-
 def _is_damage(error: Exception) -> bool:
-    if isinstance(error, _Damage) or not isinstance(error, sqlite3.Error):
-        return True
-    code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return code in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB) or str(error).startswith(_GARBLED)
+    return isinstance(error, DAMAGE) or not isinstance(error, apsw.Error) or str(error).startswith(_GARBLED)
 
 
 def _check_beside_log(path: Path) -> None:
     """Another program may have left a log. A connection that can write would delete it, even from a damaged file."""
     if Path(f"{path}-wal").exists() and path.exists():
         if not path.stat().st_size:
-            raise _Damage
-        with closing(sqlite3.connect(f"{path.as_uri()}?mode=ro", uri=True, timeout=LOCK_SECONDS)) as database:
+            raise apsw.CorruptError
+        with closing(connect_read_only(path)) as database:
             if database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",):
-                raise _Damage
+                raise apsw.CorruptError
 
 
 def _replace_damaged(path: Path) -> None:
@@ -115,7 +94,7 @@ def _replace_damaged(path: Path) -> None:
     with path.open("rb") as file:
         header = file.read(64)
     if header.startswith(_HEADER) and (version := int.from_bytes(header[60:])) < 200:  # a greater one is garbage
-        _refuse_newer(path, version)
+        _FORMAT.refuse_newer(version, path)
     beside = [side for ending in _SIDE_FILES if (side := Path(f"{path}{ending}")).exists()]
     aside = Path(tempfile.mkdtemp(prefix=time.strftime("damaged-%Y-%m-%d-"), dir=path.parent))
     with tempfile.TemporaryDirectory(prefix=".salvage-", dir=path.parent) as scratch:

@@ -4,7 +4,6 @@ A query stops at the first bad page, and reads nothing without the header. So ea
 itself, as the only page of a table. Deleted rows do not come back, since they were overwritten with zeros.
 """
 
-import sqlite3
 import time
 from bisect import bisect_left
 from collections import defaultdict
@@ -13,9 +12,11 @@ from contextlib import closing, suppress
 from pathlib import Path
 from typing import Any
 
+import apsw
 import msgspec
 
 from agent.model.entries import Entry, SummaryEntry, UserEntry
+from common.database import connect, connect_read_only
 
 GAP = "<reminder>A part of this conversation was lost here, when its file was damaged.</reminder>"
 
@@ -23,7 +24,7 @@ _PAGE_BYTES = 4096  # SQLite's default, which we never change
 _TABLE_LEAF = 13
 
 
-def salvage(scratch_copy: Path, fresh: sqlite3.Connection) -> int:
+def salvage(scratch_copy: Path, fresh: apsw.Connection) -> int:
     """Put each row that can be read into the fresh database, and count the conversations. The copy is spoiled."""
     summaries: dict[str, tuple[Any, ...]] = {}
     found: defaultdict[str, dict[int, tuple[str, str, Entry]]] = defaultdict(dict)
@@ -50,7 +51,7 @@ def salvage(scratch_copy: Path, fresh: sqlite3.Connection) -> int:
 
 
 def _without_gaps(entries: dict[int, tuple[str, str, Entry]]) -> Iterator[tuple[str, str, Entry]]:
-    """One reminder stands for each run of lost entries."""
+    """One reminder replaces each run of lost entries."""
     positions = sorted(entries.keys() | {position - 1 for position in entries if position > 0})
     for position in positions:
         turn, words, entry = entries.get(position) or (entries[position + 1][0], "", UserEntry("", GAP))
@@ -62,12 +63,12 @@ def _without_gaps(entries: dict[int, tuple[str, str, Entry]]) -> Iterator[tuple[
 def _rows(path: Path) -> Iterator[tuple[Any, ...]]:
     """Both tables have five columns."""
     if (log := Path(f"{path}-wal")).exists():
-        with suppress(sqlite3.Error), closing(sqlite3.connect(path)) as database:
-            database.execute("PRAGMA wal_checkpoint")
+        with suppress(apsw.Error), closing(connect(path)) as database:
+            database.pragma("wal_checkpoint")
         log.unlink(missing_ok=True)
-    with closing(sqlite3.connect(":memory:")) as blank:
-        blank.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; CREATE TABLE page (a, b, c, d, e)")
-        first_page = bytearray(blank.serialize()[:_PAGE_BYTES])
+    with closing(apsw.Connection(":memory:")) as blank:
+        blank.execute(f"PRAGMA page_size = {_PAGE_BYTES}; CREATE TABLE page (a, b, c, d, e)")
+        first_page = bytearray(blank.serialize("main")[:_PAGE_BYTES])
     first_page[28:32] = bytes(4)  # with no count of pages here, SQLite goes by the size of the file
     with path.open("r+b", buffering=0) as file:
         file.write(first_page)
@@ -81,7 +82,7 @@ def _rows(path: Path) -> Iterator[tuple[Any, ...]]:
 
 def _rows_of_page(path: Path, count: int) -> Iterator[tuple[Any, ...]]:
     """One query for each, since a long row goes on in other pages, which may be lost."""
-    with closing(sqlite3.connect(f"{path.as_uri()}?immutable=1", uri=True)) as database:
+    with closing(connect_read_only(path, immutable=True)) as database:
         for number in range(count):
-            with suppress(sqlite3.DatabaseError):
+            with suppress(apsw.Error, UnicodeDecodeError):
                 yield from database.execute("SELECT * FROM page LIMIT 1 OFFSET ?", (number,)).fetchall()

@@ -1,13 +1,13 @@
-"""All conversations, in one SQLite file. Light enough for the UI to list, search, fork and delete them."""
+"""All conversations, in one SQLite file."""
 
 import secrets
 import shutil
-import sqlite3
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+import apsw
 import msgspec
 from filelock import FileLock, Timeout
 from msgspec.structs import astuple, replace
@@ -50,7 +50,7 @@ def append(summary: Summary, turn: str, entry: Entry) -> None:
     words = entry.typed if isinstance(entry, UserEntry) else entry.text if isinstance(entry, AssistantEntry) else ""
     row = (turn, words.casefold(), msgspec.json.encode(entry).decode(), summary.id)
 
-    def insert(database: sqlite3.Connection) -> None:
+    def insert(database: apsw.Connection) -> None:
         database.execute(
             "INSERT INTO conversations VALUES (?, ?, ?, ?, ?) ON CONFLICT DO UPDATE SET updated = excluded.updated",
             astuple(summary),
@@ -84,7 +84,7 @@ def search(root: Path | None, query: str = "") -> list[Summary]:
     holds_word = " AND EXISTS (SELECT 1 FROM entries WHERE conversation = id AND instr(words, ?))"
     words = query.casefold().split()[:50]
     wanted = f"parent = '' AND root = coalesce(?, root){holds_word * len(words)} ORDER BY updated DESC"
-    return transact(lambda database: _summaries(database, wanted, root and str(root), *words))
+    return transact(lambda database: _summaries(database, wanted, str(root) if root else None, *words))
 
 
 def children(conversation: str) -> list[Summary]:
@@ -96,10 +96,10 @@ def fork(conversation: str) -> str:
     """Copy a conversation, with its files and its child agents' conversations, and return the copy's id."""
     original = find(conversation)
 
-    def copy_family(database: sqlite3.Connection) -> dict[str, str]:
-        family = _with_descendants(database, replace(original, parent="", updated=time.time()))
-        copies = {one.id: new_id() for one in family}
-        for one in family:
+    def copy_tree(database: apsw.Connection) -> dict[str, str]:
+        tree = _with_descendants(database, replace(original, parent="", updated=time.time()))
+        copies = {one.id: new_id() for one in tree}
+        for one in tree:
             copy = replace(one, id=copies[one.id], parent=copies.get(one.parent, ""))
             database.execute("INSERT INTO conversations VALUES (?, ?, ?, ?, ?)", astuple(copy))
             database.execute(
@@ -108,7 +108,7 @@ def fork(conversation: str) -> str:
             )
         return copies
 
-    copies = transact(copy_family)
+    copies = transact(copy_tree)
     for old, new in copies.items():
         if folder_of(old).is_dir():
             shutil.copytree(folder_of(old), folder_of(new))
@@ -116,7 +116,7 @@ def fork(conversation: str) -> str:
 
 
 def truncate(conversation: str, length: int) -> None:
-    def cut(database: sqlite3.Connection) -> None:
+    def cut(database: apsw.Connection) -> None:
         database.execute("DELETE FROM entries WHERE conversation = ? AND position >= ?", (conversation, length))
         database.execute("UPDATE conversations SET updated = ? WHERE id = ?", (time.time(), conversation))
 
@@ -125,29 +125,29 @@ def truncate(conversation: str, length: int) -> None:
 
 def delete(conversation: str) -> None:
     """Delete a conversation, with its files and its child agents' conversations."""
-    eldest = find(conversation)
+    top = find(conversation)
 
-    def delete_family(database: sqlite3.Connection) -> list[Summary]:
-        family = _with_descendants(database, eldest)
-        for one in family:
+    def delete_tree(database: apsw.Connection) -> list[Summary]:
+        tree = _with_descendants(database, top)
+        for one in tree:
             database.execute("DELETE FROM entries WHERE conversation = ?", (one.id,))
             database.execute("DELETE FROM conversations WHERE id = ?", (one.id,))
-        return family
+        return tree
 
-    with held(eldest.id):
-        family = transact(delete_family)
-    for one in family:
+    with held(top.id):
+        tree = transact(delete_tree)
+    for one in tree:
         shutil.rmtree(folder_of(one.id), ignore_errors=True)
 
 
-def _summaries(database: sqlite3.Connection, condition: str, *values: object) -> list[Summary]:
+def _summaries(database: apsw.Connection, condition: str, *values: str | None) -> list[Summary]:
     rows = database.execute(f"SELECT * FROM conversations WHERE {condition}", values)
     return [msgspec.convert(dict(zip(Summary.__struct_fields__, row, strict=False)), Summary) for row in rows]
 
 
-def _children(database: sqlite3.Connection, parent: str) -> list[Summary]:
+def _children(database: apsw.Connection, parent: str) -> list[Summary]:
     return _summaries(database, "parent = ? ORDER BY rowid", parent)
 
 
-def _with_descendants(database: sqlite3.Connection, eldest: Summary) -> list[Summary]:
-    return [eldest, *(one for child in _children(database, eldest.id) for one in _with_descendants(database, child))]
+def _with_descendants(database: apsw.Connection, top: Summary) -> list[Summary]:
+    return [top, *(one for child in _children(database, top.id) for one in _with_descendants(database, child))]

@@ -5,14 +5,21 @@ from pathlib import Path
 
 from common.atomic_write import save_private
 from common.errors import WtermError
+from common.formats import NamedFormat
 
 MAX_BYTES = 25_000_000
 MAX_BYTES_IN_ALL = 250_000_000
 
+_FORMAT = NamedFormat()
+
+
+def _folder(conversation_folder: Path) -> Path:
+    return _FORMAT.path(conversation_folder, "artifacts-v{}")
+
 
 def artifacts_in(conversation_folder: Path) -> list[Path]:
     """Oldest first."""
-    return sorted((conversation_folder / "artifacts-v1").glob("[!.]*"), key=lambda path: path.stat().st_mtime_ns)
+    return sorted(_folder(conversation_folder).glob("[!.]*"), key=lambda path: path.stat().st_mtime_ns)
 
 
 def keep_artifact(conversation_folder: Path, source: Path) -> Path:
@@ -25,7 +32,7 @@ def keep_artifact(conversation_folder: Path, source: Path) -> Path:
         raise WtermError(f"{source} is over the limit of {size_of(MAX_BYTES)} for an artifact.")
     if len(content) + sum(path.stat().st_size for path in artifacts_in(conversation_folder)) > MAX_BYTES_IN_ALL:
         raise WtermError(f"The artifacts of one conversation may take {size_of(MAX_BYTES_IN_ALL)} in all.")
-    first = conversation_folder / "artifacts-v1" / (source.name.lstrip(".") or "file")
+    first = _folder(conversation_folder) / (source.name.lstrip(".") or "file")
     names = (first.with_stem(f"{first.stem}-{number}") if number > 1 else first for number in count(1))
     copy = next(path for path in names if not path.exists())
     save_private(copy, content)

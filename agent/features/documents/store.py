@@ -11,11 +11,13 @@ from filelock import FileLock
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.folders import data_dir, private
+from common.formats import FolderFormat
 from common.project import project_key
 from common.text import encodable
 
-FORMAT_VERSION = 1
 MAX_NAME = 60
+
+_FORMAT = FolderFormat()
 
 
 class Document(NamedTuple):
@@ -35,13 +37,8 @@ def plain_name(name: str) -> str:
     return plain
 
 
-def _shelf(root: Path) -> Path:
-    stamp = data_dir() / "documents" / "format"
-    if not stamp.exists():
-        save_private(stamp, b"%d" % FORMAT_VERSION)
-    if stamp.read_bytes().strip() != b"%d" % FORMAT_VERSION:
-        raise WtermError(f"The documents in {stamp.parent} are those of a newer wterm. Upgrade to use them.")
-    return stamp.parent / project_key(root)
+def _project_folder(root: Path) -> Path:
+    return _FORMAT.open(data_dir() / "documents") / project_key(root)
 
 
 def _latest(folder: Path) -> int:
@@ -50,12 +47,12 @@ def _latest(folder: Path) -> int:
 
 def document_names(root: Path) -> list[str]:
     """The one that changed last comes first."""
-    folders = (folder for folder in _shelf(root).glob("*/") if _latest(folder))
+    folders = (folder for folder in _project_folder(root).glob("*/") if _latest(folder))
     return [folder.name for folder in sorted(folders, key=lambda folder: -folder.stat().st_mtime_ns)]
 
 
 def load_document(root: Path, name: str, version: int | None = None) -> Document:
-    folder = _shelf(root) / plain_name(name)
+    folder = _project_folder(root) / plain_name(name)
     if not (latest := _latest(folder)):
         known = ", ".join(document_names(root)[:30]) or "none"
         raise WtermError(f"There is no document named {folder.name}. This project has: {known}.")
@@ -68,7 +65,7 @@ def load_document(root: Path, name: str, version: int | None = None) -> Document
 
 def save_document(root: Path, name: str, text: str, replacing: int | None) -> Document:
     """Add a version. `replacing` must be the latest, or 0 for a new document; None takes whichever it is."""
-    folder = _shelf(root) / plain_name(name)
+    folder = _project_folder(root) / plain_name(name)
     with FileLock(private(folder) / ".lock", mode=0o600):
         latest = _latest(folder)
         if replacing not in (None, latest):
@@ -79,4 +76,4 @@ def save_document(root: Path, name: str, text: str, replacing: int | None) -> Do
 
 
 def delete_document(root: Path, name: str) -> None:
-    shutil.rmtree(_shelf(root) / plain_name(name))
+    shutil.rmtree(_project_folder(root) / plain_name(name))

@@ -13,12 +13,14 @@ from filelock import FileLock
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.folders import data_dir, private
+from common.formats import RecordFormat
 from common.project import project_key
 from common.text import encodable
 
-FORMAT_VERSION = 1
 KEPT_DAYS = 30
 MAX_COMMENTS = 500
+
+_FORMAT = RecordFormat()
 
 
 class Comment(msgspec.Struct, frozen=True):
@@ -36,11 +38,8 @@ class Comment(msgspec.Struct, frozen=True):
         return min(same, key=lambda number: abs(number - self.line), default=None) if self.line else 0
 
 
-class _Stamp(msgspec.Struct):
+class _Stored(msgspec.Struct):
     version: int
-
-
-class _Stored(_Stamp):
     comments: list[Comment]
 
 
@@ -54,14 +53,11 @@ def _file(root: Path) -> Path:
 
 def load_comments(root: Path) -> list[Comment]:
     try:
-        stored = _file(root).read_bytes()
-        if msgspec.json.decode(stored, type=_Stamp).version > FORMAT_VERSION:
-            raise WtermError(f"The comments in {_file(root)} are those of a newer wterm. Upgrade to use them.")
-        comments = msgspec.json.decode(stored, type=_Stored).comments
+        comments = _FORMAT.decode(_file(root).read_bytes(), _Stored, _file(root)).comments
     except FileNotFoundError:
         return []
     except msgspec.DecodeError as error:
-        raise WtermError(f"{_file(root)} is damaged ({error}). Remove it to start afresh.") from None
+        raise WtermError(f"{_file(root)} is damaged ({error}). Remove it to start again.") from None
     return [comment for comment in comments if comment.made > time.time() - KEPT_DAYS * 86_400]
 
 
@@ -73,4 +69,4 @@ def changing_comments(root: Path) -> Iterator[list[Comment]]:
         yield comments
         if len(comments) > MAX_COMMENTS:
             raise WtermError(f"A project may have at most {MAX_COMMENTS} review comments.")
-        save_private(_file(root), msgspec.json.encode(_Stored(FORMAT_VERSION, comments)))
+        save_private(_file(root), msgspec.json.encode(_Stored(_FORMAT.version, comments)))

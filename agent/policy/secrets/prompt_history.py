@@ -11,14 +11,16 @@ from prompt_toolkit.history import FileHistory
 from agent.policy.secrets.shapes import MASK
 from common.atomic_write import save_private
 from common.folders import private, state_dir
+from common.formats import NamedFormat
 
 MOST_RECALLED = 1000
 
+_FORMAT = NamedFormat()
 _ENTRY_START = b"\n# "  # each line of a prompt starts with "+"
 
 
 def history_file() -> Path:
-    return state_dir() / "prompts-v1.history"
+    return _FORMAT.path(state_dir(), "prompts-v{}.history")
 
 
 def add(prompt: str) -> None:

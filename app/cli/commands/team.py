@@ -8,7 +8,8 @@ from pathlib import Path
 
 from common.errors import WtermError
 from index.team.server import members, upkeep
-from index.team.server.database import Database, open_database
+from index.team.server.database import Database
+from index.team.server.schema import open_database
 
 _EXTRA = ("starlette", "uvicorn", "psycopg", "psycopg_pool", "pgvector")
 

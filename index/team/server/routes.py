@@ -19,10 +19,11 @@ from starlette.routing import Route
 
 from index.team import protocol
 from index.team.protocol import MAX_BYTES, MEDIA_TYPE, Message
-from index.team.server.database import SCHEMA_VERSION, Database, Unavailable
+from index.team.server.database import Database, Unavailable
 from index.team.server.indexes import Index, open_index
 from index.team.server.members import Member, admit, compare_keys, is_alone
 from index.team.server.refusal import Refusal
+from index.team.server.schema import FORMAT
 from index.team.server.upkeep import expire
 
 BODY_SECONDS = 120
@@ -101,7 +102,7 @@ def create_app(database: Database, requests_a_minute: int, keep_days: int) -> St
     def health(request: Request) -> Response:
         with database.transaction(writes=False) as sql:
             sql.run("SELECT version FROM schema_version")
-        return JSONResponse({"status": "ok", "versions": [1], "schema": SCHEMA_VERSION})
+        return JSONResponse({"status": "ok", "versions": [1], "schema": FORMAT.version})
 
     async def whoami(request: Request) -> Response:
         member = await run_in_threadpool(member_of, request)

@@ -9,7 +9,8 @@ from typing import Any
 import apsw
 import numpy as np
 
-from index.store.database import connect, transaction, with_vectors
+from common.database import transaction
+from index.store.database import connect_wal, with_vectors
 from index.team.server.database import Transaction, Unavailable, marks
 
 
@@ -47,19 +48,13 @@ class Sqlite:
         self._idle: list[apsw.Connection] = []
         self._writing = threading.Lock()  # SQLite's own waiting is by sleeping, and is not fair
 
-    def _connect(self) -> apsw.Connection:
-        db = with_vectors(connect(self._path))
-        db.pragma("foreign_keys", True)
-        db.pragma("secure_delete", "fast")
-        return db
-
     @contextmanager
     def transaction(self, writes: bool = True) -> Iterator[Transaction]:
         try:
             try:
                 db = self._idle.pop()
             except IndexError:
-                db = self._connect()
+                db = with_vectors(connect_wal(self._path, foreign_keys=True, secure_delete="fast"))
             try:
                 with self._writing if writes else nullcontext(), transaction(db, "IMMEDIATE" if writes else "DEFERRED"):
                     yield _Transaction(db)

@@ -4,7 +4,7 @@ from contextlib import closing
 import psycopg
 import pytest
 
-from index.team.server.database import open_database
+from index.team.server.schema import open_database
 from tests.index.team.teams import Site, postgres_cluster, serving
 
 

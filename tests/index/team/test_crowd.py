@@ -4,7 +4,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from index.team.server.database import open_database
+from index.team.server.schema import open_database
 from tests.index.team.teams import Site, server_process, sources, vector_of
 from tests.support.basics import wait_for
 

@@ -4,7 +4,7 @@ from contextlib import closing
 from types import SimpleNamespace
 
 from index.team.health import checks
-from index.team.server.database import open_database
+from index.team.server.schema import open_database
 from index.team.settings import TeamSettings
 from tests.index.team.teams import KEY, Site, serving, sources
 

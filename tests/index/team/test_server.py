@@ -13,7 +13,7 @@ from common.errors import WtermError
 from index.team import connection, protocol
 from index.team.protocol import MAX_BYTES, Commit, File, Leaf, Open, Opened, Prove, Upload
 from index.team.server import indexes, members, upkeep
-from index.team.server.database import open_database
+from index.team.server.schema import open_database
 from index.team.tree import EMPTY
 from tests.index.team.teams import KEYS, Site, digest, serving, sources, vector_of
 

@@ -2,11 +2,11 @@
 
 import random
 import shutil
-import sqlite3
 import subprocess
 import sys
 from contextlib import closing
 
+import apsw
 import pytest
 
 from agent.core.conversations import database, store
@@ -101,8 +101,8 @@ def test_a_bad_page_that_is_met_late_leaves_a_gap_and_the_summary_in_its_place(p
 
 def test_a_log_is_set_aside_with_the_file_and_its_rows_are_saved(project, file, tmp_path):
     [conversation] = fill(project, 1, 20)
-    with closing(sqlite3.connect(file, isolation_level=None)) as other:
-        other.executescript("PRAGMA journal_mode = WAL; UPDATE conversations SET title = 'only in the log'")
+    with closing(apsw.Connection(str(file))) as other:
+        other.execute("PRAGMA journal_mode = WAL; UPDATE conversations SET title = 'only in the log'").fetchall()
         left = [shutil.copy(path, tmp_path) for path in (file, f"{file}-wal")]
     for path in left:
         shutil.copy(path, file.parent)
@@ -133,7 +133,7 @@ print(flush=True), input(), Conversation(Path.cwd()).add(UserEntry("hi", "hi"))"
 def test_a_lock_a_full_disk_and_a_newer_format_are_not_damage(project, file, monkeypatch):
     fill(project, 1)
     monkeypatch.setattr(database, "LOCK_SECONDS", 0.05)
-    with closing(sqlite3.connect(file, isolation_level=None)) as other:
+    with closing(apsw.Connection(str(file))) as other:
         other.execute("BEGIN EXCLUSIVE")
         with pytest.raises(WtermError, match="locked"):
             store.search(project)
