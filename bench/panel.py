@@ -13,6 +13,7 @@ from pathlib import Path
 
 from agent.core.conversations import store
 from agent.model.entries import AssistantEntry, Call, Entry, ResultEntry, UserEntry
+from agent.protocol.conversations import Summary
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, Outer
 
@@ -38,7 +39,7 @@ class Stream:
 
 
 def store_conversation(root: Path, turns: int) -> None:
-    summary = store.Summary(store.new_id(), str(root), "question 0", time.time())
+    summary = Summary(store.new_id(), str(root), "question 0", time.time())
     for turn in range(turns):
         call = Call(f"call{turn}", "grep", '{"pattern": "parse"}')
         entries: list[Entry] = [

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path, PurePath
 
-# Each is secret with all that is in it, wherever it stands. Most stand in the home folder.
+# Each is secret with all that is in it, wherever it is. Most are in the home folder.
 STORES = (
     *(".ssh", ".aws", ".gnupg", ".kube", ".azure", ".oci", ".password-store", ".pki", ".secrets", ".mozilla"),
     *(".netrc", "_netrc", ".npmrc", ".pypirc", ".pgpass", ".my.cnf", ".mylogin.cnf", ".git-credentials", ".htpasswd"),
@@ -49,3 +49,7 @@ def is_secret(path: str | PurePath) -> bool:
 def is_secret_place(path: Path) -> bool:
     """Like `is_secret`, but a folder is judged by what it would hold: `.env/` is often a virtualenv."""
     return is_secret(path / "file" if is_secret(path) and path.is_dir() else path)
+
+
+def secrets_named_in(command: str) -> list[str]:
+    return [word for word in re.findall(r"""[^\s"'<>|;&=()]+""", command) if is_secret(word)]

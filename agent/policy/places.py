@@ -31,10 +31,6 @@ def real_path(folder: Path, name: str) -> Path:
     return Path(os.path.realpath(folder / os.path.expanduser(name)))  # noqa: PTH111
 
 
-def secrets_named_in(command: str) -> list[str]:
-    return [word for word in re.findall(r"""[^\s"'<>|;&=()]+""", command) if is_secret(word)]
-
-
 @dataclass(frozen=True)
 class Places:
     root: Path

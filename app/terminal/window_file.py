@@ -13,7 +13,6 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from agent.policy.places import secrets_named_in
 from agent.protocol.terminals import Block
 from app.terminal.layout import Node, Split
 from app.terminal.maskers import Mask
@@ -22,6 +21,7 @@ from app.terminal.workspace import Pane, Workspace
 from common.atomic_write import save_private
 from common.folders import private, state_dir
 from common.formats import NewerFormat, RecordFormat
+from common.secret_files import secrets_named_in
 from common.text import encodable, visible
 
 BLOCKS_KEPT = 20

@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 
 from agent.core.conversations import store
 from agent.model.entries import Entry, UserEntry
+from agent.protocol.conversations import Summary
 from common.text import encodable
 
 
@@ -52,7 +53,7 @@ class Conversation:
 
     def add(self, entry: Entry) -> None:
         title = " ".join((self.title or (self.turns[0] if self.turns else self.turn).prompt).split())[:100]
-        summary = store.Summary(self.id, str(self.root), title, time.time(), self.parent)
+        summary = Summary(self.id, str(self.root), title, time.time(), self.parent)
         store.append(summary, self.turn.id, entry)
         self._remember(self.turn.id, entry)
 

@@ -14,16 +14,9 @@ from msgspec.structs import astuple, replace
 
 from agent.core.conversations.database import transact
 from agent.model.entries import AssistantEntry, Entry, UserEntry
+from agent.protocol.conversations import Summary
 from common.errors import WtermError
 from common.folders import data_dir, runtime_dir
-
-
-class Summary(msgspec.Struct, frozen=True):
-    id: str
-    root: str
-    title: str
-    updated: float  # seconds since the epoch
-    parent: str = ""  # set for a child agent's
 
 
 def new_id() -> str:

@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
-from agent.features.documents.store import Document
+from agent.protocol.documents import Document
 from agent.protocol.events import Plan, PlanStep
 
 _BLOCKS = MarkdownIt("commonmark").disable("inline")

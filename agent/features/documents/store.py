@@ -4,10 +4,10 @@ import re
 import shutil
 import unicodedata
 from pathlib import Path
-from typing import NamedTuple
 
 from filelock import FileLock
 
+from agent.protocol.documents import Document
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.folders import data_dir, private
@@ -18,14 +18,6 @@ from common.text import encodable
 MAX_NAME = 60
 
 _FORMAT = FolderFormat()
-
-
-class Document(NamedTuple):
-    name: str
-    version: int  # from 1
-    latest: int
-    text: str
-    saved: float  # seconds since the epoch
 
 
 def plain_name(name: str) -> str:

@@ -16,6 +16,7 @@ from agent.model.entries import UserEntry
 from agent.policy.needs import ReadPath
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.diffs import unified_diff
+from agent.protocol.documents import Document
 from common.errors import WtermError
 
 MAX_DOCUMENT_BYTES = 200_000
@@ -63,7 +64,7 @@ async def documents(context: Context, arguments: DocumentArguments) -> Result:
     return Result(f"{said}.", diff=unified_diff(ChangeSet("", (change,)), "/"))
 
 
-def _save(context: Context, arguments: DocumentArguments) -> tuple[store.Document, FileChange]:
+def _save(context: Context, arguments: DocumentArguments) -> tuple[Document, FileChange]:
     root, name = context.eldest.root, store.plain_name(arguments.name)
     before, replacing, how = None, 0, ""
     if arguments.action == "edit":

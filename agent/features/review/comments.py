@@ -1,21 +1,19 @@
 """A project's review comments, in one file that the agent and the view share."""
 
-import secrets
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Literal
 
 import msgspec
 from filelock import FileLock
 
+from agent.protocol.review import Comment
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.folders import data_dir, private
 from common.formats import RecordFormat
 from common.project import project_key
-from common.text import encodable
 
 KEPT_DAYS = 30
 MAX_COMMENTS = 500
@@ -23,28 +21,9 @@ MAX_COMMENTS = 500
 _FORMAT = RecordFormat()
 
 
-class Comment(msgspec.Struct, frozen=True):
-    path: str  # from the project root
-    line: int  # from 1, in the new text; 0 for the whole file
-    quote: str  # that line as it was, by which the comment follows it
-    author: Literal["agent", "you"]
-    text: str
-    id: str = msgspec.field(default_factory=lambda: secrets.token_hex(4))
-    made: float = msgspec.field(default_factory=time.time)
-
-    def place_in(self, lines: Sequence[str]) -> int | None:
-        """Where its line is now; None once that has changed."""
-        same = (number for number, line in enumerate(lines, 1) if quote_of(line) == self.quote)
-        return min(same, key=lambda number: abs(number - self.line), default=None) if self.line else 0
-
-
 class _Stored(msgspec.Struct):
     version: int
     comments: list[Comment]
-
-
-def quote_of(line: str) -> str:
-    return encodable(line.strip()[:200])
 
 
 def _file(root: Path) -> Path:

@@ -6,12 +6,12 @@ from pydantic import Field
 
 from agent.core.context import Context
 from agent.core.tools import Arguments, tool
-from agent.features.review.comments import Comment, changing_comments, quote_of
+from agent.features.review.comments import changing_comments
 from agent.features.review.reviewer import Reviewer
 from agent.policy.needs import ReadPath
 from agent.protocol.diffs import lines_of
 from agent.protocol.events import OpenView
-from agent.protocol.review import Review
+from agent.protocol.review import Comment, Review, quote_of
 from common.errors import WtermError
 from common.text import encodable
 

@@ -10,8 +10,8 @@ from agent.core.context import Context
 from agent.core.tools import Arguments, tool
 from agent.policy.authorize import Refused, authorize, masker_of
 from agent.policy.needs import Act
-from agent.policy.places import secrets_named_in
 from agent.protocol.terminals import INSIDE, Block
+from common.secret_files import secrets_named_in
 from common.truncation import shortened
 
 BLOCKS_ON_A_SCREEN = 10

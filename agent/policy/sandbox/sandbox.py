@@ -15,7 +15,7 @@ from msgspec import structs
 from agent.core.context import Context
 from agent.policy.authorize import masker_of, policy_of
 from agent.policy.decide import Policy
-from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path, secrets_named_in
+from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path
 from agent.policy.sandbox.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.policy.sandbox.tracked_secrets import stand_ins
 from agent.protocol.terminals import Launch
@@ -23,7 +23,7 @@ from common.errors import WtermError
 from common.folders import cache_dir, config_dir, data_dir, private, runtime_dir, state_dir
 from common.programs import system_program
 from common.project import holds_home
-from common.secret_files import STORES, is_secret, is_secret_place
+from common.secret_files import STORES, is_secret, is_secret_place, secrets_named_in
 
 MAX_SURVEY_SECONDS = 20
 MAX_MOUNTS = 2_000

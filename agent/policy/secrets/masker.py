@@ -8,11 +8,11 @@ from pathlib import Path
 
 from rapidfuzz.distance import Postfix, Prefix
 
-from agent.policy.places import secrets_named_in
 from agent.policy.secrets.files import SecretFiles
 from agent.policy.secrets.repository import Repository
 from agent.policy.secrets.shapes import Span, looks_random, masked, shapes_in
 from agent.policy.secrets.values import SHORTEST, Value, values_in_command, values_in_variables
+from common.secret_files import secrets_named_in
 
 _AFTER_A_PROMPT = re.compile(r"[$%❯] (?=[\w.~/])(.{1,10000})")
 _DIFF_HEADING = re.compile(r"diff --git \w/(\S+)")

@@ -18,8 +18,8 @@ from agent.core.conversations import store as conversations
 from agent.features.documents import store
 from agent.features.documents.artifacts import artifacts_in, size_of
 from agent.features.documents.plans import plan_of, progress
-from agent.features.documents.store import Document
 from agent.protocol.diffs import is_binary
+from agent.protocol.documents import Document
 from app.ui.common.format import ago, from_home
 from app.ui.common.workers import edit_copy, reporting_errors
 from app.ui.desk import Desk

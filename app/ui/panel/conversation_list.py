@@ -12,6 +12,7 @@ from textual.binding import Binding, BindingType
 
 from agent.core.conversations import store
 from agent.core.conversations.export import as_markdown
+from agent.protocol.conversations import Summary
 from app.own_command import own_command
 from app.ui.common.format import ago, from_home
 from app.ui.dialogs.confirm import Confirm, still_running
@@ -49,7 +50,7 @@ def _delete(conversation: str) -> str:
     return said
 
 
-class ConversationList(Pick[store.Summary]):
+class ConversationList(Pick[Summary]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("ctrl+f", "act('fork')", priority=True),
         Binding("ctrl+e", "act('export')", priority=True),
@@ -67,7 +68,7 @@ class ConversationList(Pick[store.Summary]):
         self._everywhere = False
         self._panel, self._leave = panel, leave
 
-    async def find(self, query: str) -> Sequence[Choice[store.Summary]]:
+    async def find(self, query: str) -> Sequence[Choice[Summary]]:
         try:
             found = await asyncio.to_thread(store.search, None if self._everywhere else self._root, query)
         except WtermError as error:
@@ -75,7 +76,7 @@ class ConversationList(Pick[store.Summary]):
             return ()
         return [Choice(one, one.title or "(untitled)", self._detail(one)) for one in found]
 
-    def _detail(self, summary: store.Summary) -> str:
+    def _detail(self, summary: Summary) -> str:
         facts = [ago(summary.updated), summary.id[:6]]
         if self._everywhere:
             facts.insert(0, Path(summary.root).name)
@@ -101,7 +102,7 @@ class ConversationList(Pick[store.Summary]):
         except (WtermError, OSError) as error:
             self.notify(str(error), severity="error", markup=False)
 
-    async def _delete(self, chosen: store.Summary) -> None:
+    async def _delete(self, chosen: Summary) -> None:
         is_open = chosen.id == self._panel.session.state.conversation
         running = self._panel.running if is_open else []
         text = f"{chosen.title}\n\n{still_running(running)}" if running else chosen.title

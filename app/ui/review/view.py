@@ -11,8 +11,9 @@ from textual.binding import BindingType
 from textual.widgets import Input
 
 from agent.features.review.changes import changes_to_review
-from agent.features.review.comments import Comment, changing_comments, load_comments, quote_of
+from agent.features.review.comments import changing_comments, load_comments
 from agent.protocol.diffs import shown_path
+from agent.protocol.review import Comment, quote_of
 from app.ui.common.format import count
 from app.ui.common.workers import reporting_errors
 from app.ui.desk import Desk

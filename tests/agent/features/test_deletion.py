@@ -2,10 +2,11 @@ import pytest
 
 from agent.core.conversations import store
 from agent.features.deletion import delete_conversation
-from agent.features.review.comments import Comment, changing_comments, load_comments
+from agent.features.review.comments import changing_comments, load_comments
 from agent.policy import log
 from agent.policy.secrets import prompt_history
 from agent.policy.secrets.shapes import MASK
+from agent.protocol.review import Comment
 from common.errors import WtermError
 from common.folders import state_dir
 from tests.support.basics import run_wterm, write_files

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from agent.core.conversations import store
+from agent.protocol.conversations import Summary
 from agent.protocol.modes import MODES
 from app.settings import load_settings
 from app.ui.common.format import from_home
@@ -51,7 +52,7 @@ async def resume(panel: "AgentPanel", wanted: str) -> None:
     """Search, resume, fork, export or delete conversations"""
     session = panel.session
     if wanted:
-        chosen: store.Summary | None = await asyncio.to_thread(store.find, wanted)
+        chosen: Summary | None = await asyncio.to_thread(store.find, wanted)
     else:
         chosen = await ConversationList(panel, lambda: open_conversation(panel, session.root)).ask(panel.app)
     if chosen and chosen.id != session.state.conversation:

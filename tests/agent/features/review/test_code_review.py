@@ -2,8 +2,9 @@ import pytest
 
 from agent.features.review.changes import changes_to_review
 from agent.features.review.commands import review
-from agent.features.review.comments import Comment, load_comments
+from agent.features.review.comments import load_comments
 from agent.protocol.events import OpenView
+from agent.protocol.review import Comment
 from common.errors import WtermError
 from tests.support.basics import git, write_files
 from tests.support.clients import workbench

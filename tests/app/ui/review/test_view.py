@@ -1,6 +1,7 @@
 import pytest
 
-from agent.features.review.comments import Comment, changing_comments, load_comments
+from agent.features.review.comments import changing_comments, load_comments
+from agent.protocol.review import Comment
 from app.ui.review.view import open_view
 from tests.app.ui.review.stage import showing
 from tests.support.basics import git, write_files
