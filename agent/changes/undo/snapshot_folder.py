@@ -14,10 +14,13 @@ import psutil
 
 from agent.changes.undo.store import checkpoint_folder
 from common.atomic_write import save_private
+from common.formats import NamedFormat
 from common.project import project_key
 from common.watchdog import Watchdog
 
 T = TypeVar("T")
+
+_FORMAT = NamedFormat()
 
 
 class SnapshotFolder:
@@ -54,12 +57,15 @@ class SnapshotFolder:
 
     def save(self, name: str, value: object) -> None:
         # Python's own JSON can carry the names of files that are not UTF-8.
-        save_private(self.path / f"{name}-v1.json", json.dumps(msgspec.to_builtins(value)).encode())
+        save_private(self._file(name), json.dumps(msgspec.to_builtins(value)).encode())
 
     def load(self, name: str, kind: type[T]) -> T | None:
         with suppress(OSError, ValueError, msgspec.ValidationError):
-            return msgspec.convert(json.loads((self.path / f"{name}-v1.json").read_bytes()), kind)
+            return msgspec.convert(json.loads(self._file(name).read_bytes()), kind)
         return None
+
+    def _file(self, name: str) -> Path:
+        return _FORMAT.path(self.path, name + "-v{}.json")
 
     def remove(self) -> None:
         if self._watchdog:
