@@ -3,12 +3,9 @@
 import gc
 import logging
 import os
-import sys
 import warnings
 from functools import cache
 from typing import Any
-
-from common.lazy_exports import export_lazily
 
 # Without the first three it fetches tables at run time, and reads any .env above its own folder.
 _SWITCHES = {
@@ -19,13 +16,6 @@ _SWITCHES = {
 }
 
 
-class _LateTokenizer:
-    """litellm loads its tokenizer, for half a second, only to hand it to providers that never use it."""
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(load_litellm().main.__getattr__("encoding"), name)
-
-
 def load_litellm() -> Any:
     """The first call takes seconds: make it from a thread."""
     os.environ.update(_SWITCHES)  # it reads some of them only at a request
@@ -34,8 +24,6 @@ def load_litellm() -> Any:
 
 @cache
 def _imported() -> Any:
-    export_lazily("openai.types")  # a thousand modules, of which litellm uses a third
-    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]  # its optional command line
     gc.disable()  # the import makes much that lasts and no garbage: collecting costs a sixth of its time
     try:
         import litellm
@@ -45,7 +33,6 @@ def _imported() -> Any:
 
     litellm.disable_hf_tokenizer_download = True
     litellm.disable_token_counter = True  # it would load a tokenizer, for a second, at the first response
-    litellm.main.encoding = _LateTokenizer()
     litellm.telemetry = False
     litellm.suppress_debug_info = True
     litellm.drop_params = True  # such as a reasoning effort, for a model that has none

@@ -5,7 +5,6 @@ from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from importlib import import_module
 
-from agent.acp.sdk import load_sdk
 from agent.protocol.client import Client
 from agent.protocol.events import Event
 from agent.protocol.link import AgentGone, AgentLink
@@ -31,14 +30,9 @@ async def connect(
             process = await stack.enter_async_context(starting)
         except OSError as error:
             raise AgentGone(f"Cannot start {argv[0]}: {error.strerror}") from None
-        await asyncio.to_thread(_load)  # a second, during which the agent starts too
+        await asyncio.to_thread(import_module, "acp")  # a second, during which the agent starts too
         from agent.acp.client_connection import AcpLink
 
         link = await stack.enter_async_context(aclosing(AcpLink(process, client, on_event, lends)))
         await link.initialize()
         yield link
-
-
-def _load() -> None:
-    load_sdk()
-    import_module("agent.acp.client_connection")

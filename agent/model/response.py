@@ -7,6 +7,7 @@ from collections.abc import Callable, Container
 from contextlib import suppress
 from typing import Any
 
+from agent.model import stream_internals
 from agent.model.calls import CallAssembler
 from agent.model.entries import AssistantEntry
 from agent.model.faults import PassingFault, Stalled, classify
@@ -57,7 +58,7 @@ class Response:
                 )
                 async for chunk in stream:
                     self._take(chunk)
-                    if getattr(stream, "sent_stream_usage", False):
+                    if stream_internals.sent_last_chunk(stream):
                         break  # that was the last: litellm would now build and price the response again, for its log
                     wait = later_wait if self._size else first_wait  # an empty chunk often opens the silence
                     silence.reschedule(asyncio.get_running_loop().time() + wait)
@@ -71,11 +72,11 @@ class Response:
             if stream is not None:
                 with suppress(Exception):
                     await stream.aclose()
-        # litellm makes up a "stop" for a stream that just ends, so look at what the server really sent.
-        if not (stream.received_finish_reason or stream.intermittent_finish_reason):
+        if stream_internals.was_cut_off(stream):
             raise PassingFault("The response was cut off")
         # litellm's own last chunk keeps only a part of what the provider said of the cost.
-        reported = (_cost_in(getattr(chunk, "usage", None)) for chunk in reversed(stream.chunks))
+        chunks = stream_internals.chunks_as_received(stream)
+        reported = (_cost_in(getattr(chunk, "usage", None)) for chunk in reversed(chunks))
         self.cost = next((cost for cost in reported if cost is not None), None)
 
     def _take(self, chunk: Any) -> None:

@@ -4,6 +4,7 @@ import errno
 import os
 import sys
 import threading
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Protocol
@@ -123,12 +124,26 @@ class RecursiveWatcher:
     is_prompt = False
 
     def __init__(self, root: Path) -> None:
-        from watchfiles._rust_notify import RustNotify  # `watchfiles.watch` would not start until it is iterated
+        from watchfiles import watch
 
-        self._root, self._stream = root, RustNotify([str(root)], False, False, 0, True, True)
+        self._changes, self._lock, self._stop = Changes(), threading.Lock(), threading.Event()
+        self._root = root
+        self._stream = watch(
+            root,
+            watch_filter=None,
+            debounce=100,
+            step=25,
+            stop_event=self._stop,
+            rust_timeout=100,
+            yield_on_timeout=True,
+            debug=False,
+            force_polling=False,
+            ignore_permission_denied=True,
+        )
+        first_events = next(self._stream)  # it does not start watching until it is iterated
         self._news, self._bell = os.pipe()
         os.set_blocking(self._news, False)
-        self._changes, self._lock, self._stop = Changes(), threading.Lock(), threading.Event()
+        self._report(first_events)
         self._listener = threading.Thread(target=self._listen, daemon=True)
         self._listener.start()
 
@@ -152,17 +167,19 @@ class RecursiveWatcher:
         return changes
 
     def _listen(self) -> None:
-        with self._stream:
-            while not isinstance(events := self._stream.watch(100, 25, 0, self._stop), str):
-                with self._lock:
-                    had_news = bool(self._changes)
-                    for _, full_path in events:  # in no order, so the disk must say whether each is there
-                        # By depth, since the system spells the root as it is on disk, perhaps in another case.
-                        names = Path(full_path).parts[len(self._root.parts) :]
-                        if names and NEVER_INDEXED.isdisjoint(names):
-                            self._changes.upsert("/".join(names))
-                    if self._changes and not had_news:
-                        os.write(self._bell, b"!")
+        for events in self._stream:
+            self._report(events)
+
+    def _report(self, events: Iterable[tuple[int, str]]) -> None:
+        with self._lock:
+            had_news = bool(self._changes)
+            for _, full_path in events:  # in no order, so the disk must say whether each is there
+                # By depth, since the system spells the root as it is on disk, perhaps in another case.
+                names = Path(full_path).parts[len(self._root.parts) :]
+                if names and NEVER_INDEXED.isdisjoint(names):
+                    self._changes.upsert("/".join(names))
+            if self._changes and not had_news:
+                os.write(self._bell, b"!")
 
     def close(self) -> None:
         self._stop.set()

@@ -8,7 +8,6 @@ import sys
 from contextlib import aclosing
 from functools import partial
 
-from agent.acp.sdk import load_sdk
 from agent.acp.warmup import start_warming
 from app import __version__
 from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
@@ -37,7 +36,6 @@ def _is_stream(descriptor: int) -> bool:
 
 async def _serve(arguments: argparse.Namespace) -> int:
     gc.disable()  # until litellm is loaded: imports make no garbage
-    load_sdk()
     from acp.core import DEFAULT_STDIO_BUFFER_LIMIT_BYTES
     from acp.stdio import stdio_streams
 
