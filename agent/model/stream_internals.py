@@ -7,7 +7,7 @@ from typing import Any
 
 
 def was_cut_off(stream: Any) -> bool:
-    """litellm makes up a "stop" for a stream that just ends, so look at what the server really sent."""
+    """For some providers litellm makes up a "stop" when a stream just ends, so look at what the server sent."""
     return not (getattr(stream, "received_finish_reason", True) or getattr(stream, "intermittent_finish_reason", True))
 
 

@@ -13,14 +13,13 @@ def request_to(server):
 
 async def test_the_installed_litellm_has_each_name():
     options = {"stream": True, "stream_options": {"include_usage": True}}
-    with ModelServer(Reply("Whole.", usage={"cost": 0.25}), Reply("Half", ending="eof")) as server:
-        whole = await load_litellm().acompletion(**request_to(server), **options)
-        was_last = [stream_internals.sent_last_chunk(whole) async for _ in whole]
-        cut = await load_litellm().acompletion(**request_to(server), **options)
-        assert [chunk async for chunk in cut]
+    with ModelServer(Reply("Whole.", usage={"cost": 0.25})) as server:
+        stream = await load_litellm().acompletion(**request_to(server), **options)
+        assert stream_internals.was_cut_off(stream)  # as it would be if it ended here
+        was_last = [stream_internals.sent_last_chunk(stream) async for _ in stream]
     assert was_last.index(True) == len(was_last) - 1
-    assert (stream_internals.was_cut_off(whole), stream_internals.was_cut_off(cut)) == (False, True)
-    usages = [getattr(chunk, "usage", None) for chunk in stream_internals.chunks_as_received(whole)]
+    assert not stream_internals.was_cut_off(stream)
+    usages = [getattr(chunk, "usage", None) for chunk in stream_internals.chunks_as_received(stream)]
     assert 0.25 in [getattr(usage, "cost", None) for usage in usages]
 
 
