@@ -14,6 +14,10 @@ from agent.protocol.diffs import differences, is_binary, split_lines
 
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _BEYOND_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_WIDE_MARKS = {
+    "UTF-32": (codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE),  # first, since one of them starts like UTF-16's
+    "UTF-16": (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE),
+}
 
 
 class Splice(NamedTuple):
@@ -67,8 +71,7 @@ class TextFile:
 
     @cached_property
     def is_utf8(self) -> bool:
-        """A stray byte or two do not make it another encoding."""
-        return len(_UNDECODED.findall(self.text)) <= len(_BEYOND_ASCII.findall(self.text))
+        return not _UNDECODED.search(self.text)
 
     def line_at(self, offset: int) -> int:
         """From 0."""
@@ -119,7 +122,7 @@ class TextFile:
         return "\r\n" if self._raw.endswith("\r\n", 0, end) else "\n"
 
     def _with_endings(self, splice: Splice) -> str:
-        """A line that stays keeps its ending, and a new one takes that of the line in whose place it stands."""
+        """A line that stays keeps its ending, and a new one takes that of the line that it replaces."""
         if len(self._raw) == len(self.text) or "\n" not in splice.text:
             return splice.text
         first = self.line_at(splice.start)
@@ -149,18 +152,10 @@ def as_read(line: str) -> str:
 
 
 def refuse_other_than_text(name: str, content: bytes) -> None:
-    if encoding := _wide_encoding(content[:200]):
-        raise EditError(
-            f"{name} is {encoding} text, which is not supported. `iconv -f {encoding} -t UTF-8` converts it."
-        )
+    for encoding, marks in _WIDE_MARKS.items():
+        if content.startswith(marks):
+            raise EditError(
+                f"{name} is {encoding} text, which is not supported. `iconv -f {encoding} -t UTF-8` converts it."
+            )
     if is_binary(content):
-        raise EditError(f"{name} is a binary file (it holds NUL bytes), not text.")
-
-
-def _wide_encoding(head: bytes) -> str | None:
-    if head.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "UTF-32"
-    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "UTF-16"
-    even, odd = head[::2].count(0), head[1::2].count(0)  # with no BOM, every other byte of plain text is zero
-    return f"UTF-16{'LE' if odd else 'BE'}" if not (even and odd) and even + odd > max(1, len(head) * 0.4) else None
+        raise EditError(f"{name} is a binary file (it holds NUL bytes), or UTF-16 text, which is not supported.")

@@ -5,6 +5,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterator
 from fnmatch import fnmatch
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ import yaml
 from agent.features.lsp.diagnostics import Diagnostic, added
 from agent.features.lsp.text import MAX_FILE_BYTES
 from agent.protocol.changes import FileChange
+from common.jsonc import parse_jsonc
 
 _MAX_YAML_DEPTH = 500  # libyaml takes quadratic time in it
 _TAKE_COMMENTS = (
@@ -22,10 +24,7 @@ _TAKE_COMMENTS = (
     *(f"*/{name}.json" for name in ("api-extractor", "biome", "cspell", "deno", "keybindings", "nx", "pyrightconfig")),
     *(f"*/{name}.json" for name in ("renovate", "rush", "tsdoc", "tslint", "turbo", "typedoc", "wrangler")),
 )
-_STRING = r'"(?:\\.|[^"\\\n])*+"?'
-_COMMENT = re.compile(rf"{_STRING}|(//[^\n]*|/\*(?s:.*?)(?:\*/|\Z))")
-_TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{,]\s*+,(?=\s*+[\]}}])|(,)(?=\s*+[\]}}])")
-_NOT_A_NUMBER = re.compile(rf"{_STRING}|(NaN|Infinity)")
+_NOT_A_NUMBER = re.compile(r'"(?:\\.|[^"\\\n])*+"?|(NaN|Infinity)')
 # Jinja, Go, ERB and their like, and variables that a build fills in.
 _TAG = re.compile(
     r"""  \$?\{\{ (?!"\w+":) (?:(?!\{\{).)*? \}\} | \{[%\#] (?:(?!\{[%\#]).)*? [%\#]\} | <% (?:(?!<%).)*? %>
@@ -108,17 +107,19 @@ def _json(text: str) -> list[_Fault]:
         place = next(found.start() for found in _NOT_A_NUMBER.finditer(text) if found[1])
         raise json.JSONDecodeError(f"{constant} is not a value", text, place)
 
-    try:
-        json.loads(text, parse_int=str, parse_constant=refuse)
-    except json.JSONDecodeError as error:
-        return [_Fault(error.lineno, error.colno, error.msg.removesuffix(" at").removesuffix(" starting"))]
-    return []
+    return _json_faults(partial(json.loads, parse_int=str, parse_constant=refuse), text)
 
 
 def _json_with_comments(text: str) -> list[_Fault]:
-    for pattern in (_COMMENT, _TRAILING_COMMA):
-        text = pattern.sub(lambda found: re.sub(".", " ", found[0]) if found[1] else found[0], text)
-    return _json(text) if text.strip() else []
+    return _json_faults(parse_jsonc, text)
+
+
+def _json_faults(parse: Callable[[str], object], text: str) -> list[_Fault]:
+    try:
+        parse(text)
+    except json.JSONDecodeError as error:
+        return [_Fault(error.lineno, error.colno, error.msg.removesuffix(" at").removesuffix(" starting"))]
+    return []
 
 
 def _toml(text: str) -> list[_Fault]:

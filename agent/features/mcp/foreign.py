@@ -1,7 +1,6 @@
 """Reads the server lists of other programs, as people really save them."""
 
 import json
-import re
 import shlex
 import tomllib
 from functools import lru_cache
@@ -12,14 +11,11 @@ import msgspec
 
 from agent.features.mcp.settings import McpServerSettings
 from common.errors import WtermError
+from common.jsonc import parse_jsonc
 
 MAX_FILE_BYTES = 50_000_000  # Claude keeps its history in the same file
 
 Table = dict[str, Any]
-
-_STRING = r'("(?>(?:[^"\\\n]|\\.)*)"?)'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*+[}\]])")
 
 
 def read_table(path: Path) -> Table:
@@ -37,8 +33,9 @@ def read_table(path: Path) -> Table:
 def _parse(path: Path, *stamp: int) -> Table:
     content = path.read_bytes()
     try:
-        text = content.decode(json.detect_encoding(content))
-        table = tomllib.loads(text) if path.suffix == ".toml" else json.loads(_plain_json(text) or "{}")
+        table = tomllib.loads(content.decode("utf-8-sig")) if path.suffix == ".toml" else _parse_json(content)
+    except UnicodeDecodeError:
+        raise WtermError("it is not UTF-8 text") from None
     except (ValueError, RecursionError) as error:
         raise WtermError(str(error)) from None
     if not isinstance(table, dict):
@@ -46,10 +43,11 @@ def _parse(path: Path, *stamp: int) -> Table:
     return table
 
 
-def _plain_json(text: str) -> str:
-    """Editors allow comments and trailing commas. Line breaks stay, so that errors name the right line."""
-    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    return _TRAILING_COMMA.sub(lambda found: found[1] or "", text).rstrip()
+def _parse_json(content: bytes) -> Any:
+    try:
+        return json.loads(content)  # which also takes UTF-16, and the half surrogate pairs in Claude's history
+    except json.JSONDecodeError as error:
+        return parse_jsonc(error.doc)
 
 
 def entries_of(table: Table, may_be_bare: bool) -> Table:

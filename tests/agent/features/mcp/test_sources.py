@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from agent.features.mcp.foreign import _plain_json, server_of
+from agent.features.mcp.foreign import server_of
 from agent.features.mcp.health import checks
 from agent.features.mcp.launch import address_of
 from agent.features.mcp.settings import McpServerSettings, McpSettings
@@ -79,11 +77,6 @@ def test_our_settings_win_over_the_project_and_that_over_the_user(project, home)
 def test_a_file_as_people_save_it_reads_like_a_clean_one(project, home, saved):
     write_files(home, {".cursor/mcp.json": saved})
     assert roster(project, EVERY_SOURCE).servers["a"].settings.command == ("run", "http://x//y", "/*z*/")
-
-
-@given(st.recursive(st.text('a"\\/*,]} \n'), lambda inner: st.lists(inner) | st.dictionaries(st.text("/,}"), inner)))
-def test_plain_json_is_left_as_it_is(value):
-    assert json.loads(_plain_json(json.dumps(value, indent=1))) == value
 
 
 @pytest.mark.parametrize(
