@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from common.ignore_rules import Rank, Rules
 from common.project import git_root
-from common.repository import Repository, read_rules
+from common.repository import GitTracking, read_rules
 from common.secret_files import is_secret
 from common.stamps import Stamps, is_settled, stamp_of
 
@@ -44,7 +44,7 @@ class _Scope(NamedTuple):
     """What a folder is judged by."""
 
     rules: Rules
-    repository: Repository
+    repository: GitTracking
 
 
 class _Visit(NamedTuple):
@@ -74,7 +74,7 @@ class Listing:
         self._skipped, self._remembers = NEVER_LISTED.union(skipping), remembers
         self._skipped_paths = [path.rpartition("/") for path in skipping if "/" in path]
         self._visits: dict[str, tuple[int, _Scope | None, _Visit]] = {}
-        self._repositories: dict[tuple[Path, bool], Repository] = {}
+        self._repositories: dict[tuple[Path, bool], GitTracking] = {}
         self._no_rules, self._above = Rules(), Stamps()
         self._start: _Scope | None = None
 
@@ -177,9 +177,9 @@ class Listing:
             rules = rules.inside(name)
         return _Scope(rules, repository)
 
-    def _repository(self, top: Path, is_work_tree: bool) -> Repository:
+    def _repository(self, top: Path, is_work_tree: bool) -> GitTracking:
         if (top, is_work_tree) not in self._repositories:
-            self._repositories[top, is_work_tree] = Repository(top, is_work_tree)
+            self._repositories[top, is_work_tree] = GitTracking(top, is_work_tree)
         return self._repositories[top, is_work_tree]
 
     def _entering(self, rules: Rules, top: Path, is_work_tree: bool) -> _Scope:

@@ -9,7 +9,7 @@ from common.git import Git, GitError
 from common.stamps import Stamps
 
 
-class Repository:
+class GitTracking:
     """A folder that is no work tree, or that git cannot read, tracks nothing. The user's own ignore file holds."""
 
     def __init__(self, top: Path, is_work_tree: bool) -> None:

@@ -16,11 +16,11 @@ from common.errors import WtermError
 from common.folders import private, state_dir
 from common.framing import LineFraming
 from common.rpc import Disconnected, JsonRpc, RpcConnection, Streams
-from index.messages import PROTOCOL, Configuration, Hit, Search, Status
-from index.places import socket_path
-from index.projects import why_not_indexed
+from index.messages import PROTOCOL, Configuration, Hit, SearchRequest, Status
 from index.settings import IndexSettings
+from index.store.paths import socket_path
 from index.team.settings import TeamSettings
+from index.tree.projects import why_not_indexed
 
 START_SECONDS = 60
 _PROVIDER_SUFFIXES = ("_API_KEY", "_API_BASE", "_BASE_URL", "_API_VERSION")
@@ -95,12 +95,12 @@ class IndexClient:
         folder: str = "",
     ) -> list[Hit]:
         """The best fragments, as they are on disk. A long update is waited for no more than `patience` seconds."""
-        request = Search(query, k, tuple(partial_paths), patience, folder)
+        request = SearchRequest(query, k, tuple(partial_paths), patience, folder)
         return msgspec.convert(await self.call("search", request), list[Hit])
 
     async def left_out(self, partial_paths: Iterable[str] = (), folder: str = "") -> str:
         """A line on the files that such a search does not cover, or nothing."""
-        return str(await self.call("left_out", Search("", partial_paths=tuple(partial_paths), folder=folder)))
+        return str(await self.call("left_out", SearchRequest("", partial_paths=tuple(partial_paths), folder=folder)))
 
     async def call(self, method: str, params: object = None) -> Any:
         try:

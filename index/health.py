@@ -9,19 +9,19 @@ import apsw
 from common.health import Check
 from index.embedding.models import DEFAULT_MODEL, FALLBACK_MODEL, downloaded
 from index.fragments.languages import LANGUAGES, parse
-from index.places import index_folder
-from index.projects import why_not_indexed
 from index.settings import IndexSettings
 from index.store.database import with_vectors
+from index.store.paths import index_folder
+from index.tree.projects import why_not_indexed
 from index.tree.watcher import start_watcher
 
 
-class Settings(Protocol):
+class _HasIndexSettings(Protocol):
     @property
     def index(self) -> IndexSettings: ...
 
 
-def checks(root: Path, settings: Settings) -> Iterator[Check]:
+def checks(root: Path, settings: _HasIndexSettings) -> Iterator[Check]:
     yield _storage()
     yield _grammars()
     yield _embedder(settings.index.embedder)

@@ -52,7 +52,7 @@ class Configuration(Struct, frozen=True):
     provider_variables: dict[str, str] = {}
 
 
-class Search(Struct, frozen=True):
+class SearchRequest(Struct, frozen=True):
     query: str
     k: int = 10
     partial_paths: tuple[str, ...] = ()

@@ -14,7 +14,7 @@ from common.project import project_root
 from common.text import visible
 from index.client import IndexClient
 from index.messages import Status
-from index.projects import why_not_indexed
+from index.tree.projects import why_not_indexed
 
 _BAR_CELLS = 24
 _QUIET_SECONDS = 0.5

@@ -20,7 +20,7 @@ from index.tree import scan
 _CACHE_BATCH = 2_000
 
 
-class Filler:
+class Backfill:
     """Every method blocks."""
 
     def __init__(self, root: Path, store: Store, embedder: Embedder) -> None:

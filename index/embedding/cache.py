@@ -8,8 +8,8 @@ from collections.abc import Iterable, Mapping
 import apsw
 
 from common.database import DAMAGE, transaction
-from index.places import embeddings_folder, remove_database
 from index.store.database import connect_wal
+from index.store.paths import embeddings_folder, remove_database
 
 FORMAT = 1
 MAX_VECTORS = 2_000_000

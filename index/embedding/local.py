@@ -9,9 +9,9 @@ import numpy as np
 
 from common.errors import WtermError
 from index.embedding.embedder import Embedder
-from index.indexer.workers import WORKERS
 from index.store.vectors import Vectors
 
+_THREADS = 2  # as many as the indexer has workers
 STATIC_FILE = "model.safetensors"
 ONNX_FILES = ("onnx/model_quantized.onnx", "model_quantized.onnx", "onnx/model.onnx", "model.onnx")
 _MAX_TOKENS = 256
@@ -43,7 +43,7 @@ class StaticEmbedder:
     batch_size = 500
 
     def __init__(self, folder: Path, weights: Path, name: str) -> None:
-        os.environ["RAYON_NUM_THREADS"] = str(WORKERS)
+        os.environ["RAYON_NUM_THREADS"] = str(_THREADS)
         from model2vec import StaticModel
 
         self._model = StaticModel.from_pretrained(folder, force_download=False)
@@ -69,7 +69,7 @@ class OnnxEmbedder:
         self._tokenizer.no_padding()
         self._tokenizer.enable_truncation(_MAX_TOKENS)
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = WORKERS
+        options.intra_op_num_threads = _THREADS
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
         self._session = onnxruntime.InferenceSession(str(weights), options, providers=["CPUExecutionProvider"])
         self.name, self.dimensions = name, len(self._embed_one("dimensions"))

@@ -13,8 +13,8 @@ from common.folders import private
 from index.embedding.api import HostedEmbedder
 from index.embedding.embedder import Embedder
 from index.embedding.local import ONNX_FILES, STATIC_FILE, load_folder
-from index.places import embeddings_folder
 from index.settings import IndexSettings
+from index.store.paths import embeddings_folder
 
 DEFAULT_MODEL = "minishlab/blink-code-16M"
 FALLBACK_MODEL = "Xenova/all-MiniLM-L6-v2"

@@ -19,8 +19,8 @@ from index.graph.edges import Edge, Edges
 from index.graph.facts import TYPE_KINDS
 from index.graph.gaps import gaps_naming, gaps_under
 from index.graph.modules import Modules
-from index.graph.protocol import GraphAnswer, GraphQuery, Place
-from index.graph.snapshot import Definition, File, Snapshot
+from index.graph.protocol import GraphAnswer, GraphLocation, GraphQuery
+from index.graph.snapshot import Definition, GraphSnapshot, SourceFile
 
 MAX_PLACES = 500
 MAX_DOUBTFUL_PLACES = 60  # matches by name soon lead to most of a project
@@ -38,11 +38,11 @@ def answer(db: apsw.Connection, root: Path, params: dict[str, Any], unindexed: M
         query = msgspec.convert(params, GraphQuery)
     except msgspec.ValidationError as error:
         raise WtermError(f"That is no graph query: {error}") from None
-    return msgspec.to_builtins(_Answerer(Snapshot(db, root), query, unindexed).answer())
+    return msgspec.to_builtins(_Answerer(GraphSnapshot(db, root), query, unindexed).answer())
 
 
 class _Answerer:
-    def __init__(self, snapshot: Snapshot, query: GraphQuery, unindexed: Mapping[str, Reason]) -> None:
+    def __init__(self, snapshot: GraphSnapshot, query: GraphQuery, unindexed: Mapping[str, Reason]) -> None:
         self._snapshot, self._query, self._unindexed = snapshot, query, unindexed
         self._edges = Edges(snapshot, follows_values=query.relation == "impact")
         self._lines = cache(self._read_lines)
@@ -73,7 +73,7 @@ class _Answerer:
             left_out=describe_left_out(self._gaps(subjects, found)),
         )
 
-    def _gaps(self, subjects: list[Definition], places: tuple[Place, ...]) -> dict[str, Reason]:
+    def _gaps(self, subjects: list[Definition], places: tuple[GraphLocation, ...]) -> dict[str, Reason]:
         query, snapshot = self._query, self._snapshot
         if query.lines:  # the review wants only the callers
             return {}
@@ -136,15 +136,15 @@ class _Answerer:
             ]
         return list(dict.fromkeys(found))
 
-    def _outline(self, subjects: list[Definition]) -> Iterator[Place]:
+    def _outline(self, subjects: list[Definition]) -> Iterator[GraphLocation]:
         shallow = not self._query.symbol and len({subject.file for subject in subjects}) > 1
         for subject in subjects:
             outer = len(list(subject.file.around(subject.index)))
             for inner in [subject] if shallow else self._with_members(subject):
                 yield self._definition(inner, depth=len(list(inner.file.around(inner.index))) - outer)
 
-    def _callers(self, subjects: list[Definition]) -> Iterator[Place]:
-        edges: dict[tuple[File, int, int, str], Edge] = {}
+    def _callers(self, subjects: list[Definition]) -> Iterator[GraphLocation]:
+        edges: dict[tuple[SourceFile, int, int, str], Edge] = {}
         certain = 0
         for edge in self._edges.into(subjects):
             key = (edge.file, edge.call.line, edge.call.scope, edge.call.name)
@@ -156,7 +156,7 @@ class _Answerer:
             self._call, sorted(edges.values(), key=lambda edge: (not edge.certain, edge.file.path, edge.call.line))
         )
 
-    def _callees(self, subjects: list[Definition], outside: dict[str, None]) -> Iterator[Place]:
+    def _callees(self, subjects: list[Definition], outside: dict[str, None]) -> Iterator[GraphLocation]:
         targets: dict[Definition, bool] = {}
         for subject in subjects:
             if sum(targets.values()) > MAX_PLACES:
@@ -175,21 +175,21 @@ class _Answerer:
         except OSError:  # deleted since the flush
             return []
 
-    def _text(self, file: File, line: int) -> str:
+    def _text(self, file: SourceFile, line: int) -> str:
         return "".join(self._lines(file.path)[line - 1 : line]).strip()[:MAX_LINE_CHARACTERS]
 
-    def _definition(self, found: Definition, depth: int = 0, certain: bool = True) -> Place:
+    def _definition(self, found: Definition, depth: int = 0, certain: bool = True) -> GraphLocation:
         file, symbol = found.file, found.symbol
         text = self._text(file, symbol.line)
-        return Place(
+        return GraphLocation(
             *(file.path, symbol.line, found.qualified, symbol.kind, symbol.end_line, text, symbol.doc, depth),
             certain=certain,
             is_test=_is_test(file, found.index),
         )
 
-    def _call(self, edge: Edge, distance: int = 1) -> Place:
+    def _call(self, edge: Edge, distance: int = 1) -> GraphLocation:
         file, call = edge.file, edge.call
-        return Place(
+        return GraphLocation(
             file.path,
             call.line,
             file.facts.qualified(call.scope),
@@ -201,9 +201,9 @@ class _Answerer:
         )
 
 
-def _bounded(places: Iterator[Place]) -> tuple[tuple[Place, ...], bool]:
+def _bounded(places: Iterator[GraphLocation]) -> tuple[tuple[GraphLocation, ...], bool]:
     """As many as the limits allow, and whether that left any out. The certain ones come first."""
-    found: list[Place] = []
+    found: list[GraphLocation] = []
     doubtful = 0
     for place in places:
         doubtful += not place.certain
@@ -219,7 +219,7 @@ def _is_qualified_by(found: Definition, qualifiers: list[str]) -> bool:
     return all(qualifier in words for qualifier in qualifiers if qualifier not in ("", "crate"))
 
 
-def _touched(file: File, ranges: tuple[tuple[int, int], ...]) -> Iterator[Definition]:
+def _touched(file: SourceFile, ranges: tuple[tuple[int, int], ...]) -> Iterator[Definition]:
     """The symbols that hold a changed line, but not a class or a module for a change that lies within a member."""
     for index, symbol in enumerate(file.symbols):
         for first, last in ranges:
@@ -233,7 +233,7 @@ def _touched(file: File, ranges: tuple[tuple[int, int], ...]) -> Iterator[Defini
                 break
 
 
-def _is_test(file: File, scope: int) -> bool:
+def _is_test(file: SourceFile, scope: int) -> bool:
     return bool(_TEST_PATH.search(file.path)) or any(
         around.symbol.kind == "test" or (around.symbol.kind == "module" and around.symbol.name in ("test", "tests"))
         for around in file.around(scope)

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 from common.listing import ancestors
 from index.graph import store
-from index.graph.facts import Call
+from index.graph.facts import CallSite
 from index.graph.resolver import SUPER, Resolver, Targets
-from index.graph.snapshot import Definition, File, Snapshot
+from index.graph.snapshot import Definition, GraphSnapshot, SourceFile
 
 MAX_ALIASES = 50
 MAX_CALLS_IN_VAIN = 3_000  # of one name, in files that hold no certain caller
@@ -19,13 +19,13 @@ MAX_SECONDS = 20
 
 
 class Edge(NamedTuple):
-    file: File
-    call: Call
+    file: SourceFile
+    call: CallSite
     target: Definition
     certain: bool
 
 
-class _Meant(NamedTuple):
+class _Route(NamedTuple):
     """How a call of some definition gets to a symbol that was asked about."""
 
     target: Definition
@@ -38,7 +38,7 @@ Reached = tuple[int, Edge]  # with its distance
 class Edges:
     """For one query. Files are read only as edges are asked for."""
 
-    def __init__(self, snapshot: Snapshot, follows_values: bool) -> None:
+    def __init__(self, snapshot: GraphSnapshot, follows_values: bool) -> None:
         self._follows_values = follows_values
         self._snapshot, self._resolver = snapshot, Resolver(snapshot)
         self._calls = cache(self._resolved_calls)
@@ -52,26 +52,26 @@ class Edges:
 
     def into(self, targets: Iterable[Definition]) -> Iterator[Edge]:
         """The calls of these symbols, each once. A type is called where it is instantiated or extended."""
-        by_name: dict[str, dict[Definition, _Meant]] = defaultdict(dict)
+        by_name: dict[str, dict[Definition, _Route]] = defaultdict(dict)
         overridden = []
         for target in targets:
             if target.symbol.kind not in ("test", "impl"):
                 for one in (target, *self._resolver.constructed(target)):
-                    by_name[one.symbol.name].setdefault(one, _Meant(target, is_direct=True))
+                    by_name[one.symbol.name].setdefault(one, _Route(target, is_direct=True))
                 overridden += [(one, target) for one in sorted(self._resolver.overridden(target), key=_order)]
         for one, target in overridden:
-            by_name[one.symbol.name].setdefault(one, _Meant(target, is_direct=False))
-        for name, meanings in by_name.items():
-            yield from self._into_namesakes(name, meanings)
+            by_name[one.symbol.name].setdefault(one, _Route(target, is_direct=False))
+        for name, referents in by_name.items():
+            yield from self._into_namesakes(name, referents)
 
-    def _into_namesakes(self, name: str, meanings: dict[Definition, _Meant]) -> Iterator[Edge]:
+    def _into_namesakes(self, name: str, referents: dict[Definition, _Route]) -> Iterator[Edge]:
         @cache  # a common name has thousands of calls, but most mean the same as some other
-        def meant_among(definitions: frozenset[Definition]) -> _Meant | None:
-            found = [meanings[one] for one in sorted(filter(meanings.__contains__, definitions), key=_order)]
+        def meant_among(definitions: frozenset[Definition]) -> _Route | None:
+            found = [referents[one] for one in sorted(filter(referents.__contains__, definitions), key=_order)]
             return max(found, key=lambda one: one.is_direct, default=None)
 
         in_vain = 0
-        for file, local_name in self._users(name, list(meanings)):
+        for file, local_name in self._users(name, list(referents)):
             if in_vain > MAX_CALLS_IN_VAIN or self._is_late():
                 self.left_some_out = True
                 return
@@ -83,7 +83,7 @@ class Edges:
             in_vain += 0 if any(edge.certain for edge in edges) else len(self._calls(file, local_name))
             yield from edges
 
-    def _resolved_calls(self, file: File, name: str) -> list[tuple[Call, Targets]]:
+    def _resolved_calls(self, file: SourceFile, name: str) -> list[tuple[CallSite, Targets]]:
         """Extending a type counts as calling it."""
         called = [call for call in (*file.facts.bases, *file.uses.calls) if call.name == name]
         found = [(call, self._resolver.targets(file, call)) for call in called if not self._is_late()]
@@ -93,7 +93,7 @@ class Edges:
                 found += [(call, targets)] if all(map(_is_function, targets.definitions)) else []
         return found
 
-    def _users(self, first_name: str, definitions: list[Definition]) -> Iterator[tuple[File, str]]:
+    def _users(self, first_name: str, definitions: list[Definition]) -> Iterator[tuple[SourceFile, str]]:
         """The files that may call these namesakes, each with a name that an import or an export gives them there."""
         snapshot, families, names = self._snapshot, {one.file.family for one in definitions}, [first_name]
         for name in names:
@@ -166,7 +166,7 @@ class Edges:
         for caller, distance in callers.items():
             symbol = caller.symbol
             if symbol.parent >= 0 and caller.file.symbols[symbol.parent].kind in ("function", "method", "test"):
-                passing = Call(symbol.name, "", symbol.line, symbol.parent)
+                passing = CallSite(symbol.name, "", symbol.line, symbol.parent)
                 yield distance + 1, Edge(caller.file, passing, caller, certain=True)
 
 

@@ -44,7 +44,7 @@ _RECEIVER = re.compile(
 _JOINED = re.compile(rb"\.(?!\.)|::|\\\w")
 
 
-class Symbol(Struct, array_like=True, gc=False):
+class SymbolFact(Struct, array_like=True, gc=False):
     name: str
     kind: str
     line: int  # of its name, from 1
@@ -57,7 +57,7 @@ class Symbol(Struct, array_like=True, gc=False):
     private: bool = False  # C's `static`: no other file can link to it
 
 
-class Call(Struct, array_like=True, gc=False):
+class CallSite(Struct, array_like=True, gc=False):
     name: str
     receiver: str  # as written; empty for none, and "?" for one too involved to follow
     line: int
@@ -67,12 +67,12 @@ class Call(Struct, array_like=True, gc=False):
 class FileFacts(Struct, array_like=True):
     language: str = ""
     package: str = ""
-    symbols: list[Symbol] = []
+    symbols: list[SymbolFact] = []
     imports: list[Import] = []
-    calls: list[Call] = []
-    bases: list[Call] = []
+    calls: list[CallSite] = []
+    bases: list[CallSite] = []
     variables: list[tuple[int, str, str]] = []  # scope, name, and one of `Type`, `maker()`, `=other` or nothing
-    passed: list[Call] = []  # only names that this file defines as functions, or imports
+    passed: list[CallSite] = []  # only names that this file defines as functions, or imports
     garbled: list[str] = []  # words that a syntax error hides
 
     def qualified(self, index: int) -> str:
@@ -111,14 +111,14 @@ def extract(language: str, tree: Tree, source: bytes, is_component: bool = False
             uses.append(captures)
         elif pattern < definitions.setdefault(start := captures["name"][0].start_byte, (pattern, captures))[0]:
             definitions[start] = (pattern, captures)  # of two patterns for one name, the first written wins
-    reader = _Reader(language, source)
+    reader = _FactReader(language, source)
     reader.read_definitions([captures for _, captures in definitions.values()])
     reader.read_uses(uses, definitions)
     reader.facts.garbled = [word.decode() for word in garbled_words(tree.root_node, source)]
     return reader.facts
 
 
-class _Reader:
+class _FactReader:
     def __init__(self, language: str, source: bytes) -> None:
         self.facts = FileFacts(language)
         self._source = source
@@ -155,10 +155,10 @@ class _Reader:
             self._cuts.append(around.pop()[0])
             self._scopes.append(around[-1][1] if around else -1)
 
-    def _symbol(self, kind: str, last: Node, captures: Captures, parent: int, lines: list[bytes]) -> Symbol:
+    def _symbol(self, kind: str, last: Node, captures: Captures, parent: int, lines: list[bytes]) -> SymbolFact:
         node, name = captures[kind][0], captures["name"][0]
         row, (end_row, end_column) = node.start_point[0], last.end_point
-        symbol = Symbol(self._text(name), kind, name.start_point[0] + 1, end_row + bool(end_column), parent)
+        symbol = SymbolFact(self._text(name), kind, name.start_point[0] + 1, end_row + bool(end_column), parent)
         symbol.start_line = row + 1
         outer = self.facts.symbols[parent] if parent >= 0 else None
         if outer is None or outer.start_line != symbol.start_line:
@@ -181,7 +181,7 @@ class _Reader:
                 symbol.kind = "method"
         return symbol
 
-    def _describe_function(self, symbol: Symbol, node: Node, captures: Captures) -> None:
+    def _describe_function(self, symbol: SymbolFact, node: Node, captures: Captures) -> None:
         if "returns" in captures:
             symbol.returns = self._text(captures["returns"][0])
         if self.facts.language in ("c", "cpp") and not symbol.owner:
@@ -214,12 +214,12 @@ class _Reader:
         known.update(entry.local for entry in facts.imports)
         facts.passed = [self._call(node, backwards, None) for node in passed if self._text(node) in known]
 
-    def _call(self, node: Node, backwards: bytes, has_receiver: bool | None) -> Call:
+    def _call(self, node: Node, backwards: bytes, has_receiver: bool | None) -> CallSite:
         start, receiver = node.start_byte, ""
         if has_receiver or (has_receiver is None and _JOINED.match(backwards, len(backwards) - start)):
             found = _RECEIVER.match(backwards, len(backwards) - start)
             receiver = found[1][::-1].decode(errors="replace") if found else "?"
-        return Call(self._text(node), receiver, node.start_point[0] + 1, self._scope(start))
+        return CallSite(self._text(node), receiver, node.start_point[0] + 1, self._scope(start))
 
     def _read_variable(self, node: Node, captures: Captures) -> None:
         if "type" in captures:

@@ -9,7 +9,7 @@ from common.left_out import Reason
 from index.fragments.components import component_kind
 from index.fragments.languages import embedded_language_of, family_of, language_of
 from index.graph import store
-from index.graph.snapshot import Snapshot
+from index.graph.snapshot import GraphSnapshot
 from index.tree.scan import opened
 
 # A file that never spells the name is not worth a mention. Past these limits, it is mentioned unread.
@@ -30,7 +30,7 @@ def family_at(path: str) -> str | None:
     return family_of(language) if language and language not in ("markdown", "css") else None
 
 
-def gaps_under(snapshot: Snapshot, unindexed: Mapping[str, Reason], place: str) -> dict[str, Reason]:
+def gaps_under(snapshot: GraphSnapshot, unindexed: Mapping[str, Reason], place: str) -> dict[str, Reason]:
     """Files of code, and folders that may hold some."""
     every = {**store.gaps(snapshot.db), **unindexed}
     return {
@@ -41,7 +41,7 @@ def gaps_under(snapshot: Snapshot, unindexed: Mapping[str, Reason], place: str) 
 
 
 def gaps_naming(
-    snapshot: Snapshot, gaps: Mapping[str, Reason], names: Collection[str], families: Collection[str]
+    snapshot: GraphSnapshot, gaps: Mapping[str, Reason], names: Collection[str], families: Collection[str]
 ) -> dict[str, Reason]:
     """Those that may use or define one of these names. With no families, in any language."""
     found, files_left, bytes_left = {}, MAX_FILES_READ * (len(names) <= MAX_NAMES_SOUGHT), MAX_BYTES_READ

@@ -7,7 +7,7 @@ from functools import cache, cached_property
 from pathlib import PurePosixPath
 
 from index.graph import store
-from index.graph.snapshot import File, Snapshot
+from index.graph.snapshot import GraphSnapshot, SourceFile
 
 _SCRIPT_ENDINGS = ("", ".ts", ".tsx", ".js", ".jsx", ".mjs", ".cjs", ".mts", ".d.ts")
 _RUST_ROOTS = ("lib.rs", "main.rs")
@@ -15,17 +15,17 @@ _RUST_ROOTS = ("lib.rs", "main.rs")
 Paths = tuple[str, ...]
 
 
-def _beside(file: File, path: str) -> str:
+def _beside(file: SourceFile, path: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(file.path), path))
 
 
 class Modules:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: GraphSnapshot) -> None:
         self._snapshot = snapshot
         self._has = cache(lambda path: store.has(snapshot.db, path))
         self._ending_in = cache(self._paths_ending_in)
         self._go_module = cache(self._read_go_module)
-        self._locators: dict[str, Callable[[File, str], Paths | None]] = {
+        self._locators: dict[str, Callable[[SourceFile, str], Paths | None]] = {
             "python": self._python,
             "javascript": self._script,
             "go": self._go,
@@ -34,7 +34,7 @@ class Modules:
             "lua": self._lua,
         }
 
-    def locate(self, file: File, module: str) -> Paths | None:
+    def locate(self, file: SourceFile, module: str) -> Paths | None:
         """The module's files: none if it lies outside the project, and None if that cannot be told."""
         return self._locators.get(file.family, self._file)(file, module) if module else (file.path,)
 
@@ -45,16 +45,16 @@ class Modules:
         paths = self._snapshot.paths_with(store.STEM, store.stem(suffix))
         return [path for path in paths if f"/{path}".endswith(f"/{suffix}")]
 
-    def _nearest(self, file: File, paths: list[str]) -> Paths:
+    def _nearest(self, file: SourceFile, paths: list[str]) -> Paths:
         """Search paths are unknown, so take what shares the most folders with the importer."""
         shared = {path: len(PurePosixPath(posixpath.commonpath([path, file.path])).parts) for path in paths}
         most = max(shared.values(), default=0)
         return tuple(path for path in paths if shared[path] == most)
 
-    def _file(self, file: File, module: str) -> Paths:
+    def _file(self, file: SourceFile, module: str) -> Paths:
         return self._first([_beside(file, module)]) or self._nearest(file, self._ending_in(module.lstrip("./")))
 
-    def _python(self, file: File, module: str) -> Paths:
+    def _python(self, file: SourceFile, module: str) -> Paths:
         dots = len(module) - len(module.lstrip("."))
         base = module[dots:].replace(".", "/")
         forms = [posixpath.join(base, "__init__.py"), f"{base}.py", f"{base}.pyi"]
@@ -69,7 +69,7 @@ class Modules:
         ]
         return self._nearest(file, found)
 
-    def _script(self, file: File, module: str) -> Paths | None:
+    def _script(self, file: SourceFile, module: str) -> Paths | None:
         base = re.sub(r"\.[cm]?jsx?$", "", module)
         forms = [module, *(stem + ending for stem in (base, f"{base}/index") for ending in _SCRIPT_ENDINGS)]
         if module.startswith("."):
@@ -101,7 +101,7 @@ class Modules:
             return folder, name[1]
         return self._go_module(posixpath.dirname(folder)) if folder else ("", "")
 
-    def _go(self, file: File, module: str) -> Paths:
+    def _go(self, file: SourceFile, module: str) -> Paths:
         home, name = self._go_module(posixpath.dirname(file.path))
         if name and f"{module}/".startswith(f"{name}/"):
             return self.in_folder(f"{home}{module.removeprefix(name)}".strip("/"))
@@ -113,13 +113,13 @@ class Modules:
                 return self.in_folder(folder)
         return ()
 
-    def _dart(self, file: File, module: str) -> Paths:
+    def _dart(self, file: SourceFile, module: str) -> Paths:
         if not module.startswith("package:"):
             return self._first([_beside(file, module)])
         package, _, path = module.removeprefix("package:").partition("/")
         return self._nearest(file, self._ending_in(f"{package}/lib/{path}") or self._ending_in(f"lib/{path}"))
 
-    def _lua(self, file: File, module: str) -> Paths:
+    def _lua(self, file: SourceFile, module: str) -> Paths:
         base = module.replace(".", "/")
         return self._nearest(file, self._ending_in(f"{base}.lua") + self._ending_in(f"{base}/init.lua"))
 

@@ -14,7 +14,7 @@ class GraphQuery(Struct, frozen=True):
     lines: tuple[tuple[int, int], ...] = ()  # only the symbols that these inclusive ranges of the file touch
 
 
-class Place(Struct, frozen=True):
+class GraphLocation(Struct, frozen=True):
     """A symbol, or a call."""
 
     path: str
@@ -31,8 +31,8 @@ class Place(Struct, frozen=True):
 
 
 class GraphAnswer(Struct, frozen=True):
-    subjects: tuple[Place, ...]  # the symbols that the query named
-    places: tuple[Place, ...] = ()
+    subjects: tuple[GraphLocation, ...]  # the symbols that the query named
+    places: tuple[GraphLocation, ...] = ()
     imports: tuple[str, ...] = ()
     outside: tuple[str, ...] = ()  # callees that the project does not define
     truncated: bool = False

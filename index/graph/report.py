@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import groupby
 
 from index.fragments.components import component_kind
-from index.graph.protocol import GraphAnswer, GraphQuery, Place
+from index.graph.protocol import GraphAnswer, GraphLocation, GraphQuery
 
 MAX_SUBJECTS_NAMED = 8
 MAX_OUTSIDE_NAMED = 40
@@ -27,11 +27,11 @@ def describe(query: GraphQuery, answer: GraphAnswer) -> str:
     return "\n".join(filter(None, [*(lines or ["No symbols."]), answer.left_out]))
 
 
-def _name(place: Place) -> str:
+def _name(place: GraphLocation) -> str:
     return place.symbol or "(top level)"
 
 
-def _mark(place: Place) -> str:
+def _mark(place: GraphLocation) -> str:
     return "" if place.certain else BY_NAME
 
 
@@ -75,7 +75,7 @@ def _callees(answer: GraphAnswer) -> Iterator[str]:
 
 
 def _impact(answer: GraphAnswer) -> Iterator[str]:
-    def line(place: Place) -> str:
+    def line(place: GraphLocation) -> str:
         return f"  {place.path}:{place.line} {_name(place)} → {place.via}{_mark(place)}"
 
     yield f"{'Impact of' if answer.places else 'Nothing was found that depends on'} {_subjects(answer)}"

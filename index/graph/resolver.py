@@ -4,9 +4,9 @@ import re
 from functools import cache
 from typing import NamedTuple
 
-from index.graph.facts import TYPE_KINDS, Call
-from index.graph.names import Meaning, Module, Names, Variable, memoized, nameable
-from index.graph.snapshot import Definition, File, Snapshot
+from index.graph.facts import TYPE_KINDS, CallSite
+from index.graph.names import Module, Names, Referent, ScopedVariable, memoized, nameable
+from index.graph.snapshot import Definition, GraphSnapshot, SourceFile
 
 CONSTRUCTORS = frozenset({"__init__", "constructor", "initialize", "__construct", "init"})
 SUPER = frozenset({"super", "super()", "base", "parent"})
@@ -28,11 +28,11 @@ class Targets(NamedTuple):
     certain: bool
 
 
-def _definitions(meanings: list[Meaning]) -> list[Definition]:
-    return [meaning for meaning in meanings if isinstance(meaning, Definition)]
+def _definitions(referents: list[Referent]) -> list[Definition]:
+    return [referent for referent in referents if isinstance(referent, Definition)]
 
 
-def _hides(file: File, name: str, origins: list[str], is_called: bool) -> bool:
+def _hides(file: SourceFile, name: str, origins: list[str], is_called: bool) -> bool:
     """Whether a local variable is what a name means. In `let x = x()?` it is not, nor ever for a call in Java."""
     if "require()" in origins:
         return False
@@ -42,7 +42,7 @@ def _hides(file: File, name: str, origins: list[str], is_called: bool) -> bool:
 
 
 class Resolver:
-    def __init__(self, snapshot: Snapshot) -> None:
+    def __init__(self, snapshot: GraphSnapshot) -> None:
         self._snapshot = snapshot
         self.member = memoized(self._member)
         self._names = Names(snapshot, self.member)
@@ -53,25 +53,25 @@ class Resolver:
         self._namesakes = cache(self._find_namesakes)
         self._blocks = memoized(self._blocks_of)
 
-    def targets(self, file: File, call: Call, is_called: bool = True) -> Targets:
+    def targets(self, file: SourceFile, call: CallSite, is_called: bool = True) -> Targets:
         try:
-            meanings = self._meanings(file, call, is_called)
+            referents = self._referents(file, call, is_called)
         except RecursionError:  # a chain of imports or supertypes hundreds long
-            meanings = []
-        if not meanings:
+            referents = []
+        if not referents:
             return self._by_name(file, call)
-        found = _definitions(meanings)
+        found = _definitions(referents)
         bodies = {one.file for one in found if one.symbol.kind not in ("declaration", "module")}
         # Several files that all fit, such as one for each platform, leave the choice to the build.
         return Targets(frozenset(found), len(bodies) <= 1 or len({one.symbol.owner for one in found} - {""}) == 1)
 
-    def _meanings(self, file: File, call: Call, is_called: bool = True) -> list[Meaning]:
+    def _referents(self, file: SourceFile, call: CallSite, is_called: bool = True) -> list[Referent]:
         if not call.receiver:
             return self._look_up(file, call.scope, call.name, is_called)
         receivers = self._evaluate(file, call.scope, call.receiver)
         return [member for receiver in receivers for member in self.member(receiver, call.name)]
 
-    def _by_name(self, file: File, call: Call) -> Targets:
+    def _by_name(self, file: SourceFile, call: CallSite) -> Targets:
         if call.receiver in SUPER and call.name in CONSTRUCTORS:  # of a base from outside: nearly every class has one
             return Targets(frozenset(), certain=False)
         head = _JOINS.split(call.receiver)[0]
@@ -95,7 +95,7 @@ class Resolver:
         parent = found.symbol.parent
         return parent >= 0 and not found.symbol.owner and found.file.symbols[parent].kind in ("method", "test")
 
-    def _find_in_scopes(self, file: File, scope: int, name: str, is_called: bool) -> list[Meaning]:
+    def _find_in_scopes(self, file: SourceFile, scope: int, name: str, is_called: bool) -> list[Referent]:
         implicit = file.family in _IMPLICIT_SELF
         for around in file.around(scope):
             is_type = around.symbol.kind in TYPE_KINDS
@@ -107,7 +107,7 @@ class Resolver:
                     return nested
                 origins = file.variables.get((around.index, name))
                 if origins and _hides(file, name, origins, is_called):
-                    return [Variable(file, around.index, tuple(origins))]
+                    return [ScopedVariable(file, around.index, tuple(origins))]
             if implicit and name != around.symbol.owner and not (is_type and name == around.symbol.name):
                 members = [member for holder in self._holders(around) for member in self.member(holder, name)]
                 members = [member for member in members if not is_called or isinstance(member, Definition)]
@@ -115,17 +115,17 @@ class Resolver:
                     return members
         found = self._names.top_level(file, name)
         if not found and not is_called and (origins := file.variables.get((-1, name))):
-            return [Variable(file, -1, tuple(origins))]
+            return [ScopedVariable(file, -1, tuple(origins))]
         return found
 
-    def _holders(self, found: Definition) -> list[Meaning]:
+    def _holders(self, found: Definition) -> list[Referent]:
         """The type or module that a symbol is, or was defined for from outside its body."""
         symbol = found.symbol
         if symbol.kind == "impl":
             return self._type_named(found.file, symbol.parent, symbol.name) or [found]
         return [found] if symbol.kind in _CONTAINERS else self._owners(found)
 
-    def _owners(self, found: Definition) -> list[Meaning]:
+    def _owners(self, found: Definition) -> list[Referent]:
         symbol = found.symbol
         if symbol.owner and found.file.family == "lua":
             return [Module(found.file, symbol.owner, (found.file.path,))]
@@ -136,16 +136,16 @@ class Resolver:
             return self._holders(parent) if parent.symbol.kind == "impl" else [parent]
         return self._type_named(found.file, symbol.parent, symbol.owner)
 
-    def _type_named(self, file: File, scope: int, name: str) -> list[Meaning]:
+    def _type_named(self, file: SourceFile, scope: int, name: str) -> list[Referent]:
         found = _definitions(self._look_up(file, scope, name, False))
         if not found and file.family == "c":  # through `using namespace`, or an include path that is unknown
             found = [one for one in self._snapshot.defining(name) if one.file.family == "c"]
         return [one for one in found if one.symbol.kind in _CONTAINERS or one.symbol.kind == "variable"]
 
-    def _self(self, file: File, scope: int) -> list[Meaning]:
+    def _self(self, file: SourceFile, scope: int) -> list[Referent]:
         return next((holders for around in file.around(scope) if (holders := self._holders(around))), [])
 
-    def _evaluate_path(self, file: File, scope: int, path: str) -> list[Meaning]:
+    def _evaluate_path(self, file: SourceFile, scope: int, path: str) -> list[Referent]:
         """What a receiver such as `self.store` or `Client()` stands for."""
         path = re.sub(r"\([^()]*\)", "()", "".join(path.split()))
         path = path if file.family == "ruby" else path.lstrip("@\\")
@@ -154,16 +154,16 @@ class Resolver:
             expanded = file.imports[head][0].module if head in file.imports else head
             return self._names.elixir_module(file, expanded + dot + rest) if head[:1].isupper() else []
         head, *rest_of_path = _JOINS.split(path)
-        meanings = self._head(file, scope, head)
+        referents = self._head(file, scope, head)
         for part in rest_of_path:
             name = part.removesuffix("()")
             if name == "new" and file.family == "ruby":
                 continue
-            meanings = [member for meaning in meanings for member in self.member(meaning, name)]
-            meanings = self._results(meanings) if name != part else meanings
-        return meanings
+            referents = [member for referent in referents for member in self.member(referent, name)]
+            referents = self._results(referents) if name != part else referents
+        return referents
 
-    def _head(self, file: File, scope: int, head: str) -> list[Meaning]:
+    def _head(self, file: SourceFile, scope: int, head: str) -> list[Referent]:
         name = head.removesuffix("()").removeprefix("$") if file.family != "javascript" else head.removesuffix("()")
         if file.family == "rust" and head in ("crate", "super"):
             inline = head == "super" and any(around.symbol.kind == "module" for around in file.around(scope))
@@ -178,7 +178,7 @@ class Resolver:
         found = self._look_up(file, scope, name, name != head and head.endswith("()"))
         return self._results(found) if head.endswith("()") else found or self._unimported(file, head)
 
-    def _unimported(self, file: File, name: str) -> list[Meaning]:
+    def _unimported(self, file: SourceFile, name: str) -> list[Referent]:
         """A namespace that may be named with no import."""
         if file.family == "rust" and name.islower():
             return [one for one in self._names.rust_path(file, [name]) if not isinstance(one, Module) or one.paths]
@@ -191,19 +191,19 @@ class Resolver:
             return [Module(file, f"{file.facts.package}.{name}"), Module(file, name)]
         return []
 
-    def _results(self, callees: list[Meaning]) -> list[Meaning]:
+    def _results(self, callees: list[Referent]) -> list[Referent]:
         """What calling these gives: an instance of a type, or what a function says that it returns."""
-        results: list[Meaning] = []
+        results: list[Referent] = []
         for callee in _definitions(callees):
             if callee.symbol.kind in TYPE_KINDS:
                 results.append(callee)
             elif callee.symbol.returns:
-                results += self._types(Variable(callee.file, callee.index, (callee.symbol.returns,)))
+                results += self._types(ScopedVariable(callee.file, callee.index, (callee.symbol.returns,)))
         return results
 
-    def _types_of(self, variable: Variable) -> list[Meaning]:
+    def _types_of(self, variable: ScopedVariable) -> list[Referent]:
         file, scope = variable.file, variable.scope
-        types: list[Meaning] = []
+        types: list[Referent] = []
         for origin in variable.origins:
             if origin.startswith("=") or origin.endswith("()"):
                 types += self._evaluate(file, scope, re.sub(r"(::)?<.*>", "", origin.removeprefix("=")))
@@ -214,14 +214,14 @@ class Resolver:
                 types += found or ([Module(file, name[0])] if foreign and not self._snapshot.defining(name[0]) else [])
         return types
 
-    def _member(self, holder: Meaning, name: str) -> list[Meaning]:
+    def _member(self, holder: Referent, name: str) -> list[Referent]:
         if isinstance(holder, Module):
             return self._names.in_module(holder, name)
-        if isinstance(holder, Variable):
+        if isinstance(holder, ScopedVariable):
             return [member for kind in self._types(holder) for member in self.member(kind, name)]
         file, symbol = holder.file, holder.symbol
         if symbol.kind == "variable" and (origins := file.variables.get((holder.index, symbol.name))):
-            return self.member(Variable(file, symbol.parent, tuple(origins)), name)
+            return self.member(ScopedVariable(file, symbol.parent, tuple(origins)), name)
         own = self._snapshot.members(symbol.name, name)
         found = nameable(one for one in own if self._belongs(one, holder)) or self._fields(holder, name)
         return found or next((found for base in self._bases(holder) if (found := self.member(base, name))), [])
@@ -242,24 +242,24 @@ class Resolver:
         ]
         return reopens and any(same)
 
-    def _fields(self, holder: Definition, name: str) -> list[Meaning]:
+    def _fields(self, holder: Definition, name: str) -> list[Referent]:
         file = holder.file
         if origins := file.variables.get((holder.index, name)):
-            return [Variable(file, holder.index, tuple(origins))]
-        fields: list[Meaning] = []
+            return [ScopedVariable(file, holder.index, tuple(origins))]
+        fields: list[Referent] = []
         for method in (one for one in holder.with_nested() if one.symbol.parent == holder.index):
             is_bare = name.startswith("@") or method.symbol.name in ("constructor", "__construct")
             for variable in (f"self.{name}", f"this.{name}", f"this->{name}", *([name] if is_bare else [])):
                 if origins := file.variables.get((method.index, variable)):
-                    fields.append(Variable(file, method.index, tuple(origins)))
+                    fields.append(ScopedVariable(file, method.index, tuple(origins)))
         return fields
 
-    def _blocks_of(self, holder: Definition) -> list[Meaning]:
+    def _blocks_of(self, holder: Definition) -> list[Referent]:
         """A type's own body, and the `impl` or extension blocks that add to it."""
         blocks = [one for one in self._snapshot.defining(holder.symbol.name) if one.symbol.kind == "impl"]
         return [holder, *(block for block in blocks if holder in self._holders(block))]
 
-    def _bases_of(self, holder: Meaning) -> list[Meaning]:
+    def _bases_of(self, holder: Referent) -> list[Referent]:
         if not isinstance(holder, Definition):
             return []
         return [
@@ -267,7 +267,7 @@ class Resolver:
             for block in _definitions(self._blocks(holder))
             for base in block.file.facts.bases
             if base.scope == block.index
-            for found in self._meanings(block.file, Call(base.name, base.receiver, base.line, block.symbol.parent))
+            for found in self._referents(block.file, CallSite(base.name, base.receiver, base.line, block.symbol.parent))
             if found != holder and not isinstance(found, Module)
         ]
 

@@ -10,11 +10,11 @@ import apsw
 
 from index.fragments.languages import family_of
 from index.graph import store
-from index.graph.facts import FileFacts, Symbol
+from index.graph.facts import FileFacts, SymbolFact
 from index.graph.imports import Import
 
 
-class File:
+class SourceFile:
     def __init__(self, db: apsw.Connection, path: str) -> None:
         self._db, facts = db, store.load(db, path, "outline")
         self.path, self.facts, self.symbols, self.language = path, facts, facts.symbols, facts.language
@@ -58,11 +58,11 @@ class File:
 
 @dataclass(frozen=True, slots=True)
 class Definition:
-    file: File
+    file: SourceFile
     index: int
 
     @property
-    def symbol(self) -> Symbol:
+    def symbol(self) -> SymbolFact:
         return self.file.symbols[self.index]
 
     @property
@@ -77,10 +77,10 @@ class Definition:
         return [Definition(self.file, index) for index in range(self.index, end)]
 
 
-class Snapshot:
+class GraphSnapshot:
     def __init__(self, db: apsw.Connection, root: Path) -> None:
         self.db, self.root = db, root
-        self.file = cache(lambda path: File(db, path))
+        self.file = cache(lambda path: SourceFile(db, path))
         self.defining = cache(self._defining)
         self.paths_with = cache(lambda role, name: store.paths_with(db, role, name))
 

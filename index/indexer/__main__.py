@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 
 from common.folders import private
 from common.watchdog import Watchdog
-from index.places import index_folder, lock_path
+from index.store.paths import index_folder, lock_path
 
 _NICENESS = 10
 

@@ -1,21 +1,31 @@
-"""The local index, as a team's client sees it. Every method blocks, and may be called from any thread."""
+"""The local index, as a team's client sees it, and its replica on the server."""
 
+import secrets
 from collections.abc import Mapping
+from hashlib import sha256
 
-from index.embedding.backfill import Filler
+from common.atomic_write import save_private
+from index.embedding.backfill import Backfill
 from index.fragments import splitter
 from index.store import files
 from index.store.database import PLACE_BITS, totals
+from index.store.paths import index_folder
+from index.team.connection import TeamConnection
+from index.team.keys import TeamKeys
+from index.team.replica import Replica
+from index.team.settings import TeamSettings
 from index.tree import scan
 
 
 class LocalIndex:
+    """Every method blocks, and may be called from any thread."""
+
     fragment_format = splitter.FORMAT
 
-    def __init__(self, filler: Filler) -> None:
-        self._filler, self._store = filler, filler.store
-        self.root = filler.root
-        self.embedder_id, self.dimensions = filler.embedder.identity, filler.embedder.dimensions
+    def __init__(self, backfill: Backfill) -> None:
+        self._backfill, self._store = backfill, backfill.store
+        self.root = backfill.root
+        self.embedder_id, self.dimensions = backfill.embedder.identity, backfill.embedder.dimensions
 
     def files(self) -> list[tuple[str, bytes, bytes]]:
         """Each file's path, node hash and content hash, from one state of the index."""
@@ -49,4 +59,14 @@ class LocalIndex:
             return dict(db.execute(sql, files.id_range(known.id)))
 
     def add_vectors(self, found: Mapping[bytes, bytes]) -> None:
-        self._filler.adopt(found)
+        self._backfill.adopt(found)
+
+
+def join(local: LocalIndex, settings: TeamSettings) -> Replica:
+    keys = TeamKeys(settings.key)
+    # Random, so that a token alone opens none of its owner's indexes. It goes when the local index does.
+    path = index_folder(local.root) / "team-checkout-1"
+    if not path.exists():
+        save_private(path, secrets.token_bytes(32))
+    name = sha256(path.read_bytes() + keys.space(local.embedder_id, local.fragment_format)).hexdigest()
+    return Replica(local, keys, TeamConnection(settings.url, settings.token), name)

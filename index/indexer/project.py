@@ -11,34 +11,34 @@ from typing import Any
 from common.errors import WtermError
 from common.left_out import describe_left_out
 from index.graph.answers import answer
-from index.indexer.freshness import Freshness
-from index.indexer.status import Board
-from index.indexer.vectors import Meaning
-from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, Search
+from index.indexer.keywords import KeywordIndex
+from index.indexer.status import StatusTracker
+from index.indexer.vectors import VectorIndex
+from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, SearchRequest
 from index.search.candidates import path_filter
 from index.search.engine import search
 from index.store.database import Store
 
 
-class Project:
+class ProjectIndex:
     def __init__(self, root: Path, store: Store, settings: Configuration) -> None:
         self._root, self._store, self._settings = root, store, settings
-        self.board = Board(store)
-        self._freshness = Freshness(root, store, self.board, settings.index)
-        self._tasks = [self._keep(self._freshness.keep_current()), self._keep(self._freshness.keep_parsing())]
-        self._start_meaning()
+        self.tracker = StatusTracker(store)
+        self._keywords = KeywordIndex(root, store, self.tracker, settings.index)
+        self._tasks = [self._keep(self._keywords.keep_current()), self._keep(self._keywords.keep_parsing())]
+        self._start_vectors()
 
     def configure(self, settings: Configuration) -> None:
         if settings != self._settings:
-            self._settings, self._freshness.settings = settings, settings.index
-            self._meaning.stop()
+            self._settings, self._keywords.settings = settings, settings.index
+            self._vectors.stop()
             self._tasks.pop().cancel()
-            self._start_meaning()
+            self._start_vectors()
 
-    def _start_meaning(self) -> None:
+    def _start_vectors(self) -> None:
         os.environ.update(self._settings.provider_variables)
-        self._meaning = Meaning(self._root, self._store, self.board, self._freshness, self._settings)
-        self._tasks.append(self._keep(self._meaning.keep_current()))
+        self._vectors = VectorIndex(self._root, self._store, self.tracker, self._keywords, self._settings)
+        self._tasks.append(self._keep(self._vectors.keep_current()))
 
     def _keep(self, work: Coroutine[None, None, None]) -> asyncio.Task[None]:
         def on_end(task: asyncio.Task[None]) -> None:
@@ -50,36 +50,36 @@ class Project:
         return task
 
     async def flush(self) -> None:
-        await self._freshness.flush_and_parse()
+        await self._keywords.flush_and_parse()
 
     async def complete(self) -> None:
-        await self._freshness.flush_and_parse([""])
-        meaning = None
-        while meaning is not self._meaning:
-            await (meaning := self._meaning).complete()
+        await self._keywords.flush_and_parse([""])
+        vectors = None
+        while vectors is not self._vectors:
+            await (vectors := self._vectors).complete()
         await asyncio.to_thread(self._store.checkpoint)
 
-    async def search(self, request: Search) -> list[Hit]:
+    async def search(self, request: SearchRequest) -> list[Hit]:
         if len(request.query) > MAX_QUERY_CHARACTERS:
             raise WtermError(f"The query is over the limit of {MAX_QUERY_CHARACTERS:,} characters.")
         if not 1 <= request.k <= MAX_RESULTS:
             raise WtermError(f"A search gives from 1 to {MAX_RESULTS} results.")
         await self._catch_up(request.patience)
-        embedded = await self._meaning.embed_query(request.query)
+        embedded = await self._vectors.embed_query(request.query)
         hits, changed = await asyncio.to_thread(search, self._store, self._root, request, embedded)
         if changed:  # and the watcher did not say so
             await self._catch_up(request.patience, changed)
             hits, _ = await asyncio.to_thread(search, self._store, self._root, request, embedded)
         return hits
 
-    def left_out(self, request: Search) -> str:
+    def left_out(self, request: SearchRequest) -> str:
         is_wanted = path_filter(request)
-        return describe_left_out({path: why for path, why in self._freshness.left_out.items() if is_wanted(path)})
+        return describe_left_out({path: why for path, why in self._keywords.left_out.items() if is_wanted(path)})
 
     async def graph(self, params: dict[str, Any]) -> Any:
         def ask() -> Any:
             with self._store.reading() as db:
-                return answer(db, self._root, params, self._freshness.left_out)
+                return answer(db, self._root, params, self._keywords.left_out)
 
         await self.flush()
         try:
@@ -88,11 +88,11 @@ class Project:
             asyncio.get_running_loop().call_later(0.1, gc.collect, 1)
 
     async def _catch_up(self, patience: float | None, suspects: Iterable[str] = ()) -> None:
-        """Flush, or else leave the last good state to answer. The status says what is amiss."""
+        """Flush, or else leave the last good state to answer. The status says what is wrong."""
         try:
             with suppress(TimeoutError):
                 async with asyncio.timeout(patience):
-                    await self._freshness.flush(suspects)
+                    await self._keywords.flush(suspects)
         except WtermError:
-            if not self.board.status().files:
+            if not self.tracker.status().files:
                 raise

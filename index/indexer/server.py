@@ -13,10 +13,10 @@ from common.errors import WtermError
 from common.framing import LineFraming
 from common.rpc import JsonRpc, RpcConnection, Streams
 from common.text import encodable
-from index.indexer.project import Project
-from index.messages import PROTOCOL, Configuration, Search, Status
-from index.places import index_folder, mark_used, prune, socket_path
+from index.indexer.project import ProjectIndex
+from index.messages import PROTOCOL, Configuration, SearchRequest, Status
 from index.store.database import Store
+from index.store.paths import index_folder, mark_used, prune, socket_path
 
 FIRST_CLIENT_SECONDS = 10
 _SOCKET_CHECK_SECONDS = 20
@@ -57,7 +57,7 @@ class _ClientConnection(RpcConnection):
 class _IndexServer:
     def __init__(self, root: Path, store: Store) -> None:
         self._root, self._store = root, store
-        self._project: Project | None = None
+        self._project: ProjectIndex | None = None
         self._clients: list[_ClientConnection] = []
         self.unused = asyncio.Event()
 
@@ -66,7 +66,9 @@ class _IndexServer:
             self.unused.set()
 
     async def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        client = _ClientConnection((reader, writer), self._answer, self._project.board.embedded if self._project else 0)
+        client = _ClientConnection(
+            (reader, writer), self._answer, self._project.tracker.embedded if self._project else 0
+        )
         self._clients.append(client)
         await client.wait_closed()
         self._clients.remove(client)
@@ -76,7 +78,7 @@ class _IndexServer:
     def _configure(self) -> None:
         """The settings of the newest client hold, for as long as it stays."""
         if settings := next((client.settings for client in reversed(self._clients) if client.settings), None):
-            self._project = self._project or Project(self._root, self._store, settings)
+            self._project = self._project or ProjectIndex(self._root, self._store, settings)
             self._project.configure(settings)
 
     async def _answer(self, method: str, params: Any, client: _ClientConnection) -> Any:
@@ -88,8 +90,8 @@ class _IndexServer:
             raise WtermError(encodable(str(error))) from None
 
     async def _dispatch(self, method: str, params: Any, client: _ClientConnection) -> Any:
-        def status(project: Project) -> Status:
-            now = project.board.status()
+        def status(project: ProjectIndex) -> Status:
+            now = project.tracker.status()
             return msgspec.structs.replace(now, embedded=now.embedded - client.embedded_before)
 
         match method, self._project:
@@ -98,21 +100,21 @@ class _IndexServer:
             case "configure", _:
                 client.settings = msgspec.convert(params, Configuration)
                 self._configure()
-            case "status", Project() as project:
+            case "status", ProjectIndex() as project:
                 if known := msgspec.convert(params, Status | None):  # then answer only once it is out of date
                     await asyncio.sleep(_STATUS_INTERVAL_SECONDS)
-                    await project.board.until(lambda: status(project) != known)
+                    await project.tracker.until(lambda: status(project) != known)
                 return status(project)
-            case "flush", Project() as project:
+            case "flush", ProjectIndex() as project:
                 await project.flush()
-            case "complete", Project() as project:
+            case "complete", ProjectIndex() as project:
                 await project.complete()
                 return status(project)
-            case "search", Project() as project:
-                return await project.search(msgspec.convert(params, Search))
-            case "left_out", Project() as project:
-                return project.left_out(msgspec.convert(params, Search))
-            case "graph", Project() as project:
+            case "search", ProjectIndex() as project:
+                return await project.search(msgspec.convert(params, SearchRequest))
+            case "left_out", ProjectIndex() as project:
+                return project.left_out(msgspec.convert(params, SearchRequest))
+            case "graph", ProjectIndex() as project:
                 return await project.graph(params)
             case _:
                 raise WtermError(f"The indexer cannot answer {method!r}.")

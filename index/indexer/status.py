@@ -11,7 +11,7 @@ from index.tree.merkle import root_hash
 Topic = Literal["update", "download", "embedder", "team"]
 
 
-class Board:
+class StatusTracker:
     """Whoever changes a field calls `announce`, from any thread."""
 
     def __init__(self, store: Store) -> None:

@@ -8,9 +8,8 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from common.errors import WtermError
-from index.embedding.backfill import Filler
-from index.indexer.checkout import LocalIndex
-from index.indexer.status import Board
+from index.embedding.backfill import Backfill
+from index.indexer.status import StatusTracker
 from index.store import vectors
 from index.store.vectors import Vectors
 from index.team.settings import TeamSettings
@@ -24,12 +23,12 @@ QUERY_SECONDS = 0.2
 QUERY_FRAGMENTS = 100
 
 
-class Teamwork:
+class TeamSync:
     """With no server in the settings it does nothing, and loads nothing."""
 
-    def __init__(self, board: Board, settings: TeamSettings) -> None:
-        self._board, self._settings = board, settings
-        self._filler: Filler | None = None
+    def __init__(self, tracker: StatusTracker, settings: TeamSettings) -> None:
+        self._tracker, self._settings = tracker, settings
+        self._backfill: Backfill | None = None
         self._replica: Replica | None = None
         self._joining = threading.Lock()
         self._wanted = self._tried = self._failures = 0
@@ -50,29 +49,29 @@ class Teamwork:
         self._failures = 0
         self._hurry.set()
 
-    async def borrow(self, filler: Filler, is_small: bool) -> None:
+    async def borrow(self, backfill: Backfill, is_small: bool) -> None:
         """Take what vectors the team has. A file that was just saved is new to the team too, so it does not wait."""
         if self._settings.url and not self._failures and not (is_small and self._has_borrowed):
-            self._filler, self.is_borrowing, self._has_borrowed, self._answers_late = filler, True, True, False
+            self._backfill, self.is_borrowing, self._has_borrowed, self._answers_late = backfill, True, True, False
             try:
                 await self._attempt(lambda replica: replica.borrow())
             finally:
                 self.is_borrowing = False
-                self._board.announce()
+                self._tracker.announce()
 
-    def publish_soon(self, filler: Filler) -> None:
+    def publish_soon(self, backfill: Backfill) -> None:
         if self._settings.url:
-            self._filler, self._wanted = filler, self._wanted + 1
+            self._backfill, self._wanted = backfill, self._wanted + 1
 
     async def keep_in_step(self) -> None:
         while True:
-            await self._board.until(lambda: not self.is_settled or (self._failures and self._wanted))
+            await self._tracker.until(lambda: not self.is_settled or (self._failures and self._wanted))
             wanted = self._wanted
             await self._attempt(lambda replica: replica.publish())
             self._tried = wanted
             if self.is_settled:
                 self._hurry.clear()
-            self._board.announce()
+            self._tracker.announce()
             with suppress(TimeoutError):
                 seconds = min(REST_SECONDS * 2 ** min(self._failures, 20), MAX_REST_SECONDS)
                 await asyncio.wait_for(self._hurry.wait(), seconds)
@@ -92,15 +91,15 @@ class Teamwork:
         except Exception as error:
             logging.getLogger(__name__).warning("The team's sync failed", exc_info=error)
             self._failures += 1
-            self._board.note("team", f"The team index is not in step: {str(error).rstrip('.')}.")
+            self._tracker.note("team", f"The team index is not in step: {str(error).rstrip('.')}.")
         else:
             self._failures = 0
-            self._board.note("team", "")
+            self._tracker.note("team", "")
 
     def _joined(self) -> "Replica":
-        from index.team.joining import join
+        from index.indexer.checkout import LocalIndex, join
 
         with self._joining:
-            assert self._filler
-            self._replica = self._replica or join(LocalIndex(self._filler), self._settings)
+            assert self._backfill
+            self._replica = self._replica or join(LocalIndex(self._backfill), self._settings)
             return self._replica

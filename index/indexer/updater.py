@@ -11,8 +11,9 @@ from common.left_out import Reason
 from common.listing import ancestors
 from index.fragments.components import component_kind
 from index.fragments.languages import language_of
-from index.indexer.workers import Batch, Job, Workers
+from index.indexer.workers import Workers
 from index.store import files, vectors
+from index.store.analysis import AnalysisJob, Batch
 from index.store.database import Store, totals
 from index.tree import scan
 from index.tree.changes import Changes
@@ -58,11 +59,11 @@ class Updater:
             drafts = dict(db.execute("SELECT path, hash FROM files WHERE is_draft ORDER BY id"))
         changed: list[str] = []
 
-        def jobs() -> Iterator[Job]:
+        def jobs() -> Iterator[AnalysisJob]:
             for path, content_hash in drafts.items():
                 content = scan.read(self._root, path)
                 if content and sha256(content.source).digest() == content_hash:
-                    yield Job(path, content, content_hash)
+                    yield AnalysisJob(path, content, content_hash)
                 else:
                     changed.append(path)
 
@@ -109,7 +110,7 @@ class Updater:
 
     def _jobs(
         self, db: apsw.Connection, paths: list[str], gone: list[str], left_out: dict[str, Reason], progress: Progress
-    ) -> Iterator[Job]:
+    ) -> Iterator[AnalysisJob]:
         """A job for each file whose content is new. Adds to `gone` and `left_out` those that cannot be read as text."""
         for done, path in enumerate(paths):
             progress(done, len(paths))
@@ -119,7 +120,7 @@ class Updater:
                 if _is_missed(path, why := scan.why_unread(self._root, path)):
                     left_out[path] = why
             elif (content_hash := sha256(content.source).digest()) != (known and known.hash):
-                yield Job(path, content, content_hash)
+                yield AnalysisJob(path, content, content_hash)
             else:
                 db.execute("UPDATE files SET mtime_ns = ?, stamp = ? WHERE path = ?", (*content[1:], path))
 
@@ -139,7 +140,7 @@ def _is_missed(path: str, reason: Reason) -> bool:
     return reason != Reason.BINARY or bool(language_of(path) or component_kind(path))
 
 
-def _drafted_if_many(jobs: Iterator[Job]) -> Iterator[Job]:
+def _drafted_if_many(jobs: Iterator[AnalysisJob]) -> Iterator[AnalysisJob]:
     """Judged by the text that is new: a scan also lists binaries, and files of which only the times have moved."""
     first, size = [], 0
     for job in jobs:

@@ -10,15 +10,15 @@ from pathlib import Path
 
 from common.database import DAMAGE
 from common.errors import WtermError
-from index.embedding.backfill import Filler
+from index.embedding.backfill import Backfill
 from index.embedding.models import load_embedder
-from index.indexer.freshness import Freshness
-from index.indexer.status import Board
-from index.indexer.team_sync import Teamwork
+from index.indexer.keywords import KeywordIndex
+from index.indexer.status import StatusTracker
+from index.indexer.team_sync import TeamSync
 from index.messages import Configuration
-from index.places import remove_database
-from index.search.query import Embedded
+from index.search.query import QueryVector
 from index.store.database import Store, Totals, totals
+from index.store.paths import remove_database
 
 FIRST_BACKOFF_SECONDS = 1.0
 MAX_BACKOFF_SECONDS = 30 * 60
@@ -31,28 +31,30 @@ _QUERY_REST_SECONDS = 30.0
 _ENOUGH_VECTORS = 0.7
 
 
-class Meaning:
+class VectorIndex:
     """One for each configuration."""
 
-    def __init__(self, root: Path, store: Store, board: Board, freshness: Freshness, settings: Configuration) -> None:
-        self._root, self._store, self._board, self._freshness = root, store, board, freshness
+    def __init__(
+        self, root: Path, store: Store, tracker: StatusTracker, keywords: KeywordIndex, settings: Configuration
+    ) -> None:
+        self._root, self._store, self._tracker, self._keywords = root, store, tracker, keywords
         self._settings = settings
         self._is_off = settings.index.embedder == "none"
-        self._filler: Filler | None = None
-        self._team = Teamwork(board, settings.team)
+        self._backfill: Backfill | None = None
+        self._team = TeamSync(tracker, settings.team)
         self._failures = 0
         self._settled_root: str | None = None  # the root hash for which the last pass was made
         self._retry_now = asyncio.Event()
         self._queries_rest_until = 0.0
-        board.embedder, board.embedding = "", False
+        tracker.embedder, tracker.embedding = "", False
         for topic in ("download", "embedder", "team"):
-            board.note(topic, "")
+            tracker.note(topic, "")
 
     async def keep_current(self) -> None:
         syncing = asyncio.create_task(self._team.keep_in_step())
         try:
             while not self._is_off:
-                await self._board.until(lambda: not self._board.scanning and not self._is_settled())
+                await self._tracker.until(lambda: not self._tracker.scanning and not self._is_settled())
                 try:
                     await self._pass()
                 except Exception as error:
@@ -65,77 +67,77 @@ class Meaning:
         self._failures, self._settled_root = 0, None
         self._retry_now.set()
         self._team.hurry()
-        self._board.announce()
-        await self._board.until(
+        self._tracker.announce()
+        await self._tracker.until(
             lambda: self._is_off or (self._is_settled() and self._team.is_settled) or self._failures >= PATIENT_TRIES
         )
 
     def stop(self) -> None:
         self._is_off = True
-        self._board.announce()
+        self._tracker.announce()
 
-    async def embed_query(self, text: str) -> Embedded | None:
+    async def embed_query(self, text: str) -> QueryVector | None:
         """The query's vector, or None if the search must go by words alone."""
         if self._is_off or time.monotonic() < self._queries_rest_until or not text.strip():
             return None
-        if not self._filler and self._has_enough_vectors():
-            await self._briefly(lambda: self._filler or self._failures, _LOAD_SECONDS)
-        if not (filler := self._filler):
+        if not self._backfill and self._has_enough_vectors():
+            await self._briefly(lambda: self._backfill or self._failures, _LOAD_SECONDS)
+        if not (backfill := self._backfill):
             return None
         if 0 < self._backlog() <= _CATCH_UP_FRAGMENTS and not self._team.is_borrowing:  # such as a file just saved
             await self._briefly(lambda: not self._backlog() or self._failures, _CATCH_UP_SECONDS)
         if not (self._has_enough_vectors() or self._team.is_copying):
             return None
         try:
-            [vector] = await asyncio.wait_for(asyncio.to_thread(filler.embed, [text]), QUERY_SECONDS)
+            [vector] = await asyncio.wait_for(asyncio.to_thread(backfill.embed, [text]), QUERY_SECONDS)
         except Exception as error:
             self._queries_rest_until = time.monotonic() + _QUERY_REST_SECONDS
             self._report(error)
             return None
         if not self._failures:
-            self._board.note("embedder", "")
+            self._tracker.note("embedder", "")
         await self._team.search(vector)
-        return Embedded(filler.embedder.identity, vector) if vector.any() else None
+        return QueryVector(backfill.embedder.identity, vector) if vector.any() else None
 
     async def _pass(self) -> None:
-        board = self._board
-        if not self._filler:
-            await board.until(lambda: self._has_enough_vectors() or not self._freshness.has_drafts())
-            board.embedding = True
-            board.announce()
-            embedder = await asyncio.to_thread(load_embedder, self._settings.index, partial(board.note, "download"))
-            self._filler = await asyncio.to_thread(Filler, self._root, self._store, embedder)
-            board.embedder = embedder.name
-            board.announce()
-        await board.until(lambda: not self._freshness.has_drafts())
-        await asyncio.to_thread(self._filler.adopt_cached)
+        tracker = self._tracker
+        if not self._backfill:
+            await tracker.until(lambda: self._has_enough_vectors() or not self._keywords.has_drafts())
+            tracker.embedding = True
+            tracker.announce()
+            embedder = await asyncio.to_thread(load_embedder, self._settings.index, partial(tracker.note, "download"))
+            self._backfill = await asyncio.to_thread(Backfill, self._root, self._store, embedder)
+            tracker.embedder = embedder.name
+            tracker.announce()
+        await tracker.until(lambda: not self._keywords.has_drafts())
+        await asyncio.to_thread(self._backfill.adopt_cached)
         if self._backlog():
-            board.embedding = board.embedding or self._backlog() > _CATCH_UP_FRAGMENTS
-            await self._team.borrow(self._filler, is_small=self._backlog() <= _CATCH_UP_FRAGMENTS)
+            tracker.embedding = tracker.embedding or self._backlog() > _CATCH_UP_FRAGMENTS
+            await self._team.borrow(self._backfill, is_small=self._backlog() <= _CATCH_UP_FRAGMENTS)
         while self._backlog():
-            await board.until(lambda: not board.indexing and not self._freshness.has_drafts())
-            await asyncio.to_thread(self._filler.adopt_cached)
-            count, changed = await asyncio.to_thread(self._filler.embed_batch)
-            board.embedded, self._failures = board.embedded + count, 0
-            board.announce()
+            await tracker.until(lambda: not tracker.indexing and not self._keywords.has_drafts())
+            await asyncio.to_thread(self._backfill.adopt_cached)
+            count, changed = await asyncio.to_thread(self._backfill.embed_batch)
+            tracker.embedded, self._failures = tracker.embedded + count, 0
+            tracker.announce()
             if changed:
-                await self._freshness.flush(changed)
-        root_hash = board.status().root_hash
-        board.embedding, self._failures = False, 0
-        board.note("embedder", "")
-        self._team.publish_soon(self._filler)
+                await self._keywords.flush(changed)
+        root_hash = tracker.status().root_hash
+        tracker.embedding, self._failures = False, 0
+        tracker.note("embedder", "")
+        self._team.publish_soon(self._backfill)
         self._settled_root = root_hash
-        board.announce()
+        tracker.announce()
 
     async def _back_off(self, error: Exception) -> None:
-        if isinstance(error, DAMAGE) and self._filler:
-            remove_database(self._filler.cache.path)
+        if isinstance(error, DAMAGE) and self._backfill:
+            remove_database(self._backfill.cache.path)
             self._store.give_up(error)
         # A model that cannot be loaded will not load a second later either.
-        self._failures = self._failures + 1 if self._filler else max(self._failures + 1, 2 * PATIENT_TRIES)
-        self._board.embedding = False
+        self._failures = self._failures + 1 if self._backfill else max(self._failures + 1, 2 * PATIENT_TRIES)
+        self._tracker.embedding = False
         self._report(error)
-        self._board.announce()
+        self._tracker.announce()
         self._retry_now.clear()
         with suppress(TimeoutError):
             seconds = FIRST_BACKOFF_SECONDS * 2 ** min(self._failures - 1, 20)
@@ -146,16 +148,16 @@ class Meaning:
         unsaid = "it took too long" if isinstance(error, TimeoutError) else type(error).__name__
         reason = str(error).strip().partition("\n")[0][:300].rstrip(".") or unsaid
         name = self._settings.index.embedder
-        self._board.note("embedder", f"The embedder ({name}) failed: {reason}. Search goes by words meanwhile.")
+        self._tracker.note("embedder", f"The embedder ({name}) failed: {reason}. Search goes by words meanwhile.")
 
     async def _briefly(self, condition: Callable[[], object], seconds: float) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(self._board.until(condition), seconds)
+            await asyncio.wait_for(self._tracker.until(condition), seconds)
 
     def _is_settled(self) -> bool:
-        if not (self._filler and self._filler.owns_the_vectors()):
+        if not (self._backfill and self._backfill.owns_the_vectors()):
             return False
-        return self._settled_root == self._board.status().root_hash and not self._backlog()
+        return self._settled_root == self._tracker.status().root_hash and not self._backlog()
 
     def _has_enough_vectors(self) -> bool:
         """A few vectors would only favour the files that happen to have them."""

@@ -11,11 +11,10 @@ from collections.abc import Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from typing import NamedTuple
 
 import psutil
 
-from index.indexer.analysis import Analysis, analyse, draft
+from index.store.analysis import Analysis, AnalysisJob, Batch, analyse, draft
 from index.tree.scan import Content
 
 WORKERS = 2
@@ -25,16 +24,6 @@ _LONG_RUN_BATCHES = 10
 _CPU_SECONDS = 4
 _SLOWEST_BYTES_A_SECOND = 200_000
 _MAX_MEMORY_BYTES = 200_000_000  # a tree of ordinary code takes about 30 times its text
-
-
-class Job(NamedTuple):
-    path: str
-    content: Content
-    hash: bytes
-    is_draft: bool = False  # made searchable now, and parsed later
-
-
-Batch = list[tuple[Job, Analysis]]
 
 
 class WorkersBroken(Exception):
@@ -48,9 +37,9 @@ class Workers:
         self._pool: ProcessPoolExecutor | None = None
         self._lock = threading.Lock()
 
-    def analyse(self, jobs: Iterable[Job]) -> Iterator[Batch]:
+    def analyse(self, jobs: Iterable[AnalysisJob]) -> Iterator[Batch]:
         """The jobs with their results, in order. Only a few batches are in memory at a time."""
-        running: deque[tuple[list[Job], Future[list[Analysis]]]] = deque()
+        running: deque[tuple[list[AnalysisJob], Future[list[Analysis]]]] = deque()
         count = 0
         for batch in _batches(jobs):
             count += 1
@@ -69,7 +58,7 @@ class Workers:
                 self._pool.shutdown(wait=False)
             self._pool = None
 
-    def _submit(self, batch: list[Job]) -> Future[list[Analysis]]:
+    def _submit(self, batch: list[AnalysisJob]) -> Future[list[Analysis]]:
         arguments = [(job.path, job.content.source, job.is_draft) for job in batch]
         with self._lock:
             try:
@@ -79,12 +68,12 @@ class Workers:
                 self._pool = _new_pool()
                 return self._pool.submit(_analyse_all, arguments)
 
-    def _collect(self, batch: list[Job], future: Future[list[Analysis]]) -> Batch:
+    def _collect(self, batch: list[AnalysisJob], future: Future[list[Analysis]]) -> Batch:
         if future.exception() is None:
             return list(zip(batch, future.result(), strict=True))
         return [(job, self._alone(job)) for job in batch]
 
-    def _alone(self, job: Job) -> Analysis:
+    def _alone(self, job: AnalysisJob) -> Analysis:
         for _ in range(2):  # the first try may share the fate of another batch
             if (error := (future := self._submit([job])).exception()) is None:
                 return future.result()[0]
@@ -94,7 +83,7 @@ class Workers:
         return analyse(job.path, job.content.source, may_parse=False)
 
 
-def _batches(jobs: Iterable[Job]) -> Iterator[list[Job]]:
+def _batches(jobs: Iterable[AnalysisJob]) -> Iterator[list[AnalysisJob]]:
     batch, size = [], 0
     for job in jobs:
         batch.append(job)

@@ -11,7 +11,7 @@ import apsw
 import numpy as np
 
 from index.fragments.splitter import Fragment
-from index.messages import Search
+from index.messages import SearchRequest
 from index.search.matches import Matches, saturated
 from index.search.sparse import Ids, Scores, Sparse, scaled
 from index.store import vectors
@@ -28,7 +28,7 @@ _beside = ThreadPoolExecutor(2)
 
 
 @dataclass(frozen=True)
-class Candidates:
+class SearchCandidates:
     file_ids: Ids
     paths: list[str]
     file_sizes: Scores
@@ -43,7 +43,7 @@ class Nearby(NamedTuple):
     fragments: Future[list[int]]  # those of the nearest passages
 
 
-def files_within(db: apsw.Connection, request: Search) -> Ids | None:
+def files_within(db: apsw.Connection, request: SearchRequest) -> Ids | None:
     """The files to which a search is limited, if it is."""
     if not (request.partial_paths or request.folder):
         return None
@@ -52,7 +52,7 @@ def files_within(db: apsw.Connection, request: Search) -> Ids | None:
     return np.array([number for number, path in rows if is_wanted(path)], np.int64)
 
 
-def path_filter(request: Search) -> Callable[[str], bool]:
+def path_filter(request: SearchRequest) -> Callable[[str], bool]:
     parts = ["" if part == "." else _folded(part.removeprefix("./")) for part in request.partial_paths]
     wanted, folder = re.compile("|".join(map(re.escape, parts))), request.folder and f"{request.folder}/"
     return lambda path: path.startswith(folder) and bool(wanted.search(_folded(f"/{path}")))
@@ -73,7 +73,9 @@ def look_nearby(store: Store, query: Vectors, allowed: Ids | None, k: int) -> Ne
     return Nearby(query, _beside.submit(look))
 
 
-def gather(db: apsw.Connection, matches: Matches, nearby: Nearby | None, allowed: Ids | None, k: int) -> Candidates:
+def gather(
+    db: apsw.Connection, matches: Matches, nearby: Nearby | None, allowed: Ids | None, k: int
+) -> SearchCandidates:
     ids = _by_words(db, matches, allowed, k)
     similarity = Sparse.summed([])
     if nearby:
@@ -89,7 +91,7 @@ def gather(db: apsw.Connection, matches: Matches, nearby: Nearby | None, allowed
     files = list(db.execute(sql, (id_array(file_ids.tolist()),)))
     paths, sizes = [path for path, _ in files], np.array([size for _, size in files], float)
     fragments = [Fragment(*row[1:]) for row in rows]
-    return Candidates(file_ids, paths, sizes, present, fragments, file_of, similarity.at(present, np.nan))
+    return SearchCandidates(file_ids, paths, sizes, present, fragments, file_of, similarity.at(present, np.nan))
 
 
 def _by_words(db: apsw.Connection, matches: Matches, allowed: Ids | None, k: int) -> Ids:

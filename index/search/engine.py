@@ -10,11 +10,11 @@ import apsw
 from common.stamps import stamp_of
 from index.fragments.splitter import MAX_BYTES, Fragment, fragment_text
 from index.graph.store import enclosing
-from index.messages import Hit, Search
-from index.search.candidates import Candidates, files_within, gather, look_nearby
+from index.messages import Hit, SearchRequest
+from index.search.candidates import SearchCandidates, files_within, gather, look_nearby
 from index.search.features import describe
 from index.search.matches import find_matches
-from index.search.query import Embedded, parse_query
+from index.search.query import QueryVector, parse_query
 from index.search.ranker import Ranked, rank
 from index.store.database import PLACE_BITS, Store, totals
 from index.tree import scan
@@ -46,7 +46,9 @@ class _Run:
         return True
 
 
-def search(store: Store, root: Path, request: Search, embedded: Embedded | None) -> tuple[list[Hit], set[str]]:
+def search(
+    store: Store, root: Path, request: SearchRequest, embedded: QueryVector | None
+) -> tuple[list[Hit], set[str]]:
     """The hits, and the files that were passed over because they no longer are as the index has them."""
     query = parse_query(request.query)
     if not query.terms:
@@ -73,7 +75,7 @@ def _hits(db: apsw.Connection, root: Path, runs: list[_Run]) -> tuple[list[Hit],
     return hits, changed
 
 
-def _runs(found: Candidates, ranked: list[Ranked], count: int) -> list[_Run]:
+def _runs(found: SearchCandidates, ranked: list[Ranked], count: int) -> list[_Run]:
     runs: list[_Run] = []
     for place, merit, score in ranked:
         number, fragment = int(found.ids[place]), found.fragments[place]

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from index.fragments.words import name_term, terms_of
-from index.search.candidates import Candidates
+from index.search.candidates import SearchCandidates
 from index.search.matches import Matches, saturated
 from index.search.query import Query
 from index.search.sparse import Scores, Sparse, scaled
@@ -63,7 +63,7 @@ def _read_folder(folder: str) -> tuple[bool, bool]:
     return any(map(_TEST_FOLDER.fullmatch, names)), any(map(_FOREIGN_FOLDER.fullmatch, names))
 
 
-def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Features, Features]:
+def describe(query: Query, matches: Matches, found: SearchCandidates) -> tuple[Features, Features]:
     """The features of the files, and those of the fragments."""
     top = matches.words.at(found.ids).max() or 1
     owners = found.ids >> PLACE_BITS
@@ -93,7 +93,7 @@ def describe(query: Query, matches: Matches, found: Candidates) -> tuple[Feature
     return files, fragments
 
 
-def _of_contents(matches: Matches, found: Candidates, top: float) -> Features:
+def _of_contents(matches: Matches, found: SearchCandidates, top: float) -> Features:
     def mass(scores: Sparse, greatest: float, power: int) -> Scores:
         within = scores.in_files(found.file_ids)
         shares = Sparse(within.ids, (within.values / greatest) ** power)
@@ -112,7 +112,7 @@ def _of_contents(matches: Matches, found: Candidates, top: float) -> Features:
     }
 
 
-def _of_paths(query: Query, matches: Matches, found: Candidates) -> Features:
+def _of_paths(query: Query, matches: Matches, found: SearchCandidates) -> Features:
     paths = list(map(_read_path, found.paths))
     weights = {term.term: term.weight for term in matches.terms}
     like = {word: _like(word, weights) for word in {word for path in paths for word in path.words}}

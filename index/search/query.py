@@ -39,7 +39,7 @@ class Query(NamedTuple):
     wants_prose: bool
 
 
-class Embedded(NamedTuple):
+class QueryVector(NamedTuple):
     embedder: str  # its identity
     vector: Vectors
 

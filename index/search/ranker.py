@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from index.search.candidates import Candidates
+from index.search.candidates import SearchCandidates
 from index.search.features import Features
 from index.search.sparse import Scores
 
@@ -68,7 +68,7 @@ def weighted(features: Features, weights: Mapping[str, float]) -> Scores:
     return scores.round(6)  # so that equals are equal, and go by path
 
 
-def rank(found: Candidates, files: Features, fragments: Features) -> list[Ranked]:
+def rank(found: SearchCandidates, files: Features, fragments: Features) -> list[Ranked]:
     file_scores = weighted(files, FILE_WEIGHTS)
     scores = weighted(fragments, FRAGMENT_WEIGHTS) + weighted(files, CONTEXT_WEIGHTS)[found.file_of]
     by_path = np.argsort(sorted(range(len(found.paths)), key=found.paths.__getitem__))

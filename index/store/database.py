@@ -15,7 +15,7 @@ import sqlite_vec
 from common.database import DAMAGE, connect, transaction
 from index.fragments import splitter
 from index.graph import store as graph
-from index.places import remove_database
+from index.store.paths import remove_database
 
 FORMAT = 1
 

@@ -6,20 +6,20 @@ from typing import NamedTuple
 import apsw
 
 from index.graph import store as graph
-from index.indexer.workers import Batch
 from index.store import vectors
+from index.store.analysis import Batch
 from index.store.database import LAST_PLACE, PLACE_BITS, add_to_totals
 from index.tree.merkle import file_hash
 
 
-class Known(NamedTuple):
+class StoredFile(NamedTuple):
     id: int
     hash: bytes
 
 
-def known(db: apsw.Connection, path: str) -> Known | None:
+def known(db: apsw.Connection, path: str) -> StoredFile | None:
     row = db.execute("SELECT id, hash FROM files WHERE path = ?", (path,)).get
-    return Known(*row) if row else None
+    return StoredFile(*row) if row else None
 
 
 def stamps_at(db: apsw.Connection, place: str) -> Iterator[tuple[str, int]]:

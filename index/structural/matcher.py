@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from index.structural.metavariables import Hole
 from index.structural.nodes import Syntax, is_comment
-from index.structural.patterns import Branch, Pattern, PatternError, Reading, Shape, Text, Token
+from index.structural.patterns import Branch, Pattern, PatternError, Reading, Shape, StringPattern, Token
 from index.structural.trees import Trees
 
 SPARE_TRIES = 50_000  # for the lengths of `$$$` in one file, beyond one for each of its bytes
@@ -40,7 +40,7 @@ class Capture(NamedTuple):
 Captures = tuple[Capture, ...]
 
 
-class Match(NamedTuple):
+class PatternMatch(NamedTuple):
     start: int
     end: int
     captures: dict[str, Capture]
@@ -60,7 +60,7 @@ def _whole_word(literal: bytes) -> re.Pattern[bytes]:
     return re.compile(rb"%b(?!\w)(?<![A-Za-z_]%b)" % (text, text) if is_word else text)
 
 
-def find_matches(pattern: Pattern, trees: Trees) -> list[Match]:
+def find_matches(pattern: Pattern, trees: Trees) -> list[PatternMatch]:
     """Every match, nested ones too, in the order of the text with the outer first."""
     try:
         found = {(match.start, match.end): match for match in _Matcher(pattern, trees).search()}
@@ -76,7 +76,7 @@ class _Matcher:
         self._tries_left = SPARE_TRIES + len(trees.source)
         self._trailing = _TRAILERS.get(trees.language, ())
 
-    def search(self) -> Iterator[Match]:
+    def search(self) -> Iterator[PatternMatch]:
         """Visit only the nodes that hold the rarest of the pattern's words."""
         trees, readings = self._trees, self._pattern.readings
         anchor = min(self._pattern.literals, key=self._source.count, default=None)
@@ -101,7 +101,7 @@ class _Matcher:
                     if anchor is None or places[bisect_left(places, child.start_byte)] < child.end_byte
                 ]
 
-    def _whole(self, shape: Shape, node: Syntax) -> Iterator[Match]:
+    def _whole(self, shape: Shape, node: Syntax) -> Iterator[PatternMatch]:
         """A match of one node. Modifiers before it and a block after it are allowed, and left outside."""
         if not isinstance(shape, Branch):
             for captures in self._node(shape, node, ()):
@@ -122,7 +122,7 @@ class _Matcher:
     def _is_end(self, parts: Sequence[Syntax], at: int) -> bool:
         return at == len(parts) or parts[at].type in self._trailing
 
-    def _runs(self, reading: Reading, parts: list[Syntax]) -> Iterator[Match]:
+    def _runs(self, reading: Reading, parts: list[Syntax]) -> Iterator[PatternMatch]:
         first = 0
         while first < len(parts) - 1:
             between = self._source[parts[first].end_byte : parts[first + 1].start_byte]
@@ -133,14 +133,14 @@ class _Matcher:
                 yield self._match(parts[first].start_byte, parts[found[0] - 1].end_byte, found[1])
             first = max(first + 1, found[0] if found else 0)
 
-    def _match(self, start: int, end: int, captures: Captures) -> Match:
+    def _match(self, start: int, end: int, captures: Captures) -> PatternMatch:
         source = self._source
         end = start + len(source[start:end].rstrip()) if source[end - 1 : end].isspace() else end
         if self._pattern.takes_semicolon:
             end += source[end : end + 1] == b";" and source[end - 1 : end] != b";"
         elif source[end - 1 : end] == b";" and all(capture.end < end for capture in captures):
             end = start + len(source[start : end - 1].rstrip())
-        return Match(start, end, {capture.name: capture for capture in reversed(captures) if capture.name})
+        return PatternMatch(start, end, {capture.name: capture for capture in reversed(captures) if capture.name})
 
     def _node(self, shape: Shape, node: Syntax, captures: Captures) -> Iterator[Captures]:
         if isinstance(shape, Hole):
@@ -153,7 +153,7 @@ class _Matcher:
             # In Rust, the pattern's last statement has no node around it unless it has its semicolon.
             if node.type == "expression_statement" and len(inside := self._trees.parts(node)) == 1:
                 yield from self._node(shape, inside[0], captures)
-        elif isinstance(shape, Text):
+        elif isinstance(shape, StringPattern):
             yield from self._text(shape, node, captures)
         else:
             parts = self._trees.parts(node)
@@ -166,7 +166,7 @@ class _Matcher:
             return False
         return self._trees.text(parts[at]).rstrip() == token.text
 
-    def _text(self, shape: Text, node: Syntax, captures: Captures) -> Iterator[Captures]:
+    def _text(self, shape: StringPattern, node: Syntax, captures: Captures) -> Iterator[Captures]:
         if found := shape.expression.fullmatch(self._source, node.start_byte, node.end_byte):
             options = [captures]
             for group, hole in enumerate(shape.holes, 1):

@@ -31,7 +31,7 @@ class Token(NamedTuple):
     text: bytes
 
 
-class Text(NamedTuple):
+class StringPattern(NamedTuple):
     """A string with holes in it."""
 
     kind: str
@@ -46,7 +46,7 @@ class Branch(NamedTuple):
     is_optional: bool = False  # a list that may be absent from the code, as Ruby's arguments may
 
 
-Shape = Hole | Token | Text | Branch
+Shape = Hole | Token | StringPattern | Branch
 
 
 @dataclass(frozen=True)
@@ -112,7 +112,7 @@ def _climb(rungs: list[Scaffold], ways: list[Spelling], language: str) -> list[R
 
 
 def _read(rung: Scaffold, ways: list[Spelling], language: str) -> Reading | None:
-    return next(filter(None, (_Reader(rung, way, language).read() for way in ways)), None)
+    return next(filter(None, (_PatternReader(rung, way, language).read() for way in ways)), None)
 
 
 def _other_roles(rung: Scaffold, reading: Reading) -> tuple[Role, ...]:
@@ -137,7 +137,7 @@ def _literals(shapes: Sequence[Shape]) -> Iterator[bytes]:
             yield from _literals(shape.parts)
 
 
-class _Reader:
+class _PatternReader:
     """One spelling of the pattern, in one scaffold."""
 
     def __init__(self, rung: Scaffold, spelling: Spelling, language: str) -> None:
@@ -220,7 +220,7 @@ class _Reader:
         gaps = b"".join(self._trees.source[start:end] for start, end in zip(edges[::2], edges[1::2], strict=True))
         return bool(gaps.strip(b" \t\n;\\"))
 
-    def _literal(self, kind: str, start: int, end: int) -> Token | Text:
+    def _literal(self, kind: str, start: int, end: int) -> Token | StringPattern:
         source, texts, holes = self._trees.source, [], []
         for at, (first, last, hole) in enumerate(self._holes):
             if start <= first < last <= end:
@@ -234,4 +234,4 @@ class _Reader:
         runs = [b"(.*?)" if hole.many else b"(.+?)" for hole in holes]
         middle = b"".join(b"(?>%b%b)" % pair for pair in zip(runs, texts[1:], strict=False))
         expression = texts[0] + middle + runs[-1] + re.escape(source[start:end])
-        return Text(kind, re.compile(expression, re.DOTALL), tuple(holes))
+        return StringPattern(kind, re.compile(expression, re.DOTALL), tuple(holes))

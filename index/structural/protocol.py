@@ -3,7 +3,7 @@
 from msgspec import Struct
 
 
-class Found(Struct, frozen=True):
+class StructuralHit(Struct, frozen=True):
     """One match. Lines and columns count from 1, and columns count characters."""
 
     path: str

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from index.structural.protocol import Found
+from index.structural.protocol import StructuralHit
 from index.structural.search import FileRewrite
 
 MAX_LINES = 12
@@ -14,7 +14,7 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
 
 
-def describe_match(found: Found) -> str:
+def describe_match(found: StructuralHit) -> str:
     lines = [line.rstrip("\r")[:MAX_COLUMNS] for line in found.text.split("\n")[:MAX_LINES]]
     if hidden := found.end_line - found.start_line + 1 - len(lines):
         lines.append(f"[… {counted(hidden, 'more line')}, to line {found.end_line}]")

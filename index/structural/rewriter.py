@@ -4,7 +4,7 @@ import re
 from bisect import bisect_left
 from typing import NamedTuple
 
-from index.structural.matcher import Capture, Match
+from index.structural.matcher import Capture, PatternMatch
 from index.structural.metavariables import Hole, split
 from index.structural.nodes import Syntax, is_comment
 from index.structural.patterns import Pattern, PatternError, tidy
@@ -25,7 +25,7 @@ Template = list[bytes | Hole]
 
 class Rewritten(NamedTuple):
     source: bytes
-    places: list[Match]  # those that were replaced: a match in the part of another that is dropped is not
+    places: list[PatternMatch]  # those that were replaced: a match in the part of another that is dropped is not
     lost_comments: int
 
 
@@ -43,7 +43,7 @@ def compile_template(replacement: str, pattern: Pattern) -> Template:
     return [piece if isinstance(piece, Hole) else piece.encode(errors="surrogateescape") for piece in pieces]
 
 
-def rewrite(trees: Trees, matches: list[Match], template: Template) -> Rewritten:
+def rewrite(trees: Trees, matches: list[PatternMatch], template: Template) -> Rewritten:
     try:
         return _Rewriter(trees, matches, template).run()
     except RecursionError:
@@ -51,7 +51,7 @@ def rewrite(trees: Trees, matches: list[Match], template: Template) -> Rewritten
 
 
 class _Rewriter:
-    def __init__(self, trees: Trees, matches: list[Match], template: Template) -> None:
+    def __init__(self, trees: Trees, matches: list[PatternMatch], template: Template) -> None:
         self._trees = trees
         self._matches, self._starts = matches, [match.start for match in matches]
         self._source, self._comments = _survey(trees, matches)
@@ -86,7 +86,7 @@ class _Rewriter:
     def _spliced(self, text: bytes) -> bytes:
         return OPEN + text + CLOSE if self._marks and text and not text.endswith((b";", b"\n")) else text
 
-    def _extent(self, match: Match, text: bytes, low: int, high: int) -> tuple[int, int]:
+    def _extent(self, match: PatternMatch, text: bytes, low: int, high: int) -> tuple[int, int]:
         """What gives way to the text: a semicolon is not doubled, and a deletion leaves no empty line."""
         source, start, end = self._source, match.start, match.end
         if (not text or text.endswith(b";")) and source[end : min(end + 1, high)] == b";":
@@ -191,7 +191,7 @@ def _without_gap(before: bytes, after: bytes) -> tuple[bytes, bytes]:
     return before, after
 
 
-def _survey(trees: Trees, matches: list[Match]) -> tuple[bytes, list[tuple[int, int]]]:
+def _survey(trees: Trees, matches: list[PatternMatch]) -> tuple[bytes, list[tuple[int, int]]]:
     """The source with the line feeds of the matches' strings marked, and where the matches' comments are."""
     source, comments = bytearray(trees.source), []
     starts: list[int] = []

@@ -19,9 +19,9 @@ from index.fragments.languages import (
     language_named,
     language_of,
 )
-from index.structural.matcher import Match, find_matches, may_match
+from index.structural.matcher import PatternMatch, find_matches, may_match
 from index.structural.patterns import Pattern, PatternError, compile_pattern
-from index.structural.protocol import Found
+from index.structural.protocol import StructuralHit
 from index.structural.rewriter import compile_template, rewrite
 from index.structural.soundness import new_error_line
 from index.structural.trees import Trees
@@ -36,11 +36,11 @@ class FileRewrite(NamedTuple):
     path: Path
     before: bytes
     after: bytes
-    places: list[Found]
+    places: list[StructuralHit]
     lost_comments: int
 
 
-class Search:
+class StructuralSearch:
     """A pattern in a language, and the files to try it on. With no language, every one in which it parses."""
 
     def __init__(
@@ -72,7 +72,7 @@ class Search:
         """A line on the files that the search did not cover, or nothing. Ask once it has run."""
         return describe_left_out({self._label(path): reason for path, reason in self._left_out.items()})
 
-    def matches(self) -> Iterator[Found]:
+    def matches(self) -> Iterator[StructuralHit]:
         for path, trees, matches in self._matched():
             yield from self._describe(path, trees, matches)
 
@@ -110,7 +110,7 @@ class Search:
                 self._unparsable.append(self._root / path)
         return [(self._root / path, grammar) for path in sorted(paths) if (grammar := _grammar_for(path, wanted))]
 
-    def _matched(self) -> Iterator[tuple[Path, Trees, list[Match]]]:
+    def _matched(self) -> Iterator[tuple[Path, Trees, list[PatternMatch]]]:
         for path, trees in self._parsed():
             pattern = self._patterns[trees.language]
             if trees.root.has_error and _is_garbled(pattern, trees):
@@ -158,7 +158,7 @@ class Search:
     def _label(self, path: Path | str) -> str:
         return str(path).removeprefix(f"{self._root}/")
 
-    def _describe(self, path: Path, trees: Trees, matches: list[Match]) -> list[Found]:
+    def _describe(self, path: Path, trees: Trees, matches: list[PatternMatch]) -> list[StructuralHit]:
         source, label, found = trees.source, self._label(path), []
 
         def text(start: int, end: int) -> str:
@@ -177,7 +177,9 @@ class Search:
             end_column = column + width(start, end) if feed < 0 else 1 + width(feed + 1, end)
             texts = {name: text(capture.start, capture.end) for name, capture in sorted(captures.items())}
             end_line = line + source.count(b"\n", start, end)
-            found.append(Found(label, trees.language, line, column, end_line, end_column, text(start, end), texts))
+            found.append(
+                StructuralHit(label, trees.language, line, column, end_line, end_column, text(start, end), texts)
+            )
         return found
 
 

@@ -22,7 +22,7 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 
 class Superseded(WtermError):
-    """The server no longer knows this sync, or has lost files that it had. Starting again mends it."""
+    """The server no longer knows this sync, or has lost files that it had. Starting again fixes it."""
 
 
 def addresses(url: str) -> list[httpx.URL]:
@@ -42,7 +42,7 @@ def is_local(address: httpx.URL) -> bool:
     return address.host in _LOOPBACK
 
 
-class Connection:
+class TeamConnection:
     def __init__(self, url: str, token: str) -> None:
         self._addresses, token = addresses(url), token.strip()
         if not (token and token.isascii() and token.isprintable()):

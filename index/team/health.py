@@ -18,13 +18,13 @@ def checks(root: Path, settings: _Settings) -> Iterator[Check]:
     team = settings.team
     if not team.url:
         return
-    from index.team.connection import Connection, addresses, is_local
+    from index.team.connection import TeamConnection, addresses, is_local
     from index.team.keys import TeamKeys
-    from index.team.protocol import Identify, Member
+    from index.team.protocol import Identify, Identity
 
     try:
         asked = Identify(TeamKeys(team.key).fingerprint)
-        member = Connection(team.url, team.token).call("member", asked, Member)
+        member = TeamConnection(team.url, team.token).call("member", asked, Identity)
     except WtermError as error:
         yield Check(False, "team index", str(error), "Check WTERM_TEAM_URL, WTERM_TEAM_TOKEN and WTERM_TEAM_KEY.")
         return

@@ -27,7 +27,7 @@ class Message(Struct):
     """A map, to which later versions may add fields."""
 
 
-class Row(Struct, array_like=True):
+class ArrayMessage(Struct, array_like=True):
     """An array, as a message may hold hundreds."""
 
 
@@ -46,15 +46,15 @@ class Opened(Message):
     has_base: bool  # whether this index starts from a similar one
 
 
-class List(Message):
+class ListChildren(Message):
     branches: Annotated[list[Annotated[bytes, Meta(max_length=3)]], _BATCH]
 
 
-class Listing(Message):
+class Children(Message):
     children: list[dict[bytes, bytes]]  # names and hashes, for as many of the branches as a batch holds
 
 
-class Leaf(Row):
+class Leaf(ArrayMessage):
     path: SealedPath
     hash: Hash
     proof: Hash
@@ -75,20 +75,20 @@ class Fetch(Message):
     ids_only: bool = False  # for the version of the last completed sync, whose vectors need no second upload
 
 
-class File(Row):
+class FileVectors(ArrayMessage):
     tag: Tag
     fragments: list[FragmentId]
     vectors: list[bytes]  # little-endian float16. In an upload, an empty one is kept from the file's last version.
 
 
 class Fetched(Message):
-    files: list[File]
+    files: list[FileVectors]
     answered: int  # how many of the tags a batch held
 
 
 class Upload(Message):
     sync: SyncNumber
-    files: Annotated[list[File], _BATCH]
+    files: Annotated[list[FileVectors], _BATCH]
 
 
 class Commit(Message):
@@ -97,26 +97,26 @@ class Commit(Message):
     simhash: Hash
 
 
-class Query(Message):
+class VectorQuery(Message):
     vector: bytes
     k: Annotated[int, Meta(ge=1, le=MAX_HITS)]
 
 
-class Hit(Row):
+class VectorHit(ArrayMessage):
     path: SealedPath
     fragment: FragmentId
     vector: bytes
 
 
-class Hits(Message):
-    hits: list[Hit]
+class VectorHits(Message):
+    hits: list[VectorHit]
 
 
 class Identify(Message):
     fingerprint: Hash | None = None
 
 
-class Member(Message):
+class Identity(Message):
     team: str
     name: str
     # The team's members, this one included, by whether they last synced with the key that was asked about.

@@ -8,9 +8,9 @@ from typing import NamedTuple, Protocol, TypeVar
 
 from common.errors import WtermError
 from index.team import protocol
-from index.team.connection import COMMIT_SECONDS, Connection, Superseded
+from index.team.connection import COMMIT_SECONDS, Superseded, TeamConnection
 from index.team.keys import TeamKeys
-from index.team.protocol import MAX_BYTES, MAX_NODES, TAG_BYTES, Done, Fetch, Fetched, File, Leaf, Message
+from index.team.protocol import MAX_BYTES, MAX_NODES, TAG_BYTES, Done, Fetch, Fetched, FileVectors, Leaf, Message
 from index.team.tree import EMPTY, ROOT, Tree, is_leaf, simhash
 
 Item = TypeVar("Item")
@@ -34,7 +34,7 @@ class Checkout(Protocol):
     def add_vectors(self, found: Mapping[bytes, bytes]) -> None: ...
 
 
-class Entry(NamedTuple):
+class SharedFile(NamedTuple):
     path: str
     file_hash: bytes
     content_hash: bytes
@@ -69,11 +69,11 @@ def batches(items: Iterable[Item], size: Callable[[Item], int] = lambda item: 0)
 class Replica:
     """Every method blocks, and raises WtermError if the server fails. Local files are only ever read."""
 
-    def __init__(self, checkout: Checkout, keys: TeamKeys, connection: Connection, name: str) -> None:
+    def __init__(self, checkout: Checkout, keys: TeamKeys, connection: TeamConnection, name: str) -> None:
         self._checkout, self._keys, self._connection, self._name = checkout, keys, connection, name
         self._tree = Tree()
-        self._by_path: dict[str, Entry] = {}
-        self._by_tag: dict[bytes, Entry] = {}
+        self._by_path: dict[str, SharedFile] = {}
+        self._by_tag: dict[bytes, SharedFile] = {}
         self._sync: Sync | None = None
         self._busy = threading.Lock()
         self.is_copying = False
@@ -104,7 +104,7 @@ class Replica:
     def search(self, vector: bytes, k: int) -> None:
         """Copy the vectors nearest to a query ahead of the rest."""
         found: dict[bytes, bytes] = {}
-        for hit in self._call("query", protocol.Query(vector, k), protocol.Hits).hits:
+        for hit in self._call("query", protocol.VectorQuery(vector, k), protocol.VectorHits).hits:
             if entry := self._by_path.get(self._keys.unseal(hit.path) or ""):
                 found |= self._usable(entry, {hit.fragment: hit.vector})
         self._checkout.add_vectors(found)
@@ -118,7 +118,7 @@ class Replica:
         for path, file_hash, content_hash in self._checkout.files():
             gone.discard(path)
             if (known := self._by_path.get(path)) is None or known.file_hash != file_hash:
-                entry = Entry(path, file_hash, content_hash, self._keys.seal(path))
+                entry = SharedFile(path, file_hash, content_hash, self._keys.seal(path))
                 self._by_path[path] = self._by_tag[entry.tag] = entry
                 changes[entry.tag] = self._keys.leaf_hash(file_hash)
         self._tree.change(changes)
@@ -163,7 +163,7 @@ class Replica:
         done = 0
         while done < len(branches):
             wanted = branches[done : done + MAX_NODES // 4]
-            answered = self._call("list", protocol.List(wanted), protocol.Listing).children
+            answered = self._call("list", protocol.ListChildren(wanted), protocol.Children).children
             yield from zip(wanted, answered, strict=False)
             done += _progress(len(answered))
 
@@ -192,7 +192,7 @@ class Replica:
         for batch in batches(tags):
             self._call("prove", protocol.Prove(sync.number, removed=batch), protocol.Proved)
 
-    def _fetch(self, tags: list[bytes], ids_only: bool = False) -> Iterator[list[File]]:
+    def _fetch(self, tags: list[bytes], ids_only: bool = False) -> Iterator[list[FileVectors]]:
         done = 0
         while done < len(tags):
             fetched = self._call("fetch", Fetch(tags[done : done + MAX_NODES], ids_only), Fetched)
@@ -208,7 +208,7 @@ class Replica:
                     found |= self._usable(entry, dict(zip(file.fragments, file.vectors, strict=False)))
             self._checkout.add_vectors(found)
 
-    def _usable(self, entry: Entry, offered: dict[bytes, bytes]) -> dict[bytes, bytes]:
+    def _usable(self, entry: SharedFile, offered: dict[bytes, bytes]) -> dict[bytes, bytes]:
         """Of the vectors that the server offers by fragment id, those of this file's fragments, by their hash."""
         if not protocol.are_sound(list(offered.values()), self._checkout.dimensions):
             raise WtermError("the team's server sent malformed vectors")
@@ -232,7 +232,7 @@ class Replica:
         commit = protocol.Commit(sync.number, self._tree.root, simhash(self._tree.leaves.values()))
         self._connection.call(f"indexes/{self._name}/commit", commit, Done, COMMIT_SECONDS)
 
-    def _uploads(self, sync: Sync, unready: list[bytes]) -> Iterator[File]:
+    def _uploads(self, sync: Sync, unready: list[bytes]) -> Iterator[FileVectors]:
         """The files that the server lacks, less the vectors that it has from their last version."""
         earlier = self._fetch(sync.unknown, ids_only=True) if sync.server_root != EMPTY else ()
         kept = {file.tag: set(file.fragments) for files in earlier for file in files}
@@ -246,7 +246,7 @@ class Replica:
                 continue
             names = list(map(self._keys.fragment_id, shared))
             old = kept.get(tag, ())
-            yield File(
+            yield FileVectors(
                 tag,
                 names,
                 [b"" if name in old else vectors[digest] for name, digest in zip(names, shared, strict=True)],

@@ -11,12 +11,12 @@ import numpy as np
 import psutil
 
 from index.client import IndexClient
-from index.embedding.backfill import Filler
+from index.embedding.backfill import Backfill
 from index.indexer.updater import Updater
 from index.indexer.workers import Workers
-from index.messages import Search
+from index.messages import SearchRequest
 from index.search.engine import search
-from index.search.query import Embedded
+from index.search.query import QueryVector
 from index.settings import IndexSettings
 from index.store.database import Store, totals
 from index.team.settings import TeamSettings
@@ -70,21 +70,21 @@ class Index:
     def __init__(self, root, folder, embedder=None, watcher=None):
         self.root, self.store, self.watcher = root, Store(folder), watcher
         self.updater = Updater(root, self.store, WORKERS)
-        self.filler = embedder and Filler(root, self.store, embedder)
+        self.backfill = embedder and Backfill(root, self.store, embedder)
 
     def update(self, changes=None, limit=10**6):
         """With no changes given, it looks at every file."""
         self.updater.update(Changes({""}) if changes is None else changes, limit, self.watcher, lambda *_: None)
-        while self.filler:
-            self.filler.adopt_cached()
+        while self.backfill:
+            self.backfill.adopt_cached()
             if self.totals.vectors == self.totals.fragments:
                 break
-            assert not self.filler.embed_batch()[1]
+            assert not self.backfill.embed_batch()[1]
         return self
 
     def search(self, query, **options):
-        embedded = self.filler and Embedded(self.filler.embedder.identity, self.filler.embed([query])[0])
-        return search(self.store, self.root, Search(query, **options), embedded)[0]
+        embedded = self.backfill and QueryVector(self.backfill.embedder.identity, self.backfill.embed([query])[0])
+        return search(self.store, self.root, SearchRequest(query, **options), embedded)[0]
 
     def found(self, query, **options):
         return [hit.path for hit in self.search(query, **options)]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from agent.core.context import Context
 from common.left_out import Reason, describe_left_out
 from common.listing import Folder, Listing, prefix_of
-from index.projects import why_not_indexed
+from index.tree.projects import why_not_indexed
 
 MAX_SECONDS = 15
 

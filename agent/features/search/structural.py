@@ -15,7 +15,7 @@ from agent.policy.needs import ReadPath
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.diffs import unified_diff
 from index.structural.report import counted, describe_match, describe_rewrites
-from index.structural.search import Search
+from index.structural.search import StructuralSearch
 
 Outcome = TypeVar("Outcome")
 
@@ -49,7 +49,7 @@ def _reads(context: Context, arguments: AstSearch) -> list[ReadPath]:
 
 
 async def _searching(
-    context: Context, arguments: AstSearch, work: Callable[[Search], Outcome]
+    context: Context, arguments: AstSearch, work: Callable[[StructuralSearch], Outcome]
 ) -> tuple[Outcome, str, str]:
     """What the work gives, the words for finding nothing, and any line on files left out, after its line feed.
 
@@ -58,7 +58,7 @@ async def _searching(
     place, stop = context.resolve(arguments.path or "."), threading.Event()
 
     def run() -> tuple[Outcome, str, str]:
-        search = Search(context.root, place, arguments.pattern, arguments.language, stop)
+        search = StructuralSearch(context.root, place, arguments.pattern, arguments.language, stop)
         nothing = f"No matches in {counted(len(search.files), f'{arguments.language} file')}."
         return work(search), nothing, f"\n{search.left_out}".rstrip()
 

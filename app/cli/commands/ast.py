@@ -9,7 +9,7 @@ import msgspec
 from common.project import project_root
 from common.text import visible
 from index.structural.report import counted, describe_match, describe_rewrites
-from index.structural.search import Search
+from index.structural.search import StructuralSearch
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.yes and arguments.rewrite is None:
         arguments.usage_error("--yes goes with --rewrite")
     root = arguments.root.resolve() if arguments.root else project_root(Path.cwd())
-    search = Search(root, arguments.path.resolve() if arguments.path else root, arguments.pattern, arguments.language)
+    search = StructuralSearch(
+        root, arguments.path.resolve() if arguments.path else root, arguments.pattern, arguments.language
+    )
     if arguments.rewrite is not None:
         return _rewrite(search, root, arguments)
     total, paths = 0, set()
@@ -42,7 +44,7 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-def _rewrite(search: Search, root: Path, arguments: argparse.Namespace) -> int:
+def _rewrite(search: StructuralSearch, root: Path, arguments: argparse.Namespace) -> int:
     from agent.changes.undo.by_hand import commit_as_a_turn
     from agent.protocol.changes import ChangeSet, FileChange
     from agent.protocol.diffs import unified_diff

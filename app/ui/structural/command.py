@@ -12,7 +12,7 @@ from app.own_command import own_command
 from common.errors import WtermError
 from common.left_out import OPENING
 from common.processes import tethered
-from index.structural.protocol import Found
+from index.structural.protocol import StructuralHit
 
 MAX_MATCHES = 1_000
 _MAX_LINE_BYTES = 2**20
@@ -33,15 +33,15 @@ def _failure(errors: bytes) -> WtermError:
     return WtermError(errors.decode(errors="replace").strip().removeprefix("wterm: ") or "The search stopped.")
 
 
-async def find(root: Path, pattern: str, language: str) -> tuple[list[Found], str]:
+async def find(root: Path, pattern: str, language: str) -> tuple[list[StructuralHit], str]:
     """The matches, and a line that counts them."""
-    found: list[Found] = []
+    found: list[StructuralHit] = []
     async with _ast(root, pattern, language) as process:
         assert process.stdout
         async for line in process.stdout:
             if len(found) == MAX_MATCHES:
                 return found, f"The first {MAX_MATCHES:,} matches. A rewrite takes them all."
-            found.append(msgspec.json.decode(line, type=Found))
+            found.append(msgspec.json.decode(line, type=StructuralHit))
         _, errors = await process.communicate()
     if process.returncode:
         raise _failure(errors)

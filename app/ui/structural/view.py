@@ -22,7 +22,7 @@ from app.ui.structural.command import find, stage
 from common.errors import WtermError
 from common.text import visible
 from index.messages import Hit
-from index.structural.protocol import Found
+from index.structural.protocol import StructuralHit
 
 _HINTS = [("ctrl+o", "edit"), ("ctrl+t", "attach"), ("escape", "close")]
 _GUIDE = "$X stands for one node, $_ for any, and $$$XS for a run of them. Layout, comments and strings are ignored."
@@ -63,7 +63,7 @@ class StructuralView(Dialog[None]):
         self._language = Field(language, placeholder="any")
         self._status = Static(_GUIDE, id="status", markup=False)
         self._results, self._captures = Results(desk.root), Static(id="captures")
-        self._found: list[Found] = []
+        self._found: list[StructuralHit] = []
 
     def body(self) -> ComposeResult:
         for name, field in (("Pattern", self._pattern), ("Rewrite", self._replacement), ("Language", self._language)):
@@ -99,7 +99,7 @@ class StructuralView(Dialog[None]):
         self._status.update(visible(text))
         self._status.set_class(failed, "-failed")
 
-    def _show(self, found: list[Found]) -> None:
+    def _show(self, found: list[StructuralHit]) -> None:
         self._found = found
         self._captures.update()
         self._results.show([Hit(one.path, one.start_line, one.end_line, 0, "", symbol=one.text) for one in found])
@@ -131,7 +131,7 @@ class StructuralView(Dialog[None]):
             )
             self._captures.update(Content("   ").join(named))
 
-    def _current(self) -> Found | None:
+    def _current(self) -> StructuralHit | None:
         at = self._results.list.highlighted
         return self._found[at] if at is not None and at < len(self._found) else None
 

@@ -95,7 +95,7 @@ class Project:
 
     async def _watch(self) -> None:
         await asyncio.sleep(_LINGER_SECONDS)
-        projects = await asyncio.to_thread(importlib.import_module, "index.projects")
+        projects = await asyncio.to_thread(importlib.import_module, "index.tree.projects")
         if await asyncio.to_thread(projects.why_not_indexed, self.root):
             self._show("no index")
             await self._disconnect()

@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 
 from index.team import protocol
-from index.team.protocol import MAX_BYTES, MAX_FILES, MAX_NODES, TAG_BYTES, Done, File
+from index.team.protocol import MAX_BYTES, MAX_FILES, MAX_NODES, TAG_BYTES, Done, FileVectors
 from index.team.server import trees
 from index.team.server.database import Transaction, delete_named, marks
 from index.team.server.members import Member
@@ -80,13 +80,13 @@ class Index:
             raise _stale("that index or sync is no longer open")
         self._id, self._space, self._dimensions, self._root, self._base, self._drafted, self._leaves = rows[0]
 
-    def list_branches(self, message: protocol.List) -> protocol.Listing:
+    def list_branches(self, message: protocol.ListChildren) -> protocol.Children:
         found, listed, total = trees.children(self._sql, self._id, message.branches), [], 0
         for branch in message.branches:
             if (total := total + len(found[branch])) > MAX_NODES:
                 break
             listed.append(found[branch])
-        return protocol.Listing(listed)
+        return protocol.Children(listed)
 
     def prove(self, message: protocol.Prove) -> protocol.Proved:
         drafts: dict[bytes, tuple[Any, ...]] = dict.fromkeys(message.removed, (None, None, None))
@@ -128,7 +128,9 @@ class Index:
         for file, *row in self._sql.run(statement, *rows):
             rows[file].append(row)
         found = [
-            File(tag, [row[0] for row in rows[file]], [self._sql.packed(row[1]) for row in rows[file] if row[1:]])
+            FileVectors(
+                tag, [row[0] for row in rows[file]], [self._sql.packed(row[1]) for row in rows[file] if row[1:]]
+            )
             for tag, file in chosen.items()
         ]
         return protocol.Fetched(found, answered)
@@ -165,7 +167,7 @@ class Index:
     def _vectors_of(self, file: int) -> dict[bytes, object]:
         return dict(self._sql.run("SELECT name, vector FROM fragments WHERE file = ?", file))
 
-    def _check(self, files: list[File]) -> None:
+    def _check(self, files: list[FileVectors]) -> None:
         if any(not len(file.fragments) == len(file.vectors) == len(set(file.fragments)) for file in files):
             raise _malformed("a file has one vector for each of its fragments, and each fragment once")
         # Vectors that are kept count too, or a small request could fill the disk.
@@ -197,7 +199,7 @@ class Index:
         sql.run(statement, message.root, sql.bits(message.simhash), leaves, tree)
         return Done()
 
-    def query(self, message: protocol.Query) -> protocol.Hits:
+    def query(self, message: protocol.VectorQuery) -> protocol.VectorHits:
         """The nearest fragments of the last synced tree or, for a new index, of what it has proved of its base."""
         sql = self._sql
         if not protocol.are_sound([message.vector], self._dimensions):
@@ -211,4 +213,4 @@ class Index:
                 ORDER BY {sql.distance} LIMIT ?""",
             *(self._id, self._id, self._base, sql.vector(message.vector), message.k),
         )
-        return protocol.Hits([protocol.Hit(path, name, sql.packed(vector)) for path, name, vector in rows])
+        return protocol.VectorHits([protocol.VectorHit(path, name, sql.packed(vector)) for path, name, vector in rows])

@@ -20,7 +20,7 @@ _CONNECT_SECONDS = 10
 _COLUMN_TYPES: dict[type, str] = {int: "int8", HalfVector: "halfvec"}
 
 
-class _Transaction:
+class _PostgresTransaction:
     hamming = "(simhash <~> ?)"
     distance = "(vector <-> ?)"
 
@@ -94,7 +94,7 @@ class Postgres:
                 cursor = connection.cursor(binary=True)
                 if not writes:
                     cursor.execute("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ READ ONLY")
-                yield _Transaction(cursor)
+                yield _PostgresTransaction(cursor)
         except psycopg.Error as error:
             raise Unavailable(f"PostgreSQL: {error}") from None
 

@@ -31,12 +31,12 @@ EXPIRY_EVERY_SECONDS = 3_600
 
 _VERBS: dict[str, tuple[type[Message], Callable[[Index, Any], Message] | None]] = {
     "open": (protocol.Open, None),
-    "list": (protocol.List, Index.list_branches),
+    "list": (protocol.ListChildren, Index.list_branches),
     "prove": (protocol.Prove, Index.prove),
     "fetch": (protocol.Fetch, Index.fetch),
     "upload": (protocol.Upload, Index.upload),
     "commit": (protocol.Commit, Index.commit),
-    "query": (protocol.Query, Index.query),
+    "query": (protocol.VectorQuery, Index.query),
 }
 _log = logging.getLogger(__name__)
 
@@ -48,12 +48,12 @@ def _decoded(body: bytes, kind: type[Message]) -> Any:
         raise Refusal(HTTPStatus.BAD_REQUEST, f"malformed request: {error}") from None
 
 
-def identify(database: Database, member: Member, body: bytes) -> protocol.Member:
+def identify(database: Database, member: Member, body: bytes) -> protocol.Identity:
     if not (fingerprint := body and _decoded(body, protocol.Identify).fingerprint):
-        return protocol.Member(member.team, member.name)
+        return protocol.Identity(member.team, member.name)
     with database.transaction(writes=False) as sql:
         same_key, other_key = compare_keys(sql, member.team, fingerprint)
-        return protocol.Member(member.team, member.name, same_key, other_key, is_alone(sql, member))
+        return protocol.Identity(member.team, member.name, same_key, other_key, is_alone(sql, member))
 
 
 def carry_out(database: Database, member: Member, name: str, verb: str, body: bytes) -> Message:

@@ -14,7 +14,7 @@ from index.store.database import connect_wal, with_vectors
 from index.team.server.database import Transaction, Unavailable, marks
 
 
-class _Transaction:
+class _SqliteTransaction:
     hamming = "vec_distance_hamming(vec_bit(simhash), vec_bit(?))"
     distance = "vec_distance_l2(vector, ?)"
 
@@ -57,7 +57,7 @@ class Sqlite:
                 db = with_vectors(connect_wal(self._path, foreign_keys=True, secure_delete="fast"))
             try:
                 with self._writing if writes else nullcontext(), transaction(db, "IMMEDIATE" if writes else "DEFERRED"):
-                    yield _Transaction(db)
+                    yield _SqliteTransaction(db)
             finally:
                 self._idle.append(db)
         except apsw.Error as error:

@@ -5,7 +5,7 @@ import pytest
 
 from common.errors import WtermError
 from index.embedding import cache
-from index.embedding.backfill import Filler
+from index.embedding.backfill import Backfill
 from index.store.vectors import pack
 from tests.index.indexes import CountingEmbedder, Index, functions
 from tests.support.basics import write_files
@@ -56,14 +56,14 @@ def test_switching_models_replaces_every_vector_and_switching_back_is_free(proje
 
 def test_a_batch_from_the_model_before_a_switch_is_dropped(project, indexed, embedder):
     index = indexed(FILES)
-    old, new = (Filler(project, index.store, model) for model in (embedder, CountingEmbedder("another")))
+    old, new = (Backfill(project, index.store, model) for model in (embedder, CountingEmbedder("another")))
     old.adopt_cached(), new.adopt_cached()
     old.embed_batch()
     assert index.totals.vectors == 0
 
 
 def test_text_that_changed_since_it_was_indexed_is_not_embedded_under_the_old_hash(project, indexed, embedder):
-    filler = Filler(project, indexed({"a.py": "x = 1"}).store, embedder)
+    filler = Backfill(project, indexed({"a.py": "x = 1"}).store, embedder)
     filler.adopt_cached()
     write_files(project, {"a.py": "x = 2"})
     assert filler.embed_batch() == (0, {"a.py"})
@@ -83,7 +83,7 @@ def test_a_full_cache_drops_its_oldest_vectors(monkeypatch):
 
 
 def test_vectors_from_elsewhere_fill_the_index_and_the_cache(project, indexed, embedder):
-    filler = Filler(project, (index := indexed(FILES)).store, embedder)
+    filler = Backfill(project, (index := indexed(FILES)).store, embedder)
     filler.adopt_cached()
     given = dict.fromkeys(index.column("SELECT hash FROM fragments LIMIT 6"), pack(np.eye(16)[0]))
     filler.adopt(given)

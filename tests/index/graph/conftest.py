@@ -5,7 +5,7 @@ import pytest
 from index.graph import store
 from index.graph.answers import answer
 from index.graph.protocol import GraphAnswer, GraphQuery
-from index.indexer.analysis import analyse
+from index.store.analysis import analyse
 from tests.support.basics import write_files
 
 

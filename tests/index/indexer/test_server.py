@@ -10,8 +10,8 @@ import pytest
 from common.errors import WtermError
 from index import client as client_module
 from index.client import IndexClient, IndexerGone
-from index.places import index_folder, socket_path
 from index.settings import IndexSettings
+from index.store.paths import index_folder, socket_path
 from index.team.settings import TeamSettings
 from tests.index.indexes import connected, functions, indexers, is_running
 from tests.support.basics import until, write_files

@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import pytest
 
-from index.indexer import freshness, updater, vectors
-from index.indexer.project import Project
-from index.messages import Configuration, Search
+from index.indexer import keywords, updater, vectors
+from index.indexer.project import ProjectIndex
+from index.messages import Configuration, SearchRequest
 from index.settings import IndexSettings
 from index.store.database import Store
 from index.team.settings import TeamSettings
@@ -24,7 +24,7 @@ FILES = {"a.py": "car = 1\n", "b.py": "dog = 2\n"}
 def embedder(monkeypatch):
     embedder = CountingEmbedder()
     monkeypatch.setattr(vectors, "load_embedder", lambda settings, report: embedder)
-    monkeypatch.setattr(freshness, "Workers", lambda: WORKERS)
+    monkeypatch.setattr(keywords, "Workers", lambda: WORKERS)
     return embedder
 
 
@@ -33,14 +33,14 @@ async def running(root, files=FILES, **settings):
     write_files(root, files)
     before = asyncio.all_tasks()
     try:
-        yield Project(root, Store(root.parent / "index"), Configuration(IndexSettings(**settings), TeamSettings()))
+        yield ProjectIndex(root, Store(root.parent / "index"), Configuration(IndexSettings(**settings), TeamSettings()))
     finally:
         for task in asyncio.all_tasks() - before:
             task.cancel()
 
 
 async def found(served, query):
-    return [hit.path for hit in await served.search(Search(query))]
+    return [hit.path for hit in await served.search(SearchRequest(query))]
 
 
 async def test_words_answer_while_the_vectors_are_being_made(project, embedder):
@@ -48,7 +48,7 @@ async def test_words_answer_while_the_vectors_are_being_made(project, embedder):
     embedder.embed = lambda texts: released.wait(60) and embed(texts)
     async with running(project) as served:
         assert (await found(served, "car"), await found(served, "puppy")) == (["a.py"], [])
-        assert served.board.status().phase == "embedding"
+        assert served.tracker.status().phase == "embedding"
         released.set()
         await served.complete()
         assert (await found(served, "puppy"))[0] == "b.py"
@@ -66,11 +66,11 @@ async def test_a_failing_embedder_is_tried_less_and_less_often_and_then_recovers
     async with running(project) as served:
         await until(lambda: len(tries) >= 5)
         assert all(later - earlier >= 0.02 * 2**n for n, (earlier, later) in enumerate(pairwise(tries)))
-        assert "on fire" in served.board.status().note
+        assert "on fire" in served.tracker.status().note
         assert await found(served, "car") == ["a.py"]
         embedder.embed = embed
         await served.complete()
-        assert (served.board.status().vectors, served.board.status().note) == (2, "")
+        assert (served.tracker.status().vectors, served.tracker.status().note) == (2, "")
 
 
 async def test_a_query_that_cannot_be_embedded_goes_by_words(project, embedder):
@@ -78,22 +78,22 @@ async def test_a_query_that_cannot_be_embedded_goes_by_words(project, embedder):
         await served.complete()
         embedder.embed = lambda texts: 1 / 0
         assert await found(served, "car") == ["a.py"]
-        assert "Search goes by words" in served.board.status().note
+        assert "Search goes by words" in served.tracker.status().note
 
 
 async def test_the_periodic_rescan_catches_what_no_watcher_reported(project, embedder, monkeypatch):
-    monkeypatch.setattr(freshness, "RESCAN_SECONDS", 0.05)
+    monkeypatch.setattr(keywords, "RESCAN_SECONDS", 0.05)
     async with running(project, watch=False) as served:
         await served.complete()
         write_files(project, {"c.py": "sky = 3"})
-        await until(lambda: served.board.status().vectors == 3)
+        await until(lambda: served.tracker.status().vectors == 3)
 
 
 async def test_drafts_are_parsed_in_the_background_and_never_embedded(project, embedder, monkeypatch):
     monkeypatch.setattr(updater, "DRAFT_BYTES", 0)
     async with running(project, {"a.py": functions(4)}) as served:
         await served.complete()
-        assert (await served.search(Search("step_2")))[0].symbol == "step_2"
+        assert (await served.search(SearchRequest("step_2")))[0].symbol == "step_2"
         assert sorted(text[:10] for text in embedder.texts if "\n" in text) == [f"def step_{n}" for n in range(4)]
 
 

@@ -4,7 +4,8 @@ import sys
 
 import pytest
 
-from index.indexer.workers import Job, Workers, WorkersBroken
+from index.indexer.workers import Workers, WorkersBroken
+from index.store.analysis import AnalysisJob
 from index.tree.scan import Content
 from tests.index.indexes import functions
 
@@ -18,7 +19,7 @@ class Poison(bytes):
 
 def test_a_file_that_kills_its_worker_is_cut_between_lines_and_the_rest_are_parsed():
     source, workers = functions(2).encode(), Workers()
-    jobs = [Job(path, Content(kind(source), 0, 0), b"") for path, kind in (("a.py", Poison), ("b.py", bytes))]
+    jobs = [AnalysisJob(path, Content(kind(source), 0, 0), b"") for path, kind in (("a.py", Poison), ("b.py", bytes))]
     ((_, poisoned), (_, sound)) = next(workers.analyse(jobs))
     workers.retire()
     assert poisoned.fragments
@@ -36,5 +37,5 @@ def test_a_worker_that_outgrows_its_memory_is_ended():
 def test_workers_that_fail_on_anything_are_given_up_at_the_first_file():
     workers = Workers()
     with pytest.raises(WorkersBroken):
-        next(workers.analyse([Job(Poison(b"a.py"), Content(b"x = 1", 0, 0), b"")] * 1000))
+        next(workers.analyse([AnalysisJob(Poison(b"a.py"), Content(b"x = 1", 0, 0), b"")] * 1000))
     workers.retire()

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from common.errors import WtermError
-from index.structural.search import Search
+from index.structural.search import StructuralSearch
 from tests.support.basics import write_files
 
 
@@ -16,7 +16,7 @@ from tests.support.basics import write_files
 def rewrites(project):
     def run(name, source, pattern, replacement):
         write_files(project, {name: source})
-        return Search(project, project / name, pattern, None).rewrites(replacement)
+        return StructuralSearch(project, project / name, pattern, None).rewrites(replacement)
 
     return run
 

@@ -16,7 +16,7 @@ from pathlib import Path
 import numpy as np
 import uvicorn
 
-from index.team.connection import Connection
+from index.team.connection import TeamConnection
 from index.team.keys import TeamKeys
 from index.team.replica import Replica
 from index.team.server import members
@@ -170,7 +170,7 @@ def sources(numbers, lines=2):
 class Client:
     def __init__(self, url, token, checkout, keys=KEYS, name=None):
         self.checkout, self.token, self.name = checkout, token, name or secrets.token_hex(32)
-        self.connection = Connection(url, token)
+        self.connection = TeamConnection(url, token)
         self.replica = Replica(checkout, keys, self.connection, self.name)
 
     def sync(self):

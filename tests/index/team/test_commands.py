@@ -19,9 +19,9 @@ from app.settings import load_settings
 from common.errors import WtermError
 from index.client import IndexClient
 from index.settings import IndexSettings
-from index.team.connection import Connection
+from index.team.connection import TeamConnection
 from index.team.health import checks
-from index.team.protocol import Done, Member
+from index.team.protocol import Done, Identity
 from index.team.settings import TeamSettings
 from tests.index.team.teams import KEY, server_process
 from tests.support.basics import git, run_wterm, write_files
@@ -131,6 +131,6 @@ def test_the_server_speaks_https_with_a_certificate(tmp_path, monkeypatch):
     token = team(tmp_path / "team", "token", "--team", "red", "ann").strip()
     with server_process(tmp_path / "team", "--certificate", pem) as (_, url):
         with pytest.raises(WtermError, match="CERTIFICATE_VERIFY_FAILED"):
-            Connection(url, token).call("member", Done(), Member)
+            TeamConnection(url, token).call("member", Done(), Identity)
         monkeypatch.setenv("SSL_CERT_FILE", str(pem))
-        assert Connection(url, token).call("member", Done(), Member) == Member("red", "ann")
+        assert TeamConnection(url, token).call("member", Done(), Identity) == Identity("red", "ann")

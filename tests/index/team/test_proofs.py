@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from index.team import protocol
-from index.team.protocol import File, Leaf
+from index.team.protocol import FileVectors, Leaf
 from index.team.server import members
 from index.team.server.refusal import Refusal
 from index.team.server.routes import carry_out
@@ -68,7 +68,9 @@ class Prober:
             guesses = [WHOLE_ROOT, leaf_hash(other), content_hash, KEYS.proof(content_hash)]
             self.offer(path, other, [*guesses, *(KEYS.proof(FILES[one]) for one in self.proved)][-choice])
         elif verb == "upload":  # naming another file's fragments, with no vectors or with its own
-            self.send("upload", protocol.Upload(self.sync, [File(tag(path), names, [OWN_VECTOR * (choice % 2)] * 2)]))
+            self.send(
+                "upload", protocol.Upload(self.sync, [FileVectors(tag(path), names, [OWN_VECTOR * (choice % 2)] * 2)])
+            )
         elif verb == "commit":
             self.send("commit", protocol.Commit(self.sync, root_of(self.leaves) if choice else WHOLE_ROOT, SIMHASH))
         self.read(other)
@@ -80,8 +82,8 @@ class Prober:
     def read(self, other):
         tags = list(map(tag, PATHS))
         self.send("fetch", protocol.Fetch(tags))
-        self.send("query", protocol.Query(vector_of(fragments(other)[0]), 100))
-        self.send("list", protocol.List([b"", *map(parent_of, tags)]))
+        self.send("query", protocol.VectorQuery(vector_of(fragments(other)[0]), 100))
+        self.send("list", protocol.ListChildren([b"", *map(parent_of, tags)]))
 
 
 def has_vectors(prober, path):
@@ -122,8 +124,8 @@ def test_only_what_was_proved_is_ever_returned(site):
 
 _READS = [
     ("fetch", protocol.Fetch(list(map(tag, PATHS)))),
-    ("list", protocol.List([b""])),
-    ("query", protocol.Query(OWN_VECTOR, 100)),
+    ("list", protocol.ListChildren([b""])),
+    ("query", protocol.VectorQuery(OWN_VECTOR, 100)),
 ]
 
 

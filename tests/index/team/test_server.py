@@ -11,7 +11,7 @@ import pytest
 
 from common.errors import WtermError
 from index.team import connection, protocol
-from index.team.protocol import MAX_BYTES, Commit, File, Leaf, Open, Opened, Prove, Upload
+from index.team.protocol import MAX_BYTES, Commit, FileVectors, Leaf, Open, Opened, Prove, Upload
 from index.team.server import indexes, members, upkeep
 from index.team.server.schema import open_database
 from index.team.tree import EMPTY
@@ -62,7 +62,7 @@ def test_malformed_trees_and_vectors_are_refused_and_leave_nothing(site):
     sync = opened(site)
 
     def upload(*vectors, fragments=(TAG,), tag=TAG):
-        return "upload", Upload(sync, [File(tag, list(fragments), list(vectors))])
+        return "upload", Upload(sync, [FileVectors(tag, list(fragments), list(vectors))])
 
     def leaves(*paths, digest=HASH):
         return "prove", Prove(sync, [Leaf(path, digest, HASH) for path in paths])
@@ -82,8 +82,8 @@ def test_malformed_trees_and_vectors_are_refused_and_leave_nothing(site):
         leaves(*(KEYS.seal(str(n)) for n in range(501))),
         ("commit", Commit(sync, EMPTY, HASH)),
         ("commit", Commit(sync + 1, EMPTY, HASH)),
-        ("query", protocol.Query(b"\0", 1)),
-        ("query", protocol.Query(GOOD, 10**6)),
+        ("query", protocol.VectorQuery(b"\0", 1)),
+        ("query", protocol.VectorQuery(GOOD, 10**6)),
         ("open", Open(HASH, 9, HASH)),
         ("open", Open(HASH, 0, HASH)),
         ("open", b"\xc1 not messagepack"),
@@ -97,7 +97,7 @@ def test_malformed_trees_and_vectors_are_refused_and_leave_nothing(site):
 
 def test_a_root_that_is_not_the_files_is_refused(site):
     sync = opened(site)
-    assert post(site, "upload", Upload(sync, [File(TAG, [TAG], [GOOD])])).status_code == 200
+    assert post(site, "upload", Upload(sync, [FileVectors(TAG, [TAG], [GOOD])])).status_code == 200
     assert post(site, "commit", Commit(sync, HASH, HASH)).status_code == 422
     assert site.count("nodes") == 0
 

@@ -101,7 +101,7 @@ def test_after_a_failure_the_last_root_still_serves_and_the_next_sync_mends_it(s
     spy(client, fail_once)
     with pytest.raises(WtermError, match=failing):
         client.sync()
-    [hit] = client.call("query", protocol.Query(vector_of(digest(b"file 0 line 0")), 1), protocol.Hits).hits
+    [hit] = client.call("query", protocol.VectorQuery(vector_of(digest(b"file 0 line 0")), 1), protocol.VectorHits).hits
     assert (KEYS.unseal(hit.path), site.paths(client)) == ("src/0.py", set(sources(range(10))))
     client.sync()
     assert (site.paths(client), site.count("drafts")) == (set(sources(range(5, 15))), 0)
@@ -131,7 +131,7 @@ def test_batches_stay_within_their_limits(site):
 
     def measure(verb, message, reply):
         sizes.append(len(msgspec.msgpack.encode(reply or message)))
-        if isinstance(reply, protocol.Listing):
+        if isinstance(reply, protocol.Children):
             nodes.append(sum(map(len, reply.children)))
 
     first, second = site.client("ann", files, dimensions=2048), site.client("bob", files, dimensions=2048)

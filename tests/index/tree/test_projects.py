@@ -1,6 +1,6 @@
 from pathlib import Path
 
-from index.projects import why_not_indexed
+from index.tree.projects import why_not_indexed
 from tests.support.basics import git, write_files
 
 

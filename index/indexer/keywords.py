@@ -12,7 +12,7 @@ import apsw
 from common.database import DAMAGE
 from common.errors import WtermError
 from common.left_out import Reason
-from index.indexer.status import Board
+from index.indexer.status import StatusTracker
 from index.indexer.updater import Updater
 from index.indexer.workers import Workers, WorkersBroken
 from index.settings import IndexSettings
@@ -30,10 +30,10 @@ _CHEAP_SCAN_SECONDS = 0.05
 _FLOOD = 1_000
 
 
-class Freshness:
-    def __init__(self, root: Path, store: Store, board: Board, settings: IndexSettings) -> None:
+class KeywordIndex:
+    def __init__(self, root: Path, store: Store, tracker: StatusTracker, settings: IndexSettings) -> None:
         self.settings = settings
-        self._store, self._board = store, board
+        self._store, self._tracker = store, tracker
         self._updater = Updater(root, store, Workers())
         self._watcher: Watcher | None = start_watcher(root) if settings.watch else None
         self._pending = Changes({""})
@@ -44,7 +44,7 @@ class Freshness:
 
     async def flush(self, suspects: Iterable[str] = ()) -> None:
         """Return once every change made before now is in the index. The empty path makes it look at every file."""
-        if self._board.scanning and self._running:  # the first scan sets the watches, and with them needs no second
+        if self._tracker.scanning and self._running:  # the first scan sets the watches, and with them needs no second
             await asyncio.wait([self._running])
         watcher, suspects = self._watcher, list(suspects)
         if not (watcher and watcher.sees_all) or (not watcher.is_prompt and self._scan_seconds < _CHEAP_SCAN_SECONDS):
@@ -57,7 +57,7 @@ class Freshness:
     async def flush_and_parse(self, suspects: Iterable[str] = ()) -> None:
         """`flush`, and wait until no file is a draft."""
         await self.flush(suspects)
-        await self._board.until(lambda: not self.has_drafts() or self._draft_failure)
+        await self._tracker.until(lambda: not self.has_drafts() or self._draft_failure)
         if self.has_drafts():
             raise WtermError(self._draft_failure)
 
@@ -86,15 +86,15 @@ class Freshness:
 
     async def keep_parsing(self) -> None:
         while True:
-            await self._board.until(self.has_drafts)
+            await self._tracker.until(self.has_drafts)
             try:
-                await self.flush(await asyncio.to_thread(self._updater.parse_drafts, self._board.announce))
+                await self.flush(await asyncio.to_thread(self._updater.parse_drafts, self._tracker.announce))
                 await asyncio.to_thread(self._store.checkpoint)
             except (WtermError, OSError, apsw.Error) as error:
                 self._draft_failure = self._failed(error)
                 await asyncio.sleep(RETRY_SECONDS)
                 self._draft_failure = ""
-                self._board.note("update", "")
+                self._tracker.note("update", "")
 
     async def _news(self, seconds: float) -> None:
         loop, heard = asyncio.get_running_loop(), asyncio.Event()
@@ -145,7 +145,7 @@ class Freshness:
             raise WtermError(self._pending_failure)
 
     async def _update(self, changes: Changes) -> None:
-        started, board, is_scan = time.monotonic(), self._board, "" in changes.upserts
+        started, tracker, is_scan = time.monotonic(), self._tracker, "" in changes.upserts
         try:
             await asyncio.to_thread(
                 self._updater.update, changes, self.settings.max_files, self._watcher, self._progress
@@ -156,18 +156,18 @@ class Freshness:
             self._exceeded_limit = error.limit if isinstance(error, TooManyFiles) else 0
         else:
             self._pending_failure = ""
-            board.note("update", self._draft_failure)
+            tracker.note("update", self._draft_failure)
         if is_scan:
             self._scanned_at = time.monotonic()
             self._scan_seconds = self._scanned_at - started
-        board.scanning, board.indexing = False, None
-        board.watching = bool(self._watcher and self._watcher.sees_all)
-        board.announce()
+        tracker.scanning, tracker.indexing = False, None
+        tracker.watching = bool(self._watcher and self._watcher.sees_all)
+        tracker.announce()
 
     def _progress(self, done: int, total: int) -> None:
         if done % 200 == 50:  # a few files are not worth a flicker of the status line
-            self._board.indexing = (done, total)
-            self._board.announce()
+            self._tracker.indexing = (done, total)
+            self._tracker.announce()
 
     def _failed(self, error: Exception) -> str:
         if isinstance(error, (*DAMAGE, WorkersBroken)):
@@ -175,5 +175,5 @@ class Freshness:
         if not isinstance(error, WtermError):
             logging.getLogger(__name__).error("An update failed", exc_info=error)
         message = str(error) if isinstance(error, WtermError) else f"The index could not be updated: {error}."
-        self._board.note("update", message)
+        self._tracker.note("update", message)
         return message

@@ -4,7 +4,7 @@ import time
 from filelock import FileLock
 
 from common.folders import private
-from index.places import embeddings_folder, index_folder, lock_path, mark_used, prune
+from index.store.paths import embeddings_folder, index_folder, lock_path, mark_used, prune
 
 
 def make_index(root, days_ago=0):

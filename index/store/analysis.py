@@ -8,10 +8,11 @@ from index.fragments.components import component_kind, scripts_of
 from index.fragments.languages import language_of, parse
 from index.fragments.splitter import Fragment, split, split_roughly
 from index.fragments.words import name_term, terms, terms_of
-from index.graph.facts import TYPE_KINDS, Symbol, extract
+from index.graph.facts import TYPE_KINDS, SymbolFact, extract
 from index.graph.gaps import family_at
 from index.graph.store import Encoded, encoded
 from index.store.postings import DEFINED, IN_NAME, IN_PATH, SPELLED, TYPE, counted, spelling_term, tagged, uncounted
+from index.tree.scan import Content
 
 # A minified file's tree is huge, offers no cuts, and has no names worth finding.
 _MINIFIED_BYTES, _MINIFIED_LINE_BYTES = 50_000, 500
@@ -26,6 +27,16 @@ class Analysis(NamedTuple):
     path_tokens: str
     facts: Encoded | None
     gap: Reason | None = None  # why the graph lacks this file's code, or some of it
+
+
+class AnalysisJob(NamedTuple):
+    path: str
+    content: Content
+    hash: bytes
+    is_draft: bool = False  # made searchable now, and parsed later
+
+
+Batch = list[tuple[AnalysisJob, Analysis]]
 
 
 def draft(path: str, source: bytes) -> Analysis:
@@ -58,7 +69,7 @@ def _path_tokens(path: str) -> str:
     return " ".join(tagged(terms_of(path), IN_PATH))
 
 
-def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[Symbol]) -> None:
+def _add_names(rows: list[list[str]], fragments: list[Fragment], symbols: list[SymbolFact]) -> None:
     starts, ends = [fragment.start_line for fragment in fragments], [fragment.end_line for fragment in fragments]
     for symbol in symbols:
         first = bisect_left(ends, symbol.line)
