@@ -11,7 +11,8 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
-from agent.core.settings import AgentSettings, provider_of
+from agent.features.settings import AgentSettings
+from agent.model.settings import provider_of
 from agent.policy.rules import RuleError, fault_of
 from agent.policy.trust import is_trusted, was_trusted
 from app.spelling import Keys, Slip, respelled

@@ -12,8 +12,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from agent.core.schemas import schema_of
-from agent.core.tool_catalog import all_tools
+from agent.core.tools import schema_of
+from tests.support.clients import all_tools
 from tests.support.model_server import ModelServer, Reply, Request
 from tests.support.outer import AGENT, Outer
 

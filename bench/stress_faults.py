@@ -29,7 +29,7 @@ from agent.core.conversations.conversation import Conversation
 from agent.model.messages import to_messages
 from agent.protocol.events import Event, Notice, ToolStarted, TurnEnded
 from agent.protocol.prompts import Prompt
-from app.cli.sessions import open_console_session
+from app.cli.sessions import open_console_agent
 from tests.support.basics import run_wterm, wait_for, write_files
 from tests.support.chats import assert_calls_are_paired
 from tests.support.model_server import ModelServer, Reply, Request
@@ -88,7 +88,7 @@ def rewriting(request: Request) -> Reply:
 def take_turns(project: Path, turns: int, report: Callable[[Event], None]) -> None:
     async def work() -> None:
         latest = next((summary.id for summary in store.search(project)), None)
-        async with open_console_session(report, root=project, conversation=latest, approve="all") as session:
+        async with open_console_agent(report, root=project, conversation=latest, approve="all") as session:
             for _ in range(turns):
                 await session.prompt(Prompt("rewrite"))
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import msgspec.inspect
 
-from agent.core.tool_catalog import all_tools
 from app.settings import Settings
+from tests.support.clients import all_tools
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", ROOT / "AGENTS.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]

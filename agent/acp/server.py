@@ -18,8 +18,8 @@ from agent.acp.server_session import LoadSettings, Served
 from agent.acp.updates import PLAN_MODE, mode_state
 from agent.core.conversations import store
 from agent.core.conversations.conversation import Conversation
-from agent.core.conversations.replay import replay, replay_children, replay_plan
-from agent.features.mcp.servers import offer_servers
+from agent.core.replay import replay, replay_children
+from agent.core.tools import Tool
 from agent.protocol.link import AgentLink
 from agent.protocol.modes import MODES
 from agent.protocol.terminals import Terminals
@@ -48,6 +48,10 @@ class AgentServer:
         finally:
             for session_id in list(self._served):
                 await self.close_session(session_id)
+
+    def tools(self) -> list[Tool[Any]]:
+        """Those of the open conversations."""
+        return [tool for served, _ in list(self._served.values()) for tool in served.agent.gate.tools.values()]
 
     def on_connect(self, conn: acp.Client) -> None:
         self._client = conn
@@ -87,8 +91,9 @@ class AgentServer:
             conversation = Conversation.open(session_id)
             await self.close_session(session_id)
             served = await self._open(conversation, cwd, mcp_servers, session_id)
-        children = replay_children(conversation.id) if self._features else ()  # an editor has no place for them
-        for event in (*replay(conversation.entries), *replay_plan(conversation.entries, conversation.root), *children):
+        gate, plan = served.agent.gate, served.agent.documents.last_plan()
+        children = replay_children(conversation.id, gate) if self._features else ()  # an editor has no place for them
+        for event in (*replay(conversation.entries, gate), *([plan] if plan else []), *children):
             served.outbox.put(event)
         served.session.show_state()
         await served.outbox.flush()
@@ -152,7 +157,7 @@ class AgentServer:
             )
             served = Served(conversation, self._load_settings, client, outbox)
             stack.push_async_callback(served.session.aclose)
-            offer_servers(served.session.context, mcp_servers)
+            served.agent.offer_mcp_servers(mcp_servers)
             self._served[outbox.session_id] = served, stack.pop_all()
         return served
 

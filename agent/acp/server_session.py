@@ -5,11 +5,11 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from agent.acp.client import connect
 from agent.acp.outbox import Outbox
 from agent.core.conversations.conversation import Conversation
-from agent.core.session import Session
-from agent.core.settings import AgentSettings
-from agent.model.model import Model
+from agent.features.agent import Agent
+from agent.features.settings import AgentSettings
 from agent.policy.rules import RuleError
 from agent.policy.trust import is_trusted
 from agent.protocol.client import Client
@@ -30,7 +30,8 @@ class Served:
         self._load_settings = load_settings
         self._trusted, self._loaded = is_trusted(conversation.root), load_settings(conversation.root)
         self._settings_fault: WtermError | None = None
-        self.session = Session(conversation, self._loaded, client, self._emit)
+        self.agent = Agent(conversation, self._loaded, client, self._emit, connect)
+        self.session = self.agent.session
 
     async def prompt(self, prompt: Prompt) -> StopReason:
         self._follow_settings()
@@ -48,11 +49,11 @@ class Served:
         self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
     ) -> None:
         chosen = self._load_settings(self.session.context.root).with_model(model) if model else None
-        self.session.configure(model=chosen, mode=mode, planning=planning)
+        self.agent.configure(model=chosen, mode=mode, planning=planning)
         await self.outbox.flush()
 
     async def complete(self, instructions: str, text: str) -> str:
-        return (await self.session.context.service(Model).complete(instructions, text, show_waits=False)).text
+        return (await self.agent.model.complete(instructions, text, show_waits=False)).text
 
     def _follow_settings(self) -> None:
         """Take up the settings as they are now. The model and mode are this conversation's own, since another
@@ -65,12 +66,10 @@ class Served:
                 self._emit(Notice(f"{error}\nThe settings stay as they were.", "warning"))
             self._settings_fault = error
             return
-        context.settings = replace(new, model=context.settings.model, api_base=context.settings.api_base)
+        self.agent.settings = replace(new, model=self.agent.settings.model, api_base=self.agent.settings.api_base)
         if trusted != self._trusted:
             moved = (new.model, new.api_base) != (old.model, old.api_base)
-            self.session.configure(
-                model=new if moved else None, mode=new.approve if new.approve != old.approve else None
-            )
+            self.agent.configure(model=new if moved else None, mode=new.approve if new.approve != old.approve else None)
         self._trusted, self._loaded, self._settings_fault = trusted, new, None
 
     def _emit(self, event: Event) -> None:

@@ -1,11 +1,9 @@
 """What is at a path now."""
 
-import difflib
 import io
 import os
 import stat
 from collections.abc import Collection
-from itertools import islice
 from pathlib import Path
 
 from msgspec import Struct
@@ -53,12 +51,6 @@ def current_bytes(path: Path) -> bytes | None:
     """The `before` of a FileChange for a resolved path: None if there is no file yet."""
     state = read_state(path)
     return state.content if state else None
-
-
-def nearest_file(missing: Path) -> Path | None:
-    """The neighbour whose name is most like that of a path that does not exist."""
-    siblings = {one.name.lower(): one for one in islice(missing.parent.glob("*"), 2000)}
-    return next((siblings[name] for name in difflib.get_close_matches(missing.name.lower(), siblings, n=1)), None)
 
 
 def is_other_spelling(path: Path, other: Path) -> bool:

@@ -3,18 +3,99 @@
 The record is in the conversation's entries, so it is resumed, forked, rewound and compacted with them.
 """
 
+import hashlib
+import re
+import zlib
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.changes.reads import checksum, delivered, same_rows, text_lines, version_of
+from msgspec.structs import replace
+
+from agent.changes.files import ProjectFiles
+from agent.changes.text.text_file import TextFile, as_read
 from agent.changes.text.transfer import Quotation
-from agent.core.conversations.conversation import Conversation
-from agent.model.entries import AssistantEntry, Entry, ResultEntry, Sight, UserEntry
+from agent.model.entries import AssistantEntry, Entry, FileView, ResultEntry, UserEntry
 from agent.model.messages import live_entries
-from agent.protocol.changes import EditError
+from agent.protocol.changes import EditError, FileChange
+from agent.protocol.diffs import differences
 from common.text import encodable
+
+_MAX_WORDS = 100
+_MAX_PRINTED_BYTES = 1_000_000
+_LINE_NUMBER = re.compile(r"^ *(\d+)\t", re.MULTILINE)
+_WORD = re.compile(r"""'([^']+)'|"([^"]+)"|([^\s;|&<>()'"]+)""")
+
+
+def version_of(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:20]
+
+
+def checksum(line: str) -> int:
+    return zlib.crc32(as_read(line).encode())
+
+
+def same_rows(old: Sequence[Hashable], new: Sequence[Hashable]) -> Iterator[tuple[int, int]]:
+    """The place on either side of each line that stays."""
+    at_old = at_new = 0
+    for run in differences(old, new):
+        yield from zip(range(at_old, run.old.start), range(at_new, run.new.start), strict=True)
+        at_old, at_new = run.old.stop, run.new.stop
+    yield from zip(range(at_old, len(old)), range(at_new, len(new)), strict=True)
+
+
+def text_lines(content: bytes | None) -> list[str]:
+    """There are none in what is not text."""
+    try:
+        return TextFile("", content or b"").lines
+    except EditError:
+        return []
+
+
+def view_of_listing(path: Path, content: bytes, listing: str) -> FileView:
+    """Of the lines whose numbers a listing has."""
+    lines = text_lines(content)
+    rows = (int(number) - 1 for number in _LINE_NUMBER.findall(listing))
+    return FileView(str(path), version_of(content), {row: checksum(lines[row]) for row in rows if row < len(lines)})
+
+
+def views_of_output(files: ProjectFiles, command: str, cwd: Path, output: str) -> Iterator[FileView]:
+    """Of the files that a command names and has printed lines of, as `cat` and `head` do."""
+    printed = _LINE_NUMBER.sub("", output).split("\n"), output.split("\n")
+    for word in dict.fromkeys("".join(groups) for groups in _WORD.findall(command)[:_MAX_WORDS]):
+        with suppress(OSError, ValueError, EditError):
+            path = files.resolve(word if word.startswith("~") else cwd / word)
+            if files.is_file(path) and files.stat(path).st_size <= _MAX_PRINTED_BYTES:
+                lines = text_lines(content := files.read_bytes(path))
+                shown = {row: lines[row] for form in printed for row, _ in same_rows(lines, form)}
+                if any(re.search(r"\w", line) for line in shown.values()):
+                    yield FileView(str(path), version_of(content), {row: checksum(line) for row, line in shown.items()})
+
+
+def view_of_change(change: FileChange) -> FileView:
+    new = text_lines(change.after)
+    runs = differences(text_lines(change.before), new)
+    return FileView(
+        change.path,
+        version_of(change.after or b""),
+        {row: checksum(new[row]) for run in runs for row in run.new},
+        change.source,
+        "" if change.before is None else version_of(change.before),
+        tuple((run.old.start, run.old.stop, run.new.start, run.new.stop) for run in runs),
+    )
+
+
+def delivered(views: Iterable[FileView], text: str) -> tuple[FileView, ...]:
+    """Fit to be stored, and without the lines that were cut or masked on their way into the model's text."""
+    if not (views := [replace(one, path=encodable(one.path), source=encodable(one.source)) for one in views]):
+        return ()
+    whole = {checksum(line) for form in (text, _LINE_NUMBER.sub("", text)) for line in form.split("\n")}
+    return tuple(
+        one if one.source else replace(one, lines={row: line for row, line in one.lines.items() if line in whole})
+        for one in views
+    )
 
 
 @dataclass
@@ -26,18 +107,18 @@ class _Version:
     was_read: bool = False
 
 
-class Seen:
-    def __init__(self, conversation: Conversation) -> None:
-        self._conversation = conversation
-        self._unstored: list[Sight] = []
+class ReadLog:
+    def __init__(self, entries: Callable[[], Sequence[Entry]]) -> None:
+        self._entries = entries
+        self._unstored: list[FileView] = []
 
-    def note(self, sights: Iterable[Sight], text: str) -> None:
+    def note(self, views: Iterable[FileView], text: str) -> None:
         """Take a result that no entry will hold, as where there is no model."""
-        self._unstored += delivered(sights, text)
+        self._unstored += delivered(views, text)
 
     def check_replacement(self, path: Path, name: str, content: bytes) -> None:
         """Raises unless all of this content is known. A caller who is no model may also not have looked at all."""
-        entries = self._conversation.entries
+        entries = self._entries()
         versions = self._versions(path, live_entries(entries))
         latest = versions[-1] if versions else _Version(version_of(content))
         if not content:
@@ -60,8 +141,8 @@ class Seen:
             )
 
     def check_loose_matches(self, path: Path, name: str, content: bytes, quotations: Sequence[Quotation]) -> None:
-        """Raises where a quotation may differ from the file because the file has changed, and not by a slip."""
-        versions = self._versions(path, self._conversation.entries) if quotations else []
+        """Raises where a quotation may differ from the file because the file has changed, and not by mistake."""
+        versions = self._versions(path, self._entries()) if quotations else []
         if all(version.name == version_of(content) for version in versions):
             return
         now = [checksum(line) for line in text_lines(content)]
@@ -89,27 +170,27 @@ class Seen:
         # What a response has read cannot have guided its other calls.
         answered = max((at for at, entry in enumerate(entries) if isinstance(entry, AssistantEntry)), default=0)
         stored = (
-            sight
+            view
             for at, entry in enumerate(entries)
             if isinstance(entry, UserEntry | ResultEntry)
-            for sight in entry.sights
-            if at < answered or sight.source
+            for view in entry.views
+            if at < answered or view.source
         )
         files: dict[str, list[_Version]] = {}
-        for sight in (*stored, *self._unstored):
-            if sight.source and not sight.before:  # it wrote every line
-                files[sight.path] = [_Version(sight.version, dict(sight.lines), was_read=True)]
+        for view in (*stored, *self._unstored):
+            if view.source and not view.before:  # it wrote every line
+                files[view.path] = [_Version(view.version, dict(view.lines), was_read=True)]
                 continue
-            versions = files[sight.path] = files.pop(sight.source or sight.path, [])
-            if not versions or versions[-1].name != (sight.before or sight.version):
-                versions.append(_Version(sight.version))
+            versions = files[view.path] = files.pop(view.source or view.path, [])
+            if not versions or versions[-1].name != (view.before or view.version):
+                versions.append(_Version(view.version))
             latest = versions[-1]
-            latest.name, latest.was_read = sight.version, latest.was_read or not sight.source
-            latest.lines = _after_change(latest.lines, sight) if sight.source else latest.lines | sight.lines
+            latest.name, latest.was_read = view.version, latest.was_read or not view.source
+            latest.lines = _after_change(latest.lines, view) if view.source else latest.lines | view.lines
         return files.get(encodable(str(path)), [])
 
 
-def _after_change(known: dict[int, int], change: Sight) -> dict[int, int]:
+def _after_change(known: dict[int, int], change: FileView) -> dict[int, int]:
     """A line that was unknown stays so, since an edit may have changed only a word of it."""
     starts, lines = [run[0] for run in change.runs], {}
     for row, line in known.items():

@@ -1,18 +1,15 @@
 """Builds a change set from steps that each see the ones before, and touch no file."""
 
-import os
 import stat
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from agent.changes.commit import recover
-from agent.changes.disk import FileState, is_other_spelling, nearest_file, read_state
+from agent.changes.disk import FileState
+from agent.changes.files import ProjectFiles
 from agent.changes.text.transfer import Edited
-from agent.core.context import Context
-from agent.policy.authorize import authorize, why_write_asks
-from agent.policy.needs import ReadPath
-from agent.policy.places import real_path
+from agent.policy.authorizer import Authorizer
+from agent.policy.permissions import ReadPath
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.diffs import is_binary
 
@@ -21,9 +18,9 @@ _NEW_FILE_MODE = 0o100644
 
 
 class Stage:
-    def __init__(self, context: Context) -> None:
-        recover()
-        self._context = context
+    def __init__(self, files: ProjectFiles, authorizer: Authorizer) -> None:
+        files.recover()
+        self._files, self._authorizer = files, authorizer
         self._found: dict[Path, FileState | None] = {}  # what is on disk at each opened path
         self._now: dict[Path, FileChange] = {}  # what would be there; its `path` is where it came from
         self._deleted: list[FileChange] = []
@@ -31,18 +28,18 @@ class Stage:
     async def open(self, name: str, follow_link: bool = True) -> Path:
         """Stage the file that a model named, as it is now, and return its real path.
 
-        This needs leave to read it: even whether an edit matches tells what a secret file holds.
+        This needs permission to read it: even whether an edit matches tells what a secret file holds.
         """
         path = self._resolve(name, follow_link)
         if follow_link:
-            path = next((known for known in self._now if is_other_spelling(known, path)), path)
+            path = next((known for known in self._now if self._files.is_other_spelling(known, path)), path)
         if path not in self._found:
             if len(self._found) >= MAX_FILES:
                 raise EditError(f"One change may touch at most {MAX_FILES:,} files.")
-            why_write_asks(self._context, path)  # raises for a write that no review could allow
-            if os.path.lexists(path):
-                await authorize(self._context, ReadPath(path))
-            self._found[path] = state = read_state(path)
+            self._authorizer.why_write_asks(path)  # raises for a write that no review could allow
+            if self._files.exists(path) or self._files.is_link(path):
+                await self._authorizer.authorize(ReadPath(path))
+            self._found[path] = state = self._files.state(path)
             if state:
                 self._now[path] = FileChange(str(path), state.content, state.content, None, "", state.mode, state.mode)
         return path
@@ -53,7 +50,10 @@ class Stage:
     def content(self, path: Path) -> bytes:
         content = self._now[path].after if self.exists(path) else None
         if content is None:
-            label, near = self._context.label, nearest_file(path) if path.is_relative_to(self._context.root) else None
+            label, near = (
+                self._files.label,
+                self._files.nearest(path) if path.is_relative_to(self._files.root) else None,
+            )
             hint = f" Did you mean {label(near)}?" if near and near != path else ""
             raise EditError(f"{label(path)} does not exist.{hint}")
         return content
@@ -61,9 +61,9 @@ class Stage:
     def put(self, path: Path, edited: Edited) -> None:
         change = self._now[path]
         if stat.S_ISLNK(change.mode_after):
-            raise EditError(f"{self._context.label(path)} is a link that is being moved, or that leads in a loop.")
-        if change.before is not None and not os.access(change.source, os.W_OK):
-            raise EditError(f"{self._context.label(change.source)} is read-only.")
+            raise EditError(f"{self._files.label(path)} is a link that is being moved, or that leads in a loop.")
+        if change.before is not None and not self._files.is_writable(Path(change.source)):
+            raise EditError(f"{self._files.label(change.source)} is read-only.")
         self._refuse_binary(path, edited.content)
         notes = "; ".join(filter(None, (change.loose_match, edited.loose_match)))
         self._now[path] = replace(change, after=edited.content, loose_match=notes)
@@ -80,7 +80,7 @@ class Stage:
     def move(self, path: Path, destination: Path) -> None:
         self.content(path)
         moving = self._now.pop(path)
-        if is_other_spelling(path, destination):
+        if self._files.is_other_spelling(path, destination):
             self._found[destination] = None
             self._now.pop(destination, None)
         self._refuse_if_taken(destination)
@@ -111,21 +111,21 @@ class Stage:
     def _resolve(self, name: str, follow_link: bool) -> Path:
         if not name.strip() or name.endswith("/") or any(letter < " " for letter in name):
             raise EditError(f"{name!r} is not the path of a file.")
-        root = self._context.root
-        unfollowed = real_path(root, str(Path(name).parent)) / Path(name).name
+        files = self._files
+        unfollowed = files.resolve(Path(name).parent) / Path(name).name
         is_removed = unfollowed in self._found and not self.exists(unfollowed)
-        return unfollowed if is_removed or (not follow_link and unfollowed.is_symlink()) else real_path(root, name)
+        return unfollowed if is_removed or (not follow_link and files.is_link(unfollowed)) else files.resolve(name)
 
     def _refuse_binary(self, path: Path, content: bytes) -> None:
         if is_binary(content):  # its review would show only a size
-            raise EditError(f"The new text for {self._context.label(path)} holds a NUL character. Write an escape.")
+            raise EditError(f"The new text for {self._files.label(path)} holds a NUL character. Write an escape.")
 
     def _refuse_if_taken(self, path: Path) -> None:
-        label = self._context.label
+        label = self._files.label
         if self.exists(path):
             raise EditError(f"{label(path)} already exists. Update it, or delete it first.")
         for folder in path.parents:
-            if self.exists(folder) if folder in self._found else folder.is_file():
+            if self.exists(folder) if folder in self._found else self._files.is_file(folder):
                 raise EditError(f"{label(path)} cannot be made: {label(folder)} is a file, not a directory.")
         if any(str(other).startswith(f"{path}/") for other in self._now):
             raise EditError(f"{label(path)} cannot be both a file and a directory.")

@@ -4,17 +4,21 @@ import asyncio
 import difflib
 import json
 import logging
-from collections.abc import Callable
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
 
 from agent.core.context import Context, current_call
-from agent.core.schemas import outline_of
-from agent.core.tool_catalog import all_tools
-from agent.core.tools import Result, Tool
-from agent.policy.authorize import authorize, masker_of, refresh_masker
+from agent.core.feature import Feature
+from agent.core.tools import Tool, outline_of
+from agent.model.entries import Result
+from agent.policy.authorizer import Authorizer
+from agent.policy.environment import ShellEnvironment
+from agent.policy.secrets.masker import Masker
 from agent.protocol.events import ToolFinished, ToolStarted
 from common.errors import WtermError
 from common.text import encodable
@@ -23,50 +27,90 @@ from common.truncation import shortened
 MAX_ARGUMENT_CHARACTERS = 10_000_000
 
 
-async def call_tool(context: Context, call_id: str, name: str, raw_arguments: str) -> Result:
-    """Run one call, between its two events."""
-    current_call.set(call_id)
-    context.emit(describe_call(call_id, name, raw_arguments))
-    result = await run_tool(context, name, raw_arguments)
-    context.emit(ToolFinished(call_id, result.ok, result.text, result.diff))
-    return result
+class Gate:
+    def __init__(
+        self,
+        features: Sequence[Feature],
+        context: Context,
+        authorizer: Authorizer,
+        masker: Masker,
+        environment: ShellEnvironment,
+    ) -> None:
+        self._context = context
+        self._authorizer = authorizer
+        self._masker = masker
+        self._environment = environment
+        self.tools = {tool.name: tool for feature in features for tool in feature.tools}
+        self._features = {tool.name: feature for feature in features for tool in feature.tools}
 
+    async def call(self, call_id: str, name: str, raw_arguments: str) -> Result:
+        """Run one call, between its two events."""
+        current_call.set(call_id)
+        self._context.emit(self.describe(call_id, name, raw_arguments))
+        result = await self.run(name, raw_arguments)
+        self._context.emit(ToolFinished(call_id, result.ok, result.text, result.diff))
+        return result
 
-async def run_tool(context: Context, name: str, raw_arguments: str) -> Result:
-    """Only cancellation escapes; any failure becomes the result."""
-    may_write = False
-    try:
-        tool, arguments = _validate(name, raw_arguments)
-        # Before, for a secret that the call removes, and after, for one that it writes.
-        await refresh_masker(context, tool.title(arguments) if tool.kind == "execute" else "")
-        may_write = not tool.concurrent
-        if reason := tool.unavailable(context):
-            raise WtermError(f"{name} is unavailable: {reason}")
-        for need in tool.needs(context, arguments):
-            await authorize(context, need)
-        outcome = await tool.run(context, arguments)
-        result = Result(outcome) if isinstance(outcome, str) else outcome
-    except (WtermError, OSError) as error:
-        result = Result(str(error), ok=False)
-    except Exception as error:
-        logging.getLogger(__name__).exception("%s failed", name)
-        result = Result(f"{name} failed: {type(error).__name__}: {error}", ok=False)
-    if may_write:
-        await refresh_masker(context)
-    return await asyncio.to_thread(_masked, result, context.output_limit, masker_of(context).mask)
+    async def run(self, name: str, raw_arguments: str) -> Result:
+        """Only cancellation escapes; any failure becomes the result."""
+        may_write = False
+        try:
+            tool, arguments = self._validate(name, raw_arguments)
+            # Before, for a secret that the call removes, and after, for one that it writes.
+            await self.refresh_masker(tool.title(arguments) if tool.kind == "execute" else "")
+            may_write = not tool.concurrent
+            if reason := self.why_unavailable(name):
+                raise WtermError(f"{name} is unavailable: {reason}")
+            for permission in tool.permissions(self._features[name], arguments):
+                await self._authorizer.authorize(permission)
+            outcome = await tool.run(self._features[name], arguments)
+            result = Result(outcome) if isinstance(outcome, str) else outcome
+        except (WtermError, OSError) as error:
+            result = Result(str(error), ok=False)
+        except Exception as error:
+            logging.getLogger(__name__).exception("%s failed", name)
+            result = Result(f"{name} failed: {type(error).__name__}: {error}", ok=False)
+        if may_write:
+            await self.refresh_masker()
+        return await asyncio.to_thread(_masked, result, self._context.output_limit, self._masker.mask)
 
+    def describe(self, call_id: str, name: str, raw_arguments: str) -> ToolStarted:
+        try:
+            tool, arguments = self._validate(name, raw_arguments)
+        except WtermError:
+            return ToolStarted(call_id, name, name, "other", {})
+        title = encodable(tool.title(arguments))
+        return ToolStarted(call_id, name, title, tool.kind, arguments.model_dump(exclude_unset=True))
 
-def _masked(result: Result, limit: int, mask: Callable[[str], str]) -> Result:
-    return replace(result, text=for_model(result.text, limit, mask) or "(no output)", diff=encodable(mask(result.diff)))
+    def why_unavailable(self, name: str) -> str | None:
+        return self.tools[name].unavailable(self._features[name])
 
+    async def refresh_masker(self, command: str = "") -> None:
+        """Learn the secrets that the project and the user's shell hold now, and that this command may print."""
+        environments = [dict(os.environ)]
+        with suppress(WtermError):
+            environments.append((await self._environment.of_user()).env)
+        await asyncio.to_thread(self._masker.refresh, *environments, command=command)
 
-def describe_call(call_id: str, name: str, raw_arguments: str) -> ToolStarted:
-    try:
-        tool, arguments = _validate(name, raw_arguments)
-    except WtermError:
-        return ToolStarted(call_id, name, name, "other", {})
-    title = encodable(tool.title(arguments))
-    return ToolStarted(call_id, name, title, tool.kind, arguments.model_dump(exclude_unset=True))
+    def _validate(self, name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:
+        tools = self.tools
+        if name not in tools:
+            near = difflib.get_close_matches(name, tools, n=1)
+            raise WtermError(f"There is no tool named {name!r}." + (f" Did you mean {near[0]}?" if near else ""))
+        if len(raw_arguments) > MAX_ARGUMENT_CHARACTERS:
+            raise WtermError(f"The arguments are over the limit of {MAX_ARGUMENT_CHARACTERS:,} characters.")
+        try:
+            # strict=False admits raw line breaks in strings, which small models often write.
+            return tools[name], tools[name].arguments.model_validate(
+                json.loads(raw_arguments.strip() or "{}", strict=False)
+            )
+        except ValidationError as error:
+            faults = [f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()]
+            raise WtermError(
+                f"Wrong arguments for {name}. {'; '.join(faults[:10])}.\nIt takes {outline_of(tools[name])}"
+            ) from None
+        except (ValueError, RecursionError) as error:
+            raise WtermError(f"The arguments for {name} are not valid JSON ({error}). Send the call again.") from None
 
 
 def for_model(text: str, limit: int, mask: Callable[[str], str]) -> str:
@@ -74,22 +118,5 @@ def for_model(text: str, limit: int, mask: Callable[[str], str]) -> str:
     return encodable(shortened(text, limit, clean=mask))
 
 
-def _validate(name: str, raw_arguments: str) -> tuple[Tool[Any], Any]:
-    tools = all_tools()
-    if name not in tools:
-        near = difflib.get_close_matches(name, tools, n=1)
-        raise WtermError(f"There is no tool named {name!r}." + (f" Did you mean {near[0]}?" if near else ""))
-    if len(raw_arguments) > MAX_ARGUMENT_CHARACTERS:
-        raise WtermError(f"The arguments are over the limit of {MAX_ARGUMENT_CHARACTERS:,} characters.")
-    try:
-        # strict=False admits raw line breaks in strings, which small models often write.
-        return tools[name], tools[name].arguments.model_validate(
-            json.loads(raw_arguments.strip() or "{}", strict=False)
-        )
-    except ValidationError as error:
-        faults = [f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()]
-        raise WtermError(
-            f"Wrong arguments for {name}. {'; '.join(faults[:10])}.\nIt takes {outline_of(tools[name])}"
-        ) from None
-    except (ValueError, RecursionError) as error:
-        raise WtermError(f"The arguments for {name} are not valid JSON ({error}). Send the call again.") from None
+def _masked(result: Result, limit: int, mask: Callable[[str], str]) -> Result:
+    return replace(result, text=for_model(result.text, limit, mask) or "(no output)", diff=encodable(mask(result.diff)))

@@ -1,43 +1,43 @@
 """What `wterm doctor` says of the model, the rules and the skills. It sends nothing to a hosted provider."""
 
 from collections.abc import Iterator
-from pathlib import Path
 
+from agent.changes.files import ProjectFiles
 from agent.core.conversations import store
 from agent.core.conversations.database import damaged_copies
 from agent.core.prompt.markdown import read_guide
-from agent.core.prompt.rules import deeper_folders, rule_files, standing_rules
+from agent.core.prompt.rules import deeper_folders, rule_files, top_rules
 from agent.core.prompt.skills import find_skills
-from agent.core.settings import AgentSettings
 from agent.model.credentials import NO_KEY
 from agent.model.profile import look_up
+from agent.model.settings import ModelSettings
 from common.errors import WtermError
 from common.folders import data_dir
 from common.health import Check
 from common.litellm_loader import load_litellm
 
 
-def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
+def checks(files: ProjectFiles, settings: ModelSettings) -> Iterator[Check]:
     yield _model(settings)
-    yield Check(True, "conversations", f"{len(store.search(root))} in this project, kept in {data_dir()}")
+    yield Check(True, "conversations", f"{len(store.search(files.root))} in this project, kept in {data_dir()}")
     for copy in damaged_copies():
         yield Check(
             False, "conversations", f"a damaged file was set aside as {copy}", "Delete it once you miss nothing."
         )
-    deeper = [path for folder in sorted(deeper_folders(root, root)) for path in rule_files(folder)]
-    for path in dict.fromkeys([*standing_rules(root), *deeper]):
+    deeper = [path for folder in sorted(deeper_folders(files, files.root)) for path in rule_files(files, folder)]
+    for path in dict.fromkeys([*top_rules(files), *deeper]):
         try:
-            read_guide(path)
+            read_guide(files, path)
             yield Check(True, "rules", str(path))
         except WtermError as error:
-            yield Check(False, "rules", str(error), "Until it is mended, it is left out.")
-    library = find_skills(root)
+            yield Check(False, "rules", str(error), "Until it is fixed, it is left out.")
+    library = find_skills(files)
     yield Check(True, "skills", ", ".join(skill.name for skill in library.skills.values()))
     for problem in library.problems:
-        yield Check(False, "skills", problem, "Until it is mended, it is skipped.")
+        yield Check(False, "skills", problem, "Until it is fixed, it is skipped.")
 
 
-def _model(settings: AgentSettings) -> Check:
+def _model(settings: ModelSettings) -> Check:
     if not settings.model:
         return Check(False, "model", "none is set", "Open the panel to pick one, or set WTERM_MODEL.")
     try:

@@ -2,18 +2,19 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from agent.changes.reads import delivered
+from agent.changes.files import ProjectFiles
+from agent.changes.read_log import delivered
 from agent.core.context import Context
-from agent.core.gate import for_model, run_tool
-from agent.core.prompt.builder import Briefing, reminder
-from agent.model.entries import Sight, UserEntry
+from agent.core.gate import Gate, for_model
+from agent.core.prompt.builder import PromptBuilder, reminder
+from agent.model.entries import FileView, UserEntry
 from agent.model.model import Model
-from agent.policy.authorize import masker_of, refresh_masker
 from agent.protocol.events import Notice
 from agent.protocol.prompts import Attachment, Image, Prompt, as_image
 from common.errors import WtermError
@@ -24,75 +25,90 @@ MOST_MENTIONS = 20
 _MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|(\S+))""")
 
 
-async def take_in(context: Context) -> None:
-    window = (await context.service(Model).profile()).context_size
-    if context.inbox or context.reminders:
-        await refresh_masker(context)
-    for note in context.service(Briefing).news():
-        context.conversation.add(UserEntry("", note))
-    while context.reminders:
-        context.conversation.add(
-            UserEntry("", reminder(context.reminders.pop(0), context.output_limit, masker_of(context).mask))
+class Intake:
+    def __init__(
+        self,
+        context: Context,
+        files: ProjectFiles,
+        model: Model,
+        gate: Gate,
+        prompt: PromptBuilder,
+        mask: Callable[[str], str],
+    ) -> None:
+        self._context = context
+        self._files = files
+        self._model = model
+        self._gate = gate
+        self._prompt = prompt
+        self._mask = mask
+
+    async def take_in(self) -> None:
+        profile = await self._model.profile()
+        self._context.fit_to(profile)
+        if self._context.inbox or self._context.reminders:
+            await self._gate.refresh_masker()
+        for note in self._prompt.news():
+            self._context.conversation.add(UserEntry("", note))
+        while self._context.reminders:
+            self._context.conversation.add(
+                UserEntry("", reminder(self._context.reminders.pop(0), self._context.output_limit, self._mask))
+            )
+        while self._context.inbox:
+            attachments, images, views = await self._mentioned(self._context.inbox[0].text)
+            prompt = self._context.inbox.pop(0)
+            prompt = replace(prompt, attachments=(*prompt.attachments, *attachments), images=(*prompt.images, *images))
+            if prompt.images and not self._context.sees_images:
+                self._context.emit(Notice("This model takes no images, so it will not see them.", "warning"))
+            entry = self._entry(prompt, profile.context_size)
+            self._context.conversation.add(replace(entry, views=delivered(views, entry.content)))
+
+    def keep_unread(self) -> None:
+        """The user saw these in the transcript, so after a stop the model reads them with the next prompt."""
+        unread, self._context.inbox[:] = list(self._context.inbox), []
+        for prompt in unread if self._model.name else ():
+            with suppress(WtermError):
+                self._context.conversation.add(self._entry(prompt, self._context.output_limit))
+
+    def _entry(self, prompt: Prompt, window: int) -> UserEntry:
+        if len(prompt.text.encode(errors="replace")) > 2 * window:
+            raise WtermError(f"The prompt is too long for this model's context of {window:,} tokens.")
+        attachments = prompt.attachments
+        share = window // max(1, len(attachments))
+        mask = self._mask
+        parts = [
+            f"<attached name={json.dumps(mask(one.label))}>\n{for_model(one.text, share, mask)}\n</attached>"
+            for one in attachments
+        ]
+        for label in [one.label for one in attachments if len(one.text) > share]:
+            self._context.emit(Notice(f"{label} is too long for the model, which gets its head and tail.", "warning"))
+        text = encodable(prompt.text) or "(see what is attached)"
+        return UserEntry(
+            encodable(prompt.typed) or text,
+            "\n\n".join([*parts, text]),
+            tuple(map(encodable, prompt.labels)),
+            tuple(as_image(image.data) for image in prompt.images),
         )
-    while context.inbox:
-        attachments, images, sights = await _mentioned(context, context.inbox[0].text)
-        prompt = context.inbox.pop(0)
-        prompt = replace(prompt, attachments=(*prompt.attachments, *attachments), images=(*prompt.images, *images))
-        if prompt.images and not context.sees_images:
-            context.emit(Notice("This model takes no images, so it will not see them.", "warning"))
-        entry = _entry(context, prompt, window)
-        context.conversation.add(replace(entry, sights=delivered(sights, entry.content)))
 
+    async def _mentioned(self, text: str) -> tuple[list[Attachment], list[Image], list[FileView]]:
+        """Each `@path` is read as the model would read it, under the same policy. Other words with an @ are left
+        alone."""
+        attachments: list[Attachment] = []
+        images: list[Image] = []
+        views: list[FileView] = []
+        names = dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
+        for name in list(names)[:MOST_MENTIONS]:
+            if call := self._call_that_reads(name):
+                result = await self._gate.run(call[0], json.dumps(call[1]))
+                attachments.append(Attachment(name, result.text))
+                images += result.images
+                views += result.views
+        return attachments, images, views
 
-def keep_unread(context: Context) -> None:
-    """The user saw these in the transcript, so after a stop the model reads them with the next prompt."""
-    unread, context.inbox[:] = list(context.inbox), []
-    for prompt in unread if context.settings.model else ():
-        with suppress(WtermError):
-            context.conversation.add(_entry(context, prompt, context.output_limit))
-
-
-def _entry(context: Context, prompt: Prompt, window: int) -> UserEntry:
-    if len(prompt.text.encode(errors="replace")) > 2 * window:
-        raise WtermError(f"The prompt is too long for this model's context of {window:,} tokens.")
-    attachments = prompt.attachments
-    share = window // max(1, len(attachments))
-    mask = masker_of(context).mask
-    parts = [
-        f"<attached name={json.dumps(mask(one.label))}>\n{for_model(one.text, share, mask)}\n</attached>"
-        for one in attachments
-    ]
-    for label in [one.label for one in attachments if len(one.text) > share]:
-        context.emit(Notice(f"{label} is too long for the model, which gets its head and tail.", "warning"))
-    text = encodable(prompt.text) or "(see what is attached)"
-    return UserEntry(
-        encodable(prompt.typed) or text,
-        "\n\n".join([*parts, text]),
-        tuple(map(encodable, prompt.labels)),
-        tuple(as_image(image.data) for image in prompt.images),
-    )
-
-
-async def _mentioned(context: Context, text: str) -> tuple[list[Attachment], list[Image], list[Sight]]:
-    """Each `@path` is read as the model would read it, under the same policy. Other words with an @ are left alone."""
-    attachments: list[Attachment] = []
-    images: list[Image] = []
-    sights: list[Sight] = []
-    names = dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
-    for name in list(names)[:MOST_MENTIONS]:
-        if call := _call_that_reads(context, name):
-            result = await run_tool(context, call[0], json.dumps(call[1]))
-            attachments.append(Attachment(name, result.text))
-            images += result.images
-            sights += result.sights
-    return attachments, images, sights
-
-
-def _call_that_reads(context: Context, name: str) -> tuple[str, object] | None:
-    if name.startswith("doc:"):
-        return "documents", {"action": "read", "name": name.removeprefix("doc:")}
-    with suppress(OSError, RuntimeError):  # too long for a path, or `~nobody`
-        for place in (context.cwd / Path(name).expanduser(), context.root / name):
-            if place.is_file():
-                return "read_files", {"files": [{"path": str(place)}]}
-    return None
+    def _call_that_reads(self, name: str) -> tuple[str, object] | None:
+        if name.startswith("doc:"):
+            return "documents", {"action": "read", "name": name.removeprefix("doc:")}
+        with suppress(RuntimeError):  # `~nobody`
+            for place in (self._context.cwd / Path(name).expanduser(), self._context.root / name):
+                if self._files.is_file(place):
+                    return "read_files", {"files": [{"path": str(place)}]}
+        return None

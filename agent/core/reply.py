@@ -4,9 +4,9 @@ import asyncio
 
 from agent.core.compaction import compact
 from agent.core.context import Context
-from agent.core.conversations.replay import usage_of
-from agent.core.intake import take_in
-from agent.core.prompt.builder import Briefing, Prefix
+from agent.core.intake import Intake
+from agent.core.prompt.builder import Prefix, PromptBuilder
+from agent.core.replay import usage_of
 from agent.model.entries import AssistantEntry, UserEntry
 from agent.model.faults import ImagesRefused, Overflow, ThinkingRefused
 from agent.model.messages import estimate_tokens, to_messages, tokens_in_use
@@ -20,80 +20,88 @@ COMPACT_AT = 0.8  # of the context window
 KEPT_SHARE = 0.2  # of the window, for recent steps
 
 
-async def next_reply(context: Context) -> tuple[AssistantEntry, str]:
-    """The stored response, and its finish reason."""
-    overflows, fresh_start = 0, False
-    while True:
-        profile = await context.service(Model).profile()
-        if overflows or _tokens(context, profile) > profile.context_size * COMPACT_AT:
-            await _make_room(context, keep_recent=overflows < 2)
+class Replies:
+    def __init__(self, context: Context, model: Model, prompt: PromptBuilder, intake: Intake) -> None:
+        self._context = context
+        self._model = model
+        self._prompt = prompt
+        self._intake = intake
+
+    async def next(self) -> tuple[AssistantEntry, str]:
+        """The stored response, and its finish reason."""
+        overflows, fresh_start = 0, False
+        while True:
+            profile = await self._model.profile()
+            self._context.fit_to(profile)
+            if overflows or self._tokens(profile) > profile.context_size * COMPACT_AT:
+                await self._make_room(keep_recent=overflows < 2)
+            try:
+                response = await self._ask(profile, fresh_start)
+                return self._store(response, profile, fresh_start), response.finish_reason
+            except ThinkingRefused:  # as Claude does after a summary, or an edit of the rules
+                if fresh_start or not any(
+                    isinstance(entry, AssistantEntry) for entry in self._context.conversation.entries
+                ):
+                    raise
+                fresh_start = True
+            except Overflow as error:
+                if (overflows := overflows + 1) > 2:
+                    raise WtermError(f"The request does not fit the model's context, even compacted: {error}") from None
+                self._shrink_window(profile, last_try=overflows == 2)
+            except ImagesRefused as error:
+                has_images = any(getattr(entry, "images", ()) for entry in self._context.conversation.entries)
+                if not (profile.sees_images and has_images):
+                    raise
+                profile.sees_images = False
+                self._context.emit(Notice(f"{error}. The model goes on without images.", "warning"))
+
+    def _shrink_window(self, profile: Profile, last_try: bool) -> None:
+        """The window is smaller than we were told. A local server's is often too small for the tools alone."""
+        size, was_small = self._tokens(profile), profile.small
+        if size > 2 * self._prefix(profile).tokens or (last_try and not was_small):
+            profile.context_size = min(profile.context_size, size)
+        if profile.small and not was_small:
+            self._context.emit(
+                Notice(f"This model takes under {size:,} tokens, so it gets only the basic tools.", "warning")
+            )
+
+    async def _make_room(self, keep_recent: bool) -> None:
+        if (keep_recent and await compact(self._context, self._model, KEPT_SHARE)) or await compact(
+            self._context, self._model, 0
+        ):
+            await self._intake.take_in()  # rules that went with the old turns come back
+
+    async def _ask(self, profile: Profile, fresh_start: bool) -> Response:
+        system, tools, _ = self._prefix(profile)
+        conversation, response = self._context.conversation, Response(self._model.name, self._context.emit)
+        messages = [{"role": "system", "content": system}]
+        messages += to_messages(conversation.entries, self._model.name, profile.sees_images, fresh_start)
         try:
-            response = await _ask(context, profile, fresh_start)
-            return _store(context, response, profile, fresh_start), response.finish_reason
-        except ThinkingRefused:  # as Claude does after a summary, or an edit of the rules
-            if fresh_start or not any(isinstance(entry, AssistantEntry) for entry in context.conversation.entries):
-                raise
-            fresh_start = True
-        except Overflow as error:
-            if (overflows := overflows + 1) > 2:
-                raise WtermError(f"The request does not fit the model's context, even compacted: {error}") from None
-            _believe_overflow(context, profile, last_try=overflows == 2)
-        except ImagesRefused as error:
-            has_images = any(getattr(entry, "images", ()) for entry in context.conversation.entries)
-            if not (profile.sees_images and has_images):
-                raise
-            profile.sees_images = False
-            context.emit(Notice(f"{error}. The model goes on without images.", "warning"))
+            await self._model.fill(response, messages, tools)
+        except asyncio.CancelledError:
+            if response.text:  # the user has read it, so the model should know of it
+                conversation.add(AssistantEntry(self._model.name, response.text))
+            conversation.add(UserEntry("", "<reminder>The user interrupted your response.</reminder>"))
+            raise
+        return response
 
+    def _store(self, response: Response, profile: Profile, fresh_start: bool) -> AssistantEntry:
+        conversation = self._context.conversation
+        reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
+        reply.fresh_start, reply.context_size = fresh_start, profile.context_size
+        if not reply.input_tokens:  # some local servers report none
+            reply.input_tokens, reply.output_tokens = self._tokens(profile), estimate_tokens(reply)
+        self._context.spend(reply.cost or 0)
+        # What children spent since the last reply is booked with this one.
+        booked = sum(getattr(entry, "cost", None) or 0 for entry in conversation.entries[conversation.turn.start :])
+        if self._context.spent > booked:
+            reply.cost = self._context.spent - booked
+        conversation.add(reply)
+        self._context.emit(usage_of(conversation.entries, self._tokens(profile)))
+        return reply
 
-def _believe_overflow(context: Context, profile: Profile, last_try: bool) -> None:
-    """The window is smaller than we were told. A local server's is often too small for the tools alone."""
-    size, was_small = _tokens(context, profile), profile.small
-    if size > 2 * _prefix(context, profile).tokens or (last_try and not was_small):
-        profile.context_size = min(profile.context_size, size)
-    if profile.small and not was_small:
-        context.emit(Notice(f"This model takes under {size:,} tokens, so it gets only the basic tools.", "warning"))
+    def _tokens(self, profile: Profile) -> int:
+        return tokens_in_use(self._context.conversation.entries, self._prefix(profile).tokens)
 
-
-async def _make_room(context: Context, keep_recent: bool) -> None:
-    if (keep_recent and await compact(context, KEPT_SHARE)) or await compact(context, 0):
-        await take_in(context)  # rules that went with the old turns come back
-
-
-async def _ask(context: Context, profile: Profile, fresh_start: bool) -> Response:
-    system, tools, _ = _prefix(context, profile)
-    conversation, response = context.conversation, Response(context.settings.model, context.emit)
-    messages = [{"role": "system", "content": system}]
-    messages += to_messages(conversation.entries, context.settings.model, profile.sees_images, fresh_start)
-    try:
-        await context.service(Model).fill(response, messages, tools)
-    except asyncio.CancelledError:
-        if response.text:  # the user has read it, so the model should know of it
-            conversation.add(AssistantEntry(context.settings.model, response.text))
-        conversation.add(UserEntry("", "<reminder>The user interrupted your response.</reminder>"))
-        raise
-    return response
-
-
-def _store(context: Context, response: Response, profile: Profile, fresh_start: bool) -> AssistantEntry:
-    conversation = context.conversation
-    reply = response.entry({call.id for entry in conversation.entries for call in getattr(entry, "calls", ())})
-    reply.fresh_start, reply.context_size = fresh_start, profile.context_size
-    if not reply.input_tokens:  # some local servers report none
-        reply.input_tokens, reply.output_tokens = _tokens(context, profile), estimate_tokens(reply)
-    context.spend(reply.cost or 0)
-    # What children spent since the last reply is booked with this one.
-    booked = sum(getattr(entry, "cost", None) or 0 for entry in conversation.entries[conversation.turn.start :])
-    if context.spent > booked:
-        reply.cost = context.spent - booked
-    conversation.add(reply)
-    context.emit(usage_of(conversation.entries, _tokens(context, profile)))
-    return reply
-
-
-def _tokens(context: Context, profile: Profile) -> int:
-    return tokens_in_use(context.conversation.entries, _prefix(context, profile).tokens)
-
-
-def _prefix(context: Context, profile: Profile) -> Prefix:
-    return context.service(Briefing).prefix(lean=profile.small)
+    def _prefix(self, profile: Profile) -> Prefix:
+        return self._prompt.prefix(lean=profile.small)

@@ -2,44 +2,61 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from agent.changes.commit import recover
-from agent.changes.undo.recorder import end_recording
-from agent.core.command_catalog import all_commands, command_in
+from agent.changes.files import ProjectFiles
 from agent.core.context import Context
-from agent.core.conversations.conversation import Conversation
 from agent.core.conversations.database import take_damage_report
-from agent.core.intake import keep_unread
-from agent.core.loop import run_turn
-from agent.core.prompt.builder import Briefing
-from agent.core.settings import AgentSettings
+from agent.core.feature import Feature
+from agent.core.gate import Gate
+from agent.core.intake import Intake
+from agent.core.loop import Loop
+from agent.core.prompt.builder import PromptBuilder
+from agent.core.prompt.rules import Rules
+from agent.core.prompt.skills import Skill
+from agent.core.reply import Replies
+from agent.core.settings import CoreSettings
 from agent.model.model import Model
+from agent.policy.environment import ShellEnvironment
 from agent.policy.trust import untrusted_notice
-from agent.protocol.client import Client
-from agent.protocol.events import CommandInfo, Event, Notice, State, StopReason, ToolFinished, TurnEnded, UserMessage
-from agent.protocol.modes import Mode
+from agent.protocol.events import CommandInfo, Notice, State, StopReason, TurnEnded, UserMessage
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
 from common.text import encodable
+
+_SLASH_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
+
+
+class _SlashCommand(NamedTuple):
+    name: str
+    description: str
+    run: Callable[[str], Awaitable[str | Prompt]]
 
 
 class Session:
     def __init__(
         self,
-        conversation: Conversation,
-        settings: AgentSettings,
-        client: Client,
-        emit: Callable[[Event], None],
-        parent: Context | None = None,
+        context: Context,
+        settings: Callable[[], CoreSettings],
+        features: Sequence[Feature],
+        gate: Gate,
+        model: Model,
+        files: ProjectFiles,
+        rules: Rules,
+        environment: ShellEnvironment,
+        mask: Callable[[str], str],
     ) -> None:
-        recover()  # from a crash in the middle of a write
-        root = conversation.root
-        self.context = Context(root, root, settings, client, conversation, self._emit, settings.approve, parent=parent)
-        self._listener = emit
+        self.context, self._emit = context, context.emit
+        self._settings, self._features, self._files = settings, features, files
+        self._rules, self._environment = rules, environment
+        self._prompt = PromptBuilder(context, files, rules, gate, features, mask)
+        self._intake = Intake(context, files, model, gate, self._prompt, mask)
+        replies = Replies(context, model, self._prompt, self._intake)
+        self._loop = Loop(context, gate, self._intake, replies, rules, after_call=self._show_new_rules)
         self._turn: asyncio.Task[StopReason] | None = None
         self._listening = False  # whether the turn may still take another step
         self._shown_rules: tuple[str, ...] = ()
@@ -67,7 +84,7 @@ class Session:
     def steer(self, prompt: Prompt) -> bool:
         """Give the running turn a message for its next step. False if there is no such step."""
         going_on = self._listening and self._turn and not self._turn.done() and not self._turn.cancelling()
-        if not going_on or command_in(self.context, prompt.text):
+        if not going_on or self._command_in(prompt.text):
             return False
         self.context.inbox.append(prompt)
         self.context.news.set()
@@ -78,33 +95,21 @@ class Session:
         if self._turn and not self._turn.cancelling():  # a second cancel would cut the clean-up short
             self._turn.cancel()
 
-    def configure(
-        self, *, model: AgentSettings | None = None, mode: Mode | None = None, planning: bool | None = None
-    ) -> None:
-        """`model` holds the name and server of the model to go on with."""
-        context = self.context
-        if model:
-            context.settings = replace(
-                context.settings, model=model.model, api_base=model.api_base, servers=model.servers
-            )
-            context.service(Model).forget()
-        context.mode = mode or context.mode
-        context.planning = context.planning if planning is None else planning
-        self.show_state()
-
     def show_state(self) -> None:
         context = self.context
-        commands = [CommandInfo(command.name, command.description) for command in all_commands(context).values()]
-        self._shown_rules = self._rules()
-        identity = (context.conversation.id, str(context.root), context.settings.model)
-        self._listener(State(*identity, context.mode, context.planning, self._shown_rules, tuple(commands)))
+        commands = [CommandInfo(command.name, command.description) for command in self._commands().values()]
+        self._shown_rules = self._rule_labels()
+        identity = (context.conversation.id, str(context.root), self._settings().model)
+        self._emit(State(*identity, context.mode, context.planning, self._shown_rules, tuple(commands)))
 
     async def aclose(self) -> None:
         self.cancel()
         if self._turn:
             await asyncio.wait([self._turn])
         await self._end_background()
-        await self.context.aclose()
+        for outcome in await asyncio.gather(*(one.aclose() for one in self._features), return_exceptions=True):
+            if isinstance(outcome, Exception):
+                logging.getLogger(__name__).error("A feature failed to close", exc_info=outcome)
 
     async def _take_turn(self, prompt: Prompt) -> StopReason:
         context = self.context
@@ -115,15 +120,17 @@ class Session:
         try:
             with context.conversation.taking_turn(prompt.text):
                 try:
-                    await self._look_around()
+                    await self._start_turn()
                     if asked := await self._after_command(prompt):
                         context.inbox.insert(0, asked)
-                    return await run_turn(context) if context.inbox else "done"
+                    settings = self._settings()
+                    return await self._loop.run_turn(settings.max_steps, settings.max_cost) if context.inbox else "done"
                 finally:
                     self._listening = False
-                    keep_unread(context)
+                    self._intake.keep_unread()
                     await self._end_background()
-                    await end_recording(context)
+                    for feature in self._features:
+                        await feature.end_turn()
         except (WtermError, OSError) as error:
             self._emit(Notice(encodable(str(error)), "error"))
         except Exception as error:
@@ -131,10 +138,12 @@ class Session:
             self._emit(Notice(encodable(f"The turn failed: {type(error).__name__}: {error}"), "error"))
         return "error"
 
-    async def _look_around(self) -> None:
+    async def _start_turn(self) -> None:
         context = self.context
-        context.cwd = Path((await context.client.terminals.shell()).cwd).resolve()
-        context.service(Briefing).refresh()
+        context.cwd = Path((await self._environment.of_user()).cwd).resolve()
+        self._prompt.refresh()
+        for feature in self._features:
+            feature.start_turn()
         self.show_state()
         if not context.parent and (notice := untrusted_notice(context.root)) and notice != self._warned_of:
             self._warned_of = notice
@@ -142,9 +151,9 @@ class Session:
 
     async def _after_command(self, prompt: Prompt) -> Prompt | None:
         """Run the slash command that a prompt calls, if any, and return what is left for the model."""
-        if not (called := command_in(self.context, prompt.text)):
+        if not (called := self._command_in(prompt.text)):
             return prompt
-        outcome = await called[0].run(self.context, called[1])
+        outcome = await called[0].run(called[1])
         if isinstance(outcome, str):
             self._emit(Notice(encodable(outcome)))
             return None
@@ -155,10 +164,31 @@ class Session:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _rules(self) -> tuple[str, ...]:
-        return tuple(map(self.context.label, self.context.service(Briefing).rules_in_force()))
+    def _commands(self) -> dict[str, _SlashCommand]:
+        """By lower-case name. A project's skill cannot take the name of a built-in command."""
+        commands = {
+            command.name: _SlashCommand(command.name, command.description, partial(command.run, feature))
+            for feature in self._features
+            for command in feature.commands
+        }
+        for name, skill in self._prompt.skills.items():
+            commands.setdefault(name, _SlashCommand(skill.name, skill.description, partial(_follow_skill, skill)))
+        return commands
 
-    def _emit(self, event: Event) -> None:
-        self._listener(event)
-        if isinstance(event, ToolFinished) and self._turn and self._rules() != self._shown_rules:
+    def _command_in(self, text: str) -> tuple[_SlashCommand, str] | None:
+        """Other text that starts with a slash, such as a path, is an ordinary prompt. So is all that a child is sent:
+        commands are the user's."""
+        found = None if self.context.parent else _SLASH_COMMAND.fullmatch(text)
+        command = self._commands().get(found[1].lower()) if found else None
+        return (command, (found[2] or "").strip()) if found and command else None
+
+    def _rule_labels(self) -> tuple[str, ...]:
+        return tuple(map(self._files.label, self._rules.in_force()))
+
+    def _show_new_rules(self) -> None:
+        if self._rule_labels() != self._shown_rules:
             self.show_state()
+
+
+async def _follow_skill(skill: Skill, arguments: str) -> Prompt:
+    return Prompt(f"Follow these instructions, from {skill.path}:\n\n{skill.invoked(arguments)}")

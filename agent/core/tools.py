@@ -1,19 +1,18 @@
-"""A tool is a typed argument model and a function."""
+"""A tool is a typed argument model and a method of a feature."""
 
 import inspect
 import json
 from collections.abc import Awaitable, Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from agent.core.context import Context
-from agent.model.entries import Sight
-from agent.policy.needs import Need
+from agent.model.entries import Result
+from agent.policy.permissions import Permission
 from agent.protocol.events import ToolKind
-from agent.protocol.prompts import Image
 
 
 class Arguments(BaseModel):
@@ -23,41 +22,34 @@ class Arguments(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _mend_usual_slips(cls, given: Any) -> Any:
+    def _correct_common_mistakes(cls, given: Any) -> Any:
         """Models send null for what they mean to leave out, and a list as a string of JSON."""
         if not isinstance(given, dict):
             return given
-        mended = {name: value for name, value in given.items() if value is not None}
+        corrected = {name: value for name, value in given.items() if value is not None}
         for name, field in cls.model_fields.items():
-            if get_origin(field.annotation) in (list, tuple) and isinstance(mended.get(name), str):
+            if get_origin(field.annotation) in (list, tuple) and isinstance(corrected.get(name), str):
                 with suppress(ValueError):
-                    mended[name] = json.loads(mended[name])
-        return mended
-
-
-@dataclass(frozen=True)
-class Result:
-    text: str
-    ok: bool = True
-    diff: str = ""  # for the user: what was written, as a unified diff
-    images: tuple[Image, ...] = ()
-    sights: tuple[Sight, ...] = ()  # what it shows of files, or wrote to them
+                    corrected[name] = json.loads(corrected[name])
+        return corrected
 
 
 A = TypeVar("A", bound=Arguments)
-Function = Callable[[Context, A], Awaitable[Result | str]]
+Function = Callable[[Any, A], Awaitable[Result | str]]
 
 
 @dataclass(frozen=True)
 class Tool(Generic[A]):
+    """`run`, `permissions` and `unavailable` take the feature first, as its methods do."""
+
     name: str
     description: str
     arguments: type[A]
     run: Function[A]  # raises WtermError to fail with a message
     kind: ToolKind
     title: Callable[[A], str]  # one line for the call's card
-    needs: Callable[[Context, A], Iterable[Need]]  # authorized before it runs
-    unavailable: Callable[[Context], str | None]  # why it is not offered here; cheap, as it runs at each turn
+    permissions: Callable[[Any, A], Iterable[Permission]]  # authorized before it runs
+    unavailable: Callable[[Any], str | None]  # why it is not offered here; cheap, as it runs at each turn
     concurrent: bool  # whether it may run beside other calls: true for tools that change nothing
     lean: bool  # whether models with a small context get it too
 
@@ -66,16 +58,63 @@ def tool(
     *,
     kind: ToolKind,
     title: Callable[[Any], str],
-    needs: Callable[[Context, Any], Iterable[Need]] = lambda context, arguments: (),
-    unavailable: Callable[[Context], str | None] = lambda context: None,
+    permissions: Callable[[Any, Any], Iterable[Permission]] = lambda feature, arguments: (),
+    unavailable: Callable[[Any], str | None] = lambda feature: None,
     concurrent: bool = False,
     lean: bool = False,
 ) -> Callable[[Function[A]], Tool[A]]:
-    """Make a tool of `async def name(context, arguments)`. Its docstring is the description that the model reads."""
+    """Make a tool of `async def name(self, arguments)`. Its docstring is the description that the model reads."""
 
     def build(function: Function[A]) -> Tool[A]:
         model: Any = get_type_hints(function)["arguments"]
         description = " ".join((inspect.getdoc(function) or "").split())
-        return Tool(function.__name__, description, model, function, kind, title, needs, unavailable, concurrent, lean)
+        return Tool(
+            function.__name__, description, model, function, kind, title, permissions, unavailable, concurrent, lean
+        )
 
     return build
+
+
+# Bounds and defaults are left to validation: they cost bytes in every request, and Gemini refuses some.
+_KEPT = ("type", "description", "enum", "required")
+
+
+@cache
+def schema_of(tool: Tool[Any]) -> dict[str, Any]:
+    schema = tool.arguments.model_json_schema()
+    parameters: dict[str, Any] = {"properties": {}} | _plain(schema, schema.get("$defs", {}))
+    parameters.pop("description", None)
+    return {
+        "type": "function",
+        "function": {"name": tool.name, "description": tool.description, "parameters": parameters},
+    }
+
+
+def outline_of(tool: Tool[Any]) -> str:
+    """Its arguments in one line, such as `{"files": [{"path": string}]}`."""
+    return _outline(schema_of(tool)["function"]["parameters"])
+
+
+def _outline(node: dict[str, Any]) -> str:
+    if "properties" in node:
+        optional = {name: "" if name in node.get("required", ()) else "?" for name in node["properties"]}
+        fields = [f'"{name}"{optional[name]}: {_outline(value)}' for name, value in node["properties"].items()]
+        return f"{{{', '.join(fields)}}}"
+    if "items" in node:
+        return f"[{_outline(node['items'])}]"
+    return " | ".join(f'"{choice}"' for choice in node.get("enum", ())) or str(node.get("type", "any"))
+
+
+def _plain(node: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    if "$ref" in node:
+        node = definitions[node["$ref"].rpartition("/")[2]] | node
+    plain: dict[str, Any] = {key: node[key] for key in _KEPT if key in node}
+    if "const" in node:
+        plain["enum"] = [node["const"]]
+    if choices := [_plain(choice, definitions) for choice in node.get("anyOf", ()) if choice.get("type") != "null"]:
+        plain = (choices[0] if len(choices) == 1 else {"anyOf": choices}) | plain
+    if items := node.get("items") or next(iter(node.get("prefixItems", ())), None):
+        plain["items"] = _plain(items, definitions)
+    if "properties" in node:
+        plain["properties"] = {name: _plain(value, definitions) for name, value in node["properties"].items()}
+    return plain

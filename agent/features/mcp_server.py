@@ -1,25 +1,24 @@
 """Offers search, the code graph and structural search to other agents."""
 
 import json
+from pathlib import Path
 
 from mcp import types
 from mcp.server.lowlevel import Server
 from mcp.server.stdio import stdio_server
 
-from agent.core.context import Context
-from agent.core.gate import run_tool
-from agent.core.schemas import schema_of
-from agent.core.tool_catalog import all_tools
+from agent.core.gate import Gate
+from agent.core.tools import schema_of
 
 OFFERED = ("search_codebase", "code_graph", "ast_search")
 
 
-async def serve(context: Context, version: str) -> None:
+async def serve(gate: Gate, root: Path, version: str) -> None:
     """Until the client closes our input. Calls pass the same gate as the agent's own."""
 
     async def list_tools(*_: object) -> types.ListToolsResult:
         reads = types.ToolAnnotations(read_only_hint=True, open_world_hint=False)
-        offered = [schema_of(all_tools()[name])["function"] for name in OFFERED]
+        offered = [schema_of(gate.tools[name])["function"] for name in OFFERED]
         return types.ListToolsResult(
             tools=[
                 types.Tool(
@@ -32,11 +31,11 @@ async def serve(context: Context, version: str) -> None:
     async def call_tool(_: object, call: types.CallToolRequestParams) -> types.CallToolResult:
         text, ok = f"There is no tool named {call.name!r}. There are: {', '.join(OFFERED)}.", False
         if call.name in OFFERED:
-            result = await run_tool(context, call.name, json.dumps(call.arguments or {}))
+            result = await gate.run(call.name, json.dumps(call.arguments or {}))
             text, ok = result.text, result.ok
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=not ok)
 
-    about = f"Code intelligence for the project in {context.root}. Paths are relative to it."
+    about = f"Code intelligence for the project in {root}. Paths are relative to it."
     server = Server("wterm", version=version, instructions=about, on_list_tools=list_tools, on_call_tool=call_tool)
     async with stdio_server() as (reading, writing):
         await server.run(reading, writing, server.create_initialization_options())

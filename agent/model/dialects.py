@@ -1,22 +1,22 @@
-"""What a provider needs of a request, beyond what litellm translates. Each mend returns a new request."""
+"""What a provider needs of a request, beyond what litellm translates. Each adjustment returns a new request."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
 
 Json = dict[str, Any]
-Mend = Callable[[Json], Json]
+Adjustment = Callable[[Json], Json]
 
 _CLAUDE_HOSTS = ("anthropic", "bedrock", "vertex_ai")
 _CACHE_MARK = {"cache_control": {"type": "ephemeral"}}
 
 
-def mends_for(provider: str, name: str, known: Mapping[str, Any], own_server: bool) -> list[Mend]:
+def adjustments_for(provider: str, name: str, known: Mapping[str, Any], own_server: bool) -> list[Adjustment]:
     """`known` is the model's row in litellm's table, if any. `own_server` is false for the provider's usual one."""
     name = name.lower()
     is_claude = "claude" in name and provider in _CLAUDE_HOSTS
     is_openai = provider in ("openai", "azure") and (bool(known) or not own_server)
     thinks_unasked = known.get("thinking_always_on") or known.get("thinking_on_by_default")
-    applies: dict[Mend, object] = {
+    applies: dict[Adjustment, object] = {
         _mark_for_cache: provider == "anthropic" or is_claude or (provider == "openrouter" and "claude" in name),
         # litellm would leave room for only 4,096 tokens after a budget of thinking, or for a model it does not know.
         _adding(max_completion_tokens=min(known.get("max_output_tokens") or 32_000, 64_000)): is_claude,
@@ -31,14 +31,14 @@ def mends_for(provider: str, name: str, known: Mapping[str, Any], own_server: bo
         _drop_thinking: provider == "cerebras",
         _reply_to_results: provider == "mistral" or "stral" in name,
     }
-    return [mend for mend, wanted in applies.items() if wanted]
+    return [adjustment for adjustment, wanted in applies.items() if wanted]
 
 
-def _adding(**fields: object) -> Mend:
+def _adding(**fields: object) -> Adjustment:
     return lambda request: request | fields
 
 
-def _adding_to_tools(**fields: object) -> Mend:
+def _adding_to_tools(**fields: object) -> Adjustment:
     return lambda request: _with_functions(request, lambda function: function | fields)
 
 

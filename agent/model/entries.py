@@ -1,13 +1,14 @@
 """What a conversation is made of. These are stored: a change of their meaning needs a new format version."""
 
+from dataclasses import dataclass
 from typing import Any
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from agent.protocol.prompts import Image
 
 
-class Sight(Struct, frozen=True, omit_defaults=True):
+class FileView(Struct, frozen=True, omit_defaults=True):
     """Lines of a file that the model was shown, or that it wrote."""
 
     path: str
@@ -20,12 +21,23 @@ class Sight(Struct, frozen=True, omit_defaults=True):
     runs: tuple[tuple[int, int, int, int], ...] = ()
 
 
+@dataclass(frozen=True)
+class Result:
+    """What a tool gives back. It is stored as a ResultEntry."""
+
+    text: str
+    ok: bool = True
+    diff: str = ""  # for the user: what was written, as a unified diff
+    images: tuple[Image, ...] = ()
+    views: tuple[FileView, ...] = ()  # what it shows of files, or wrote to them
+
+
 class UserEntry(Struct, tag="user", omit_defaults=True):
     typed: str  # what the user wrote; empty for a reminder that wterm added
     content: str  # what the model reads
     attachments: tuple[str, ...] = ()
     images: tuple[Image, ...] = ()
-    sights: tuple[Sight, ...] = ()
+    views: tuple[FileView, ...] = field(default=(), name="sights")
 
 
 class Call(Struct, omit_defaults=True):
@@ -54,11 +66,11 @@ class ResultEntry(Struct, tag="result", omit_defaults=True):
     text: str
     diff: str = ""
     images: tuple[Image, ...] = ()
-    sights: tuple[Sight, ...] = ()
+    views: tuple[FileView, ...] = field(default=(), name="sights")
 
 
 class SummaryEntry(Struct, tag="summary", omit_defaults=True):
-    """Stands, for the model, in place of the entries before `keep_from`."""
+    """Replaces, for the model, the entries before `keep_from`."""
 
     text: str
     keep_from: int

@@ -1,14 +1,12 @@
 """Sorts a provider's failures by what can be done about them."""
 
 import json
-import os
 import re
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 
-from agent.policy.secrets.masker import mask_variables
 from common.errors import WtermError
 from common.text import encodable
 
@@ -57,14 +55,14 @@ class ThinkingRefused(WtermError):
     """Earlier thinking is not taken back: its signature is bound to another prefix or key, or it has expired."""
 
 
-def classify(error: Exception) -> WtermError:
+def classify(error: Exception, mask: Callable[[str], str]) -> WtermError:
     kind, raw = type(error).__name__, str(error)
     status = getattr(error, "status_code", None)
     headers = getattr(error, "litellm_response_headers", None) or getattr(
         getattr(error, "response", None), "headers", {}
     )
     said = " ".join(_message_in(raw).replace("\\n", " ").split())
-    detail = mask_variables(encodable(said), os.environ)[:600].rstrip(".") or kind
+    detail = mask(encodable(said))[:600].rstrip(".") or kind
     wait = _retry_after(headers, raw)
     # Gemini words its limit per minute as OpenAI words an empty account, but says when to come back.
     for_good = wait is None or re.search(r"limit: 0\b", raw)
@@ -76,7 +74,7 @@ def classify(error: Exception) -> WtermError:
         return Overflow(detail)
     if status in (401, 403) or re.search("API key not valid" if headers else r"(?i)api.?key|credentials", detail):
         return KeyRefused(f"The key is missing or refused: {detail}")
-    if "error parsing tool call" in detail:  # Ollama's word for a slip of the model's
+    if "error parsing tool call" in detail:  # Ollama's word for a mistake of the model's
         return PassingFault("The model wrote a malformed call", attempts=3)
     if re.match("Connection error|Cannot connect", detail):
         return PassingFault(f"Cannot reach the provider: {detail}", attempts=4)

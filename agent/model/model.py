@@ -3,13 +3,13 @@
 import asyncio
 import itertools
 import random
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from agent.core.context import MAX_OUTPUT_CHARACTERS, Context
 from agent.model.faults import KeyRefused, PassingFault, Stalled
 from agent.model.profile import Profile, look_up
 from agent.model.response import Response
+from agent.model.settings import ModelSettings
 from agent.protocol.events import Event, Retrying
 from common.errors import WtermError
 
@@ -20,21 +20,34 @@ LONGEST_RETRY_AFTER = 300
 
 
 class Model:
-    """A service of the context. It follows `context.settings`, so the model can change between two steps."""
+    """It reads the settings at each request, so the model can change between two steps.
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    `count_unpriced` gets the tokens of each response whose cost is unknown. `mask` hides keys in a provider's errors.
+    """
+
+    def __init__(
+        self,
+        settings: Callable[[], ModelSettings],
+        emit: Callable[[Event], None],
+        count_unpriced: Callable[[int], None],
+        mask: Callable[[str], str],
+    ) -> None:
+        self._settings = settings
+        self._emit = emit
+        self._count_unpriced = count_unpriced
+        self._mask = mask
         self._profiles: dict[object, Profile] = {}
 
     async def profile(self) -> Profile:
-        settings = self._context.settings
+        settings = self._settings()
         key = (settings.model, settings.api_base, settings.reasoning, settings.context_tokens)
         if key not in self._profiles:
             self._profiles[key] = await asyncio.to_thread(look_up, settings)
-        profile = self._profiles[key]
-        self._context.sees_images = profile.sees_images
-        self._context.output_limit = min(MAX_OUTPUT_CHARACTERS, profile.context_size)  # about a third of the window
-        return profile
+        return self._profiles[key]
+
+    @property
+    def name(self) -> str:
+        return self._settings().model
 
     def forget(self) -> None:
         """Look the model and its key up again."""
@@ -42,16 +55,16 @@ class Model:
 
     async def fill(self, response: Response, messages: Sequence[Message], tools: Sequence[Message] = ()) -> None:
         """Return once the response is whole. The waits between attempts are shown to the user."""
-        profile, patience = await self.profile(), self._context.settings.stall_seconds
+        profile, patience = await self.profile(), self._settings().stall_seconds
         request = profile.request | {"messages": list(messages)} | ({"tools": list(tools)} if tools else {})
-        for mend in profile.mends:
-            request = mend(request)
+        for adjustment in profile.adjustments:
+            request = adjustment(request)
         for attempt in itertools.count(1):
             try:
-                await response.read(request, patience * (5 if profile.slow_to_start else 1), patience)
+                await response.read(request, patience * (5 if profile.slow_to_start else 1), patience, self._mask)
                 response.price(profile.priced_as, profile.local)
                 if response.cost is None:
-                    self._context.spend(0, response.tokens(request))
+                    self._count_unpriced(response.tokens(request))
                 return
             except KeyRefused as error:
                 raise WtermError(f"{error}. {profile.key_advice}".strip()) from None
@@ -67,9 +80,9 @@ class Model:
 
         def emit(event: Event) -> None:
             if show_waits and isinstance(event, Retrying):
-                self._context.emit(event)
+                self._emit(event)
 
-        response = Response(self._context.settings.model, emit)
+        response = Response(self.name, emit)
         await self.fill(response, [{"role": "system", "content": instructions}, {"role": "user", "content": text}])
         return response
 

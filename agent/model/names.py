@@ -6,9 +6,9 @@ from contextlib import suppress
 from difflib import get_close_matches
 from typing import NamedTuple
 
-from agent.core.settings import AgentSettings, provider_of
 from agent.model import providers
 from agent.model.credentials import stored_key
+from agent.model.settings import ModelSettings, provider_of
 from common.errors import WtermError
 
 
@@ -18,7 +18,7 @@ class Chosen(NamedTuple):
     doubt: str = ""  # why it may be a slip; no table is complete, so the user has the last word
 
 
-def locate(settings: AgentSettings, name: str) -> Chosen:
+def locate(settings: ModelSettings, name: str) -> Chosen:
     """Blocks. Only the user's own servers for that provider are asked, and only about a name that is new."""
     if not name.isprintable() or len(name.split()) != 1 or not all(name.split("/", 1)):
         raise WtermError(f"{name!r} is not a model's name, which looks like PROVIDER/MODEL.")

@@ -7,9 +7,9 @@ from ipaddress import ip_address
 from typing import Any
 from urllib.parse import urlsplit
 
-from agent.core.settings import AgentSettings
 from agent.model.credentials import NO_KEY, stored_key
-from agent.model.dialects import Mend, mends_for
+from agent.model.dialects import Adjustment, adjustments_for
+from agent.model.settings import ModelSettings
 from common.errors import WtermError
 from common.litellm_loader import load_litellm
 
@@ -29,7 +29,7 @@ class Profile:
     priced_as: str = ""  # its name in litellm's table
     local: bool = False  # so that it is free, unless the table or the server gives a price
     key_advice: str = ""
-    mends: list[Mend] = field(default_factory=list)
+    adjustments: list[Adjustment] = field(default_factory=list)
     request: dict[str, Any] = field(default_factory=dict)  # litellm's arguments
 
     @property
@@ -37,7 +37,7 @@ class Profile:
         return self.context_size < 24_000
 
 
-def look_up(settings: AgentSettings) -> Profile:
+def look_up(settings: ModelSettings) -> Profile:
     """Blocks, on the import of litellm, the keyring and a local server."""
     if not settings.model:
         raise WtermError("No model is set. Pick one in the panel with /model, pass --model, or set WTERM_MODEL.")
@@ -57,7 +57,7 @@ def look_up(settings: AgentSettings) -> Profile:
     return profile
 
 
-def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profile:
+def _listed_profile(provider: str, name: str, settings: ModelSettings) -> Profile:
     from agent.model.names import exported_server  # late, as it loads httpx
 
     table, exported = load_litellm().model_cost, exported_server(provider)
@@ -79,7 +79,7 @@ def _listed_profile(provider: str, name: str, settings: AgentSettings) -> Profil
         priced_as=f"{provider}/{name}",
         local=provider in _SELF_HOSTED or (key == NO_KEY and _is_local(server)),
         key_advice=_key_advice(provider),
-        mends=mends_for(provider, name, known, own_server=bool(server)),
+        adjustments=adjustments_for(provider, name, known, own_server=bool(server)),
         request={field: value for field, value in request.items() if value},
     )
 
@@ -114,7 +114,7 @@ def _key_advice(provider: str) -> str:
     return f"Enter one with /model, or set {variable} before wterm starts."
 
 
-def _ollama_profile(provider: str, name: str, settings: AgentSettings) -> Profile:
+def _ollama_profile(provider: str, name: str, settings: ModelSettings) -> Profile:
     import httpx  # late, or `wterm tool` would wait for it
 
     from agent.model.providers import ollama_address

@@ -14,7 +14,7 @@ import msgspec
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from agent.core.settings import provider_of
+from agent.model.settings import provider_of
 from common.atomic_write import save_private
 from common.errors import WtermError
 

@@ -48,7 +48,9 @@ class Response:
     def text(self) -> str:
         return "".join(self._text)
 
-    async def read(self, request: dict[str, Any], first_wait: float, later_wait: float) -> None:
+    async def read(
+        self, request: dict[str, Any], first_wait: float, later_wait: float, mask: Callable[[str], str]
+    ) -> None:
         """Return once the response is whole, or raise a sorted fault."""
         stream, wait = None, first_wait
         try:
@@ -67,7 +69,7 @@ class Response:
         except WtermError:
             raise
         except Exception as error:
-            raise classify(error) from error
+            raise classify(error, mask) from error
         finally:
             if stream is not None:
                 with suppress(Exception):

@@ -1,4 +1,4 @@
-"""Decides on a need without asking anyone: deny rules, then plan mode, the mode, allow rules and what is read-only."""
+"""Decides without asking anyone: deny rules, then plan mode, the mode, allow rules and what is read-only."""
 
 import os
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from agent.policy.grants import Grant, grants_in
-from agent.policy.needs import Act, RunCommand
+from agent.policy.permissions import Action, RunCommand
 from agent.policy.places import Places, real_path
 from agent.policy.settings import PolicySettings
 from agent.protocol.modes import Mode
@@ -75,7 +75,7 @@ class Policy:
             return Decision("ask", "edits need approval in this mode")
         return Decision("allow", _INSIDE)
 
-    def on_act(self, act: Act) -> Decision:
+    def on_action(self, act: Action) -> Decision:
         for line in dict.fromkeys((act.command, act.grant)):
             if denial := self._denial(line, Shell(str(self.root), dict(os.environ))):
                 return denial
@@ -95,35 +95,35 @@ class Policy:
             return Decision("allow", f"you always allow {grant} here")
         return Decision("ask", "", offer=(grant,) if act.grant else ())
 
-    def on_command(self, need: RunCommand, shell: Shell) -> Decision:
-        if "\0" in need.command or len(need.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
+    def on_command(self, run: RunCommand, shell: Shell) -> Decision:
+        if "\0" in run.command or len(run.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
             return Decision("deny", f"a command cannot hold a NUL character, or over {MAX_COMMAND_BYTES:,} bytes")
-        if denial := self._denial(need.command, shell):
+        if denial := self._denial(run.command, shell):
             return denial
         grants = grants_in(self.project)
-        found = self._judge(need.command, shell, grants)
-        read_only = found.read_only and need.claimed_read_only is not False
-        objections = found.objections + _own_doubts(need, found)
+        found = self._judge(run.command, shell, grants)
+        read_only = found.read_only and run.claimed_read_only is not False
+        objections = found.objections + _own_doubts(run, found)
         why = "; ".join(objections[:3]) or "; ".join(dict.fromkeys(found.rules)) or "it only reads"
         if self.planning and not read_only:
             return Decision("deny", f"{PLANNING}, and {why if objections else 'it is not known to only read'}")
         if self.mode == "all":
             return Decision("allow", _ALL, read_only)
         # Reading goes into the sandbox too, as an earlier command may still be changing the files that were checked.
-        if self.mode == "sandboxed" and not need.claimed_risky and (objections or not found.rules):
+        if self.mode == "sandboxed" and not run.claimed_risky and (objections or not found.rules):
             from agent.policy.sandbox.sandbox import why_no_sandbox
 
-            if not need.may_sandbox:
-                why = f"the sandbox seems to have blocked it ({need.blocked_by})" if need.blocked_by else why
+            if not run.may_sandbox:
+                why = f"the sandbox seems to have blocked it ({run.blocked_by})" if run.blocked_by else why
             elif missing := why_no_sandbox(self.root):
                 why = f"{why}, and there is no sandbox: {missing}" if objections else why
             else:
                 return Decision("allow", "it runs in the sandbox", read_only, sandboxed=True)
         if not objections:
             return Decision("allow", why, read_only)
-        if self.mode == "sandboxed" and (need.claimed_risky or not need.may_sandbox):
+        if self.mode == "sandboxed" and (run.claimed_risky or not run.may_sandbox):
             why += "; it would run outside the sandbox"
-        offer = () if need.claimed_risky else self._offer(need, shell, found, grants)
+        offer = () if run.claimed_risky else self._offer(run, shell, found, grants)
         return Decision("ask", why, read_only, offer=offer)
 
     def _denial(self, command: str, shell: Shell) -> Decision | None:
@@ -151,7 +151,7 @@ class Policy:
         # In `all`, showing that it only reads saves no more than a snapshot for undo.
         return judge(command, shell, self.places(), covers, in_haste=self.mode == "all" and not self.planning)
 
-    def _offer(self, need: RunCommand, shell: Shell, found: "Findings", grants: list[Grant]) -> tuple[Grant, ...]:
+    def _offer(self, run: RunCommand, shell: Shell, found: "Findings", grants: list[Grant]) -> tuple[Grant, ...]:
         """Only what would keep this very command from asking again."""
         from agent.policy.allow import grant_for, unwrapped
 
@@ -159,11 +159,11 @@ class Policy:
         offer = tuple(filter(None, wanted))
         if not 0 < len(offer) == len(wanted) <= MAX_OFFERED or found.effects or found.sights:
             return ()
-        return () if self._judge(need.command, shell, [*grants, *offer]).objections else offer
+        return () if self._judge(run.command, shell, [*grants, *offer]).objections else offer
 
 
-def _own_doubts(need: RunCommand, found: "Findings") -> list[str]:
+def _own_doubts(run: RunCommand, found: "Findings") -> list[str]:
     """The model's word can only make the policy stricter. That a command writes is no news to a rule that allows it."""
-    if need.claimed_risky:
+    if run.claimed_risky:
         return ["the model marks it as risky"]
-    return ["the model says that it is not read-only"] if need.claimed_read_only is False and found.read_only else []
+    return ["the model says that it is not read-only"] if run.claimed_read_only is False and found.read_only else []

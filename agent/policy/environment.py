@@ -2,16 +2,14 @@
 
 import fnmatch
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import Protocol
 
-from agent.core.settings import AgentSettings
-from agent.protocol.terminals import Shell
+from agent.policy.settings import PolicySettings
+from agent.protocol.terminals import Shell, Terminals
 from common.errors import WtermError
 from common.programs import system_program
-
-if TYPE_CHECKING:  # `wterm policy` starts without it
-    from agent.core.context import Context
 
 _PROVIDER_KEYS = (
     *("*_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN", "AZURE_*AD_TOKEN", "AWS_BEARER_TOKEN_BEDROCK"),
@@ -36,12 +34,30 @@ _NEVER_BLOCK = {
 }
 
 
-async def command_environment(context: "Context") -> Shell:
-    """The user's active shell, without provider keys, and with pagers and editors off."""
-    return for_commands(await context.client.terminals.shell(), context.settings)
+class _Settings(Protocol):
+    @property
+    def model(self) -> str: ...
+
+    @property
+    def policy(self) -> PolicySettings: ...
 
 
-def for_commands(shell: Shell, settings: AgentSettings) -> Shell:
+class ShellEnvironment:
+    """The directory and variables of the user's active shell, as they are at each call."""
+
+    def __init__(self, terminals: Terminals, settings: Callable[[], _Settings]) -> None:
+        self._terminals = terminals
+        self._settings = settings
+
+    async def of_user(self) -> Shell:
+        return await self._terminals.shell()
+
+    async def for_commands(self) -> Shell:
+        return for_commands(await self.of_user(), self._settings())
+
+
+def for_commands(shell: Shell, settings: _Settings) -> Shell:
+    """Without provider keys, and with pagers and editors off."""
     keys = _PROVIDER_KEYS + (_AWS_KEYS if settings.model.startswith(("bedrock", "sagemaker")) else ())
     withheld = _matching(shell.env, keys) - _matching(shell.env, settings.policy.pass_env)
     withheld |= _matching(shell.env, _CHANGE_BASH)

@@ -5,14 +5,13 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.core.settings import AgentSettings
 from agent.policy.sandbox.sandbox import why_no_sandbox
 from agent.policy.trust import is_trusted, untrusted_notice
 from common.health import Check
 from common.programs import find_ripgrep, system_program
 
 
-def checks(root: Path, settings: AgentSettings) -> Iterator[Check]:
+def checks(root: Path) -> Iterator[Check]:
     bash, ripgrep = system_program("bash", root, os.environ.get("PATH", "")), find_ripgrep()
     yield Check(
         bool(bash), "bash", bash or "not found, so the agent can run no command", "" if bash else "Install bash."

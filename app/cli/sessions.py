@@ -9,8 +9,9 @@ from contextlib import asynccontextmanager
 from pathlib import Path
 from typing import Any
 
+from agent.acp.client import connect
 from agent.core.conversations.conversation import Conversation
-from agent.core.session import Session
+from agent.features.agent import Agent
 from agent.protocol.events import Event
 from agent.protocol.modes import MODES
 from app.cli.console import ConsoleClient
@@ -39,14 +40,14 @@ def log_to_file() -> None:
 
 
 @asynccontextmanager
-async def open_console_session(
+async def open_console_agent(
     emit: Callable[[Event], None] = print_progress,
     *,
     root: Path | None = None,
     conversation: str | None = None,
     unattended: bool = False,
     **flags: object,
-) -> AsyncIterator[Session]:
+) -> AsyncIterator[Agent]:
     """A conversation in the project of the working directory. `flags` are settings; `unattended` never asks."""
     log_to_file()
     cwd = root or Path.cwd()
@@ -56,12 +57,12 @@ async def open_console_session(
         raise WtermError(f"That conversation belongs to the project {opened.root}. Resume it from there.")
     settings = load_settings(root, **flags)
     client = ConsoleClient(cwd, unattended)
-    session = Session(opened, settings, client, emit)
-    session.context.cwd = cwd.resolve()
+    agent = Agent(opened, settings, client, emit, connect)
+    agent.context.cwd = cwd.resolve()
     try:
-        yield session
+        yield agent
     finally:
-        await session.aclose()
+        await agent.session.aclose()
         await client.aclose()
 
 

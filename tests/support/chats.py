@@ -4,8 +4,9 @@ import os
 from contextlib import asynccontextmanager
 from unittest import mock
 
+from agent.acp.client import connect
 from agent.core.conversations.conversation import Conversation
-from agent.core.session import Session
+from agent.features.agent import Agent
 from agent.protocol.events import Notice, Text
 from agent.protocol.prompts import Prompt
 from app.settings import load_settings
@@ -18,7 +19,8 @@ class Chat:
         self.server, self.requests = server, server.requests
         self.client, self.events = ScriptedClient(root), []
         opened = Conversation.open(conversation) if conversation else Conversation(root)
-        self.session = Session(opened, load_settings(root, **settings), self.client, self.events.append)
+        self.agent = Agent(opened, load_settings(root, **settings), self.client, self.events.append, connect)
+        self.session = self.agent.session
         self.conversation = opened
 
     async def say(self, text, **more):

@@ -1,12 +1,12 @@
-"""A scripted user, and a context in which to call tools through the real gate."""
+"""A scripted user, and an agent whose tools are called through the real gate."""
 
 import json
 from contextlib import asynccontextmanager
+from pathlib import Path
 
-from agent.core.context import Context
+from agent.acp.client import connect
 from agent.core.conversations.conversation import Conversation
-from agent.core.gate import call_tool
-from agent.features.files.edit import seen_files
+from agent.features.agent import Agent
 from agent.protocol.client import Verdict
 from agent.protocol.review import ReviewVerdict
 from app.settings import load_settings
@@ -52,12 +52,19 @@ class Workbench:
     def __init__(self, root, mode, **settings):
         self.client, self.events = ScriptedClient(root), []
         loaded = load_settings(root, **settings)
-        self.context = Context(root, root, loaded, self.client, Conversation(root), self.events.append, mode)
+        self.agent = Agent(Conversation(root), loaded, self.client, self.events.append, connect)
+        self.context = self.agent.context
+        self.context.mode = mode
 
     async def call(self, tool, /, **arguments):
-        result = await call_tool(self.context, f"call-{len(self.events)}", tool, json.dumps(arguments))
-        self.context.service(seen_files).note(result.sights, result.text)
-        return result
+        return await self.agent.call_tool(f"call-{len(self.events)}", tool, json.dumps(arguments))
+
+    async def command(self, name, text=""):
+        [(feature, command)] = [(one, it) for one in self.agent.features for it in one.commands if it.name == name]
+        return await command.run(feature, text)
+
+    def feature(self, kind):
+        return next(feature for feature in self.agent.features if isinstance(feature, kind))
 
 
 @asynccontextmanager
@@ -66,5 +73,10 @@ async def workbench(root, mode="ask", **settings):
     try:
         yield bench
     finally:
-        await bench.context.aclose()
+        await bench.agent.session.aclose()
         await bench.client.aclose()
+
+
+def all_tools():
+    """By name, in the order in which a model is offered them."""
+    return Workbench(Path.cwd(), "ask").agent.gate.tools

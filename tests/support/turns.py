@@ -2,7 +2,6 @@
 
 import asyncio
 
-from agent.changes.undo.recorder import end_recording
 from agent.model.entries import UserEntry
 from tests.support.basics import wait_for
 
@@ -32,7 +31,7 @@ async def turn(bench, *steps):
                 assert (await bench.call("run_command", command=step)).ok
             else:
                 assert (await bench.call("edit", path=step[0], old=step[1], new=step[2])).ok
-        await end_recording(bench.context)
+        await bench.agent.recorder.end_turn()
 
 
 def later(project, command):

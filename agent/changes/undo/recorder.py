@@ -4,19 +4,19 @@ import asyncio
 import time
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, nullcontext, suppress
+from contextlib import asynccontextmanager, suppress
 from typing import Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from agent.changes.commit import commit
+from agent.changes.files import ProjectFiles
 from agent.changes.undo.attribution import Command
 from agent.changes.undo.mentions import Statement, mentions_in
 from agent.changes.undo.snapshot import Snapshot, finish_interrupted
 from agent.changes.undo.store import TurnRecord, checkpoints
-from agent.core.context import Context
+from agent.policy.environment import ShellEnvironment
 from agent.protocol.changes import ChangeSet
-from agent.protocol.events import Notice
+from agent.protocol.events import Event, Notice
 from common.errors import WtermError
 
 _LONG_WAIT_SECONDS = 60
@@ -26,7 +26,7 @@ _REMEMBERED_STATEMENTS = 500
 T = TypeVar("T")
 
 
-class Writer(Protocol):
+class WritingCommand(Protocol):
     """A command that may change files."""
 
     command: str
@@ -35,41 +35,24 @@ class Writer(Protocol):
         """Whether it, or a child that it left, is still running, after waiting that long for its exit."""
 
 
-async def commit_undoably(context: Context, changes: ChangeSet) -> None:
-    if recorder := _recorder_of(context):
-        await recorder.commit(changes)
-    else:
-        await _to_the_end(lambda: commit(changes.files))
-
-
-@asynccontextmanager
-async def recording_command(context: Context, writer: Writer) -> AsyncIterator[None]:
-    """What changes from now on is taken for its work: during the block, and then until it or the turn ends."""
-    recorder = _recorder_of(context)
-    async with recorder.awaiting(writer) if recorder else nullcontext():
-        yield
-
-
-async def end_recording(context: Context) -> None:
-    """At the end of a turn. From here on, what changes is far more likely to be the user's work."""
-    if not context.parent:
-        await context.service(Recorder).aclose()
-
-
-def _recorder_of(context: Context) -> "Recorder | None":
-    """A child's work is part of its parent's turn. In a work tree of its own, it counts once it is merged."""
-    return context.eldest.service(Recorder) if context.eldest.root == context.root else None
-
-
 class Recorder:
     """One conversation's. It holds a snapshot open for as long as a command of the turn may be writing."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(
+        self,
+        files: ProjectFiles,
+        turn: Callable[[], TurnRecord],
+        environment: ShellEnvironment,
+        emit: Callable[[Event], None],
+    ) -> None:
+        self._files = files
+        self._turn = turn
+        self._environment = environment
+        self._emit = emit
         self._lock = asyncio.Lock()
         self._snapshot: Snapshot | None = None
-        self._commands: dict[Writer, Command] = {}
-        self._watchers: dict[Writer, asyncio.Task[None]] = {}
+        self._commands: dict[WritingCommand, Command] = {}
+        self._watchers: dict[WritingCommand, asyncio.Task[None]] = {}
         self._earlier: deque[Statement] = deque(maxlen=_REMEMBERED_STATEMENTS)
         self._warnings: set[str] = set()
         self.outlived: list[str] = []  # commands that went on after their turn, until the user has been told
@@ -77,12 +60,13 @@ class Recorder:
     async def commit(self, changes: ChangeSet) -> None:
         async with self._lock:
             await self._catch_up()  # steps are taken back in order, so what a command wrote earlier comes first
-            if error := await _to_the_end(lambda: self._commit_and_record(changes)):
+            if error := await to_the_end(lambda: self._commit_and_record(changes)):
                 self._warn(f"This edit cannot be undone: {error}")
 
     @asynccontextmanager
-    async def awaiting(self, writer: Writer) -> AsyncIterator[None]:
-        shell = await self._context.client.terminals.shell()
+    async def recording(self, writer: WritingCommand) -> AsyncIterator[None]:
+        """What changes from now on is taken for its work: during the block, and then until it or the turn ends."""
+        shell = await self._environment.of_user()
         mentions = await asyncio.to_thread(mentions_in, writer.command, shell.cwd, shell.env)
         try:
             async with self._lock:
@@ -97,7 +81,8 @@ class Recorder:
             if writer in self._commands and writer not in self._watchers:
                 self._watchers[writer] = asyncio.create_task(self._watch(writer))
 
-    async def aclose(self) -> None:
+    async def end_turn(self) -> None:
+        """From here on, what changes is far more likely to be the user's work."""
         async with self._lock:
             for watcher in self._watchers.values():
                 watcher.cancel()
@@ -107,7 +92,7 @@ class Recorder:
             self._commands.clear()
             await self._or_warn(self._expect)
 
-    async def _watch(self, writer: Writer) -> None:
+    async def _watch(self, writer: WritingCommand) -> None:
         """What changes after a command in the background has ended is not its work."""
         while await writer.goes_on(_LONG_WAIT_SECONDS):
             await asyncio.sleep(_POLL_SECONDS)  # there is no waiting for the children that it left
@@ -115,7 +100,7 @@ class Recorder:
             await self._catch_up()
             del self._watchers[writer]
 
-    async def _catch_up(self, no_longer_awaited: Writer | None = None) -> None:
+    async def _catch_up(self, no_longer_awaited: WritingCommand | None = None) -> None:
         if not self._commands:
             return
         free = [one for one, command in self._commands.items() if not command.awaited or one is no_longer_awaited]
@@ -131,7 +116,7 @@ class Recorder:
     def _expect(self) -> None:
         commands = list(self._commands.values())
         if not self._snapshot:
-            self._snapshot = Snapshot.take(self._context.root, self._turn(), commands) if commands else None
+            self._snapshot = Snapshot.take(self._files.root, self._turn(), commands) if commands else None
         elif commands:
             self._snapshot.expect(self._turn(), commands)
         else:
@@ -140,32 +125,28 @@ class Recorder:
 
     def _commit_and_record(self, changes: ChangeSet) -> Exception | None:
         with suppress(WtermError, OSError):  # recording this edit meets the same fault, and reports it
-            finish_interrupted(self._context.root)
-        journal = commit(changes.files)
+            finish_interrupted(self._files.root)
+        journal = self._files.commit(changes.files)
         try:
-            with checkpoints(self._context.root) as store:
+            with checkpoints(self._files.root) as store:
                 store.record_commit(self._turn(), journal)
         except (WtermError, OSError) as error:
             return error
         return None
 
-    def _turn(self) -> TurnRecord:
-        conversation = self._context.conversation
-        return TurnRecord(conversation.turn.id, conversation.id, conversation.turn.prompt)
-
     async def _or_warn(self, work: Callable[[], None]) -> None:
         try:
-            await _to_the_end(work)
+            await to_the_end(work)
         except (WtermError, OSError) as error:
             self._warn(f"What commands change here cannot be undone: {error}")
 
     def _warn(self, text: str) -> None:
         if text not in self._warnings:
             self._warnings.add(text)
-            self._context.emit(Notice(text, "warning"))
+            self._emit(Notice(text, "warning"))
 
 
-async def _to_the_end(work: Callable[[], T]) -> T:
+async def to_the_end(work: Callable[[], T]) -> T:
     """In a thread. A cancel waits for it, so that nothing is written or recorded after its turn."""
     working = asyncio.ensure_future(asyncio.to_thread(work))
     try:

@@ -1,6 +1,7 @@
 """Plans the way back from recorded turns, and takes it. An undo is recorded like a turn: reverting that is redo."""
 
 import os
+import secrets
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -22,7 +23,6 @@ from agent.changes.undo.store import (
     TurnRecord,
     checkpoints,
 )
-from agent.core.conversations.store import new_id
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.diffs import shown_path
 from agent.protocol.review import Finding, Review
@@ -92,7 +92,7 @@ class Reversal:
         waiting = () if skip_conflicts else self.waiting
         settled = {at: step for at, step in self.steps.items() if step.path not in waiting}
         absent = [at for at, step in settled.items() if step.path in self.absent and not step.why_left]
-        undo = TurnRecord(new_id(), conversation, self.turns[-1].prompt, is_undo=True)
+        undo = TurnRecord(secrets.token_hex(6), conversation, self.turns[-1].prompt, is_undo=True)
         with checkpoints(self.root) as store:
             store.close_steps(settled, undo.id)
             store.close_steps(absent, ABSENT_FOR_NOW)

@@ -1,10 +1,14 @@
 """Reads the Markdown files that guide the agent."""
 
+import errno
+import io
 import re
+import stat
 from pathlib import Path
 
 import yaml
 
+from agent.changes.files import ProjectFiles
 from common.errors import WtermError
 from common.secret_files import is_secret
 
@@ -14,22 +18,22 @@ _FRONT_MATTER = re.compile(r"\A\s*---[ \t]*\n(.*?)^---[ \t]*$\n?", re.DOTALL | r
 _FIELD = re.compile(r"^([\w-]+)[ \t]*:(.*(?:\n(?:[ \t].*)?$)*)", re.MULTILINE)
 
 
-def read_guide(path: Path) -> str:
+def read_guide(files: ProjectFiles, path: Path) -> str:
     """Raises WtermError, with the cause, for a file that cannot serve."""
     try:
-        real = path.resolve(strict=True)
+        real, found = files.resolve(path), files.stat(path)
         # A repository could link its rules to any file of the user's, and so have it sent to the model.
-        if is_secret(real) or (path.is_symlink() and real.suffix.lower() not in (".md", ".mdc", ".markdown", "")):
+        if is_secret(real) or (files.is_link(path) and real.suffix.lower() not in (".md", ".mdc", ".markdown", "")):
             raise WtermError(f"{path} links to {real}, which is no Markdown file")
-        if not real.is_file():
+        if not stat.S_ISREG(found.st_mode):
             raise WtermError(f"{path} is not a regular file")
-        if real.stat().st_size > MAX_GUIDE_BYTES:
+        if found.st_size > MAX_GUIDE_BYTES:
             raise WtermError(f"{path} is over the limit of {MAX_GUIDE_BYTES // 1000} KB")
-        text = real.read_text(encoding="utf-8-sig", errors="replace")
-    except (OSError, RuntimeError) as error:  # RuntimeError is a link cycle, before Python 3.13
-        raise WtermError(
-            f"{path} cannot be read: {getattr(error, 'strerror', None) or 'its links form a cycle'}"
-        ) from None
+        with io.TextIOWrapper(files.open(real), encoding="utf-8-sig", errors="replace") as file:
+            text = file.read()
+    except OSError as error:
+        cause = "its links form a cycle" if error.errno == errno.ELOOP else error.strerror
+        raise WtermError(f"{path} cannot be read: {cause}") from None
     if "\0" in text:
         raise WtermError(f"{path} is UTF-16 or binary. Save it as UTF-8")
     return text

@@ -1,45 +1,52 @@
-"""Finds the files in which people write rules for agents."""
+"""The files in which people write rules for agents, and which of them are in force."""
 
 import os
-from contextlib import suppress
+import re
+from collections.abc import Iterable
 from pathlib import Path
 
-from common.listing import DEPENDENCIES, Listing
+from agent.changes.files import ProjectFiles
+from agent.core.context import Context
+from agent.core.prompt.markdown import read_guide
+from agent.model.entries import Call
+from agent.protocol.events import Notice
+from common.errors import WtermError
+from common.listing import DEPENDENCIES
 
 SCAN_DEPTH = 3
 SCAN_FILES = 5_000
 
 _NAMES = ("warp.md", "agents.md")
 _FALLBACK = "claude.md"
+_NAMED_PATH = re.compile(r'"(?:path|program)"\s*:\s*"([^"]+)"|\*\*\* (?:\w+ File|Move to): (.+?)(?:\\r)?\\n')
 
 
-def rule_files(folder: Path) -> list[Path]:
+def rule_files(files: ProjectFiles, folder: Path) -> list[Path]:
     """One folder's, in the order in which they are read."""
     found: dict[str, Path] = {}
-    with suppress(OSError):
-        for name in sorted(os.listdir(folder)):  # noqa: PTH208
-            if name.lower() in (*_NAMES, _FALLBACK):
-                found.setdefault(name.lower(), folder / name)
+    for name in files.names_in(folder):
+        if name.lower() in (*_NAMES, _FALLBACK):
+            found.setdefault(name.lower(), folder / name)
     chosen = [found[name] for name in _NAMES if name in found] or list(found.values())
-    return list({os.path.realpath(path): path for path in chosen}.values())
+    return list({files.resolve(path): path for path in chosen}.values())
 
 
-def standing_rules(root: Path) -> list[Path]:
+def top_rules(files: ProjectFiles) -> list[Path]:
     """The user's own, then the project root's."""
-    own = [path for path in rule_files(Path.home() / ".agents") if path.name.lower() == "agents.md"]
-    return own + rule_files(root)
+    own = [path for path in rule_files(files, Path.home() / ".agents") if path.name.lower() == "agents.md"]
+    return own + rule_files(files, files.root)
 
 
 def folders_down_to(root: Path, cwd: Path) -> list[Path]:
     return [folder for folder in reversed((cwd, *cwd.parents)) if root in folder.parents]
 
 
-def deeper_folders(root: Path, cwd: Path) -> set[Path]:
+def deeper_folders(files: ProjectFiles, cwd: Path) -> set[Path]:
     """The project's folders that hold rules, near its root or near `cwd`."""
-    listing, folders = Listing(root, skipping=DEPENDENCIES), set()
+    root, folders = files.root, set()
     for start in {root, cwd if root in cwd.parents else root}:
         room = SCAN_FILES
-        for folder in listing.named(start):
+        for folder in files.walk(start, skipping=DEPENDENCIES):
             if room <= 0 or len(Path(folder.prefix).parts) - len(start.parts) > SCAN_DEPTH:
                 break
             names = [*folder.files, *folder.links]
@@ -47,3 +54,47 @@ def deeper_folders(root: Path, cwd: Path) -> set[Path]:
             if any(name.lower() in (*_NAMES, _FALLBACK) for name in names):
                 folders.add(Path(folder.prefix))
     return folders
+
+
+class Rules:
+    def __init__(self, context: Context, files: ProjectFiles) -> None:
+        self._context = context
+        self._files = files
+        self._worked_in: set[Path] = set()
+        self._deeper: set[Path] | None = None
+        self._warned: set[str] = set()
+
+    def refresh(self) -> None:
+        self._deeper = None
+
+    def top(self) -> list[Path]:
+        return top_rules(self._files)
+
+    def note_work(self, calls: Iterable[Call]) -> None:
+        """Rules apply from the moment that a call names a path under them."""
+        for call in calls:
+            for argument, patched in _NAMED_PATH.findall(call.arguments):
+                path = Path(os.path.normpath(self._context.root / (argument or patched)))
+                self._worked_in.update(folders_down_to(self._context.root, path))
+
+    def in_force(self) -> list[Path]:
+        return self.top() + self.nested()
+
+    def nested(self) -> list[Path]:
+        root, cwd = self._context.root, self._context.cwd
+        if self._worked_in and self._deeper is None:
+            self._deeper = deeper_folders(self._files, cwd)
+        folders = {*folders_down_to(root, cwd), *(self._worked_in & (self._deeper or set()))}
+        return [path for folder in sorted(folders) for path in rule_files(self._files, folder)]
+
+    def text_of(self, path: Path) -> str:
+        try:
+            text = read_guide(self._files, path).strip()
+        except WtermError as error:
+            if str(error) not in self._warned:
+                self._warned.add(str(error))
+                self._context.emit(Notice(f"Rules left out: {error}.", "warning"))
+            return ""
+        nested = self._context.root in path.parent.parents and path.parent != Path.home() / ".agents"
+        scope = ", for work under its folder, where they win over those above" if nested else ""
+        return text and f"The user's rules from {self._files.label(path)}{scope}:\n{text}"

@@ -1,13 +1,11 @@
 """Finds skills, and prompts saved as commands."""
 
-import os
 import re
 import shlex
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.changes.files import ProjectFiles
 from agent.core.prompt.markdown import read_guide, split_front_matter
 from common.errors import WtermError
 
@@ -48,50 +46,49 @@ class Library:
     problems: list[str] = field(default_factory=list)
 
 
-def find_skills(root: Path) -> Library:
+def find_skills(files: ProjectFiles) -> Library:
     """Where two share a name, the project's wins over the user's, and that over the bundled one."""
     library = Library()
-    for base in dict.fromkeys((root, Path.home())):
+    for base in dict.fromkeys((files.root, Path.home())):
         for home in SKILL_HOMES:
-            _add_skills(library, base / home / "skills")
+            _add_skills(files, library, base / home / "skills")
         for home in COMMAND_HOMES:
-            _add_commands(library, base / home / "commands")
-    _add_skills(library, _BUNDLED)
+            _add_commands(files, library, base / home / "commands")
+    _add_skills(files, library, _BUNDLED)
     return library
 
 
-def bundled_skills() -> dict[str, Skill]:
+def bundled_skills(files: ProjectFiles) -> dict[str, Skill]:
     library = Library()
-    _add_skills(library, _BUNDLED)
+    _add_skills(files, library, _BUNDLED)
     return library.skills
 
 
-def _children(folder: Path) -> Iterator[Path]:
-    with suppress(OSError):
-        yield from sorted(path for path in folder.iterdir() if not path.name.startswith("."))[:MOST_IN_A_FOLDER]
+def _children(files: ProjectFiles, folder: Path) -> list[Path]:
+    return [folder / name for name in files.names_in(folder) if not name.startswith(".")][:MOST_IN_A_FOLDER]
 
 
-def _add_skills(library: Library, parent: Path) -> None:
-    for folder in _children(parent):
-        if path := next((path for path in _children(folder) if path.name.lower() == "skill.md"), None):
-            _add(library, path, folder.name, for_model=True)
-        elif os.path.isdir(folder):  # noqa: PTH112
+def _add_skills(files: ProjectFiles, library: Library, parent: Path) -> None:
+    for folder in _children(files, parent):
+        if path := next((path for path in _children(files, folder) if path.name.lower() == "skill.md"), None):
+            _add(files, library, path, folder.name, for_model=True)
+        elif files.is_dir(folder):
             library.problems.append(f"{folder} has no SKILL.md")
-        elif folder.is_symlink():
+        elif files.is_link(folder):
             library.problems.append(f"{folder} is a broken link, or its links form a cycle")
 
 
-def _add_commands(library: Library, parent: Path) -> None:
+def _add_commands(files: ProjectFiles, library: Library, parent: Path) -> None:
     """`git/commit.md` is `/git:commit`."""
-    paths = [inner for path in _children(parent) for inner in (path, *_children(path))]
+    paths = [inner for path in _children(files, parent) for inner in (path, *_children(files, path))]
     for path in paths[:MOST_IN_A_FOLDER]:
         if path.suffix.lower() == ".md":
-            _add(library, path, ":".join(path.relative_to(parent).with_suffix("").parts), for_model=False)
+            _add(files, library, path, ":".join(path.relative_to(parent).with_suffix("").parts), for_model=False)
 
 
-def _add(library: Library, path: Path, default_name: str, for_model: bool) -> None:
+def _add(files: ProjectFiles, library: Library, path: Path, default_name: str, for_model: bool) -> None:
     try:
-        fields, body = split_front_matter(read_guide(path))
+        fields, body = split_front_matter(read_guide(files, path))
         if not body:
             raise WtermError(f"{path} holds no instructions")
     except WtermError as error:

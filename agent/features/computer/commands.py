@@ -1,7 +1,7 @@
 """`/computer-off`."""
 
-from agent.core.commands import command
-from agent.core.context import Context
+from agent.core.feature import command
+from agent.features.bridge import Context
 from agent.features.computer.desktop import Desktop
 
 

@@ -9,9 +9,9 @@ from collections.abc import Mapping
 from contextlib import suppress
 from typing import Any
 
-from agent.core.context import Context
-from agent.core.tools import Result
+from agent.features.bridge import Context
 from agent.features.computer.coordinates import ENDED_BY_USER
+from agent.model.entries import Result
 from agent.protocol.events import Indicator
 from agent.protocol.prompts import Image
 from common.errors import WtermError

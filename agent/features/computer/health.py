@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.core.settings import AgentSettings
 from agent.features.computer.desktop import INSTALL_EXTRA, has_libraries, missing_display
+from agent.features.settings import AgentSettings
 from common.health import Check
 
 

@@ -5,11 +5,11 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from agent.changes.placeholders import refuse_mask
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
+from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context, authorize
 from agent.features.computer.desktop import INSTALL_EXTRA, Desktop, has_libraries, missing_display
-from agent.policy.authorize import authorize
-from agent.policy.needs import Act
+from agent.model.entries import Result
+from agent.policy.permissions import Action
 from common.errors import WtermError
 
 _WHAT_IT_MEANS = (
@@ -70,7 +70,9 @@ async def request_computer_use(context: Context, arguments: RequestArguments) ->
     desktop = context.service(Desktop)
     if not desktop.allowed:
         title = "Let the agent use your screen, mouse and keyboard?"
-        await authorize(context, Act(title, _WHAT_IT_MEANS, arguments.reason, changes_things=False, always_asks=True))
+        await authorize(
+            context, Action(title, _WHAT_IT_MEANS, arguments.reason, changes_things=False, always_asks=True)
+        )
         desktop.allow()
     return "Allowed. Begin with a screenshot."
 

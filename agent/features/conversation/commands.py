@@ -1,28 +1,40 @@
 """Slash commands that concern the conversation itself."""
 
-from agent.core.commands import command
+from agent.changes.files import ProjectFiles
 from agent.core.compaction import compact
 from agent.core.context import Context
-from agent.core.prompt.builder import Briefing
+from agent.core.feature import Feature, command
+from agent.core.prompt.rules import Rules
+from agent.core.prompt.skills import find_skills
+from agent.model.model import Model
 
 
-@command("compact")
-async def compact_now(context: Context, focus: str) -> str:
-    """Summarise the conversation to make room; say what to keep above all"""
-    done = await compact(context, keep_share=0, focus=focus)
-    return "The model now has a summary in place of the earlier turns." if done else "There is nothing to summarise."
+class ConversationCommands(Feature):
+    def __init__(self, context: Context, files: ProjectFiles, model: Model, rules: Rules) -> None:
+        self._context = context
+        self._files = files
+        self._model = model
+        self._rules = rules
 
+    @command("compact")
+    async def compact_now(self, focus: str) -> str:
+        """Summarise the conversation to make room; say what to keep above all"""
+        done = await compact(self._context, self._model, keep_share=0, focus=focus)
+        return (
+            "The model now has a summary in place of the earlier turns." if done else "There is nothing to summarise."
+        )
 
-@command("rules")
-async def list_rules(context: Context, _arguments: str) -> str:
-    """List the rule files in force"""
-    paths = context.service(Briefing).rules_in_force()
-    return "\n".join(map(context.label, paths)) or "No rules are in force. /init proposes an AGENTS.md."
+    @command("rules")
+    async def list_rules(self, _arguments: str) -> str:
+        """List the rule files in force"""
+        paths = self._rules.in_force()
+        return "\n".join(map(self._files.label, paths)) or "No rules are in force. /init proposes an AGENTS.md."
 
+    @command("skills")
+    async def list_skills(self, _arguments: str) -> str:
+        """List the skills and saved commands"""
+        library = find_skills(self._files)
+        lines = [f"/{skill.name}: {skill.description}" for skill in library.skills.values()]
+        return "\n".join([*lines, *(f"Skipped: {problem}" for problem in library.problems)])
 
-@command("skills")
-async def list_skills(context: Context, _arguments: str) -> str:
-    """List the skills and saved commands"""
-    library = context.service(Briefing).library
-    lines = [f"/{skill.name}: {skill.description}" for skill in library.skills.values()]
-    return "\n".join([*lines, *(f"Skipped: {problem}" for problem in library.problems)])
+    commands = (compact_now, list_rules, list_skills)

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.debug.adapters import Plan
 from agent.features.debug.session import Breakpoint, Exceptions, Session
 from agent.protocol.events import Indicator

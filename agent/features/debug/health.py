@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.core.settings import AgentSettings
 from agent.features.debug.adapters import GET_DEBUGPY, GET_NATIVE, Adapters
+from agent.features.settings import AgentSettings
 from common.errors import WtermError
 from common.health import Check
 

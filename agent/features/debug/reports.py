@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.debug.blocked_thread import LIST_LOCALS, in_frame
 from agent.features.debug.session import Session
 from agent.features.lsp.report import may_quote

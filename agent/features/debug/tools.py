@@ -5,15 +5,14 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from agent.changes.placeholders import refuse_mask
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
+from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context, authorize, command_environment
 from agent.features.debug.adapters import Adapters, Plan
 from agent.features.debug.debugger import Debugger
 from agent.features.debug.reports import Reporter
 from agent.features.debug.session import Breakpoint, Exceptions, Session
-from agent.policy.authorize import authorize
-from agent.policy.environment import command_environment
-from agent.policy.needs import Act
+from agent.model.entries import Result
+from agent.policy.permissions import Action
 from common.errors import WtermError
 
 _RESUMES = {"continue": "continue", "step_over": "next", "step_in": "stepIn", "step_out": "stepOut"}
@@ -101,7 +100,7 @@ async def _begin(context: Context, debugger: Debugger, arguments: DebugArguments
         subject += f"\nin {context.resolve(arguments.cwd)}"
     title = "Run this under a debugger?" if command else "Attach a debugger to this?"
     await authorize(
-        context, Act(title, subject, grant=f"debug {command}" if subject == command else "", command=command)
+        context, Action(title, subject, grant=f"debug {command}" if subject == command else "", command=command)
     )
     session = await debugger.begin(plan, points, arguments.exceptions or "uncaught")
     result = await _report(context, debugger, session, arguments.wait_seconds if command or points else 0)
@@ -140,7 +139,7 @@ def _conditions(arguments: DebugArguments) -> list[str]:
 
 async def _authorize_conditions(context: Context, arguments: DebugArguments) -> None:
     if conditions := _conditions(arguments):
-        await authorize(context, Act("Evaluate these conditions in the debugged program?", "\n".join(conditions)))
+        await authorize(context, Action("Evaluate these conditions in the debugged program?", "\n".join(conditions)))
 
 
 async def _set_stops(context: Context, session: Session, arguments: DebugArguments) -> None:
@@ -170,7 +169,7 @@ async def _inspect(context: Context, debugger: Debugger, session: Session, argum
         raise WtermError("The program is running. Pause it first.")
     reporter = Reporter(context, session, arguments.thread)
     if arguments.action == "evaluate":
-        await authorize(context, Act("Evaluate this in the debugged program?", arguments.expression))
+        await authorize(context, Action("Evaluate this in the debugged program?", arguments.expression))
         return await reporter.evaluate(arguments.expression, arguments.frame) + _new_output(debugger, session)
     if arguments.action == "stack":
         return await reporter.stack()

@@ -3,6 +3,7 @@
 from itertools import count
 from pathlib import Path
 
+from agent.changes.files import ProjectFiles
 from common.atomic_write import save_private
 from common.errors import WtermError
 from common.formats import NamedFormat
@@ -22,11 +23,11 @@ def artifacts_in(conversation_folder: Path) -> list[Path]:
     return sorted(_folder(conversation_folder).glob("[!.]*"), key=lambda path: path.stat().st_mtime_ns)
 
 
-def keep_artifact(conversation_folder: Path, source: Path) -> Path:
+def keep_artifact(files: ProjectFiles, conversation_folder: Path, source: Path) -> Path:
     """An earlier one of the same name stays, and the new one gets a number."""
-    if not source.is_file():
-        raise WtermError(f"{source} {'is not a regular file' if source.exists() else 'does not exist'}.")
-    with source.open("rb") as file:
+    if not files.is_file(source):
+        raise WtermError(f"{source} {'is not a regular file' if files.exists(source) else 'does not exist'}.")
+    with files.open(source) as file:
         content = file.read(MAX_BYTES + 1)
     if len(content) > MAX_BYTES:
         raise WtermError(f"{source} is over the limit of {size_of(MAX_BYTES)} for an artifact.")

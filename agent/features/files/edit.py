@@ -7,27 +7,20 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agent.changes.propose import propose
-from agent.changes.read_log import Seen
-from agent.changes.reads import sight_of_change
+from agent.changes.files import ProjectFiles
+from agent.changes.read_log import ReadLog, view_of_change
 from agent.changes.stage import Stage
 from agent.changes.text.patch import apply_hunks
 from agent.changes.text.patch_format import Section, parse_patch
 from agent.changes.text.replace import replace_text
 from agent.changes.text.text_file import TextFile, encode
 from agent.changes.text.transfer import Edited
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
+from agent.changes.writer import ChangeWriter
+from agent.core.feature import Feature
+from agent.core.tools import Arguments, tool
+from agent.model.entries import Result
+from agent.policy.authorizer import Authorizer
 from agent.protocol.changes import FileChange
-
-
-def seen_files(context: Context) -> Seen:
-    return Seen(context.conversation)
-
-
-async def _put(seen: Seen, stage: Stage, path: Path, name: str, edited: Edited) -> None:
-    await asyncio.to_thread(seen.check_loose_matches, path, name, stage.content(path), edited.quotations)
-    stage.put(path, edited)
 
 
 class EditArguments(Arguments):
@@ -37,38 +30,9 @@ class EditArguments(Arguments):
     replace_all: bool = False
 
 
-@tool(kind="edit", title=lambda arguments: f"Edit {arguments.path}", lean=True)
-async def edit(context: Context, arguments: EditArguments) -> Result:
-    """Replace text in a file that you have read. `old` must match one place, unless replace_all: quote just enough
-    lines to make it unique. The user may accept only part; the result says what landed, and any new errors."""
-    stage = Stage(context)
-    path = await stage.open(arguments.path)
-    name, content = context.label(path), stage.content(path)
-    edited = await asyncio.to_thread(replace_text, name, content, arguments.old, arguments.new, arguments.replace_all)
-    await _put(context.service(seen_files), stage, path, name, edited)
-    return await propose(context, stage.changes(f"Edit {name}"))
-
-
 class WriteArguments(Arguments):
     path: str
     content: str
-
-
-@tool(kind="edit", title=lambda arguments: f"Write {arguments.path}", lean=True)
-async def write(context: Context, arguments: WriteArguments) -> Result:
-    """Create a file, with its folders, or replace one that you have read whole. To change part, use edit."""
-    stage = Stage(context)
-    path = await stage.open(arguments.path)
-    name = context.label(path)
-    if stage.exists(path):
-        file = TextFile(name, stage.content(path))
-        await asyncio.to_thread(context.service(seen_files).check_replacement, path, name, stage.content(path))
-        stage.put(path, Edited(file.rewritten(arguments.content), ""))
-    else:
-        stage.create(path, encode(arguments.content))
-    result = await propose(context, stage.changes(f"Write {name}"))
-    whole = FileChange(str(path), None, stage.content(path))
-    return replace(result, sights=(await asyncio.to_thread(sight_of_change, whole),)) if result.ok else result
 
 
 class PatchArguments(Arguments):
@@ -83,30 +47,71 @@ def _patch_title(arguments: PatchArguments) -> str:
     return f"Patch {', '.join(map(str.strip, paths)) if len(paths) < 4 else f'{len(paths)} files'}".strip()
 
 
-@tool(kind="edit", title=_patch_title)
-async def apply_patch(context: Context, arguments: PatchArguments) -> Result:
-    """Change, add, move and delete several files at once, all or nothing, with a V4A patch. Start each hunk with `@@`
-    and give about 3 lines of context; where they repeat, name the enclosing line after the `@@`. `*** End of File`
-    after a hunk pins it to the end. `Move to` is optional."""
-    stage = Stage(context)
-    for section in parse_patch(arguments.patch):
-        await _stage_section(context, stage, section)
-    for path, content in stage.replaced().items():
-        await asyncio.to_thread(context.service(seen_files).check_replacement, path, context.label(path), content)
-    return await propose(context, stage.changes(_patch_title(arguments)))
+class Editing(Feature):
+    def __init__(self, files: ProjectFiles, authorizer: Authorizer, read_log: ReadLog, writer: ChangeWriter) -> None:
+        self._files = files
+        self._authorizer = authorizer
+        self._read_log = read_log
+        self._writer = writer
 
+    @tool(kind="edit", title=lambda arguments: f"Edit {arguments.path}", lean=True)
+    async def edit(self, arguments: EditArguments) -> Result:
+        """Replace text in a file that you have read. `old` must match one place, unless replace_all: quote just enough
+        lines to make it unique. The user may accept only part; the result says what landed, and any new errors."""
+        stage = Stage(self._files, self._authorizer)
+        path = await stage.open(arguments.path)
+        name, content = self._files.label(path), stage.content(path)
+        edited = await asyncio.to_thread(
+            replace_text, name, content, arguments.old, arguments.new, arguments.replace_all
+        )
+        await self._put(stage, path, name, edited)
+        return await self._writer.propose(stage.changes(f"Edit {name}"))
 
-async def _stage_section(context: Context, stage: Stage, section: Section) -> None:
-    """Hunks change the file that a link points to. Deleting or moving takes the link itself."""
-    if section.action == "add":
-        stage.create(await stage.open(section.path, follow_link=False), encode(section.added_text))
-    elif section.action == "delete":
-        stage.delete(await stage.open(section.path, follow_link=False))
-    elif section.hunks:
-        path = await stage.open(section.path)
-        name = context.label(path)
-        edited = await asyncio.to_thread(apply_hunks, name, stage.content(path), section.hunks)
-        await _put(context.service(seen_files), stage, path, name, edited)
-    if section.move_to:
-        source = await stage.open(section.path, follow_link=False)
-        stage.move(source, await stage.open(section.move_to, follow_link=False))
+    @tool(kind="edit", title=lambda arguments: f"Write {arguments.path}", lean=True)
+    async def write(self, arguments: WriteArguments) -> Result:
+        """Create a file, with its folders, or replace one that you have read whole. To change part, use edit."""
+        stage = Stage(self._files, self._authorizer)
+        path = await stage.open(arguments.path)
+        name = self._files.label(path)
+        if stage.exists(path):
+            file = TextFile(name, stage.content(path))
+            await asyncio.to_thread(self._read_log.check_replacement, path, name, stage.content(path))
+            stage.put(path, Edited(file.rewritten(arguments.content), ""))
+        else:
+            stage.create(path, encode(arguments.content))
+        result = await self._writer.propose(stage.changes(f"Write {name}"))
+        whole = FileChange(str(path), None, stage.content(path))
+        return replace(result, views=(await asyncio.to_thread(view_of_change, whole),)) if result.ok else result
+
+    @tool(kind="edit", title=_patch_title)
+    async def apply_patch(self, arguments: PatchArguments) -> Result:
+        """Change, add, move and delete several files at once, all or nothing, with a V4A patch. Start each hunk with
+        `@@` and give about 3 lines of context; where they repeat, name the enclosing line after the `@@`. `*** End of
+        File` after a hunk pins it to the end. `Move to` is optional."""
+        stage = Stage(self._files, self._authorizer)
+        for section in parse_patch(arguments.patch):
+            await self._stage_section(stage, section)
+        for path, content in stage.replaced().items():
+            await asyncio.to_thread(self._read_log.check_replacement, path, self._files.label(path), content)
+        return await self._writer.propose(stage.changes(_patch_title(arguments)))
+
+    async def _stage_section(self, stage: Stage, section: Section) -> None:
+        """Hunks change the file that a link points to. Deleting or moving takes the link itself."""
+        if section.action == "add":
+            stage.create(await stage.open(section.path, follow_link=False), encode(section.added_text))
+        elif section.action == "delete":
+            stage.delete(await stage.open(section.path, follow_link=False))
+        elif section.hunks:
+            path = await stage.open(section.path)
+            name = self._files.label(path)
+            edited = await asyncio.to_thread(apply_hunks, name, stage.content(path), section.hunks)
+            await self._put(stage, path, name, edited)
+        if section.move_to:
+            source = await stage.open(section.path, follow_link=False)
+            stage.move(source, await stage.open(section.move_to, follow_link=False))
+
+    async def _put(self, stage: Stage, path: Path, name: str, edited: Edited) -> None:
+        await asyncio.to_thread(self._read_log.check_loose_matches, path, name, stage.content(path), edited.quotations)
+        stage.put(path, edited)
+
+    tools = (edit, write, apply_patch)

@@ -8,12 +8,13 @@ from pathlib import Path
 
 from pydantic import Field
 
+from agent.changes.files import ProjectFiles
 from agent.core.context import Context
+from agent.core.feature import Feature
 from agent.core.tools import Arguments, tool
-from agent.features.files.project_files import project_files
 from agent.features.files.ripgrep import MAX_SECONDS, ripgrep
 from agent.features.files.selection import Selection
-from agent.policy.needs import ReadPath
+from agent.policy.permissions import ReadPath
 from agent.policy.secrets.shapes import mask_shapes
 from common.errors import WtermError
 from common.left_out import Reason
@@ -36,45 +37,6 @@ class GrepArguments(Arguments):
     files_only: bool = False
 
 
-@tool(
-    kind="search",
-    title=lambda arguments: f"Grep {arguments.pattern}" + (f" in {arguments.path}" if arguments.path != "." else ""),
-    needs=lambda context, arguments: [ReadPath(context.resolve(arguments.path))],
-    concurrent=True,
-    lean=True,
-)
-async def grep(context: Context, arguments: GrepArguments) -> str:
-    """Find exact text or a regex in files, as path:line:text. Skips binary and secret files, and ignored ones unless
-    `path` names them."""
-    place = context.resolve(arguments.path)
-    if not place.is_dir() and not place.is_file():
-        hint = " Wildcards belong in `glob`." if "*" in arguments.path else ""
-        raise WtermError(f"{arguments.path} {'is no file or folder' if place.exists() else 'does not exist'}.{hint}")
-    if "\0" in arguments.pattern + arguments.glob:
-        raise WtermError("A pattern cannot hold a NUL character.")
-    selection = Selection(context.root, place, arguments.glob if place.is_dir() else "")
-    listed = await context.service(project_files).under(selection.starts if place.is_dir() else [])
-    matches = _Matches(context, place, selection.searched_in(listed))
-    searching = ripgrep(
-        [*_options(arguments), *selection.options], selection.starts, selection.skipped(listed), matches.take
-    )
-    try:
-        outcome, left_out = await asyncio.gather(searching, asyncio.to_thread(selection.left_out, listed))
-    except WtermError as error:
-        hint = "\nSet `literal` to search for the text as it is." if "regex" in str(error) else ""
-        raise WtermError(f"{str(error).partition('Consider enabling')[0].strip()}{hint}") from None
-    left_out |= dict.fromkeys(filter(matches.is_searched, outcome.unreadable), Reason.UNREADABLE)
-    lines = [line for _, found in sorted(matches.by_file.items()) for line in found]
-    if matches.is_full or outcome.is_late:
-        why = f"after {MAX_SECONDS} s, out of time" if outcome.is_late else "early"
-        lines.append(f"[Stopped {why}, so there may be more. Narrow the pattern, path or glob.]")
-    if not lines:
-        left_out |= dict.fromkeys(selection.ignored(listed), Reason.IGNORED)
-        has_bar = r"\|" in arguments.pattern and not arguments.literal
-        lines = [r"No matches. `\|` is a plain bar here: write `a|b` for either." if has_bar else "No matches."]
-    return "\n".join([*lines, *listed.note(left_out)])
-
-
 def _options(arguments: GrepArguments) -> list[str]:
     pattern = re.sub(r"[\\.+*?()|\[\]{}^$]", r"\\\g<0>", arguments.pattern) if arguments.literal else arguments.pattern
     any_ending = _LINE_BREAK.sub(lambda found: r"(?:\r?\n)" if found[1] else found[0], pattern)
@@ -92,25 +54,25 @@ def _options(arguments: GrepArguments) -> list[str]:
 
 
 class _Matches:
-    def __init__(self, context: Context, place: Path, is_searched: Callable[[str], bool]) -> None:
+    def __init__(self, files: ProjectFiles, place: Path, is_searched: Callable[[str], bool], room: int) -> None:
         self.by_file: dict[str, list[str]] = defaultdict(list)
-        self._context, self._place, self.is_searched = context, place, is_searched
+        self._files, self._place, self.is_searched, self._room = files, place, is_searched, room
         self._lines = self._characters = 0
 
     @property
     def is_full(self) -> bool:
-        return self._lines > MAX_LINES or self._characters > self._context.output_limit * 0.8
+        return self._lines > MAX_LINES or self._characters > self._room * 0.8
 
     def take(self, record: str) -> bool:
         parts = _RECORD.fullmatch(record)
         if not parts:
-            if self._place.is_file() and "binary file matches" in record:
-                self.by_file[""].append(f"{self._context.label(self._place)} is a binary file that matches.")
+            if self._files.is_file(self._place) and "binary file matches" in record:
+                self.by_file[""].append(f"{self._files.label(self._place)} is a binary file that matches.")
             return True
         path, number, column, mark, text = parts.groups()
         if not self.is_searched(path):
             return True
-        label = self._context.label(path)
+        label = self._files.label(path)
         line = f"{label}{mark}{number}{mark}{_around(text, int(column or 1))}" if mark else f"{label} ({number})"
         self._lines, self._characters = self._lines + 1, self._characters + len(line)
         if self.is_full:
@@ -128,3 +90,54 @@ def _around(line: str, column: int) -> str:
     start = max(0, min(len(before) - MAX_COLUMNS // 3, len(text) - MAX_COLUMNS))
     end = start + MAX_COLUMNS
     return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+
+
+class Grep(Feature):
+    def __init__(self, context: Context, files: ProjectFiles) -> None:
+        self._context = context
+        self._files = files
+
+    @tool(
+        kind="search",
+        title=lambda arguments: (
+            f"Grep {arguments.pattern}" + (f" in {arguments.path}" if arguments.path != "." else "")
+        ),
+        permissions=lambda self, arguments: [ReadPath(self._files.resolve(arguments.path))],
+        concurrent=True,
+        lean=True,
+    )
+    async def grep(self, arguments: GrepArguments) -> str:
+        """Find exact text or a regex in files, as path:line:text. Skips binary and secret files, and ignored ones
+        unless `path` names them."""
+        place = self._files.resolve(arguments.path)
+        is_folder = self._files.is_dir(place)
+        if not is_folder and not self._files.is_file(place):
+            hint = " Wildcards belong in `glob`." if "*" in arguments.path else ""
+            raise WtermError(
+                f"{arguments.path} {'is no file or folder' if self._files.exists(place) else 'does not exist'}.{hint}"
+            )
+        if "\0" in arguments.pattern + arguments.glob:
+            raise WtermError("A pattern cannot hold a NUL character.")
+        selection = Selection(self._files, place, arguments.glob if is_folder else "")
+        listed = await self._files.under(selection.starts if is_folder else [])
+        matches = _Matches(self._files, place, selection.searched_in(listed), self._context.output_limit)
+        searching = ripgrep(
+            [*_options(arguments), *selection.options], selection.starts, selection.skipped(listed), matches.take
+        )
+        try:
+            outcome, left_out = await asyncio.gather(searching, asyncio.to_thread(selection.left_out, listed))
+        except WtermError as error:
+            hint = "\nSet `literal` to search for the text as it is." if "regex" in str(error) else ""
+            raise WtermError(f"{str(error).partition('Consider enabling')[0].strip()}{hint}") from None
+        left_out |= dict.fromkeys(filter(matches.is_searched, outcome.unreadable), Reason.UNREADABLE)
+        lines = [line for _, found in sorted(matches.by_file.items()) for line in found]
+        if matches.is_full or outcome.is_late:
+            why = f"after {MAX_SECONDS} s, out of time" if outcome.is_late else "early"
+            lines.append(f"[Stopped {why}, so there may be more. Narrow the pattern, path or glob.]")
+        if not lines:
+            left_out |= dict.fromkeys(selection.ignored(listed), Reason.IGNORED)
+            has_bar = r"\|" in arguments.pattern and not arguments.literal
+            lines = [r"No matches. `\|` is a plain bar here: write `a|b` for either." if has_bar else "No matches."]
+        return "\n".join([*lines, *listed.note(left_out)])
+
+    tools = (grep,)

@@ -9,14 +9,17 @@ from typing import BinaryIO
 
 from pydantic import Field, model_validator
 
-from agent.changes.disk import MAX_FILE_BYTES, nearest_file
-from agent.changes.reads import sight_of_listing
+from agent.changes.disk import MAX_FILE_BYTES
+from agent.changes.files import ProjectFiles
+from agent.changes.read_log import view_of_listing
 from agent.changes.text.text_file import refuse_other_than_text
 from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
-from agent.policy.authorize import authorize
-from agent.policy.needs import ReadPath
-from agent.protocol.prompts import image_type, read_image
+from agent.core.feature import Feature
+from agent.core.tools import Arguments, tool
+from agent.model.entries import Result
+from agent.policy.authorizer import Authorizer
+from agent.policy.permissions import ReadPath
+from agent.protocol.prompts import MAX_IMAGE_BYTES, as_image, image_type
 from common.errors import WtermError
 from common.secret_files import is_secret_place
 
@@ -53,56 +56,6 @@ class ReadArguments(Arguments):
         if isinstance(files := given.get("files"), list):
             return given | {"files": [{"path": file} if isinstance(file, str) else file for file in files]}
         return given
-
-
-@tool(
-    kind="read",
-    title=lambda arguments: "Read " + ", ".join(file.path for file in arguments.files),
-    concurrent=True,
-    lean=True,
-)
-async def read_files(context: Context, arguments: ReadArguments) -> Result:
-    """Read text files or images, several in one call. Lines count from 1, and each comes after its number and a tab,
-    which are not part of the file. A long line is cut, unless it is asked for alone."""
-    results: list[Result] = []
-    room = context.output_limit * 9 // 10 - MAX_LINE_BYTES  # so that the gate never cuts a file's middle
-    for position, wanted in enumerate(arguments.files):
-        # Each file has its own leave and its own failure, so that one refusal does not lose the others.
-        try:
-            named, path = context.root / wanted.path, context.resolve(wanted.path)
-            # A `.env` that is a link holds secrets, whatever its target is called.
-            await authorize(context, ReadPath(named if is_secret_place(named) and not is_secret_place(path) else path))
-            results.append(await _read(context, path, wanted, room // (len(arguments.files) - position)))
-        except (WtermError, OSError, ValueError) as error:
-            results.append(Result(f"{wanted.path}: {getattr(error, 'strerror', None) or error}", ok=False))
-        room -= len(results[-1].text)
-    images = tuple(image for result in results for image in result.images)
-    sights = tuple(sight for result in results for sight in result.sights)
-    text = "\n\n".join(result.text for result in results)
-    return Result(text, any(result.ok for result in results), images=images, sights=sights)
-
-
-async def _read(context: Context, path: Path, wanted: FileRange, room: int) -> Result:
-    try:
-        found = path.stat()
-    except FileNotFoundError:
-        near = nearest_file(path)
-        raise WtermError("No such file." + (f" Did you mean {context.label(near)}?" if near else "")) from None
-    if kind := _SPECIAL_FILES.get(stat.S_IFMT(found.st_mode)):
-        raise WtermError(f"It is {kind}.")
-    with path.open("rb") as file:
-        start = file.read(8192)
-        if b"\0" in start and image_type(start):
-            if not context.sees_images:
-                raise WtermError("It is a binary image file, and this model cannot see images.")
-            return Result(f"{context.label(path)}: the image is attached.", images=(read_image(path),))
-        refuse_other_than_text("It", start)
-        if found.st_size > MAX_FILE_BYTES:  # too large to be changed, so what was seen of it does not matter
-            file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
-            return Result(context.label(path) + await _numbered(file, found.st_size, wanted, room))
-        content = start + file.read(MAX_FILE_BYTES)
-    text = await _numbered(_with_line_feeds(content.removeprefix(codecs.BOM_UTF8)), len(content), wanted, room)
-    return Result(context.label(path) + text, sights=(await asyncio.to_thread(sight_of_listing, path, content, text),))
 
 
 def _with_line_feeds(content: bytes) -> BinaryIO:
@@ -160,3 +113,65 @@ async def _skip_rest_of_line(file: BinaryIO) -> int:
         skipped += len(piece)
         await asyncio.sleep(0)
     return skipped
+
+
+class Reading(Feature):
+    def __init__(self, context: Context, files: ProjectFiles, authorizer: Authorizer) -> None:
+        self._context = context
+        self._files = files
+        self._authorizer = authorizer
+
+    @tool(
+        kind="read",
+        title=lambda arguments: "Read " + ", ".join(file.path for file in arguments.files),
+        concurrent=True,
+        lean=True,
+    )
+    async def read_files(self, arguments: ReadArguments) -> Result:
+        """Read text files or images, several in one call. Lines count from 1, and each comes after its number and a
+        tab, which are not part of the file. A long line is cut, unless it is asked for alone."""
+        results: list[Result] = []
+        room = self._context.output_limit * 9 // 10 - MAX_LINE_BYTES  # so that the gate never cuts a file's middle
+        for position, wanted in enumerate(arguments.files):
+            # Each file has its own permission and its own failure, so that one refusal does not lose the others.
+            try:
+                named, path = self._context.root / wanted.path, self._files.resolve(wanted.path)
+                # A `.env` that is a link holds secrets, whatever its target is called.
+                await self._authorizer.authorize(
+                    ReadPath(named if is_secret_place(named) and not is_secret_place(path) else path)
+                )
+                results.append(await self._read(path, wanted, room // (len(arguments.files) - position)))
+            except (WtermError, OSError, ValueError) as error:
+                results.append(Result(f"{wanted.path}: {getattr(error, 'strerror', None) or error}", ok=False))
+            room -= len(results[-1].text)
+        images = tuple(image for result in results for image in result.images)
+        views = tuple(view for result in results for view in result.views)
+        text = "\n\n".join(result.text for result in results)
+        return Result(text, any(result.ok for result in results), images=images, views=views)
+
+    async def _read(self, path: Path, wanted: FileRange, room: int) -> Result:
+        try:
+            found = self._files.stat(path)
+        except FileNotFoundError:
+            near = self._files.nearest(path)
+            raise WtermError("No such file." + (f" Did you mean {self._files.label(near)}?" if near else "")) from None
+        if kind := _SPECIAL_FILES.get(stat.S_IFMT(found.st_mode)):
+            raise WtermError(f"It is {kind}.")
+        with self._files.open(path) as file:
+            start = file.read(8192)
+            if b"\0" in start and image_type(start):
+                if not self._context.sees_images:
+                    raise WtermError("It is a binary image file, and this model cannot see images.")
+                image = as_image(start + file.read(MAX_IMAGE_BYTES), str(path))
+                return Result(f"{self._files.label(path)}: the image is attached.", images=(image,))
+            refuse_other_than_text("It", start)
+            if found.st_size > MAX_FILE_BYTES:  # too large to be changed, so what was seen of it does not matter
+                file.seek(len(codecs.BOM_UTF8) if start.startswith(codecs.BOM_UTF8) else 0)
+                return Result(self._files.label(path) + await _numbered(file, found.st_size, wanted, room))
+            content = start + file.read(MAX_FILE_BYTES)
+        text = await _numbered(_with_line_feeds(content.removeprefix(codecs.BOM_UTF8)), len(content), wanted, room)
+        return Result(
+            self._files.label(path) + text, views=(await asyncio.to_thread(view_of_listing, path, content, text),)
+        )
+
+    tools = (read_files,)

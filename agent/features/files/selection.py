@@ -1,22 +1,21 @@
 """Which files a grep covers: the project's listing, narrowed by a path and a glob."""
 
-import os
 import re
 from collections.abc import Callable, Iterator
 from functools import cache
 from pathlib import Path
 
-from agent.features.files.project_files import Listed, start_of
-from agent.features.files.wildcards import alternatives_of, matcher_of
+from agent.changes.files import Listed, ProjectFiles
+from agent.features.files.wildcards import alternatives_of, matcher_of, start_of
 from common.left_out import Reason
 from common.secret_files import is_secret, is_secret_place
 
 
 class Selection:
-    def __init__(self, root: Path, place: Path, glob: str) -> None:
-        """The glob may start at the root or at the place. With a `!` before it, it names what to leave."""
-        self._root, self._place, self._is_negated = root, place, glob.startswith("!")
-        self._is_narrowed = place != root or bool(glob)
+    def __init__(self, files: ProjectFiles, place: Path, glob: str) -> None:
+        """The glob may start at the root or at the place. With a `!` before it, it names what to skip."""
+        self._files, self._root, self._place, self._is_negated = files, files.root, place, glob.startswith("!")
+        self._is_narrowed = place != files.root or bool(glob)
         self._takes_secrets = is_secret_place(place)  # one that is asked for by name was approved
         globs = _globs(glob.removeprefix("!"))
         named = [self._start(one) for one in globs if not self._is_negated]
@@ -27,7 +26,7 @@ class Selection:
         self._matches = matcher_of(globs) if globs else None
 
     def _start(self, glob: str) -> Path:
-        starts = (start_of(base, glob) for base in (self._place, self._root))
+        starts = (start_of(self._files, base, glob) for base in (self._place, self._root))
         return next((start for start in starts if start and self._place in start.parents), self._place)
 
     def _is_wanted(self, path: str) -> bool:
@@ -59,9 +58,12 @@ class Selection:
         """Secret files, and links to what is not searched under another name. Blocks."""
         secrets = (one.prefix + name for one in listed.folders if not self._takes_secrets for name in one.secrets)
         links = (one.prefix + name for one in listed.folders for name in one.links)
-        leaving = (link for link in links if not Path(os.path.realpath(link)).is_relative_to(self._place))
-        reasons = dict.fromkeys(secrets, Reason.SECRET) | dict.fromkeys(filter(os.path.exists, leaving), Reason.LINK)
+        leaving = (link for link in links if self._leads_outside(Path(link)))
+        reasons = dict.fromkeys(secrets, Reason.SECRET) | dict.fromkeys(leaving, Reason.LINK)
         return {path: reason for path, reason in reasons.items() if self._is_wanted(path)}
+
+    def _leads_outside(self, link: Path) -> bool:
+        return not self._files.resolve(link).is_relative_to(self._place) and self._files.exists(link)
 
     def ignored(self, listed: Listed) -> Iterator[str]:
         """The ignored files that the path or the glob may have been meant for."""

@@ -2,7 +2,10 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
+from pathlib import Path
 
+from agent.changes.files import ProjectFiles
 from common.errors import WtermError
 
 MAX_STARS = 12
@@ -28,3 +31,10 @@ def matcher_of(alternatives: list[str], *, ignore_case: bool = False) -> Callabl
     plain = [alternative.replace("[", r"\[") for alternative in alternatives if "[" in alternative]
     flags = glob.GLOBSTAR | glob.DOTGLOB | (glob.IGNORECASE if ignore_case else glob.CASE)
     return re.compile("|".join(glob.translate(alternatives + plain, flags=flags)[0]) or "(?!)").match
+
+
+def start_of(files: ProjectFiles, base: Path, pattern: str) -> Path | None:
+    """The folder under `base` that a pattern spells out before its first wildcard, if there is one."""
+    names = list(takewhile(lambda name: not set(name) & set("*?{\\"), pattern.split("/")[:-1]))
+    start = base.joinpath(*names)
+    return start if ".." not in names and files.is_dir(start) and files.resolve(start) == start else None

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from rapidfuzz.distance import Indel, Opcodes
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.lsp.text import text_of
 from agent.features.search.callers import touched_callers
 from agent.protocol.changes import ChangeSet, FileChange

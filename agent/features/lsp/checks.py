@@ -5,7 +5,7 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.lsp import comparison
 from agent.features.lsp.callers import callers_touched
 from agent.features.lsp.comparison import Outcome

@@ -4,8 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.core.settings import AgentSettings
 from agent.features.lsp.discovery import project_offers
+from agent.features.settings import AgentSettings
 from common.health import Check
 
 

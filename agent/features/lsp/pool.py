@@ -8,11 +8,10 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.core.context import Context
+from agent.features.bridge import Context, command_environment
 from agent.features.lsp.diagnostics import Ledger
 from agent.features.lsp.discovery import Offer, best, file_offers, project_offers
 from agent.features.lsp.server import Server
-from agent.policy.environment import command_environment
 from agent.policy.trust import is_trusted
 from common.errors import WtermError
 from common.programs import apart_from_project

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.lsp.report import may_quote
 from agent.features.lsp.resolver import Spot, places_in
 from agent.features.lsp.server import MAX_OPEN_FILES, Server

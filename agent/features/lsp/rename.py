@@ -5,7 +5,7 @@ from pathlib import Path
 
 import msgspec
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.lsp.resolver import Resolved
 from agent.features.lsp.server import Server
 from agent.features.lsp.text import TextEdit, edited, path_of, text_of

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 from pathlib import Path
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.lsp.diagnostics import Diagnostic
 from agent.policy.places import Places
 from common.truncation import at_most

@@ -6,9 +6,8 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from agent.changes.propose import propose
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
+from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context, propose
 from agent.features.lsp import queries
 from agent.features.lsp.discovery import Offer
 from agent.features.lsp.pool import Pool
@@ -16,7 +15,8 @@ from agent.features.lsp.rename import stage_rename
 from agent.features.lsp.report import list_diagnostics, list_paths
 from agent.features.lsp.resolver import Resolved, Spot, resolve
 from agent.features.lsp.server import Server
-from agent.policy.needs import Need, ReadPath
+from agent.model.entries import Result
+from agent.policy.permissions import Permission, ReadPath
 from agent.protocol.changes import ChangeSet
 from common.errors import WtermError
 from common.truncation import at_most
@@ -53,7 +53,7 @@ def _title(arguments: LspArguments) -> str:
     return f"{opening.get(arguments.action) or f'{arguments.action.capitalize()} of'} {subject}"
 
 
-def _needs(context: Context, arguments: LspArguments) -> list[Need]:
+def _needs(context: Context, arguments: LspArguments) -> list[Permission]:
     return [ReadPath(context.resolve(arguments.path))] if arguments.path else []
 
 
@@ -67,7 +67,7 @@ def _unavailable(context: Context) -> str | None:
     return "; ".join(offer.obstacle for offer in offers) or "the project has no language server's root marker"
 
 
-@tool(kind="search", title=_title, needs=_needs, unavailable=_unavailable)
+@tool(kind="search", title=_title, permissions=_needs, unavailable=_unavailable)
 async def lsp(context: Context, arguments: LspArguments) -> Result | str:
     """Ask the language server, which knows types. `rename` edits all uses. `symbols` outlines `path`, or with
     no path searches for `symbol`. Edits report new diagnostics by themselves."""

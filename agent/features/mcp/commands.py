@@ -1,7 +1,7 @@
 """`/mcp`: the state of the MCP servers."""
 
-from agent.core.commands import command
-from agent.core.context import Context
+from agent.core.feature import command
+from agent.features.bridge import Context
 from agent.features.mcp.servers import servers_of
 from agent.features.mcp.sources import unused_sources
 from common.errors import WtermError

@@ -4,9 +4,9 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.core.settings import AgentSettings
 from agent.features.mcp.launch import address_of
 from agent.features.mcp.sources import roster
+from agent.features.settings import AgentSettings
 from common.errors import WtermError
 from common.health import Check
 

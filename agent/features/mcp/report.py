@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agent.core.tools import Result
+from agent.model.entries import Result
 from agent.protocol.prompts import Image, as_image
 from common.errors import WtermError
 

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.mcp.connection import Connection
 from agent.features.mcp.foreign import server_of
 from agent.features.mcp.launch import address_of

@@ -10,13 +10,13 @@ from typing import Annotated, Any, TypeVar
 from pydantic import BeforeValidator, Field
 
 from agent.changes.placeholders import refuse_mask
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
+from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context, authorize
 from agent.features.mcp import report
 from agent.features.mcp.connection import Connection
 from agent.features.mcp.servers import servers_of
-from agent.policy.authorize import authorize
-from agent.policy.needs import Act
+from agent.model.entries import Result
+from agent.policy.permissions import Action
 from common.errors import WtermError
 from common.truncation import at_most
 
@@ -79,7 +79,7 @@ async def call_mcp_tool(context: Context, arguments: CallArguments) -> Result | 
         refuse_mask(subject)
     name = shlex.join(["mcp", server, chosen.name])
     await authorize(
-        context, Act("Call this MCP tool?", subject, grant=name, command=name, changes_things=not reads_only)
+        context, Action("Call this MCP tool?", subject, grant=name, command=name, changes_things=not reads_only)
     )
     answer = await connection.ask(lambda client: client.call_tool(chosen.name, arguments.arguments))
     result = report.as_result(answer.content, context.sees_images)
@@ -100,7 +100,7 @@ async def read_mcp_resource(context: Context, arguments: ResourceArguments) -> R
     connection = await _one_server(context, arguments.server)
     name = shlex.join(["mcp", connection.name, "resources"])
     subject = f"{connection.name}: {arguments.uri}"
-    await authorize(context, Act("Read this MCP resource?", subject, grant=name, command=name, changes_things=False))
+    await authorize(context, Action("Read this MCP resource?", subject, grant=name, command=name, changes_things=False))
     answer = await connection.ask(lambda client: client.read_resource(arguments.uri))
     return report.as_result(answer.contents, context.sees_images)
 

@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from agent.changes.disk import MAX_FILE_BYTES, read_state
+from agent.changes.disk import MAX_FILE_BYTES
+from agent.changes.files import ProjectFiles
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.diffs import split_lines
 from agent.protocol.review import Finding, Review
@@ -29,9 +30,9 @@ class _Entry(NamedTuple):
     new_blob: str
 
 
-def changes_to_review(root: Path, base: str = "") -> Review:
+def changes_to_review(project: ProjectFiles, base: str = "") -> Review:
     """What is not committed or, with a base, all since the work left that. `A...B` is B since it left A."""
-    if git_root(root) != root:
+    if git_root(root := project.root) != root:
         raise WtermError(f"{root} is not a git work tree, so it has no changes to review.")
     git = Git(root)
     start, *tip = re.split(r"\.\.\.?", base.strip(), maxsplit=1)
@@ -45,7 +46,7 @@ def changes_to_review(root: Path, base: str = "") -> Review:
     for name in [] if end else git.names("ls-files", "-z", "--others", "--exclude-standard"):
         if not name.endswith("/"):  # that is another repository
             entries.setdefault(name, _Entry(0, "", 0, ""))
-    files, notes = _read(git, entries, from_disk=not end)
+    files, notes = _read(project, git, entries, from_disk=not end)
     title = f"Changes of {base}" if tip else f"Changes since {start}" if start else "Uncommitted changes"
     return Review(str(root), ChangeSet(title, tuple(sorted(_with_renames(files), key=lambda one: one.path))), notes)
 
@@ -71,7 +72,9 @@ def _head_or_nothing(git: Git) -> str:
         return git.line("hash-object", "-t", "tree", "--stdin")
 
 
-def _read(git: Git, entries: dict[str, _Entry], from_disk: bool) -> tuple[list[FileChange], tuple[Finding, ...]]:
+def _read(
+    project: ProjectFiles, git: Git, entries: dict[str, _Entry], from_disk: bool
+) -> tuple[list[FileChange], tuple[Finding, ...]]:
     ids = [one.old_blob for one in entries.values() if one.old_mode]
     ids += [one.new_blob for one in entries.values() if one.new_mode and not from_disk]
     blobs, budget = git.blobs(ids, MAX_FILE_BYTES, MAX_BYTES), MAX_BYTES
@@ -81,7 +84,7 @@ def _read(git: Git, entries: dict[str, _Entry], from_disk: bool) -> tuple[list[F
         try:
             before = blobs[entry.old_blob] if entry.old_mode else None
             if from_disk:
-                after, mode = _on_disk(path, entry, budget)
+                after, mode = _on_disk(project, path, entry, budget)
             else:
                 after, mode = blobs[entry.new_blob] if entry.new_mode else None, entry.new_mode
         except (KeyError, EditError, OSError):
@@ -98,9 +101,9 @@ def _read(git: Git, entries: dict[str, _Entry], from_disk: bool) -> tuple[list[F
     return files, tuple(notes)
 
 
-def _on_disk(path: Path, entry: _Entry, budget: int) -> tuple[bytes | None, int]:
-    is_there = path.parent.resolve() == path.parent and (path.is_symlink() or not path.is_dir())
-    if not is_there or not (state := read_state(path)):
+def _on_disk(project: ProjectFiles, path: Path, entry: _Entry, budget: int) -> tuple[bytes | None, int]:
+    is_there = project.resolve(path.parent) == path.parent and (project.is_link(path) or not project.is_dir(path))
+    if not is_there or not (state := project.state(path)):
         return None, 0
     if len(state.content) > budget:
         raise EditError("over the limit")

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from agent.features.search.index_link import IndexLink
 from index.graph.protocol import GraphAnswer, GraphQuery
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agent.core.context import Context
 from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context
 from agent.features.search.callers import ask_graph
-from agent.policy.needs import ReadPath
+from agent.policy.permissions import ReadPath
 from common.errors import WtermError
 from common.project import project_root
 from index.graph.protocol import GraphQuery, Relation
@@ -27,7 +27,7 @@ def _place(context: Context, arguments: CodeGraph) -> Path:
 @tool(
     kind="search",
     title=lambda arguments: f"{arguments.relation.title()} of {arguments.symbol or arguments.path or 'the project'}",
-    needs=lambda context, arguments: [ReadPath(_place(context, arguments))],
+    permissions=lambda context, arguments: [ReadPath(_place(context, arguments))],
     concurrent=True,
 )
 async def code_graph(context: Context, arguments: CodeGraph) -> str:

@@ -3,7 +3,7 @@
 import asyncio
 from pathlib import Path
 
-from agent.core.context import Context
+from agent.features.bridge import Context
 from index.client import IndexClient
 
 

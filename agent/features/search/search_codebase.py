@@ -5,10 +5,10 @@ from pathlib import Path
 
 from pydantic import Field
 
-from agent.core.context import Context
 from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context
 from agent.features.search.index_link import IndexLink
-from agent.policy.needs import ReadPath
+from agent.policy.permissions import ReadPath
 from common.errors import WtermError
 from common.project import git_root
 from index.messages import Hit
@@ -31,7 +31,7 @@ def _folder(context: Context, arguments: SearchCodebase) -> Path:
 @tool(
     kind="search",
     title=lambda arguments: f"Search for {arguments.query}",
-    needs=lambda context, arguments: [ReadPath(_folder(context, arguments))],
+    permissions=lambda context, arguments: [ReadPath(_folder(context, arguments))],
     concurrent=True,
     lean=True,
 )

@@ -8,10 +8,10 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
-from agent.changes.propose import propose
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
-from agent.policy.needs import ReadPath
+from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context, propose
+from agent.model.entries import Result
+from agent.policy.permissions import ReadPath
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.diffs import unified_diff
 from index.structural.report import counted, describe_match, describe_rewrites
@@ -68,7 +68,7 @@ async def _searching(
         stop.set()
 
 
-@tool(kind="search", title=lambda arguments: f"Find the shape {arguments.pattern}", needs=_reads, concurrent=True)
+@tool(kind="search", title=lambda arguments: f"Find the shape {arguments.pattern}", permissions=_reads, concurrent=True)
 async def ast_search(context: Context, arguments: AstSearch) -> str:
     """Find code by its shape, ignoring layout, comments and strings. The pattern is code in which $X is one node, $_
     any node and $$$XS any run of nodes, e.g. `$O.close($$$)`. A repeated $X must be the same text.
@@ -85,7 +85,7 @@ async def ast_search(context: Context, arguments: AstSearch) -> str:
     return "\n".join([*map(describe_match, found[:MAX_MATCHES]), summary]) + left_out
 
 
-@tool(kind="edit", title=lambda arguments: f"Stage {arguments.pattern} → {arguments.replacement}", needs=_reads)
+@tool(kind="edit", title=lambda arguments: f"Stage {arguments.pattern} → {arguments.replacement}", permissions=_reads)
 async def ast_edit(context: Context, arguments: AstEdit) -> Result:
     """Stage a rewrite of every match of an ast_search pattern. The replacement may use its $X and $$$XS. Writes
     nothing: check the report, then call resolve."""

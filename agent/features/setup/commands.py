@@ -1,8 +1,7 @@
 """`/init`."""
 
-from agent.core.commands import command
-from agent.core.context import Context
-from agent.core.gate import run_tool
+from agent.core.feature import command
+from agent.features.bridge import Context, run_tool
 from agent.protocol.prompts import Prompt
 
 _TASK = """\

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from agent.core.prompt.markdown import read_guide
+from agent.features.bridge import read_guide
 from common.errors import WtermError
 from common.listing import DEPENDENCIES, Listing
 from index.fragments.languages import language_of

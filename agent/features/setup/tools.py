@@ -4,12 +4,11 @@ import asyncio
 
 from pydantic import Field
 
-from agent.changes.propose import propose
-from agent.core.context import Context
-from agent.core.prompt.rules import rule_files
-from agent.core.tools import Arguments, Result, tool
+from agent.core.tools import Arguments, tool
+from agent.features.bridge import Context, propose, rule_files
 from agent.features.lsp.discovery import servers_found
 from agent.features.search.index_link import IndexLink
+from agent.model.entries import Result
 from agent.protocol.changes import ChangeSet, FileChange
 from common.errors import WtermError
 

@@ -6,13 +6,13 @@ import re
 from pydantic import Field
 
 from agent.changes.placeholders import refuse_mask
-from agent.core.context import Context
-from agent.core.tools import Arguments, Result, tool
-from agent.features.shell.job import Job
-from agent.features.shell.jobs import Jobs
-from agent.policy.authorize import authorize, authorize_input
-from agent.policy.needs import Act
-from agent.protocol.terminals import Keys
+from agent.core.feature import Feature
+from agent.core.tools import Arguments, tool
+from agent.features.shell.jobs import Job, Jobs
+from agent.model.entries import Result
+from agent.policy.authorizer import Authorizer
+from agent.policy.permissions import Action
+from agent.protocol.terminals import Keys, Terminals
 from common.errors import WtermError
 
 USER_PANE = 0
@@ -39,38 +39,6 @@ class WriteArguments(Arguments):
         return re.sub(r"\r\n?", "\n", self.paste + self.text) + "".join(key for key in keys if len(key) == 1)
 
 
-@tool(kind="execute", title=lambda arguments: "End the command" if arguments.kill else f"Type {arguments.spelled()}")
-async def write_to_command(context: Context, arguments: WriteArguments) -> Result:
-    """Send a paste, text, then keys to a running command, or kill it. Returns its new output."""
-    keys, terminals = Keys(arguments.paste, arguments.text, tuple(arguments.keys)), context.client.terminals
-    if not arguments.kill and keys == Keys():
-        raise WtermError("There is nothing to send. To wait for output, use read_command_output.")
-    if arguments.handle == USER_PANE:
-        return await _type_in_pane(context, arguments, keys)
-    jobs = context.service(Jobs)
-    job = jobs[arguments.handle]
-    if arguments.kill:
-        await terminals.kill(job.handle)
-        await job.look()
-        return Result(job.report())
-    interrupts = keys == Keys(keys=("ctrl+c",))
-    await _check_keyboard(job, interrupts)
-    line = "" if interrupts else job.unsent_line + arguments.typed()
-    if not interrupts:
-        refuse_mask(line)
-        await authorize_input(context, job, arguments.spelled(), line)
-        await _check_keyboard(job, interrupts)  # the user may have taken long to answer
-    job.unsent_line = line.rpartition("\n")[2]
-    revision = job.snapshot.revision
-
-    def settled(silence: float) -> bool:
-        return silence > SETTLE_SECONDS * (1 if job.snapshot.revision > revision else 2)
-
-    async with jobs.recording(job):
-        await terminals.write(job.handle, keys)
-        return _result(job, await job.wait(ANSWER_SECONDS, settled, kill_on_cancel=False))
-
-
 async def _check_keyboard(job: Job, interrupts: bool) -> None:
     snapshot = await job.look()
     if snapshot.exit_status is not None:
@@ -81,28 +49,6 @@ async def _check_keyboard(job: Job, interrupts: bool) -> None:
         raise WtermError("It asks for a password, which only the user may type. Use hand_over.")
 
 
-async def _type_in_pane(context: Context, arguments: WriteArguments, keys: Keys) -> Result:
-    if arguments.kill:
-        raise WtermError("The user's own pane cannot be killed.")
-    terminals = context.client.terminals
-    before = await terminals.read_pane(1)
-    if arguments.typed():  # it may end what an earlier call began
-        refuse_mask(before.screen.rstrip().rpartition("\n")[2] + arguments.typed())
-    running = [block.command for block in before.blocks if block.exit_status is None]
-    title = f"Type this into {running[-1][:60]}, in your own pane?" if running else "Type this into your own pane?"
-    await authorize(context, Act(title, arguments.spelled(), command=arguments.typed()))
-    view = await terminals.read_pane(1)
-    if (view.cwd, [block.command for block in view.blocks if block.exit_status is None]) != (before.cwd, running):
-        raise WtermError("Nothing was typed: the user's pane has moved on to something else. Look with read_terminal.")
-    await terminals.type_in_pane(keys)
-    for _ in range(int(ANSWER_SECONDS / SETTLE_SECONDS)):
-        await asyncio.sleep(SETTLE_SECONDS)
-        before, view = view, await terminals.read_pane(0)
-        if view.screen == before.screen:
-            break
-    return Result(f"The user's pane now shows:\n{view.screen}")
-
-
 class ReadOutputArguments(Arguments):
     handle: int
     wait_seconds: float = Field(30, ge=0, le=1800)
@@ -110,46 +56,106 @@ class ReadOutputArguments(Arguments):
     offset: int | None = Field(None, ge=0, description="Reread from this character")
 
 
-@tool(kind="read", title=lambda arguments: f"Wait for {arguments.pattern or 'output'}", lean=True)
-async def read_command_output(context: Context, arguments: ReadOutputArguments) -> Result:
-    """Get a command's new output, after waiting for its exit, the pattern or the time."""
-    import regex  # unlike re, it can give up on a pattern that would take for ever
-
-    jobs = context.service(Jobs)
-    job = jobs[arguments.handle]
-    if arguments.offset is not None:
-        await job.look()
-        return Result(job.page(arguments.offset))
-
-    def matched(silence: float) -> bool:
-        if not arguments.pattern:
-            return False
-        start, text = job.news()
-        try:
-            return regex.search(arguments.pattern, text[start:], regex.MULTILINE, timeout=1) is not None
-        except (regex.error, TimeoutError) as error:
-            raise WtermError(f"The pattern cannot be used: {error}") from None
-
-    async with jobs.recording(job):
-        return _result(job, await job.wait(arguments.wait_seconds, matched, kill_on_cancel=job.foreground))
-
-
 class HandOverArguments(Arguments):
     handle: int
     reason: str = Field(min_length=1, description="What the user should do")
 
 
-@tool(kind="execute", title=lambda arguments: f"Hand over: {arguments.reason}")
-async def hand_over(context: Context, arguments: HandOverArguments) -> Result:
-    """Give the user the keyboard of a running command, for a login or a choice that is theirs."""
-    jobs = context.service(Jobs)
-    job = jobs[arguments.handle]
-    if (await job.look()).exit_status is None:
-        async with jobs.recording(job):
-            await context.client.terminals.hand_over(job.handle, arguments.reason)
-            await job.look(SETTLE_SECONDS)
-    return _result(job, job.report())
-
-
 def _result(job: Job, report: str) -> Result:
     return Result(report, ok=not job.snapshot.exit_status)
+
+
+class RunningCommands(Feature):
+    def __init__(self, jobs: Jobs, terminals: Terminals, authorizer: Authorizer) -> None:
+        self._jobs = jobs
+        self._terminals = terminals
+        self._authorizer = authorizer
+
+    @tool(
+        kind="execute", title=lambda arguments: "End the command" if arguments.kill else f"Type {arguments.spelled()}"
+    )
+    async def write_to_command(self, arguments: WriteArguments) -> Result:
+        """Send a paste, text, then keys to a running command, or kill it. Returns its new output."""
+        keys, terminals = Keys(arguments.paste, arguments.text, tuple(arguments.keys)), self._terminals
+        if not arguments.kill and keys == Keys():
+            raise WtermError("There is nothing to send. To wait for output, use read_command_output.")
+        if arguments.handle == USER_PANE:
+            return await self._type_in_pane(arguments, keys)
+        job = self._jobs[arguments.handle]
+        if arguments.kill:
+            await terminals.kill(job.handle)
+            await job.look()
+            return Result(job.report())
+        interrupts = keys == Keys(keys=("ctrl+c",))
+        await _check_keyboard(job, interrupts)
+        line = "" if interrupts else job.unsent_line + arguments.typed()
+        if not interrupts:
+            refuse_mask(line)
+            await self._authorizer.authorize_input(job, arguments.spelled(), line)
+            await _check_keyboard(job, interrupts)  # the user may have taken long to answer
+        job.unsent_line = line.rpartition("\n")[2]
+        revision = job.snapshot.revision
+
+        def settled(silence: float) -> bool:
+            return silence > SETTLE_SECONDS * (1 if job.snapshot.revision > revision else 2)
+
+        async with self._jobs.recording(job):
+            await terminals.write(job.handle, keys)
+            return _result(job, await job.wait(ANSWER_SECONDS, settled, kill_on_cancel=False))
+
+    async def _type_in_pane(self, arguments: WriteArguments, keys: Keys) -> Result:
+        if arguments.kill:
+            raise WtermError("The user's own pane cannot be killed.")
+        terminals = self._terminals
+        before = await terminals.read_pane(1)
+        if arguments.typed():  # it may end what an earlier call began
+            refuse_mask(before.screen.rstrip().rpartition("\n")[2] + arguments.typed())
+        running = [block.command for block in before.blocks if block.exit_status is None]
+        title = f"Type this into {running[-1][:60]}, in your own pane?" if running else "Type this into your own pane?"
+        await self._authorizer.authorize(Action(title, arguments.spelled(), command=arguments.typed()))
+        view = await terminals.read_pane(1)
+        if (view.cwd, [block.command for block in view.blocks if block.exit_status is None]) != (before.cwd, running):
+            raise WtermError(
+                "Nothing was typed: the user's pane has moved on to something else. Look with read_terminal."
+            )
+        await terminals.type_in_pane(keys)
+        for _ in range(int(ANSWER_SECONDS / SETTLE_SECONDS)):
+            await asyncio.sleep(SETTLE_SECONDS)
+            before, view = view, await terminals.read_pane(0)
+            if view.screen == before.screen:
+                break
+        return Result(f"The user's pane now shows:\n{view.screen}")
+
+    @tool(kind="read", title=lambda arguments: f"Wait for {arguments.pattern or 'output'}", lean=True)
+    async def read_command_output(self, arguments: ReadOutputArguments) -> Result:
+        """Get a command's new output, after waiting for its exit, the pattern or the time."""
+        import regex  # unlike re, it can give up on a pattern that would take for ever
+
+        job = self._jobs[arguments.handle]
+        if arguments.offset is not None:
+            await job.look()
+            return Result(job.page(arguments.offset))
+
+        def matched(silence: float) -> bool:
+            if not arguments.pattern:
+                return False
+            start, text = job.news()
+            try:
+                return regex.search(arguments.pattern, text[start:], regex.MULTILINE, timeout=1) is not None
+            except (regex.error, TimeoutError) as error:
+                raise WtermError(f"The pattern cannot be used: {error}") from None
+
+        async with self._jobs.recording(job):
+            return _result(job, await job.wait(arguments.wait_seconds, matched, kill_on_cancel=job.foreground))
+
+    @tool(kind="execute", title=lambda arguments: f"Hand over: {arguments.reason}")
+    async def hand_over(self, arguments: HandOverArguments) -> Result:
+        """Give the user the keyboard of a running command, for a login or a choice that is theirs."""
+        job = self._jobs[arguments.handle]
+        if (await job.look()).exit_status is None:
+            async with self._jobs.recording(job):
+                await self._terminals.hand_over(job.handle, arguments.reason)
+                await job.look(SETTLE_SECONDS)
+        return _result(job, job.report())
+
+    tools = (write_to_command, read_command_output, hand_over)

@@ -1,21 +1,24 @@
 """One child agent: here, in a worktree, or behind any ACP command."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import aclosing, asynccontextmanager
-from dataclasses import replace
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Protocol
 
-from agent.acp.client import connect
-from agent.changes.propose import propose
+from agent.changes.files import ProjectFiles
+from agent.changes.writer import ChangeWriter
 from agent.core.context import Context
 from agent.core.conversations.conversation import Conversation
 from agent.core.session import Session
-from agent.core.settings import ExternalAgent
-from agent.core.tools import Result
 from agent.features.subagents.client import ChildClient
+from agent.features.subagents.settings import ExternalAgent
 from agent.features.subagents.worktree import Worktree
+from agent.model.entries import Result
 from agent.protocol import events
+from agent.protocol.client import Client
+from agent.protocol.link import AgentLink
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
 from common.text import encodable
@@ -25,16 +28,41 @@ _MOST_NAMED = 20
 Turn = Callable[[Prompt], Awaitable[events.StopReason]]
 
 
-class _WorktreeQueues:
-    """What siblings do one at a time."""
+StartSession = Callable[[Conversation, Client, Callable[[events.Event], None]], Session]
 
-    def __init__(self, _parent: Context) -> None:
-        self.registering = asyncio.Lock()  # git can trip over a worktree that is half made or half removed
-        self.landing = asyncio.Lock()  # so that each merges with what the one before it wrote
+
+class Connect(Protocol):
+    """Starts an agent in another process, which gets none of our files or terminals unless we lend them."""
+
+    def __call__(
+        self,
+        argv: Sequence[str],
+        client: Client,
+        on_event: Callable[[events.Event], None],
+        env: Mapping[str, str],
+        /,
+        *,
+        lends: bool,
+    ) -> AbstractAsyncContextManager[AgentLink]: ...
+
+
+@dataclass
+class Parent:
+    """The agent that children work for, and how it starts them."""
+
+    context: Context
+    client: Client
+    files: ProjectFiles
+    writer: ChangeWriter
+    max_cost: Callable[[], float]
+    start_session: StartSession
+    connect: Connect
+    registering: asyncio.Lock = field(default_factory=asyncio.Lock)  # git can trip over a half-made worktree
+    merging: asyncio.Lock = field(default_factory=asyncio.Lock)  # each child merges with what the last one wrote
 
 
 class Child:
-    def __init__(self, parent: Context, name: str, in_worktree: bool, worker: ExternalAgent | None) -> None:
+    def __init__(self, parent: Parent, name: str, in_worktree: bool, worker: ExternalAgent | None) -> None:
         self.name = name
         self.conversation = ""  # its id, once it has one
         self.task: asyncio.Task[Result] | None = None
@@ -89,22 +117,22 @@ class Child:
         return Result(f"{self.name} {ending}. Its last message:\n{''.join(self._last_message)}", ok=reason == "done")
 
     async def _work_in_worktree(self) -> Result:
-        queues = self._parent.service(_WorktreeQueues)
-        async with queues.registering:
-            worktree = await asyncio.to_thread(Worktree, self._parent.root)
+        parent = self._parent
+        async with parent.registering:
+            worktree = await asyncio.to_thread(Worktree, parent.files)
         kept = f"kept in the git worktree {worktree.path}."
         try:
             report = await self._work_in(worktree.path)
             left_behind: list[str] = []
             try:
-                async with queues.landing:
+                async with parent.merging:
                     changes, left_behind = await asyncio.to_thread(worktree.work, f"Changes by {self.name}")
-                    landed = await propose(self._parent, changes) if changes.files else Result("No change came back.")
+                    landed = await parent.writer.propose(changes) if changes.files else Result("No change came back.")
             except (WtermError, OSError) as error:
                 landed = Result(f"Nothing was written. {error}", ok=False)
         except BaseException:
             if worktree.has_work():
-                self._parent.emit(events.Notice(f"{self.name} was stopped. Its work is {kept}", "warning"))
+                self._parent.context.emit(events.Notice(f"{self.name} was stopped. Its work is {kept}", "warning"))
             else:
                 worktree.remove()
             raise
@@ -114,18 +142,20 @@ class Child:
         if left_behind:
             more = f" and {len(left_behind) - _MOST_NAMED:,} more" if left_behind[_MOST_NAMED:] else ""
             rest = f"Not brought back from {self.name}: {', '.join(left_behind[:_MOST_NAMED])}{more}. They are {kept}"
-            self._parent.emit(events.Notice(encodable(rest), "warning"))
+            self._parent.context.emit(events.Notice(encodable(rest), "warning"))
             return Result(f"{said}\n{rest}", report.ok, landed.diff)
-        async with queues.registering:
+        async with parent.registering:
             await asyncio.to_thread(worktree.remove)
         return Result(said, report.ok, landed.diff)
 
     @asynccontextmanager
     async def _local(self, worktree: Path | None) -> AsyncIterator[Turn]:
-        parent = self._parent
+        parent = self._parent.context
         fresh = Conversation(worktree or parent.root, parent.conversation.id, self.name)
         conversation = Conversation.open(self.conversation) if self.conversation else fresh
-        session = Session(conversation, parent.settings, ChildClient(parent, self.name, worktree), self._report, parent)
+        session = self._parent.start_session(
+            conversation, ChildClient(self._parent.client, self.name, worktree), self._report
+        )
         session.context.name = self.name
         session.context.mode, session.context.planning = parent.mode, parent.planning
 
@@ -143,10 +173,10 @@ class Child:
     async def _remote(self, worker: ExternalAgent) -> AsyncIterator[Turn]:
         parent = self._parent
         env = (await parent.client.terminals.shell()).env  # for ssh's agent
-        async with connect(
-            worker.command, ChildClient(parent, self.name), self._report_remote, env, lends=False
+        async with parent.connect(
+            worker.command, ChildClient(parent.client, self.name), self._report_remote, env, lends=False
         ) as link:
-            await link.open(Path(worker.directory or parent.root), self.conversation or None)
+            await link.open(Path(worker.directory or parent.context.root), self.conversation or None)
 
             async def deliver(message: str) -> bool:
                 return await link.steer(Prompt(message))
@@ -161,8 +191,8 @@ class Child:
             before, self._remote_usage = self._remote_usage, event
             tokens = event.input_tokens + event.output_tokens - before.input_tokens - before.output_tokens
             dollars = (event.cost or 0) - (before.cost or 0)
-            self._parent.spend(max(dollars, 0), max(tokens, 0) if event.cost is None else 0)
-            if self._parent.over_budget and self.task:
+            self._parent.context.spend(max(dollars, 0), max(tokens, 0) if event.cost is None else 0)
+            if self._parent.context.over_budget(self._parent.max_cost()) and self.task:
                 self.task.cancel()
         if self._deliver:  # before that, it is replaying what the user has seen
             self._report(event)
@@ -175,4 +205,4 @@ class Child:
         elif isinstance(event, events.Notice) and event.level != "info":
             self._trouble = event.text
         if not isinstance(event, events.State):
-            self._parent.emit(events.ChildEvent(self.name, event))
+            self._parent.context.emit(events.ChildEvent(self.name, event))

@@ -5,17 +5,18 @@ from typing import Any, cast
 
 from msgspec.structs import replace
 
-from agent.core.context import Context
-from agent.protocol.client import Approval, Question, Verdict
+from agent.protocol.client import Approval, Client, Question, Verdict
 from agent.protocol.review import Review, ReviewVerdict
 from agent.protocol.terminals import Shell, Terminals
 
 
 class ChildClient:
-    def __init__(self, parent: Context, name: str, worktree: Path | None = None) -> None:
-        self._client = parent.client
+    def __init__(self, client: Client, name: str, worktree: Path | None = None) -> None:
+        self._client = client
         self._name = name
-        self.terminals = cast(Terminals, _Moved(parent, worktree)) if worktree else parent.client.terminals
+        self.terminals = (
+            cast(Terminals, _WorktreeTerminals(client.terminals, worktree)) if worktree else client.terminals
+        )
 
     async def approve(self, approval: Approval) -> Verdict:
         return await self._client.approve(replace(approval, asker=self._signed(approval.asker)))
@@ -30,11 +31,11 @@ class ChildClient:
         return f"{self._name}/{asker}" if asker else self._name
 
 
-class _Moved:
+class _WorktreeTerminals:
     """The parent's terminals, with the shell's directory moved into a worktree."""
 
-    def __init__(self, parent: Context, worktree: Path) -> None:
-        self._terminals = parent.client.terminals
+    def __init__(self, terminals: Terminals, worktree: Path) -> None:
+        self._terminals = terminals
         self._worktree = worktree
 
     def __getattr__(self, name: str) -> Any:

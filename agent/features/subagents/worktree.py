@@ -12,7 +12,8 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from agent.changes.disk import MAX_FILE_BYTES, FileState, change_between, read_content, state_after_removing
+from agent.changes.disk import MAX_FILE_BYTES, FileState, change_between, read_content
+from agent.changes.files import ProjectFiles
 from agent.changes.merge import Conflict, merged
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from common.errors import WtermError
@@ -33,7 +34,8 @@ class Work(NamedTuple):
 
 
 class Worktree:
-    def __init__(self, root: Path) -> None:
+    def __init__(self, project: ProjectFiles) -> None:
+        self._project, root = project, project.root
         self._origin = Git(root)
         try:
             self._origin.run("rev-parse", "--verify", "HEAD")
@@ -113,7 +115,7 @@ class Worktree:
             if theirs.is_link and Path(os.fsdecode(theirs.content)).is_relative_to(self.path):
                 theirs = FileState(theirs.content.replace(bytes(self.path), bytes(self._origin.root), 1), mode)
         try:
-            ours = state_after_removing(target, leaving)
+            ours = self._project.state(target, leaving)
             return change_between(target, ours, merged(base, ours, theirs))
         except (Conflict, EditError) as conflict:
             raise WtermError(f"Its change to {name} conflicts with one made here meanwhile: {conflict}.") from None

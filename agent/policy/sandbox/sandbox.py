@@ -6,15 +6,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
 from msgspec import structs
 
-from agent.core.context import Context
-from agent.policy.authorize import masker_of, policy_of
-from agent.policy.decide import Policy
 from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path
 from agent.policy.sandbox.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.policy.sandbox.tracked_secrets import stand_ins
@@ -24,13 +22,12 @@ from common.folders import cache_dir, config_dir, data_dir, private, runtime_dir
 from common.programs import system_program
 from common.project import holds_home
 from common.secret_files import STORES, is_secret, is_secret_place, secrets_named_in
+from common.watchdog import Watchdog
 
 MAX_SURVEY_SECONDS = 20
 MAX_MOUNTS = 2_000
 
 _SEATBELT = "/usr/bin/sandbox-exec"
-# Its input ends when the conversation does, even by kill -9. A line of input says that the placeholder is ours.
-_TIDY = 'while read _; do ours=1; done; [ "$ours" ] && rmdir "$1"; chmod -R u+rwx "$0"; rm -rf "$0"'
 _LEAD_OUTSIDE = {"SSH_AUTH_SOCK", "DBUS_SESSION_BUS_ADDRESS", "DISPLAY", "WAYLAND_DISPLAY", "TMUX", "XDG_RUNTIME_DIR"}
 
 
@@ -60,60 +57,48 @@ def _why_it_fails(trial: tuple[str, ...]) -> str | None:
 
 
 class Sandbox:
-    """One conversation's sandbox. Its commands share the temporary folder."""
+    """One conversation's sandbox. Its commands share the temporary folder. `root` may be a worktree of `project`."""
 
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._mask = masker_of(context).mask
+    def __init__(self, root: Path, project: Path, mask: Callable[[str], str]) -> None:
+        self._root, self._project, self._mask = root, project, mask
         self._folder = Path(tempfile.mkdtemp(prefix="wterm-sandbox-")).resolve()
         self._temporary = private(self._folder / "tmp")  # commands can write only this part of it
-        self._placeholder = policy_of(context).root / ".wterm"
-        self._tidier = subprocess.Popen(
-            ["/bin/sh", "-c", _TIDY, self._folder, self._placeholder],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            bufsize=0,
-            cwd="/",
-            env={"PATH": f"{os.defpath}:/run/current-system/sw/bin"},  # the last is NixOS's
-            start_new_session=True,
-        )
+        self._placeholder = root / ".wterm"
+        self._cleanups = [Watchdog('chmod -R u+rwx "$1"; rm -rf "$1"', self._folder)]
 
-    async def confine(self, launch: Launch) -> Launch:
-        policy = policy_of(self._context)
-        confinement = await asyncio.to_thread(self._survey, policy, launch)
+    async def confine(self, launch: Launch, also_writable: Sequence[str]) -> Launch:
+        confinement = await asyncio.to_thread(self._survey, launch, also_writable)
         if sys.platform == "darwin":
             wrapper, temporary = [_SEATBELT, "-p", seatbelt_profile(confinement)], self._temporary
         else:
             options, temporary = bubblewrap_options(confinement), Path("/tmp")
-            wrapper = [str(_bubblewrap(policy.root)), *options, "--chdir", launch.cwd, "--"]
+            wrapper = [str(_bubblewrap(self._root)), *options, "--chdir", launch.cwd, "--"]
         env = {name: value for name, value in launch.env.items() if name not in _LEAD_OUTSIDE}
         env |= {"TMPDIR": str(temporary), "XDG_CACHE_HOME": str(temporary / "cache"), "WTERM_SANDBOX": "1"}
         return structs.replace(launch, argv=[*wrapper, *launch.argv], env=env)
 
-    def _survey(self, policy: Policy, launch: Launch) -> Confinement:
-        root, home = policy.root, Path.home()
+    def _survey(self, launch: Launch, also_writable: Sequence[str]) -> Confinement:
+        root, home = self._root, Path.home()
         if sys.platform != "darwin" and not os.path.lexists(self._placeholder):
             with suppress(OSError):  # only what exists can be mounted read-only
                 self._placeholder.mkdir()
-                assert self._tidier.stdin
-                self._tidier.stdin.write(b"made\n")
+                self._cleanups.append(Watchdog('rmdir "$1"', self._placeholder))
         secrets, repositories = _look_through(root)
         named = (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
         secrets += filter(is_secret_place, named)
-        if policy.project != root:
-            secrets += _look_through(policy.project)[0]
+        if self._project != root:
+            secrets += _look_through(self._project)[0]
         # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
         guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
         hidden = [*secrets, *(home / store for store in STORES), *filter(is_secret_place, home.glob("*"))]
         hidden += [config_dir() / "credentials.json", data_dir(), state_dir(), cache_dir(), runtime_dir()]
         hidden += [Path("/etc/shadow"), Path("/etc/gshadow")]
-        writable = [root, *(real_path(root, folder) for folder in policy.settings.writable)]
+        writable = [root, *(real_path(root, folder) for folder in also_writable)]
         # Programs that the shell can run stay in reach, even from the /tmp that we cover.
         tools = [Path(name) for name in (launch.env.get("VIRTUAL_ENV", ""), *launch.env["PATH"].split(":"))]
         guarded += [path for path in tools if path.parent.is_relative_to("/tmp") and not path.is_relative_to(root)]
         to_hide = tuple(path for path in _real(hidden) if not root.is_relative_to(path))
-        in_project = [path for path in to_hide if path.is_relative_to(root) or path.is_relative_to(policy.project)]
+        in_project = [path for path in to_hide if path.is_relative_to(root) or path.is_relative_to(self._project)]
         return Confinement(
             self._temporary,
             writable=_real(writable),
@@ -123,7 +108,8 @@ class Sandbox:
         )
 
     async def aclose(self) -> None:
-        await asyncio.to_thread(self._tidier.communicate)
+        for cleanup in self._cleanups:
+            await asyncio.to_thread(cleanup.run_now)
 
 
 def _real(paths: list[Path]) -> tuple[Path, ...]:

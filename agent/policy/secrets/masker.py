@@ -108,7 +108,7 @@ class Masker:
             self._knows_keys = True
 
 
-def mask_variables(text: str, env: Mapping[str, str]) -> str:
+def mask_variables(text: str, env: Mapping[str, str] = os.environ) -> str:
     """Where there is no project: shapes, and the values of secret-named variables."""
     return masked(text, [*shapes_in(text), *(span for one in values_in_variables(env) for span in _places(one, text))])
 

@@ -8,7 +8,6 @@ import sys
 from contextlib import aclosing
 from functools import partial
 
-from agent.acp.warmup import start_warming
 from app import __version__
 from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
 from app.settings import load_settings
@@ -40,12 +39,13 @@ async def _serve(arguments: argparse.Namespace) -> int:
     from acp.stdio import stdio_streams
 
     from agent.acp.server import AgentServer
+    from agent.acp.warmup import start_warming
 
     reader, writer = await stdio_streams(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
     sys.stdout = sys.stderr  # a library's stray print must not reach the protocol
     env = dict(os.environ)  # before litellm's switches join it
     settings = partial(load_settings, model=arguments.model, approve=arguments.approve)
     server = AgentServer(__version__, settings, lambda cwd: aclosing(LocalTerminals(cwd, env)))
-    start_warming(too_late=lambda: server.prompted)
+    start_warming(server)
     await server.serve(writer, reader)
     return 0

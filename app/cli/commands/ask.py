@@ -8,7 +8,7 @@ from agent.core.conversations import store
 from agent.core.conversations.database import take_damage_report
 from agent.protocol.prompts import Attachment, Prompt, read_image
 from app.cli.reporter import TextReporter, print_json
-from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
+from app.cli.sessions import add_approve_option, open_console_agent, run_until_signalled
 from common.errors import WtermError
 from common.project import project_root
 
@@ -43,9 +43,9 @@ async def _ask(arguments: argparse.Namespace, prompt: Prompt) -> int:
         conversation = stored[0].id
     emit = print_json if arguments.json else TextReporter()
     flags = {"model": arguments.model, "approve": arguments.approve}
-    async with open_console_session(emit, conversation=conversation, **flags) as session:
-        session.context.planning = arguments.plan
-        return 0 if await session.prompt(prompt) == "done" else 1
+    async with open_console_agent(emit, conversation=conversation, **flags) as agent:
+        agent.context.planning = arguments.plan
+        return 0 if await agent.session.prompt(prompt) == "done" else 1
 
 
 def _piped_input() -> tuple[Attachment, ...]:

@@ -1,30 +1,26 @@
-"""`wterm doctor`: what works here, and how to mend the rest."""
+"""`wterm doctor`: what works here, and how to fix the rest."""
 
 import argparse
-import importlib
 import json
 import platform
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
+from agent.acp.client import connect
+from agent.core import health as core_health
+from agent.core.conversations.conversation import Conversation
+from agent.features.agent import Agent
+from agent.policy import health as policy_health
 from app import __version__
+from app.cli.console import ConsoleClient
 from app.cli.sessions import log_to_file
 from app.settings import Settings, SettingsError, load_settings, user_file
 from common.errors import WtermError
 from common.health import Check
 from common.project import project_root
 from common.text import visible
-
-AREAS = (
-    "agent.core",
-    "index",
-    "index.team",
-    "agent.policy",
-    "agent.features.lsp",
-    "agent.features.debug",
-    "agent.features.mcp",
-    "agent.features.computer",
-)
+from index import health as index_health
+from index.team import health as team_health
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,8 +50,17 @@ def _checks(root: Path) -> Iterator[Check]:
     except SettingsError as error:
         settings = Settings()
         yield Check(False, "settings", str(error), "The terminal starts with defaults, but the agent waits for a fix.")
-    for area in AREAS:
-        try:
-            yield from importlib.import_module(f"{area}.health").checks(root, settings)
-        except (WtermError, OSError) as error:
-            yield Check(False, area.rpartition(".")[2], str(error))
+    agent = Agent(Conversation(root), settings, ConsoleClient(root, unattended=True), lambda _: None, connect)
+    yield from _or_error("core", lambda: core_health.checks(agent.files, settings))
+    yield from _or_error("index", lambda: index_health.checks(root, settings))
+    yield from _or_error("team", lambda: team_health.checks(root, settings))
+    yield from _or_error("policy", lambda: policy_health.checks(root))
+    for feature in agent.features:
+        yield from _or_error(type(feature).__name__.lower(), feature.checks)
+
+
+def _or_error(area: str, checks: Callable[[], Iterable[Check]]) -> Iterator[Check]:
+    try:
+        yield from checks()
+    except (WtermError, OSError) as error:
+        yield Check(False, area, str(error))

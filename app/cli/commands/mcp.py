@@ -15,15 +15,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from agent.features.mcp_server import serve
-    from app.cli.sessions import open_console_session, run_until_signalled
+    from app.cli.sessions import open_console_agent, run_until_signalled
 
     if arguments.root and not arguments.root.is_dir():
         raise WtermError(f"{arguments.root} is not a folder.")
 
     async def main() -> int:
         # The mode that the user chose for their own agent is not lent to another.
-        async with open_console_session(lambda _: None, root=arguments.root, unattended=True, approve="ask") as session:
-            await serve(session.context, __version__)
+        async with open_console_agent(lambda _: None, root=arguments.root, unattended=True, approve="ask") as agent:
+            await serve(agent.gate, agent.context.root, __version__)
         return 0
 
     return run_until_signalled(main())

@@ -7,7 +7,7 @@ from pathlib import Path
 from agent.policy.decide import Policy
 from agent.policy.environment import for_commands
 from agent.policy.log import latest
-from agent.policy.needs import RunCommand
+from agent.policy.permissions import RunCommand
 from agent.protocol.modes import MODES
 from agent.protocol.terminals import Shell
 from app.settings import load_settings
@@ -33,7 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     settings = load_settings(root, approve=arguments.approve)
     shell = for_commands(Shell(str(Path.cwd()), dict(os.environ)), settings)
-    need = RunCommand(arguments.command, may_sandbox=True)
-    decision = Policy(root, settings.policy, settings.approve).on_command(need, shell)
+    command = RunCommand(arguments.command, may_sandbox=True)
+    decision = Policy(root, settings.policy, settings.approve).on_command(command, shell)
     print(f"{decision.verdict}\n{visible(decision.why)}")
     return 0

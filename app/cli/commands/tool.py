@@ -3,12 +3,9 @@
 import argparse
 import sys
 
-from agent.core.gate import call_tool
-from agent.core.tool_catalog import all_tools
-from agent.features.files.edit import seen_files
 from agent.protocol.events import Event, ToolFinished, ToolStarted
 from app.cli.reporter import print_progress
-from app.cli.sessions import add_approve_option, open_console_session, run_until_signalled
+from app.cli.sessions import add_approve_option, open_console_agent, run_until_signalled
 from common.text import visible
 
 
@@ -30,20 +27,19 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 async def _list() -> int:
-    async with open_console_session() as session:
-        for name, tool in sorted(all_tools().items()):
-            reason = tool.unavailable(session.context)
+    async with open_console_agent() as agent:
+        for name, tool in sorted(agent.gate.tools.items()):
+            reason = agent.gate.why_unavailable(name)
             print(f"{name:22}{f'unavailable: {reason}' if reason else tool.description.partition('. ')[0].rstrip('.')}")
     return 0
 
 
 async def _call(arguments: argparse.Namespace) -> int:
     calls = list(zip(arguments.calls[::2], arguments.calls[1::2], strict=True))
-    async with open_console_session(_report, approve=arguments.approve) as session:
-        with session.context.conversation.taking_turn(f"wterm tool {' '.join(arguments.calls[::2])}"):
+    async with open_console_agent(_report, approve=arguments.approve) as agent:
+        with agent.context.conversation.taking_turn(f"wterm tool {' '.join(arguments.calls[::2])}"):
             for number, (name, raw_arguments) in enumerate(calls, 1):
-                result = await call_tool(session.context, f"call-{number}", name, raw_arguments)
-                session.context.service(seen_files).note(result.sights, result.text)
+                result = await agent.call_tool(f"call-{number}", name, raw_arguments)
                 print(visible(result.text) if sys.stdout.isatty() else result.text, flush=True)
     return 0 if result.ok else 1
 

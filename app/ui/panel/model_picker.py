@@ -6,11 +6,11 @@ from collections.abc import Mapping, Sequence
 
 from textual.app import App
 
-from agent.core.settings import AgentSettings
 from agent.model import providers
 from agent.model.credentials import NO_KEY, providers_with_keys, store_key, stored_key
 from agent.model.names import Chosen, locate
 from agent.model.providers import PROVIDERS, KeyNeeded, Model, key_variable
+from agent.model.settings import ModelSettings
 from app.ui.common.format import from_home
 from app.ui.dialogs.confirm import AskLine
 from app.ui.dialogs.pick import Choice, Pick
@@ -34,7 +34,7 @@ class _ModelList(Pick[str]):
         return [*found, Choice(self._prefix + name, name, "as typed")] if unlisted else found
 
 
-async def pick_model(app: App[None], environment: Mapping[str, str], settings: AgentSettings) -> Chosen | None:
+async def pick_model(app: App[None], environment: Mapping[str, str], settings: ModelSettings) -> Chosen | None:
     """Nothing is asked of any server until the user has chosen it."""
     api_base = settings.with_model("openai/").api_base or next(iter(settings.servers_of("openai/")), "")
     stored = await asyncio.to_thread(providers_with_keys)

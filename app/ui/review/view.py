@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from textual.binding import BindingType
 from textual.widgets import Input
 
+from agent.changes.files import ProjectFiles
 from agent.features.review.changes import changes_to_review
 from agent.features.review.comments import changing_comments, load_comments
 from agent.protocol.diffs import shown_path
@@ -31,7 +32,7 @@ _POLL_SECONDS = 0.5  # the agent may go on pinning comments while the view is op
 
 async def open_view(desk: Desk, base: str = "", root: str = "", unasked: bool = False) -> None:
     project = Path(root or desk.root)
-    review = await asyncio.to_thread(changes_to_review, project, base)
+    review = await asyncio.to_thread(changes_to_review, ProjectFiles(project), base)
     if not review.changes.files:
         raise WtermError(f"{review.changes.title}: there are none.")
     sheets = await asyncio.to_thread(sheets_of, review)
@@ -151,6 +152,6 @@ class CodeReview(DiffScreen[list[Comment]]):
     async def edit(self, sheet: Sheet, line: int) -> None:
         if ".." not in self._base:  # a branch that is not checked out has no files to edit
             await self._desk.edit_file(Path(sheet.change.path), line)
-            review = await asyncio.to_thread(changes_to_review, self._root, self._base)
+            review = await asyncio.to_thread(changes_to_review, ProjectFiles(self._root), self._base)
             self.sheets[:] = await asyncio.to_thread(sheets_of, review)
             self._show_again()

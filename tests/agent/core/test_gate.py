@@ -2,12 +2,11 @@ import json
 
 import pytest
 
-from agent.core.gate import for_model, run_tool
-from agent.core.schemas import schema_of
-from agent.core.tool_catalog import all_tools
+from agent.core.gate import for_model
+from agent.core.tools import schema_of
 from agent.policy.secrets.shapes import mask_shapes
 from tests.support.basics import write_files
-from tests.support.clients import workbench
+from tests.support.clients import all_tools, workbench
 
 
 @pytest.mark.parametrize(
@@ -25,7 +24,7 @@ from tests.support.clients import workbench
 )
 async def test_a_bad_call_is_told_what_is_wrong(project, name, arguments, says):
     async with workbench(project) as bench:
-        result = await run_tool(bench.context, name, arguments)
+        result = await bench.agent.gate.run(name, arguments)
     assert not result.ok
     assert says in result.text
 

@@ -137,9 +137,9 @@ async def test_limits_stop_the_loop_and_are_named(project, limit, requests):
 async def test_plan_mode_cannot_write_in_any_mode(project):
     calls = [WRITE, ("run_command", {"command": "touch made"})]
     async with chat(project, Reply(calls=calls), "A plan.", "Going.", approve="all") as it:
-        it.session.configure(planning=True)
+        it.agent.configure(planning=True)
         await it.say("plan")
-        it.session.configure(planning=False)
+        it.agent.configure(planning=False)
         await it.say("go")
     assert [path.name for path in project.iterdir()] == [".git"]
     assert "Plan mode is on" in it.requests[0].text

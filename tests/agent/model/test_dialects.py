@@ -6,9 +6,9 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from agent.core.settings import AgentSettings
 from agent.model.profile import look_up
 from agent.model.providers import key_variable
+from agent.model.settings import ModelSettings
 from agent.protocol.events import Retrying, Usage
 from agent.protocol.prompts import Image
 from tests.support.basics import write_files
@@ -24,7 +24,7 @@ async def chat_with(model, project, *script):
     """For the providers that speak OpenAI's wire format."""
     async with chat(project, *script, model=model) as it:
         os.environ[key_variable(model.partition("/")[0])] = "scripted-key"
-        it.session.configure(model=AgentSettings(model=model, api_base=f"{it.server.url}/v1"))
+        it.agent.configure(model=ModelSettings(model=model, api_base=f"{it.server.url}/v1"))
         yield it
 
 
@@ -67,8 +67,8 @@ async def test_claude_has_room_to_write_a_long_file(project, model, reasoning):
 
 
 async def test_claude_streams_its_thinking_and_its_arguments_so_that_neither_looks_like_a_stall(project, monkeypatch):
-    hosted = look_up(AgentSettings(model="anthropic/claude-opus-5-5"))
-    monkeypatch.setattr("agent.model.profile.mends_for", lambda *_, **__: hosted.mends)
+    hosted = look_up(ModelSettings(model="anthropic/claude-opus-5-5"))
+    monkeypatch.setattr("agent.model.profile.adjustments_for", lambda *_, **__: hosted.adjustments)
     async with chat(project, "Hello.", model="anthropic/claude-opus-5-5") as it:
         await it.say("hello")
     assert it.requests[0]["thinking"] == {"type": "adaptive", "display": "summarized"}
@@ -76,7 +76,7 @@ async def test_claude_streams_its_thinking_and_its_arguments_so_that_neither_loo
 
 
 def test_a_model_that_thinks_in_silence_gets_longer_to_begin():
-    slow = [look_up(AgentSettings(model=MODELS[name])).slow_to_start for name in ("responses", "gemini", "openai")]
+    slow = [look_up(ModelSettings(model=MODELS[name])).slow_to_start for name in ("responses", "gemini", "openai")]
     assert slow == [True, True, False]
 
 
@@ -194,7 +194,7 @@ async def test_a_request_is_made_again_only_where_that_can_help(project, provide
 async def test_another_provider_takes_over_in_the_middle_of_a_round_of_calls(project, model):
     async with chat(project, GLOB, "Done.", provider="anthropic", max_steps=1) as it:
         await it.say("go")
-        it.session.configure(model=it.session.context.settings.with_model(model))
+        it.agent.configure(model=it.agent.settings.with_model(model))
         assert await it.say("go on") == "done"
     request = it.requests[1]
     assert (len(request.results), "SIGNED" in request.text, "toolu_" in request.text) == (1, False, False)

@@ -4,11 +4,11 @@ import os
 
 import pytest
 
-from agent.core.schemas import schema_of
-from agent.core.tool_catalog import all_tools
+from agent.core.tools import schema_of
 from agent.model.credentials import NO_KEY, store_key
 from tests.support.basics import write_files
 from tests.support.chats import assert_calls_are_paired, chat
+from tests.support.clients import all_tools
 from tests.support.model_server import MODELS, Reply
 
 GLOB = Reply("Looking.", calls=[("glob", {"pattern": "*"})], thinking="Private thoughts.")
@@ -18,7 +18,7 @@ async def test_each_request_extends_the_last_byte_for_byte(project):
     write_files(project, {"AGENTS.md": "Be brief."})
     async with chat(project, GLOB, "One.", GLOB, "Two.") as it:
         await it.say("first")
-        it.session.configure(mode="edits", planning=True)
+        it.agent.configure(mode="edits", planning=True)
         await it.say("second")
     async with chat(project, "Three.", conversation=it.conversation.id) as resumed:
         await resumed.say("third")
@@ -57,7 +57,7 @@ async def test_signed_thinking_goes_back_to_its_model_and_to_no_other(project, p
     async with chat(project, GLOB, "Done.", "Hello.", provider=provider) as it:
         await it.say("go")
         assert "SIGNED" in it.requests[1].text
-        it.session.configure(model=it.session.context.settings.with_model(MODELS["openai"]))
+        it.agent.configure(model=it.agent.settings.with_model(MODELS["openai"]))
         await it.say("and you?")
     assert it.requests[2]["model"] == "gpt-4o"
     assert not [word for word in ("SIGNED", "Private thoughts", "toolu_") if word in it.requests[2].text]
@@ -94,7 +94,7 @@ async def test_a_key_goes_only_to_the_server_that_it_was_entered_for(project, mo
         await it.say("hello")
         monkeypatch.setenv("OPENAI_API_KEY", "exported")
         store_key(f"openai@{it.server.url}/v1", "for-the-server")
-        it.session.configure(model=it.session.context.settings)
+        it.agent.configure(model=it.agent.settings)
         await it.say("again")
     assert [request.headers["Authorization"] for request in it.requests] == [
         f"Bearer {NO_KEY}",

@@ -2,10 +2,10 @@ import os
 
 import pytest
 
-from agent.core.settings import AgentSettings
+from agent.features.settings import AgentSettings
 from agent.policy.decide import Policy
 from agent.policy.environment import for_commands
-from agent.policy.needs import RunCommand
+from agent.policy.permissions import RunCommand
 from agent.policy.settings import PolicySettings
 from agent.protocol.terminals import Shell
 from tests.support.basics import write_files

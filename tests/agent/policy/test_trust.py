@@ -1,6 +1,5 @@
 import pytest
 
-from agent.features.conversation.policy_commands import trust_project
 from agent.policy.health import checks
 from agent.policy.trust import is_trusted, trust, untrusted_notice
 from agent.protocol.client import Verdict
@@ -51,7 +50,7 @@ def test_the_notice_and_the_doctor_speak_only_where_there_are_settings(project):
 async def test_the_slash_command_shows_the_settings_and_confirms(project, answer):
     async with workbench(project) as bench:
         bench.client.answers = [Verdict(answer)]
-        await trust_project.run(bench.context, "")
+        await bench.command("trust")
     assert 'allow = ["touch"]' in bench.client.approvals[0].subject
     assert is_trusted(project) == (answer == "yes")
 
@@ -63,7 +62,7 @@ async def test_settings_that_change_during_the_question_are_not_trusted(project)
 
     async with workbench(project) as bench:
         bench.client.answers = [change_then_approve]
-        await trust_project.run(bench.context, "")
+        await bench.command("trust")
     assert not is_trusted(project)
 
 

@@ -6,9 +6,7 @@ import subprocess
 
 import pytest
 
-from agent.changes.undo.recorder import end_recording
 from agent.changes.undo.store import checkpoint_folder, snapshot_folders
-from agent.features.files.undo_commands import undo
 from agent.policy.sandbox.sandbox import why_no_sandbox
 from tests.support.basics import WTERM, run_wterm, until, wait_for, write_files
 from tests.support.clients import workbench
@@ -28,7 +26,7 @@ async def test_a_sandboxed_command_is_over_when_it_exits(bench, project):
     await turn(
         bench, "echo 6 >> a.txt", lambda: write_files(project, {"mine": "m", "a.txt": f"0\n{FILES['a.txt']}6\n"})
     )
-    assert await undo.run(bench.context, "") == "Reverted the changes to a.txt."
+    assert await bench.command("undo") == "Reverted the changes to a.txt."
     assert texts(project, "a.txt", "mine") == [f"0\n{FILES['a.txt']}", "m"]
 
 
@@ -39,7 +37,7 @@ async def test_a_command_in_the_background_is_over_when_it_ends(bench, project, 
         write_files(project, {"a.txt": f"0\n{FILES['a.txt']}6\n"})
 
     await turn(bench, f"({WAIT}; echo 6 >> a.txt) &", user_saves_after_it)
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert texts(project, "a.txt") == [f"0\n{FILES['a.txt']}"]
 
 
@@ -47,7 +45,7 @@ async def test_what_the_user_saves_beside_a_server_is_left(bench, project):
     write_files(project, {"server": "sleep 600\n"})
     saved = {"server": "# mine\n", "new": "mine\n"}
     await turn(bench, "sh server > out &", lambda: write_files(project, saved), "echo x > a.txt")
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert texts(project, *saved, "out", "a.txt") == [*saved.values(), None, FILES["a.txt"]]
     assert "Each of new, server was left as it is: it changed while a command ran in the background." in said
 
@@ -71,10 +69,10 @@ async def test_two_commands_at_once_each_keep_their_own_writes(bench, project, h
         await turn(other, f"touch ~/go; until [ -e ~/a ]; do sleep 0.02; done; {quick}")
         (home / "end").touch()
         await first
-        said = await undo.run(other.context, "")
+        said = await other.command("undo")
         assert texts(project, "a.txt", "run") == ["A\n", FILES["run"] if undone else "B\n"]
     if undone:
-        await undo.run(bench.context, "")
+        await bench.command("undo")
         assert texts(project, "a.txt") == [FILES["a.txt"]]
     else:
         assert "another conversation's command may have changed it" in said
@@ -101,7 +99,7 @@ async def test_what_the_user_did_after_a_kill_stays_also_when_a_turn_comes_betwe
     mine = {"run": "mine\n", "new": "mine\n"}
     wait_for(lambda: write_files(project, mine) or (project / "run").stat().st_ctime_ns > ended)
     await bench.call("write", path="later", content="l")
-    await end_recording(bench.context)
-    assert await undo.run(bench.context, "") == "Reverted the changes to later."
-    assert "changed after wterm was killed" in await undo.run(bench.context, "")
+    await bench.agent.recorder.end_turn()
+    assert await bench.command("undo") == "Reverted the changes to later."
+    assert "changed after wterm was killed" in await bench.command("undo")
     assert texts(project, "a.txt", *mine) == [FILES["a.txt"], *mine.values()]

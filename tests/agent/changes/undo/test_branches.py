@@ -2,7 +2,6 @@
 
 import pytest
 
-from agent.features.files.undo_commands import undo
 from common.errors import WtermError
 from tests.support.basics import git, write_files
 from tests.support.turns import FILES, state, turn
@@ -35,7 +34,7 @@ def topic(bench, project):
 @pytest.mark.parametrize("then", ["", "; sed -i.b s/1/one/ a.txt; echo n > new"])
 async def test_only_what_the_command_did_beside_the_move_is_undone(bench, project, move, then):
     await turn(bench, move + then)
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert git(project, "status", "--short") == ""
     assert (project / "a.txt").read_text() == TOPIC["a.txt"]
     assert "a.txt, only-topic was left as it is: git " in said
@@ -44,7 +43,7 @@ async def test_only_what_the_command_did_beside_the_move_is_undone(bench, projec
 async def test_converted_line_endings_do_not_pass_for_a_change(bench, project):
     git(project, "config", "core.autocrlf", "true")
     await turn(bench, "git switch -q topic; echo more >> a.txt")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "a.txt").read_bytes() == TOPIC["a.txt"].replace("\n", "\r\n").encode()
 
 
@@ -52,10 +51,10 @@ async def test_work_that_a_forced_checkout_threw_away_waits_for_its_branch(bench
     write_files(project, {"a.txt": "mine\n", "d/b.txt": "mine too\n"})
     before = state(project)
     await turn(bench, "git checkout -qf topic")
-    assert "it was changed on main, which is not checked out" in await undo.run(bench.context, "")
+    assert "it was changed on main, which is not checked out" in await bench.command("undo")
     assert git(project, "status", "--short") == ""
     git(project, "switch", "main")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -66,7 +65,7 @@ async def test_work_that_a_forced_checkout_threw_away_waits_for_its_branch(bench
 async def test_a_commit_or_reset_is_no_move(bench, project, command):
     before = state(project)
     await turn(bench, command)
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -74,10 +73,10 @@ async def test_stashed_work_can_be_undone_once_it_is_back_and_blocks_nothing_mea
     await turn(bench, "echo first > first")
     await turn(bench, ("a.txt", "1", "one"), "echo n > new")
     git(project, "stash")
-    assert "Already as before: a.txt" in await undo.run(bench.context, "")
-    assert await undo.run(bench.context, "") == "Reverted the changes to first."
+    assert "Already as before: a.txt" in await bench.command("undo")
+    assert await bench.command("undo") == "Reverted the changes to first."
     with pytest.raises(WtermError, match="nothing to undo"):
-        await undo.run(bench.context, "")
+        await bench.command("undo")
     git(project, "stash", "pop")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "a.txt").read_text() == FILES["a.txt"]

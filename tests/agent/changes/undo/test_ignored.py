@@ -8,7 +8,6 @@ from contextlib import closing
 import pytest
 
 from agent.changes.undo.store import checkpoint_folder, store_path
-from agent.features.files.undo_commands import undo
 from tests.support.basics import write_files
 from tests.support.turns import state, turn
 
@@ -48,16 +47,16 @@ async def test_one_that_a_command_named_or_deleted_comes_back_and_no_earlier_tur
     await turn(bench, ("a.txt", "1", "one"))
     before = state(project)
     await turn(bench, command)
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
 async def test_another_is_named_and_left_until_the_user_asks(bench, project):
     await turn(bench, "sh ~/setup.sh")
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert ".env was left as it is: it is ignored by git, and the command did not name it." in said
     assert ((project / ".env").read_text(), (project / "made").exists()) == ("KEY=\n", False)
-    await undo.run(bench.context, "left")
+    await bench.command("undo", "left")
     assert (project / ".env").read_text() == "KEY=real\n"
 
 
@@ -65,7 +64,7 @@ async def test_a_server_s_database_is_left_with_the_log_that_it_removed(bench, p
     write_files(home, {"server.sh": "echo more >> data/app.db; rm data/app.db-wal"})
     await turn(bench, "ls data; sh ~/server.sh")
     after = state(project)
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert ("data/app.db was left" in said, "data/app.db-wal was not put back" in said) == (True, True)
     assert state(project) == after
 
@@ -73,7 +72,7 @@ async def test_a_server_s_database_is_left_with_the_log_that_it_removed(bench, p
 async def test_removed_dependencies_are_named_and_the_turn_before_stays(bench, project):
     await turn(bench, ("a.txt", "1", "one"))
     await turn(bench, "rm -r node_modules")
-    assert "node_modules was not put back: undo keeps no copy" in await undo.run(bench.context, "")
+    assert "node_modules was not put back: undo keeps no copy" in await bench.command("undo")
     assert (project / "a.txt").read_text().startswith("one")
 
 

@@ -8,7 +8,6 @@ from contextlib import suppress
 import pytest
 
 from agent.changes.undo import snapshot
-from agent.features.files.undo_commands import undo
 from common.errors import WtermError
 from tests.support.basics import write_files
 from tests.support.turns import FILES, state, turn
@@ -49,7 +48,7 @@ def sources(bench, project, home, monkeypatch):
 async def test_the_result_is_kept_and_named_while_the_rest_is_undone(bench, project, command, kept):
     await turn(bench, f"{command}; echo changed > a.txt; echo new > unrelated")
     after = state(project)
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert [state(project)[name] for name in kept] == [after[name] for name in kept]
     assert all(name in said for name in kept)
     assert ((project / "a.txt").read_text(), (project / "unrelated").exists()) == (FILES["a.txt"], False)
@@ -67,13 +66,13 @@ async def test_the_result_is_kept_and_named_while_the_rest_is_undone(bench, proj
 )
 async def test_a_copy_is_kept_once_a_later_command_destroys_its_source(bench, project, copying, destroying, kept):
     await turn(bench, copying, "echo y | sh -c 'cat > unrelated'", destroying)
-    assert kept in await undo.run(bench.context, "")
+    assert kept in await bench.command("undo")
     assert ((project / kept).exists(), (project / "unrelated").exists()) == (True, False)
 
 
 async def test_what_has_gone_is_not_said_to_be_there(bench):
     await turn(bench, "gzip dump")
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert "dump was not put back" in said
     assert "dump.gz was left as it is: it may be all that is left of dump." in said
 
@@ -95,13 +94,13 @@ async def test_a_result_whose_source_remains_or_comes_back_is_undone(bench, proj
         os.utime(project / name, (1e9, 1e9))
     before = state(project)
     await turn(bench, command)
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
 async def test_throwing_away_a_large_file_or_a_build_keeps_nothing_else(bench, project):
     await turn(bench, "rm -r dump build; find . -name a.txt -exec sed -i.b s/1/one/ {} +")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert sorted(state(project)) == sorted([*FILES, "d"])
     assert (project / "a.txt").read_text() == FILES["a.txt"]
 
@@ -109,16 +108,16 @@ async def test_throwing_away_a_large_file_or_a_build_keeps_nothing_else(bench, p
 async def test_a_moved_file_stays_while_another_has_its_old_place(bench, project):
     await turn(bench, "mv a.txt moved")
     write_files(project, {"a.txt": "mine\n"})
-    assert "moved was left as it is: it is all that is left of a.txt" in await undo.run(bench.context, "")
+    assert "moved was left as it is: it is all that is left of a.txt" in await bench.command("undo")
     (project / "a.txt").rename(project / "mine")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert ((project / "a.txt").read_text(), (project / "moved").exists()) == (FILES["a.txt"], False)
 
 
 async def test_the_user_can_revert_what_was_left(bench, project):
     await turn(bench, "mv ~/in/x.svg .")
-    assert "/undo left" in await undo.run(bench.context, "")
-    await undo.run(bench.context, "left")
+    assert "/undo left" in await bench.command("undo")
+    await bench.command("undo", "left")
     assert not (project / "x.svg").exists()
 
 
@@ -150,5 +149,5 @@ async def test_no_content_that_outlived_a_turn_is_lost_by_its_undo(bench, projec
     await turn(bench, f"{command()}; true", f"{command()}; true")
     survivors = before & contents()
     with suppress(WtermError):  # there may be nothing to undo
-        await undo.run(bench.context, "")
+        await bench.command("undo")
     assert survivors <= contents()

@@ -1,5 +1,4 @@
 from agent.changes.undo.store import forget_conversation, store_path
-from agent.features.files.undo_commands import redo, undo
 from tests.support.basics import run_wterm
 from tests.support.turns import FILES, turn
 
@@ -9,8 +8,8 @@ async def test_a_forgotten_conversation_leaves_no_words_and_can_still_be_undone(
         await bench.call("run_command", command="WORD=swordfish sh -c 'echo x > a.txt'")
     await turn(bench)
     run_wterm("undo", "--yes", cwd=project)
-    await redo.run(bench.context, "")
+    await bench.command("redo")
     forget_conversation(project, bench.context.conversation.id)
     assert b"swordfish" not in store_path(project).read_bytes()
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "a.txt").read_text() == FILES["a.txt"]

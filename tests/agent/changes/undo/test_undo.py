@@ -10,9 +10,7 @@ import pytest
 
 from agent.changes.undo import snapshot
 from agent.changes.undo.by_hand import commit_as_a_turn
-from agent.changes.undo.recorder import recording_command
 from agent.changes.undo.store import KEPT_DAYS, checkpoint_folder, checkpoints
-from agent.features.files.undo_commands import redo, rewind, undo
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.events import Notice
 from agent.protocol.review import ReviewVerdict
@@ -51,9 +49,9 @@ async def test_a_command_is_undone_and_redone_exactly(bench, project, command, w
     await turn(bench, command)
     after = state(project)
     for _ in range(2):
-        await undo.run(bench.context, "")
+        await bench.command("undo")
         assert state(project) == before
-        await redo.run(bench.context, "")
+        await bench.command("redo")
         assert state(project) == after
 
 
@@ -62,14 +60,14 @@ async def test_a_patch_is_undone_with_the_folders_that_it_made(bench, project):
     before = state(project)
     body = "*** Update File: run\n*** Move to: empty/x/run\n*** Delete File: a.txt\n"
     await bench.call("apply_patch", patch=f"*** Begin Patch\n{body}*** End Patch")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
 async def test_a_directory_gives_way_to_the_file_that_it_replaced(bench, project):
     before = state(project)
     await turn(bench, "rm run; mkdir -p run/in; echo x > run/in/x")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -80,7 +78,7 @@ async def test_git_is_never_touched(bench, project):
     git(project, "add", "a.txt")
     inside = {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()}
     await turn(bench, "echo x > a.txt; echo y > n")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "a.txt").read_text() == "staged\n"
     assert {path: path.read_bytes() for path in (project / ".git").rglob("*") if path.is_file()} == inside
 
@@ -89,7 +87,7 @@ async def test_work_that_a_command_threw_away_comes_back(bench, project):
     write_files(project, {"a.txt": "a day of work\n", "notes": "mine\n"})
     before = state(project)
     await turn(bench, "git reset -q --hard; git clean -qfd; git rm -q run; git commit -qm gone")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -105,7 +103,7 @@ async def test_what_the_user_changed_during_the_turn_and_since_is_kept(bench, pr
         "echo 6 >> a.txt",
     )
     user_replaces("2", "later")()
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "a.txt").read_text() == "1\nlater\nmine\n4\n5\n"
     assert (project / "m").exists()
 
@@ -114,33 +112,33 @@ async def test_a_conflict_is_left_alone_until_it_is_skipped(bench, project):
     await turn(bench, ("run", "true", "false"))
     await turn(bench, ("a.txt", "1", "one"), ("d/b.txt", "b", "c"))
     write_files(project, {"a.txt": "mine\n"})
-    assert "Conflict: a.txt" in await undo.run(bench.context, "")
+    assert "Conflict: a.txt" in await bench.command("undo")
     assert (project / "d/b.txt").read_text() == "b\n"
-    assert "Conflict: a.txt" in await undo.run(bench.context, "")
-    await undo.run(bench.context, "skip")
-    assert "Reverted the changes to run" in await undo.run(bench.context, "")
+    assert "Conflict: a.txt" in await bench.command("undo")
+    await bench.command("undo", "skip")
+    assert "Reverted the changes to run" in await bench.command("undo")
     assert (project / "a.txt").read_text() == "mine\n"
 
 
 async def test_a_new_file_that_the_user_worked_on_is_not_deleted(bench, project):
     await turn(bench, "echo x > n")
     write_files(project, {"n": "x\nmine\n"})
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "n").read_text() == "x\nmine\n"
 
 
 async def test_the_diff_comes_first_and_marks_uncertain_authors(bench, project):
     await bench.call("write", path="a.txt", content="by the agent\n")
-    async with recording_command(bench.context, Unseen()):
+    async with bench.agent.recorder.recording(Unseen()):
         write_files(project, {"run": "by whom?\n"})
     bench.client.answers = [ReviewVerdict(None)]
-    assert await undo.run(bench.context, "") == "Nothing was changed."
+    assert await bench.command("undo") == "Nothing was changed."
     assert [(found.kind, found.path) for found in bench.client.reviews[0].findings] == [
         ("author uncertain", str(project / "run"))
     ]
 
     bench.client.answers = [lambda review: ReviewVerdict(ChangeSet("", review.changes.files[:1]))]
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert [(project / name).read_text() for name in ("a.txt", "run")] == [FILES["a.txt"], "by whom?\n"]
     assert "a.txt" in bench.context.reminders[0]
 
@@ -152,7 +150,7 @@ async def test_ignored_files_are_not_taken_for_new_when_the_rules_change(bench, 
         shutil.rmtree(project / ".git")
     before = state(project)
     await turn(bench, "echo n > new.log", "rm .gitignore; echo more >> old.log; echo x > n")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -161,7 +159,7 @@ async def test_line_endings_that_git_converts_come_back_as_they_were(bench, proj
     os.utime(project / "w.bat", (1, 1))
     git(project, "add", ".")
     await turn(bench, "rm w.bat")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "w.bat").read_bytes() == b"p\r\nq\r\n"
 
 
@@ -174,7 +172,7 @@ async def test_files_that_git_overlooks_and_nested_repositories_are_covered(benc
     git(project, "add", "module")
     before = state(project)
     await turn(bench, "echo x | tee a.txt module/f nested/f")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -186,7 +184,7 @@ async def test_a_nested_repository_that_was_removed_is_restored_or_named(bench, 
     if not with_git:
         shutil.rmtree(project / ".git")
     await turn(bench, "rm -rf nested")
-    said = await undo.run(bench.context, "")
+    said = await bench.command("undo")
     assert ("nested was not put back: there is no copy" if with_git else "Reverted the changes to nested/f") in said
 
 
@@ -194,7 +192,7 @@ async def test_no_program_of_the_repository_runs(bench, project):
     write_files(project, {".gitattributes": "* filter=own\n"})
     for name in ("filter.own.clean", "core.fsmonitor"):
         git(project, "config", name, f"touch {project.parent}/ran; cat")
-    async with recording_command(bench.context, Unseen()):
+    async with bench.agent.recorder.recording(Unseen()):
         write_files(project, {"a.txt": "9\n2\n3\n4\n5\n"})
     assert not (project.parent / "ran").exists()
 
@@ -204,7 +202,7 @@ async def test_a_git_of_the_project_s_own_does_not_run(bench, project, monkeypat
     (project / "bin/git").chmod(0o755)
     monkeypatch.setenv("PATH", f"{project}/bin:{os.environ['PATH']}")
     await turn(bench, "rm run")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert ((project / "run").exists(), (project.parent / "ran").exists()) == (True, False)
 
 
@@ -212,16 +210,16 @@ async def test_a_file_without_a_copy_is_named_and_not_touched(bench, project, mo
     monkeypatch.setattr(snapshot, "MAX_COPIED_BYTES", 5)
     write_files(project, {"big": "0123456789"})
     await turn(bench, "echo more >> big")
-    assert "big was left as it is: there is no copy" in await undo.run(bench.context, "")
+    assert "big was left as it is: there is no copy" in await bench.command("undo")
     with pytest.raises(WtermError, match="nothing to undo"):
-        await undo.run(bench.context, "")
+        await bench.command("undo")
 
 
 async def test_another_conversation_s_edit_during_a_command_stays_its_own(bench, project):
-    async with workbench(project, "all") as other, recording_command(bench.context, Unseen()):
+    async with workbench(project, "all") as other, bench.agent.recorder.recording(Unseen()):
         await other.call("write", path="theirs", content="t")
         write_files(project, {"ours": "o"})
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert [(project / name).exists() for name in ("theirs", "ours")] == [True, False]
 
 
@@ -230,7 +228,7 @@ async def test_a_cancelled_command_is_recorded(bench, project):
     await until(lambda: not (project / "run").exists())
     running.cancel()
     await asyncio.wait([running])
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert (project / "run").exists()
 
 
@@ -240,7 +238,7 @@ async def test_what_a_command_writes_in_the_background_is_undone_among_the_edits
         shutil.rmtree(project / ".git")
     before, (command, it_appends) = state(project), later(project, "echo more >> a.txt")
     await turn(bench, command, it_appends, ("a.txt", "more", "edited"), it_appends, "rm run", it_appends)
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -248,7 +246,7 @@ async def test_undo_says_that_it_cannot_follow_a_command_past_its_turn(bench, pr
     command, it_writes = later(project, "echo x > late")
     await turn(bench, "true; rm run", command)
     it_writes()
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert [(project / name).exists() for name in ("run", "late")] == [True, True]
     (notice,) = [event.text for event in bench.events if isinstance(event, Notice)]
     assert notice.startswith("`while :;")
@@ -259,24 +257,24 @@ async def test_a_folder_without_git_is_undone_where_git_is_not_installed(bench, 
     before = state(project)
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setattr(os, "defpath", "/nowhere")
-    async with recording_command(bench.context, Unseen()):
+    async with bench.agent.recorder.recording(Unseen()):
         write_files(project, {"a.txt": "changed", "e/new": "new"})
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
 async def test_a_rewrite_by_hand_comes_first_if_it_is_newer_than_the_last_turn(bench, project):
     await turn(bench, ("a.txt", "1", "one"))
     commit_as_a_turn(project, ChangeSet("by hand", (FileChange(str(project / "run"), b"true\n", b"false\n"),)))
-    assert await undo.run(bench.context, "") == "Reverted the changes to run."
-    assert await undo.run(bench.context, "") == "Reverted the changes to a.txt."
+    assert await bench.command("undo") == "Reverted the changes to run."
+    assert await bench.command("undo") == "Reverted the changes to a.txt."
 
 
 async def test_an_older_rewrite_by_hand_does_not_come_before_another_conversation_s_turn(bench, project):
     commit_as_a_turn(project, ChangeSet("by hand", (FileChange(str(project / "run"), b"true\n", b"false\n"),)))
     async with workbench(project, "all") as other:
         await turn(other, ("a.txt", "1", "one"))
-    assert await undo.run(bench.context, "") == "Reverted the changes to a.txt."
+    assert await bench.command("undo") == "Reverted the changes to a.txt."
 
 
 async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
@@ -285,7 +283,7 @@ async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
         child.context.parent = bench.context
         await bench.call("write", path="p", content="p")
         await child.call("write", path="c", content="c")
-    await undo.run(bench.context, "")
+    await bench.command("undo")
     assert state(project) == before
 
 
@@ -296,10 +294,10 @@ async def test_rewind_takes_back_the_files_and_the_conversation(bench, project):
     await turn(bench, "rm run")
     latest = state(project)
     bench.client.answers = [lambda question: question.choices[1]]
-    await rewind.run(bench.context, "")
+    await bench.command("rewind")
     assert state(project) == after_first
     assert [one.prompt for one in bench.context.conversation.turns] == ["turn 1"]
-    await redo.run(bench.context, "")
+    await bench.command("redo")
     assert state(project) == latest
 
 
@@ -312,7 +310,7 @@ async def test_old_checkpoints_expire_with_their_content(bench, project):
         with pytest.raises(KeyError):
             store.load(step.before)
     with pytest.raises(WtermError, match="nothing to undo"):
-        await undo.run(bench.context, "")
+        await bench.command("undo")
 
 
 async def test_checkpoints_of_a_newer_version_are_unharmed_and_edits_go_on(bench, project):

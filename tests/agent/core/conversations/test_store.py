@@ -10,7 +10,7 @@ import pytest
 from agent.core.conversations import store
 from agent.core.conversations.conversation import Conversation
 from agent.core.conversations.export import as_markdown
-from agent.core.conversations.replay import replay, replay_plan
+from agent.core.replay import replay
 from agent.model.entries import AssistantEntry, Call, ResultEntry, SummaryEntry, UserEntry
 from agent.protocol.events import Plan, Usage
 from agent.protocol.prompts import Attachment, Image
@@ -163,7 +163,10 @@ async def test_a_replay_ends_with_the_plan_and_the_context_as_they_were(project)
     async with chat(project, Reply(calls=calls), Reply("Begun.", input_tokens=9_000)) as it:
         await it.say("go")
     entries = Conversation.open(it.conversation.id).entries
-    assert (list(replay(entries))[-1], *replay_plan(entries, project)) == (it.seen(Usage)[-1], *it.seen(Plan))
+    assert (list(replay(entries, it.agent.gate))[-1], it.agent.documents.last_plan()) == (
+        it.seen(Usage)[-1],
+        *it.seen(Plan),
+    )
 
 
 async def test_a_conversation_about_a_command_is_titled_with_it(project):

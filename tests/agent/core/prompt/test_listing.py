@@ -1,3 +1,4 @@
+from agent.changes.files import ProjectFiles
 from agent.core.prompt.rules import deeper_folders
 from agent.features.setup.survey import draft_rules
 from tests.support.basics import git, write_files
@@ -7,5 +8,5 @@ def test_rules_and_the_survey_see_tracked_files_that_gitignore_matches(project):
     write_files(project, dict.fromkeys(["lib/AGENTS.md", "lib/a.go", "out/AGENTS.md", "out/a.go"], ""))
     write_files(project, {".gitignore": "lib/\nout/\n"})
     git(project, "add", "-f", "lib")
-    assert deeper_folders(project, project) == {project / "lib"}
+    assert deeper_folders(ProjectFiles(project), project) == {project / "lib"}
     assert ("`lib/`" in draft_rules(project), "`out/`" in draft_rules(project)) == (True, False)

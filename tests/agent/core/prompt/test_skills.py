@@ -1,5 +1,6 @@
 import pytest
 
+from agent.changes.files import ProjectFiles
 from agent.core.prompt.skills import SKILL_HOMES, find_skills
 from agent.protocol.client import Verdict
 from tests.support.basics import write_files
@@ -26,7 +27,7 @@ DEPLOY = "---\nname: deploy\ndescription: Ship it\n---\nRun the rollout.\n"
 )
 def test_front_matter_as_people_write_it(project, text, description):
     write_files(project, {".claude/skills/deploy/SKILL.md": text})
-    skill = find_skills(project).skills["deploy"]
+    skill = find_skills(ProjectFiles(project)).skills["deploy"]
     assert skill.description == description
     assert skill.body.endswith("Run the rollout.")
     assert "---" not in skill.body
@@ -35,7 +36,7 @@ def test_front_matter_as_people_write_it(project, text, description):
 def test_every_tools_folder_counts_and_the_project_wins(project, home):
     write_files(home, {f"{folder}/skills/{folder[1:]}/skill.md": "From home." for folder in SKILL_HOMES})
     write_files(project, {".github/skills/warp/SKILL.md": "From the project."})
-    skills = find_skills(project).skills
+    skills = find_skills(ProjectFiles(project)).skills
     assert {folder[1:] for folder in SKILL_HOMES} <= set(skills)
     assert skills["warp"].body == "From the project."
 
@@ -46,7 +47,7 @@ def test_broken_skills_are_skipped_and_named(project):
         {".agents/skills/empty/SKILL.md": "", ".agents/skills/bare/x.txt": "", ".agents/skills/ok/SKILL.md": "x"},
     )
     (project / ".agents/skills/loop").symlink_to("loop")
-    library = find_skills(project)
+    library = find_skills(ProjectFiles(project))
     assert "ok" in library.skills
     assert [name for name in ("bare", "empty", "loop") if any(name in text for text in library.problems)] == [
         "bare",
@@ -98,6 +99,6 @@ async def test_a_slash_invokes_a_skill_or_a_saved_command(project, typed, sent):
 def test_commands_as_they_are_saved_for_claude(project):
     fix = "---\nname: fix # short\ndisable-model-invocation: true # mine\n---\nFix $ARGUMENTS[0] in $ARGUMENTS[1]."
     write_files(project, {".claude/commands/git/sync.md": "Pull.", ".claude/skills/any/SKILL.md": fix})
-    skills = find_skills(project).skills
+    skills = find_skills(ProjectFiles(project)).skills
     assert skills["git:sync"].body == "Pull."
     assert (skills["fix"].invoked("typos 'a b'"), skills["fix"].for_model) == ("Fix typos in a b.", False)

@@ -11,7 +11,6 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from agent.features.computer.commands import computer_off
 from agent.features.computer.coordinates import MAX_PIXELS, Screen
 from agent.features.computer.desktop import has_libraries
 from agent.protocol.client import Verdict
@@ -112,7 +111,7 @@ async def test_ending_it_cuts_typing_short_and_needs_new_consent(project, heard)
         await use("click", x=80, y=65)
         typing = asyncio.create_task(bench.call("use_computer", action="type", text="A" * 5000))
         await until(lambda: "length 3" in heard())
-        await computer_off.run(bench.context, "")
+        await bench.command("computer-off")
         assert (await typing).text == "The user ended computer use."
         assert Indicator("computer", "") in bench.events
         assert not (await bench.call("use_computer", action="screenshot")).ok

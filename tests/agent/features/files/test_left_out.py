@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from agent.features.files import project_files, ripgrep
+from agent.features.files import ripgrep
 from index.tree.scan import MAX_FILE_BYTES
 from tests.support.basics import WTERM, git, run_wterm, write_files
 from tests.support.clients import workbench
@@ -146,7 +146,7 @@ def test_what_cannot_be_read_is_named(project, tool):
 
 async def test_running_out_of_time_is_said(project, ask, monkeypatch):
     write_files(project, CODE | {"deep/a.js": CALL})
-    monkeypatch.setattr(project_files, "MAX_SECONDS", 0)
+    monkeypatch.setattr("agent.changes.files.MAX_SECONDS", 0)
     assert await ask("glob") == "main.js\n[Left out 1 folder: not reached in time (deep/).]"
     monkeypatch.setattr(ripgrep, "MAX_SECONDS", 0)
     assert "out of time" in await ask("grep")

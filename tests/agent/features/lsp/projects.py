@@ -94,7 +94,7 @@ async def served(project, sample, mode="edits", files=(), **settings):
     write_files(project, sample.files | dict(files))
     trust(project)
     async with workbench(project, mode, lsp=PATIENT | {"servers": {sample.server: {}}} | settings) as bench:
-        if sample.server not in servers_found(project, bench.context.settings.lsp):
+        if sample.server not in servers_found(project, bench.agent.settings.lsp):
             pytest.skip(f"needs the language server {sample.server}")
         yield bench
 

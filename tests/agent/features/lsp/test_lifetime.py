@@ -6,6 +6,7 @@ import subprocess
 import psutil
 import pytest
 
+from agent.features.bridge import Context as Bridge
 from agent.features.lsp.pool import Pool
 from tests.agent.features.lsp.projects import scripted
 from tests.support.basics import WTERM, until, wait_for, write_files
@@ -13,7 +14,7 @@ from tests.support.clients import workbench
 
 
 def pids(bench):
-    return [server.pid for server in bench.context.service(Pool).running()]
+    return [server.pid for server in Bridge(bench.agent).service(Pool).running()]
 
 
 async def write(bench, content, path="a.py"):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from agent.features.bridge import Context as Bridge
 from agent.features.lsp.pool import Pool
 from agent.protocol.review import ReviewVerdict
 from tests.agent.features.lsp.projects import PYTHON, C, each_language, served
@@ -146,7 +147,7 @@ async def test_clangd_writes_nothing_into_the_project(project):
     async with served(project, C, files={"compile_commands.json": commands}) as bench:
         before = git(project, "status", "--porcelain")
         assert (await bench.call("lsp", action="references", path="use.c", symbol="area")).ok
-        assert bench.context.service(Pool).running()
+        assert Bridge(bench.agent).service(Pool).running()
     assert git(project, "status", "--porcelain") == before
 
 
@@ -160,7 +161,8 @@ async def test_the_review_lists_the_callers_touched_and_the_errors_in_them_thoug
             "edit", path="shapes.py", old="def area(side: int)", new="# wider\ndef area(side: int, more: int)"
         )
         found = {
-            (one.kind, bench.context.label(one.path), one.line): one.text for one in bench.client.reviews[0].findings
+            (one.kind, bench.agent.files.label(one.path), one.line): one.text
+            for one in bench.client.reviews[0].findings
         }
         assert set(found) == {
             (kind, *place) for kind in ("error", "caller") for place in (("use.py", 5), ("shapes.py", 7))

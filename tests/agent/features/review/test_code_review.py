@@ -1,7 +1,7 @@
 import pytest
 
+from agent.changes.files import ProjectFiles
 from agent.features.review.changes import changes_to_review
-from agent.features.review.commands import review
 from agent.features.review.comments import load_comments
 from agent.protocol.events import OpenView
 from agent.protocol.review import Comment
@@ -19,7 +19,7 @@ def commit(root, files):
 
 
 def listed(root, base=""):
-    files = changes_to_review(root, base).changes.files
+    files = changes_to_review(ProjectFiles(root), base).changes.files
     return {one.path.removeprefix(f"{root}/"): (one.before, one.after) for one in files}
 
 
@@ -54,7 +54,7 @@ def test_a_rename_is_one_change(project, staged):
     write_files(project, {"new": TEXT + "more\n"})
     if staged:
         git(project, "add", ".")
-    moves = [(one.moved_from, one.path) for one in changes_to_review(project).changes.files]
+    moves = [(one.moved_from, one.path) for one in changes_to_review(ProjectFiles(project)).changes.files]
     assert moves == [(f"{project}/logo", f"{project}/icon"), (f"{project}/old", f"{project}/new")]
 
 
@@ -80,7 +80,7 @@ def test_line_endings_that_git_converts_are_no_change(project):
 def test_a_base_is_only_ever_a_commit(project, base):
     commit(project, {"f": "p"})
     with pytest.raises(WtermError, match="no branch or commit"):
-        changes_to_review(project, base)
+        changes_to_review(ProjectFiles(project), base)
 
 
 def test_a_folder_without_git_says_so(tmp_path):
@@ -93,7 +93,7 @@ async def test_the_model_gets_numbered_lines_but_no_secret_file(project):
     write_files(project, {"f": TEXT.replace("line 7", "seven"), ".env": "COLOUR=heron\n"})
     async with workbench(project) as bench:
         result = await bench.call("open_review")
-        request = await review.run(bench.context, "")
+        request = await bench.command("review")
     for text in (result.text, request.attachments[0].text):
         assert "\t-line 7\n7\t+seven" in text
         assert "heron" not in text

@@ -6,8 +6,7 @@ from pathlib import Path
 import pytest
 
 from agent.core.conversations import store
-from agent.core.conversations.replay import replay_children
-from agent.features.subagents.family import Family
+from agent.core.replay import replay_children
 from agent.protocol.client import Verdict
 from agent.protocol.events import ChildEvent, Text, TurnEnded, Usage
 from agent.protocol.review import ReviewVerdict
@@ -85,7 +84,7 @@ async def test_a_working_child_loses_the_rights_that_its_parent_loses(project):
     async with chat(project, otherwise=script, approve="all") as it:
         turn = asyncio.create_task(it.say("task-main"))
         await until(lambda: child_events(it, Text))
-        it.session.configure(planning=True)
+        it.agent.configure(planning=True)
         held.release.set()
         await turn
     assert not (project / "y").exists()
@@ -254,7 +253,7 @@ async def test_a_worktrees_result_is_one_review(repository):
 async def test_a_message_that_comes_too_late_is_not_passed_over_in_silence(repository):
     async def review_slowly(review):
         if not review.asker:  # of the whole result: the child has had its last step
-            family = it.session.context.service(Family)
+            family = it.agent.features[0]
             await family.send(family.find("a"), "One more thing.")
         return ReviewVerdict(review.changes)
 
@@ -275,7 +274,7 @@ async def test_the_tree_of_children_is_replayed_from_the_store(project):
     script = by_task(main=[Reply(calls=[start("a")]), "."], a=[Reply(calls=[start("b")]), "From a."], b=["From b."])
     async with chat(project, otherwise=script) as it:
         await it.say("task-main")
-    replayed = list(replay_children(store.search(project)[0].id))
+    replayed = list(replay_children(store.search(project)[0].id, it.agent.gate))
     assert ChildEvent("a", Text("From a.")) in replayed
     assert ChildEvent("a", ChildEvent("b", Text("From b."))) in replayed
     assert replayed[-1] == ChildEvent("a", TurnEnded("done"))

@@ -1,19 +1,15 @@
 """A stored conversation, as the events that it once was."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from pathlib import Path
 
 from agent.core.conversations import store
-from agent.core.gate import describe_call
-from agent.features.documents.store import load_document
+from agent.core.gate import Gate
 from agent.model.entries import AssistantEntry, Entry, ResultEntry, SummaryEntry, UserEntry
 from agent.model.messages import INTERRUPTED, tokens_in_use
 from agent.protocol.events import (
     ChildEvent,
     Event,
     Notice,
-    Plan,
     Text,
     Thinking,
     ToolFinished,
@@ -21,10 +17,9 @@ from agent.protocol.events import (
     Usage,
     UserMessage,
 )
-from common.errors import WtermError
 
 
-def replay(entries: Sequence[Entry]) -> Iterator[Event]:
+def replay(entries: Sequence[Entry], gate: Gate) -> Iterator[Event]:
     results = {entry.call_id: entry for entry in entries if isinstance(entry, ResultEntry)}
     for entry in entries:
         if isinstance(entry, UserEntry) and entry.typed:
@@ -38,7 +33,7 @@ def replay(entries: Sequence[Entry]) -> Iterator[Event]:
                 yield Text(entry.text)
             for call in entry.calls:
                 result = results.get(call.id) or ResultEntry(call.id, False, INTERRUPTED)
-                yield describe_call(call.id, call.name, call.arguments)
+                yield gate.describe(call.id, call.name, call.arguments)
                 yield ToolFinished(call.id, result.ok, result.text, result.diff)
             if not entry.calls:
                 yield TurnEnded("done")  # or the next prompt would pass for one that steers this answer
@@ -46,24 +41,15 @@ def replay(entries: Sequence[Entry]) -> Iterator[Event]:
         yield usage_of(entries, tokens_in_use(entries, fixed=0))
 
 
-def replay_plan(entries: Sequence[Entry], root: Path) -> Iterator[Plan]:
-    """The last document with a checklist that the conversation used, as it stands now."""
-    calls = [call for entry in entries for call in getattr(entry, "calls", ()) if call.name == "documents"]
-    names = [describe_call(call.id, call.name, call.arguments).arguments.get("name", "") for call in calls]
-    for name in dict.fromkeys(reversed(names)):
-        from agent.features.documents.plans import plan_of  # with a Markdown parser
-
-        with suppress(WtermError):  # it was deleted
-            if (plan := plan_of(load_document(root, name))).steps:
-                yield plan
-                return
-
-
-def replay_children(conversation: str) -> Iterator[ChildEvent]:
+def replay_children(conversation: str, gate: Gate) -> Iterator[ChildEvent]:
     for child in store.children(conversation):
         entries = [entry for _turn, entry in store.entries(child.id)]
         answered = entries and isinstance(entries[-1], AssistantEntry) and not entries[-1].calls
-        for event in (*replay(entries), *replay_children(child.id), TurnEnded("done" if answered else "cancelled")):
+        for event in (
+            *replay(entries, gate),
+            *replay_children(child.id, gate),
+            TurnEnded("done" if answered else "cancelled"),
+        ):
             yield ChildEvent(child.title, event)
 
 

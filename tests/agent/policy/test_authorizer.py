@@ -1,12 +1,13 @@
-import dataclasses
 import stat
 
 import pytest
 
-from agent.features.conversation.policy_commands import allowed, decisions
+from agent.acp.client import connect
+from agent.core.conversations.conversation import Conversation
+from agent.features.agent import Agent
 from agent.policy import log
-from agent.policy.authorize import Refused, authorize, why_write_asks
-from agent.policy.needs import Act, ReadPath, RunCommand
+from agent.policy.authorizer import Refused
+from agent.policy.permissions import Action, ReadPath, RunCommand
 from agent.protocol.client import NobodyToAsk, Verdict
 from common.errors import WtermError
 from common.folders import cache_dir, config_dir
@@ -20,9 +21,15 @@ async def bench(project):
         yield bench
 
 
-async def asks(bench, need, answer="yes", context=None):
+def child_of(bench, root, mode):
+    child = Agent(Conversation(root), bench.agent.settings, bench.client, bench.events.append, connect, bench.agent)
+    child.context.mode = mode
+    return child
+
+
+async def asks(bench, need, answer="yes", agent=None):
     before, bench.client.answers = len(bench.client.approvals), [Verdict(answer)]
-    await authorize(context or bench.context, need)
+    await (agent or bench.agent).authorizer.authorize(need)
     return len(bench.client.approvals) > before
 
 
@@ -43,10 +50,10 @@ async def test_always_remembers_nothing_where_it_was_not_offered(bench):
 
 async def test_what_is_always_allowed_can_be_listed_and_forgotten(bench):
     await asks(bench, RunCommand("make test"), "always")
-    assert await allowed.run(bench.context, "") == "1. `make test …`"
+    assert await bench.command("allowed") == "1. `make test …`"
     with pytest.raises(WtermError):
-        await allowed.run(bench.context, "forget 2")
-    await allowed.run(bench.context, "forget 1")
+        await bench.command("allowed", "forget 2")
+    await bench.command("allowed", "forget 1")
     assert await asks(bench, RunCommand("make test"))
 
 
@@ -59,15 +66,15 @@ async def test_always_for_a_read_covers_that_folder_but_not_its_secrets(bench, p
 
 async def test_rules_match_what_an_act_would_be_remembered_as(project):
     async with workbench(project, policy={"allow": ["mcp docs", "*"], "deny": ["mcp docs erase"]}) as bench:
-        assert not await asks(bench, Act("Call?", "", grant="mcp docs search"))
-        assert await asks(bench, Act("Call?", "", grant="mcp mail send"))
+        assert not await asks(bench, Action("Call?", "", grant="mcp docs search"))
+        assert await asks(bench, Action("Call?", "", grant="mcp mail send"))
         with pytest.raises(Refused, match="deny rule"):
-            await asks(bench, Act("Call?", "", grant="mcp docs erase"))
+            await asks(bench, Action("Call?", "", grant="mcp docs erase"))
 
 
 async def test_an_act_can_insist_on_asking(bench):
     bench.context.mode = "all"
-    assert await asks(bench, Act("See the screen?", "", always_asks=True))
+    assert await asks(bench, Action("See the screen?", "", always_asks=True))
 
 
 async def test_with_nobody_to_ask_the_model_is_told_why(bench):
@@ -76,7 +83,7 @@ async def test_with_nobody_to_ask_the_model_is_told_why(bench):
 
     bench.client.answers = [nobody]
     with pytest.raises(Refused, match=r"writes to out.*nobody"):
-        await authorize(bench.context, RunCommand("ls > out"))
+        await bench.agent.authorizer.authorize(RunCommand("ls > out"))
 
 
 async def test_plan_mode_that_starts_during_the_question_wins(bench):
@@ -86,23 +93,23 @@ async def test_plan_mode_that_starts_during_the_question_wins(bench):
 
     bench.client.answers = [plan_then_approve]
     with pytest.raises(Refused, match="plan mode"):
-        await authorize(bench.context, RunCommand("touch a"))
+        await bench.agent.authorizer.authorize(RunCommand("touch a"))
 
 
 async def test_a_child_has_no_right_that_its_parent_lacks(bench, project):
-    child = dataclasses.replace(bench.context, mode="all", root=project.parent, parent=bench.context)
-    assert await asks(bench, RunCommand("touch a"), context=child)
-    assert await asks(bench, ReadPath(project.parent / "a"), context=child)
+    child = child_of(bench, project.parent, "all")
+    assert await asks(bench, RunCommand("touch a"), agent=child)
+    assert await asks(bench, ReadPath(project.parent / "a"), agent=child)
     bench.context.planning = True
     with pytest.raises(Refused):
-        why_write_asks(child, project / "a")
+        child.authorizer.why_write_asks(project / "a")
 
 
 async def test_a_childs_worktree_is_its_project(bench, project):
     bench.context.mode = "edits"
-    child = dataclasses.replace(bench.context, root=cache_dir() / "worktrees/one", parent=bench.context)
-    assert why_write_asks(child, child.root / "a.py") is None
-    assert why_write_asks(child, project / "a.py")
+    child = child_of(bench, cache_dir() / "worktrees/one", "edits")
+    assert child.authorizer.why_write_asks(child.context.root / "a.py") is None
+    assert child.authorizer.why_write_asks(project / "a.py")
 
 
 @pytest.mark.parametrize(
@@ -114,21 +121,21 @@ async def test_a_childs_worktree_is_its_project(bench, project):
 )
 async def test_edits_mode_still_asks_about_what_is_no_ordinary_file(bench, project, name):
     bench.context.mode = "edits"
-    assert why_write_asks(bench.context, (project / name).resolve())
-    assert why_write_asks(bench.context, project / ".gitignore") is None
+    assert bench.agent.authorizer.why_write_asks((project / name).resolve())
+    assert bench.agent.authorizer.why_write_asks(project / ".gitignore") is None
 
 
 async def test_the_target_of_a_linked_settings_file_is_guarded_too(bench, project):
     bench.context.mode = "edits"
     (project / ".mcp.json").symlink_to("servers.json")
-    assert why_write_asks(bench.context, project / "servers.json")
+    assert bench.agent.authorizer.why_write_asks(project / "servers.json")
 
 
 async def test_every_write_asks_where_the_home_folder_is_the_project(home):
     async with workbench(home, "edits") as bench:
-        assert why_write_asks(bench.context, config_dir() / "config.toml")
-        assert why_write_asks(bench.context, home / ".bashrc")
-        assert why_write_asks(bench.context, home / "notes.txt")
+        assert bench.agent.authorizer.why_write_asks(config_dir() / "config.toml")
+        assert bench.agent.authorizer.why_write_asks(home / ".bashrc")
+        assert bench.agent.authorizer.why_write_asks(home / "notes.txt")
 
 
 async def test_every_decision_is_logged_privately_with_secrets_masked_and_controls_visible(bench, project):
@@ -136,9 +143,7 @@ async def test_every_decision_is_logged_privately_with_secrets_masked_and_contro
     await asks(bench, RunCommand(f"login ghp_{'a1' * 18} '\x1b[2J'"))
     with pytest.raises(Refused):
         await asks(bench, ReadPath(project / ".env"), "no")
-    assert [
-        line.split(None, 2)[2].partition("  (")[0] for line in (await decisions.run(bench.context, "")).split("\n")
-    ] == [
+    assert [line.split(None, 2)[2].partition("  (")[0] for line in (await bench.command("log")).split("\n")] == [
         "allowed   run ls",
         "approved  run login [masked secret] '\\x1b[2J'",
         "rejected  read .env",

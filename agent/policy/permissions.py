@@ -1,4 +1,4 @@
-"""What a tool call needs leave for."""
+"""What a tool call needs permission for."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,7 +21,7 @@ class RunCommand:
 
 
 @dataclass(frozen=True)
-class Act:
+class Action:
     """Anything else with effects, outside any sandbox: it asks in every mode but `all`."""
 
     title: str
@@ -33,4 +33,4 @@ class Act:
     always_asks: bool = False  # even in `all`
 
 
-Need = ReadPath | RunCommand | Act
+Permission = ReadPath | RunCommand | Action

@@ -1,0 +1,199 @@
+"""Builds one conversation's agent: the shared parts, then the one list of features, each given what it needs."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from agent.changes.files import ProjectFiles
+from agent.changes.read_log import ReadLog
+from agent.changes.undo.recorder import Recorder
+from agent.changes.undo.store import TurnRecord
+from agent.changes.writer import ChangeWriter
+from agent.core.context import Context
+from agent.core.conversations.conversation import Conversation
+from agent.core.feature import Feature
+from agent.core.gate import Gate
+from agent.core.prompt.rules import Rules
+from agent.core.session import Session
+from agent.features.bridge import Context as Bridge
+from agent.features.computer import health as computer_health
+from agent.features.computer.commands import computer_off
+from agent.features.computer.tools import request_computer_use, use_computer
+from agent.features.conversation.commands import ConversationCommands
+from agent.features.conversation.policy_commands import PolicyCommands
+from agent.features.conversation.read_skill import SkillReader
+from agent.features.conversation.tools import UserQuestions
+from agent.features.debug import health as debug_health
+from agent.features.debug.commands import debug_stop
+from agent.features.debug.tools import debug
+from agent.features.documents.tools import Documents
+from agent.features.files.edit import Editing
+from agent.features.files.glob import Glob
+from agent.features.files.grep import Grep
+from agent.features.files.read_files import Reading
+from agent.features.files.undo import Undo
+from agent.features.lsp import checks as lsp_checks
+from agent.features.lsp import health as lsp_health
+from agent.features.lsp.tools import lsp
+from agent.features.mcp import health as mcp_health
+from agent.features.mcp.commands import mcp
+from agent.features.mcp.servers import offer_servers, prompt_text
+from agent.features.mcp.tools import call_mcp_tool, read_mcp_resource
+from agent.features.review.tools import CodeReview
+from agent.features.search.code_graph import code_graph
+from agent.features.search.search_codebase import search_codebase
+from agent.features.search.structural import ast_edit, ast_search, resolve
+from agent.features.settings import AgentSettings
+from agent.features.setup.commands import init
+from agent.features.setup.tools import init_project
+from agent.features.shell.jobs import Jobs
+from agent.features.shell.read_terminal import TerminalReader
+from agent.features.shell.run_command import CommandRunner
+from agent.features.shell.running_commands import RunningCommands
+from agent.features.subagents.child import Connect, Parent
+from agent.features.subagents.tools import Subagents
+from agent.features.web.fetch_url import Web
+from agent.model.entries import Result
+from agent.model.model import Model
+from agent.model.settings import ModelSettings
+from agent.policy.authorizer import Authorizer
+from agent.policy.decide import Policy
+from agent.policy.environment import ShellEnvironment
+from agent.policy.secrets.masker import Masker, mask_variables
+from agent.protocol.changes import ChangeSet
+from agent.protocol.client import Client
+from agent.protocol.events import Event
+from agent.protocol.modes import Mode
+from agent.protocol.review import Finding
+
+
+class BridgeDiagnostics:
+    def __init__(self, bridge: Bridge) -> None:
+        self._bridge = bridge
+
+    async def preview(self, changes: ChangeSet) -> tuple[Finding, ...]:
+        return await lsp_checks.preview(self._bridge, changes)
+
+    async def after_write(self, changes: ChangeSet) -> str:
+        return await lsp_checks.after_write(self._bridge, changes)
+
+
+class Agent:
+    """Only the ACP server and the command line hold one. No feature is given it.
+
+    `settings` may be replaced between two steps, so each part gets a function that reads its own section.
+    """
+
+    def __init__(
+        self,
+        conversation: Conversation,
+        settings: AgentSettings,
+        client: Client,
+        emit: Callable[[Event], None],
+        connect: Connect,
+        parent: "Agent | None" = None,
+    ) -> None:
+        self.settings = settings
+        root, terminals = conversation.root, client.terminals
+        self.context: Context = Context(
+            root, root, conversation, emit, settings.approve, parent=parent.context if parent else None
+        )
+        context = self.context
+        self.model = Model(lambda: self.settings, emit, lambda tokens: context.spend(0, tokens), mask_variables)
+        environment = ShellEnvironment(terminals, lambda: self.settings)
+
+        # A child in its parent's folder shares what is known of that folder.
+        self.files: ProjectFiles = ProjectFiles(root)
+        self.masker: Masker = Masker(root, parent.masker if parent else None)
+        if parent and parent.context.root == root:
+            self.files, self.masker = parent.files, parent.masker
+        files, mask = self.files, self.masker.mask
+        files.recover()  # from a crash in the middle of a write
+
+        self.authorizer: Authorizer = Authorizer(
+            lambda: Policy(root, self.settings.policy, context.mode, context.planning),
+            client,
+            environment,
+            self.masker.mask_command,
+            conversation.id,
+            parent.authorizer if parent else None,
+        )
+        authorizer = self.authorizer
+
+        # A child's work is part of its parent's turn. In a worktree, it is recorded once it is merged.
+        self.recorder: Recorder = parent.recorder if parent else Recorder(files, self._turn, environment, emit)
+        recorder = self.recorder if context.main.root == root else None
+
+        self.parent, self.client, self.environment = parent, client, environment  # for the bridge
+        self.services: dict[object, Any] = {}  # for the bridge
+        diagnostics = BridgeDiagnostics(Bridge(self))
+        self.writer = writer = ChangeWriter(files, authorizer, client, recorder, diagnostics)
+        self._read_log = ReadLog(lambda: conversation.entries)
+        self._child_runs: Counter[str] = parent._child_runs if parent else Counter()
+        self.documents = Documents(context, files)
+        jobs, rules = Jobs(context, terminals, recorder, mask), Rules(context, files)
+
+        def start_child(conversation: Conversation, client: Client, emit: Callable[[Event], None]) -> Session:
+            return Agent(conversation, self.settings, client, emit, connect, parent=self).session
+
+        as_parent = Parent(context, client, files, writer, lambda: self.settings.max_cost, start_child, connect)
+
+        # The model is offered the tools in this order.
+        self.features: list[Feature] = [
+            Subagents(as_parent, lambda: self.settings.agents, self._child_runs),
+            Bridge(self, [code_graph]),
+            CodeReview(context, files),
+            Bridge(self, [request_computer_use, use_computer], [computer_off], computer_health.checks),
+            Bridge(self, [debug], [debug_stop], debug_health.checks),
+            self.documents,
+            Editing(files, authorizer, self._read_log, writer),
+            Web(context, authorizer, mask),
+            Glob(files),
+            Grep(context, files),
+            Bridge(self, [init_project], [init]),
+            Bridge(self, [lsp], [], lsp_health.checks),
+            Bridge(self, [call_mcp_tool, read_mcp_resource], [mcp], mcp_health.checks, prompt_text),
+            Reading(context, files, authorizer),
+            SkillReader(files),
+            TerminalReader(context, terminals, authorizer, self.masker),
+            CommandRunner(files, jobs, authorizer, environment, mask),
+            RunningCommands(jobs, terminals, authorizer),
+            Bridge(self, [search_codebase]),
+            Bridge(self, [ast_search, ast_edit, resolve]),
+            UserQuestions(context, client),
+            ConversationCommands(context, files, self.model, rules),
+            PolicyCommands(context, client),
+            Undo(context, client, self.recorder),
+        ]
+
+        self.gate = Gate(self.features, context, authorizer, self.masker, environment)
+        self.session: Session = Session(
+            context, lambda: self.settings, self.features, self.gate, self.model, files, rules, environment, mask
+        )
+
+    def configure(
+        self, *, model: ModelSettings | None = None, mode: Mode | None = None, planning: bool | None = None
+    ) -> None:
+        """`model` holds the name and server of the model to go on with."""
+        if model:
+            self.settings = replace(self.settings, model=model.model, api_base=model.api_base, servers=model.servers)
+            self.model.forget()
+        self.context.mode = mode or self.context.mode
+        self.context.planning = self.context.planning if planning is None else planning
+        self.session.show_state()
+
+    def offer_mcp_servers(self, offered: Iterable[Any] | None) -> None:
+        """Add the servers that an ACP editor passes with a session."""
+        offer_servers(Bridge(self), offered)
+
+    async def call_tool(self, call_id: str, name: str, raw_arguments: str) -> Result:
+        """For a caller that is no model, so that no entry of the conversation will hold the result."""
+        result = await self.gate.call(call_id, name, raw_arguments)
+        self._read_log.note(result.views, result.text)
+        return result
+
+    def _turn(self) -> TurnRecord:
+        conversation = self.context.conversation
+        return TurnRecord(conversation.turn.id, conversation.id, conversation.turn.prompt)
