@@ -17,37 +17,30 @@ from agent.core.feature import Feature
 from agent.core.gate import Gate
 from agent.core.prompt.rules import Rules
 from agent.core.session import Session
-from agent.features.bridge import Context as Bridge
-from agent.features.computer import health as computer_health
-from agent.features.computer.commands import computer_off
-from agent.features.computer.tools import request_computer_use, use_computer
+from agent.features.computer.feature import Computer
 from agent.features.conversation.commands import ConversationCommands
 from agent.features.conversation.policy_commands import PolicyCommands
 from agent.features.conversation.read_skill import SkillReader
 from agent.features.conversation.tools import UserQuestions
-from agent.features.debug import health as debug_health
-from agent.features.debug.commands import debug_stop
-from agent.features.debug.tools import debug
+from agent.features.debug.feature import Debug
 from agent.features.documents.tools import Documents
 from agent.features.files.edit import Editing
 from agent.features.files.glob import Glob
 from agent.features.files.grep import Grep
 from agent.features.files.read_files import Reading
 from agent.features.files.undo import Undo
-from agent.features.lsp import checks as lsp_checks
-from agent.features.lsp import health as lsp_health
-from agent.features.lsp.tools import lsp
-from agent.features.mcp import health as mcp_health
-from agent.features.mcp.commands import mcp
-from agent.features.mcp.servers import offer_servers, prompt_text
-from agent.features.mcp.tools import call_mcp_tool, read_mcp_resource
+from agent.features.lsp.checks import ChangeChecker
+from agent.features.lsp.feature import Lsp
+from agent.features.lsp.pool import ServerPool
+from agent.features.mcp.feature import Mcp
+from agent.features.mcp.servers import McpServers
 from agent.features.review.tools import CodeReview
-from agent.features.search.code_graph import code_graph
-from agent.features.search.search_codebase import search_codebase
-from agent.features.search.structural import ast_edit, ast_search, resolve
+from agent.features.search.code_graph import CodeGraph
+from agent.features.search.codebase import CodebaseSearch
+from agent.features.search.indexes import Indexes
+from agent.features.search.structural import AstSearch
 from agent.features.settings import AgentSettings
-from agent.features.setup.commands import init
-from agent.features.setup.tools import init_project
+from agent.features.setup.feature import Setup
 from agent.features.shell.jobs import Jobs
 from agent.features.shell.read_terminal import TerminalReader
 from agent.features.shell.run_command import CommandRunner
@@ -62,22 +55,9 @@ from agent.policy.authorizer import Authorizer
 from agent.policy.decide import Policy
 from agent.policy.environment import ShellEnvironment
 from agent.policy.secrets.masker import Masker, mask_variables
-from agent.protocol.changes import ChangeSet
 from agent.protocol.client import Client
 from agent.protocol.events import Event
 from agent.protocol.modes import Mode
-from agent.protocol.review import Finding
-
-
-class BridgeDiagnostics:
-    def __init__(self, bridge: Bridge) -> None:
-        self._bridge = bridge
-
-    async def preview(self, changes: ChangeSet) -> tuple[Finding, ...]:
-        return await lsp_checks.preview(self._bridge, changes)
-
-    async def after_write(self, changes: ChangeSet) -> str:
-        return await lsp_checks.after_write(self._bridge, changes)
 
 
 class Agent:
@@ -126,9 +106,12 @@ class Agent:
         self.recorder: Recorder = parent.recorder if parent else Recorder(files, self._turn, environment, emit)
         recorder = self.recorder if context.main.root == root else None
 
-        self.parent, self.client, self.environment = parent, client, environment  # for the bridge
-        self.services: dict[object, Any] = {}  # for the bridge
-        diagnostics = BridgeDiagnostics(Bridge(self))
+        self.indexes = indexes = Indexes(root, lambda: (self.settings.index, self.settings.team))
+        self.language_servers = language_servers = ServerPool(files, lambda: self.settings.lsp, environment)
+        self.mcp_servers: McpServers = (
+            parent.mcp_servers if parent else McpServers(root, lambda: self.settings.mcp, environment)
+        )
+        diagnostics = ChangeChecker(files, language_servers, indexes)
         self.writer = writer = ChangeWriter(files, authorizer, client, recorder, diagnostics)
         self._read_log = ReadLog(lambda: conversation.entries)
         self._child_runs: Counter[str] = parent._child_runs if parent else Counter()
@@ -138,30 +121,33 @@ class Agent:
         def start_child(conversation: Conversation, client: Client, emit: Callable[[Event], None]) -> Session:
             return Agent(conversation, self.settings, client, emit, connect, parent=self).session
 
+        async def run_tool(name: str, raw_arguments: str) -> Result:
+            return await self.gate.run(name, raw_arguments)
+
         as_parent = Parent(context, client, files, writer, lambda: self.settings.max_cost, start_child, connect)
 
         # The model is offered the tools in this order.
         self.features: list[Feature] = [
             Subagents(as_parent, lambda: self.settings.agents, self._child_runs),
-            Bridge(self, [code_graph]),
+            CodeGraph(files, indexes),
             CodeReview(context, files),
-            Bridge(self, [request_computer_use, use_computer], [computer_off], computer_health.checks),
-            Bridge(self, [debug], [debug_stop], debug_health.checks),
+            Computer(context, authorizer),
+            Debug(context, files, lambda: self.settings.debug, authorizer, environment),
             self.documents,
             Editing(files, authorizer, self._read_log, writer),
             Web(context, authorizer, mask),
             Glob(files),
             Grep(context, files),
-            Bridge(self, [init_project], [init]),
-            Bridge(self, [lsp], [], lsp_health.checks),
-            Bridge(self, [call_mcp_tool, read_mcp_resource], [mcp], mcp_health.checks, prompt_text),
+            Setup(files, writer, indexes, language_servers.usable, lambda: bool(self.settings.model), run_tool),
+            Lsp(files, language_servers, writer),
+            Mcp(context, authorizer, self.mcp_servers),
             Reading(context, files, authorizer),
             SkillReader(files),
             TerminalReader(context, terminals, authorizer, self.masker),
             CommandRunner(files, jobs, authorizer, environment, mask),
             RunningCommands(jobs, terminals, authorizer),
-            Bridge(self, [search_codebase]),
-            Bridge(self, [ast_search, ast_edit, resolve]),
+            CodebaseSearch(files, indexes),
+            AstSearch(files, writer),
             UserQuestions(context, client),
             ConversationCommands(context, files, self.model, rules),
             PolicyCommands(context, client),
@@ -186,7 +172,7 @@ class Agent:
 
     def offer_mcp_servers(self, offered: Iterable[Any] | None) -> None:
         """Add the servers that an ACP editor passes with a session."""
-        offer_servers(Bridge(self), offered)
+        self.mcp_servers.add_from_editor(offered)
 
     async def call_tool(self, call_id: str, name: str, raw_arguments: str) -> Result:
         """For a caller that is no model, so that no entry of the conversation will hold the result."""

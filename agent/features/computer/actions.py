@@ -14,7 +14,7 @@ from typing import Any
 import mss
 from PIL import Image
 
-from agent.features.computer.coordinates import ENDED_BY_USER, Screen
+from agent.features.computer.coordinates import ENDED_BY_USER, Monitor
 from common.errors import WtermError
 
 SETTLE_SECONDS = 0.4
@@ -40,25 +40,25 @@ def main() -> None:
     # A stop takes effect between steps, so that no key or button is left held.
     stops: list[int] = []
     signal.signal(signal.SIGTERM, lambda number, _: stops.append(number))
-    order = json.load(sys.stdin)
-    with mss.MSS() as camera:
-        monitors = camera.monitors[1:] or camera.monitors
-        if order["monitor"] > len(monitors):
-            raise WtermError(f"There is no monitor {order['monitor']}: there are {len(monitors)}.")
-        area = monitors[order["monitor"] - 1]
-        screen = Screen(area["left"], area["top"], area["width"], area["height"])
-        if order["action"] != "screenshot":
+    request = json.load(sys.stdin)
+    with mss.MSS() as grabber:
+        monitors = grabber.monitors[1:] or grabber.monitors
+        if request["monitor"] > len(monitors):
+            raise WtermError(f"There is no monitor {request['monitor']}: there are {len(monitors)}.")
+        area = monitors[request["monitor"] - 1]
+        monitor = Monitor(area["left"], area["top"], area["width"], area["height"])
+        if request["action"] != "screenshot":
             from pynput import mouse  # importing it connects to the display
 
             pointer = mouse.Controller()
-            for _ in _use_keyboard(order) if order["action"] in ("type", "key") else _use_mouse(order, screen):
+            for _ in _use_keyboard(request) if request["action"] in ("type", "key") else _use_mouse(request, monitor):
                 if stops:
                     raise WtermError("The action was stopped.")
-                if pointer.position == (screen.left, screen.top):
+                if pointer.position == (monitor.left, monitor.top):
                     sys.exit(ENDED_BY_USER)
             time.sleep(SETTLE_SECONDS)
-        shot = camera.grab(area)
-    picture = Image.frombytes("RGB", shot.size, shot.rgb).resize(screen.picture_size, Image.Resampling.LANCZOS)
+        shot = grabber.grab(area)
+    picture = Image.frombytes("RGB", shot.size, shot.rgb).resize(monitor.picture_size, Image.Resampling.LANCZOS)
     for kind in ("png", "jpeg"):
         picture.save(saved := io.BytesIO(), kind, quality=85)
         if saved.tell() <= _MAX_PNG_BYTES:
@@ -67,21 +67,21 @@ def main() -> None:
     sys.stdout.buffer.write(json.dumps(about).encode() + b"\n" + saved.getvalue())
 
 
-def _use_mouse(order: dict[str, Any], screen: Screen) -> Iterator[None]:
+def _use_mouse(request: dict[str, Any], monitor: Monitor) -> Iterator[None]:
     """Yields before each step."""
     from pynput import mouse
 
-    pointer, button = mouse.Controller(), mouse.Button[order["button"]]
-    target = screen.point(order["to_x"], order["to_y"]) if order["action"] == "drag" else None
-    if order["x"] is not None:
+    pointer, button = mouse.Controller(), mouse.Button[request["button"]]
+    target = monitor.point(request["to_x"], request["to_y"]) if request["action"] == "drag" else None
+    if request["x"] is not None:
         yield
-        pointer.position = screen.point(order["x"], order["y"])
+        pointer.position = monitor.point(request["x"], request["y"])
         time.sleep(0.05)  # the window must see the pointer arrive
     yield
-    if order["action"] in ("click", "double_click"):
-        pointer.click(button, 1 if order["action"] == "click" else 2)
-    elif order["action"] == "scroll":
-        pointer.scroll(order["right"], -order["down"])
+    if request["action"] in ("click", "double_click"):
+        pointer.click(button, 1 if request["action"] == "click" else 2)
+    elif request["action"] == "scroll":
+        pointer.scroll(request["right"], -request["down"])
     elif target:
         start = pointer.position
         pointer.press(button)
@@ -91,15 +91,15 @@ def _use_mouse(order: dict[str, Any], screen: Screen) -> Iterator[None]:
         pointer.release(button)
 
 
-def _use_keyboard(order: dict[str, Any]) -> Iterator[None]:
+def _use_keyboard(request: dict[str, Any]) -> Iterator[None]:
     """Yields before each chord."""
     from agent.features.computer.keyboard import Key, Keyboard
 
-    if order["action"] == "type":
-        text = order["text"].replace("\r\n", "\n")
+    if request["action"] == "type":
+        text = request["text"].replace("\r\n", "\n")
         chords = [[{"\n": "enter", "\t": "tab"}.get(character, character)] for character in text]
     else:
-        words = order["text"].lower().replace("++", "+plus").split("+")
+        words = request["text"].lower().replace("++", "+plus").split("+")
         chords = [[_KEY_NAMES.get(word.strip(), word.strip()) for word in words]]
         if unknown := [name for name in chords[0] if len(name) != 1 and name not in Key.__members__]:
             raise WtermError(f"There is no key named {unknown[0]!r}. Examples: ctrl+s, shift+tab, page_down, f5.")

@@ -10,7 +10,7 @@ MAX_SIDE, MAX_PIXELS = 1280, 1280 * 800
 ENDED_BY_USER = 3
 
 
-class Screen(NamedTuple):
+class Monitor(NamedTuple):
     """In the units of the pointer, which on a Retina display are not pixels."""
 
     left: int

@@ -5,14 +5,13 @@ import importlib.util
 import json
 import os
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from typing import Any
 
-from agent.features.bridge import Context
 from agent.features.computer.coordinates import ENDED_BY_USER
 from agent.model.entries import Result
-from agent.protocol.events import Indicator
+from agent.protocol.events import Event, Indicator
 from agent.protocol.prompts import Image
 from common.errors import WtermError
 from common.processes import tethered
@@ -34,49 +33,51 @@ def has_libraries() -> bool:
 
 
 class Desktop:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self._emit = emit
         self.allowed = False
-        self._hands: asyncio.subprocess.Process | None = None
+        self._process: asyncio.subprocess.Process | None = None
 
     def allow(self) -> None:
         self.allowed = True
-        self._context.emit(Indicator("computer", "Computer use is on", "/computer-off"))
+        self._emit(Indicator("computer", "Computer use is on", "/computer-off"))
 
     async def aclose(self) -> None:
         """Withdraw the consent, and cut short an action that is under way."""
         if self.allowed:
             self.allowed = False
-            self._context.emit(Indicator("computer", ""))
+            self._emit(Indicator("computer", ""))
         await self._interrupt()
 
-    async def act(self, order: Mapping[str, Any]) -> Result:
+    async def act(self, request: Mapping[str, Any]) -> Result:
         argv = [sys.executable, "-I", "-m", "agent.features.computer.actions"]
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), asyncio.subprocess.PIPE)
-        async with tethered(argv, **pipes) as self._hands:
+        async with tethered(argv, **pipes) as self._process:
             try:
                 async with asyncio.timeout(ACTION_SECONDS):
-                    output, errors = await self._hands.communicate(json.dumps(order).encode() if self.allowed else b"")
+                    output, errors = await self._process.communicate(
+                        json.dumps(request).encode() if self.allowed else b""
+                    )
             except TimeoutError:
                 raise WtermError(f"The display did not answer in {ACTION_SECONDS} s.") from None
             finally:
                 await self._interrupt()
-        if self._hands.returncode == ENDED_BY_USER:
+        if self._process.returncode == ENDED_BY_USER:
             await self.aclose()
         if not self.allowed:
             raise WtermError("The user ended computer use.")
-        if self._hands.returncode:
+        if self._process.returncode:
             raise WtermError(errors.decode(errors="replace").strip().rpartition("\n")[2] or "The action failed.")
         heading, _, picture = output.partition(b"\n")
         about = json.loads(heading)
-        several = f", of monitor {order['monitor']} of {about['monitors']}" if about["monitors"] > 1 else ""
+        several = f", of monitor {request['monitor']} of {about['monitors']}" if about["monitors"] > 1 else ""
         return Result(
             "Screenshot, {}x{}{}.".format(*about["size"], several), images=(Image(about["media_type"], picture),)
         )
 
     async def _interrupt(self) -> None:
         """Not by a kill, which could leave a key held down."""
-        if self._hands and self._hands.returncode is None:
+        if self._process and self._process.returncode is None:
             with suppress(ProcessLookupError, TimeoutError):
-                self._hands.terminate()
-                await asyncio.wait_for(self._hands.wait(), 1)
+                self._process.terminate()
+                await asyncio.wait_for(self._process.wait(), 1)

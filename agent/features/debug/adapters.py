@@ -12,6 +12,7 @@ from typing import Literal
 
 import psutil
 
+from agent.changes.files import ProjectFiles
 from agent.features.debug.settings import DebugSettings
 from agent.policy.trust import is_trusted
 from common.errors import WtermError
@@ -39,9 +40,9 @@ _DEBUGPY = {
 
 
 @dataclass(frozen=True)
-class Plan:
+class DebugTarget:
     adapter: str
-    address: StdioProgram | int
+    endpoint: StdioProgram | int
     request: Literal["launch", "attach"]
     arguments: Json
     subject: str  # what the user approves: for a launch, the command line
@@ -49,17 +50,17 @@ class Plan:
 
 
 class Adapters:
-    def __init__(self, root: Path, settings: DebugSettings, env: Mapping[str, str]) -> None:
-        self._root, self._settings, self._env = root, settings, env
-        self._path, self._trusted = env.get("PATH", ""), is_trusted(root)
+    def __init__(self, files: ProjectFiles, settings: DebugSettings, env: Mapping[str, str]) -> None:
+        self._files, self._root, self._settings, self._env = files, files.root, settings, env
+        self._path, self._trusted = env.get("PATH", ""), is_trusted(files.root)
 
-    def launch_module(self, module: str, args: Sequence[str], cwd: Path) -> Plan:
+    def launch_module(self, module: str, args: Sequence[str], cwd: Path) -> DebugTarget:
         return self._python({"module": module}, ["-m", module], args, cwd)
 
-    def launch(self, program: Path, args: Sequence[str], cwd: Path) -> Plan:
-        if not program.is_file():
+    def launch(self, program: Path, args: Sequence[str], cwd: Path) -> DebugTarget:
+        if not self._files.is_file(program):
             raise WtermError(f"There is no file {program}.")
-        with program.open("rb") as file:
+        with self._files.open(program) as file:
             start = file.readline(200)
         endings = {
             f".{ending.lower().lstrip('*.')}": name
@@ -81,9 +82,9 @@ class Adapters:
         extra = self._settings.adapters[name].launch if name in self._settings.adapters else {}
         # Containers forbid switching address randomization off.
         arguments = {"disableASLR": False, **extra, "program": str(program), "args": list(args), "cwd": str(cwd)}
-        return Plan(name, self._child(argv), "launch", arguments, shlex.join([shown, *args]))
+        return DebugTarget(name, self._child(argv), "launch", arguments, shlex.join([shown, *args]))
 
-    def attach_to_process(self, pid: int) -> Plan:
+    def attach_to_process(self, pid: int) -> DebugTarget:
         try:
             process = psutil.Process(pid)
             subject, program = f"process {pid}: {shlex.join(process.cmdline())}", Path(process.exe())
@@ -92,13 +93,13 @@ class Adapters:
         if pid in (os.getpid(), os.getppid()):
             raise WtermError(f"Process {pid} runs this agent, which could not go on once it was paused.")
         if program.name.lower().startswith("python"):
-            return Plan("debugpy", self._child(self.debugpy()), "attach", _DEBUGPY | {"processId": pid}, subject)
+            return DebugTarget("debugpy", self._child(self.debugpy()), "attach", _DEBUGPY | {"processId": pid}, subject)
         name, argv = self.native()
-        return Plan(name, self._child(argv), "attach", {"pid": pid}, subject)
+        return DebugTarget(name, self._child(argv), "attach", {"pid": pid}, subject)
 
-    def attach_to_port(self, port: int) -> Plan:
+    def attach_to_port(self, port: int) -> DebugTarget:
         arguments = _DEBUGPY | {"connect": {"host": "127.0.0.1", "port": port}}
-        return Plan("debugpy", port, "attach", arguments, f"the debugger that listens on 127.0.0.1:{port}")
+        return DebugTarget("debugpy", port, "attach", arguments, f"the debugger that listens on 127.0.0.1:{port}")
 
     def debugpy(self) -> list[str]:
         if importlib.util.find_spec("debugpy"):
@@ -123,15 +124,15 @@ class Adapters:
             return name, [str(found), *arguments]
         raise WtermError(f"{program} was not found. One inside the project needs `wterm trust`.")
 
-    def _python(self, target: Json, words: list[str], args: Sequence[str], cwd: Path) -> Plan:
+    def _python(self, what: Json, words: list[str], args: Sequence[str], cwd: Path) -> DebugTarget:
         python, note = self._interpreter()
-        arguments = _DEBUGPY | target | {"args": list(args), "cwd": str(cwd), "python": [str(python)]}
+        arguments = _DEBUGPY | what | {"args": list(args), "cwd": str(cwd), "python": [str(python)]}
         arguments["console"] = "internalConsole"
         on_path = shutil.which(python.name, path=self._path) == str(python) and not belongs_to_project(
             python, self._root
         )
         command = shlex.join([python.name if on_path else self._shown(python, cwd), *words, *args])
-        return Plan("debugpy", self._child(self.debugpy()), "launch", arguments, command, note)
+        return DebugTarget("debugpy", self._child(self.debugpy()), "launch", arguments, command, note)
 
     def _interpreter(self) -> tuple[Path, str]:
         """The one in settings, the shell's activated one, a trusted project's own, or the first on the PATH."""
@@ -140,7 +141,7 @@ class Adapters:
                 return found, ""
             raise WtermError(f"{named}, from settings, was not found. One inside the project needs `wterm trust`.")
         usual = Path(shutil.which("python3", path=self._path) or sys.executable).absolute()
-        own = [path for folder in (".venv", "venv") if (path := self._root / folder / "bin/python").exists()]
+        own = [path for folder in (".venv", "venv") if self._files.exists(path := self._root / folder / "bin/python")]
         if self._env.get("VIRTUAL_ENV") or not own:
             return usual, ""
         if self._trusted:

@@ -43,7 +43,7 @@ class DapConnection(RpcConnection):
         self.terminated = False
         self.exit_status: int | None = None
         self.debuggee_pid: int | None = None
-        self.breakpoint_news: dict[int, Json] = {}  # by id: an adapter may place one only once the code is loaded
+        self.breakpoint_updates: dict[int, Json] = {}  # by id: an adapter may place one only once the code is loaded
         self.output = ""  # the end of it
         self.output_total = 0
 
@@ -69,7 +69,7 @@ class DapConnection(RpcConnection):
             case "capabilities":
                 self.capabilities |= body["capabilities"]
             case "breakpoint":
-                self.breakpoint_news[body["breakpoint"]["id"]] = body["breakpoint"]
+                self.breakpoint_updates[body["breakpoint"]["id"]] = body["breakpoint"]
             case "exited":
                 self.exit_status = body.get("exitCode")
             case "terminated":

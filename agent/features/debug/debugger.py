@@ -1,24 +1,23 @@
 """A conversation's one debugged program, and its time to live."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
-from agent.features.bridge import Context
-from agent.features.debug.adapters import Plan
-from agent.features.debug.session import Breakpoint, Exceptions, Session
-from agent.protocol.events import Indicator
+from agent.features.debug.adapters import DebugTarget
+from agent.features.debug.session import Breakpoint, DebugSession, Exceptions
+from agent.protocol.events import Event, Indicator
 from common.errors import WtermError
 
 
 class Debugger:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._session: Session | None = None
+    def __init__(self, emit: Callable[[Event], None]) -> None:
+        self._emit = emit
+        self._session: DebugSession | None = None
         self._watching: asyncio.Task[None] | None = None
         self._ending = asyncio.Event()
         self._why_none = "Nothing is being debugged. Use launch or attach."
-        self.last: Session | None = None  # its output can be read after its end
-        self.output_told = 0
+        self.last: DebugSession | None = None  # its output can be read after its end
+        self.output_reported = 0
         self.time_to_live: asyncio.Timeout | None = None
 
     @property
@@ -26,21 +25,23 @@ class Debugger:
         return self._session is not None and not self._session.over
 
     @property
-    def session(self) -> Session:
+    def session(self) -> DebugSession:
         if not self._session:
             raise WtermError(self._why_none)
         return self._session
 
-    def refuse_a_second(self) -> None:
+    def refuse_if_active(self) -> None:
         if self.active:
-            raise WtermError(f"Already debugging {self.session.plan.subject}. There can be only one: stop it first.")
+            raise WtermError(f"Already debugging {self.session.target.subject}. There can be only one: stop it first.")
 
-    async def begin(self, plan: Plan, breakpoints: Sequence[Breakpoint], exceptions: Exceptions) -> Session:
-        self.refuse_a_second()
+    async def begin(
+        self, target: DebugTarget, breakpoints: Sequence[Breakpoint], exceptions: Exceptions, seconds: float
+    ) -> DebugSession:
+        self.refuse_if_active()
         await self.aclose()
-        session = self._session = self.last = Session(plan)
-        self.output_told, self._ending = 0, asyncio.Event()
-        self._watching = asyncio.create_task(self._watch(session))
+        session = self._session = self.last = DebugSession(target)
+        self.output_reported, self._ending = 0, asyncio.Event()
+        self._watching = asyncio.create_task(self._watch(session, seconds))
         try:
             await session.start(breakpoints, exceptions)
         except BaseException:
@@ -49,11 +50,13 @@ class Debugger:
         return session
 
     async def stop(self) -> str:
-        plan = self.session.plan if self.active else None
+        target = self.session.target if self.active else None
         await self.aclose()
-        if not plan:
+        if not target:
             return "Nothing is being debugged."
-        return f"Ended {plan.subject}." if plan.request == "launch" else f"Detached from {plan.subject}. It runs on."
+        if target.request == "launch":
+            return f"Ended {target.subject}."
+        return f"Detached from {target.subject}. It runs on."
 
     async def aclose(self) -> None:
         self._ending.set()
@@ -62,10 +65,9 @@ class Debugger:
         if self._watching:
             await asyncio.shield(self._watching)
 
-    async def _watch(self, session: Session) -> None:
+    async def _watch(self, session: DebugSession, seconds: float) -> None:
         """The one place where a session ends, whatever ends it."""
-        seconds = self._context.settings.debug.ttl_seconds
-        self._context.emit(Indicator("debug", "Debugging", "/debug-stop"))
+        self._emit(Indicator("debug", "Debugging", "/debug-stop"))
         why = "The program has ended."
         try:
             async with asyncio.timeout(seconds) as self.time_to_live:
@@ -76,4 +78,4 @@ class Debugger:
         finally:
             await session.aclose()
             self._session, self._why_none = None, f"{why} Use launch or attach."
-            self._context.emit(Indicator("debug", ""))
+            self._emit(Indicator("debug", ""))

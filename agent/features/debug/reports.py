@@ -3,11 +3,10 @@
 from contextlib import suppress
 from pathlib import Path
 
-from agent.features.bridge import Context
+from agent.changes.files import ProjectFiles
 from agent.features.debug.blocked_thread import LIST_LOCALS, in_frame
-from agent.features.debug.session import Session
-from agent.features.lsp.report import may_quote
-from agent.features.lsp.text import Lines, read_text
+from agent.features.debug.session import DebugSession
+from agent.features.lsp.text import TextLines, may_quote, read_text
 from common.errors import WtermError
 from common.rpc import Json
 from common.truncation import at_most
@@ -17,11 +16,11 @@ _THREAD_BLOCKED = "Unable to find thread"  # as debugpy words it
 _AT_A_STOP = 8  # frames; three times as many variables
 
 
-class Reporter:
+class StateReporter:
     """Made anew for each call, since the stack holds only until the program runs on."""
 
-    def __init__(self, context: Context, session: Session, thread: int | None) -> None:
-        self._context, self._session, self._thread = context, session, thread
+    def __init__(self, files: ProjectFiles, session: DebugSession, thread: int | None) -> None:
+        self._files, self._session, self._thread = files, session, thread
         self._stack: list[Json] = []
 
     async def state(self) -> str:
@@ -54,7 +53,7 @@ class Reporter:
     def misplaced_breakpoints(self) -> str:
         lines = []
         for point, placed in self._session.placements().items():
-            place = f"{self._context.label(point.path)}:{point.line}"
+            place = f"{self._files.label(point.path)}:{point.line}"
             if not placed.get("verified"):
                 lines.append(
                     f"The breakpoint at {place} is not set: {placed.get('message') or 'no code is loaded there'}"
@@ -110,20 +109,22 @@ class Reporter:
 
     def _own_frame(self, frames: list[Json]) -> int:
         """A crash or a pause often lands in a system library, whose source is not here."""
-        with_source = (index for index, frame in enumerate(frames) if (path := _path(frame)) and path.is_file())
+        with_source = (
+            index for index, frame in enumerate(frames) if (path := _path(frame)) and self._files.is_file(path)
+        )
         return next(with_source, 0)
 
     def _frame_line(self, frame: Json) -> str:
         path = _path(frame)
-        return str(frame["name"][:200] + (f" at {self._context.label(path)}:{frame['line']}" if path else ""))
+        return str(frame["name"][:200] + (f" at {self._files.label(path)}:{frame['line']}" if path else ""))
 
     def _frame_lines(self, frames: list[Json], limit: int) -> str:
         return at_most([f"  #{index} {self._frame_line(frame)}" for index, frame in enumerate(frames)], limit)
 
     def _source(self, frame: Json) -> str:
-        if not (path := _path(frame)) or not may_quote(self._context, path):
+        if not (path := _path(frame)) or not may_quote(self._files.root, path):
             return ""
-        lines, here = Lines((read_text(path) or "").rstrip()).lines, frame["line"]
+        lines, here = TextLines((read_text(self._files, path) or "").rstrip()).lines, frame["line"]
         numbers = range(max(1, here - 2), min(len(lines), here + 2) + 1)
         return "\n".join(f"{'>' if n == here else ' '}{n:5}  {lines[n - 1][:200]}".rstrip() for n in numbers)
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import psutil
 
-from agent.features.debug.adapters import Plan
+from agent.features.debug.adapters import DebugTarget
 from agent.features.debug.connection import DapConnection
 from common.errors import WtermError
 from common.processes import group_tethered
@@ -34,15 +34,15 @@ class Breakpoint(NamedTuple):
     condition: str = ""
 
 
-class Session(DapConnection):
-    def __init__(self, plan: Plan) -> None:
-        super().__init__(plan.adapter, plan.address)
-        self.plan = plan
-        self.stop_was_told = False  # a stop that came between two calls must be seen before the program runs on
+class DebugSession(DapConnection):
+    def __init__(self, target: DebugTarget) -> None:
+        super().__init__(target.adapter, target.endpoint)
+        self.target = target
+        self.stop_reported = False  # a stop that came between two calls must be seen before the program runs on
         self.ended_by = ""
         self._placed: dict[Breakpoint, Json] = {}
         self._tether = ExitStack()
-        self._family: set[psutil.Process] = set()
+        self._descendants: set[psutil.Process] = set()
         self._group: int | None = None
 
     async def start(self, breakpoints: Sequence[Breakpoint], exceptions: Exceptions) -> None:
@@ -50,9 +50,9 @@ class Session(DapConnection):
         self.capabilities.update(await self.request("initialize", hello))
         # debugpy otherwise passes over breakpoints in installed packages, and lists its own frames if it need not.
         libraries = any("lib/python" in str(point.path) for point in breakpoints)
-        arguments = self.plan.arguments | ({"justMyCode": not libraries} if self.name == "debugpy" else {})
+        arguments = self.target.arguments | ({"justMyCode": not libraries} if self.name == "debugpy" else {})
         # debugpy and gdb answer this only after `configurationDone`.
-        starting = asyncio.create_task(self.request(self.plan.request, arguments, START_SECONDS))
+        starting = asyncio.create_task(self.request(self.target.request, arguments, START_SECONDS))
         starting.add_done_callback(lambda _: self.wake())
         try:
             async with asyncio.timeout(START_SECONDS):
@@ -89,7 +89,8 @@ class Session(DapConnection):
     def placements(self) -> dict[Breakpoint, Json]:
         """What the adapter made of each breakpoint."""
         return {
-            point: placed | self.breakpoint_news.get(placed.get("id", -1), {}) for point, placed in self._placed.items()
+            point: placed | self.breakpoint_updates.get(placed.get("id", -1), {})
+            for point, placed in self._placed.items()
         }
 
     @property
@@ -109,11 +110,11 @@ class Session(DapConnection):
     async def resume(self, command: str, thread: int | None) -> None:
         arguments = {"threadId": await self.thread(thread)}
         was, self.stopped = self.stopped, None  # the next stop may come before the reply
-        self.stop_was_told = False
+        self.stop_reported = False
         try:
             await self.request(command, arguments)
         except WtermError:
-            self.stopped, self.stop_was_told = self.stopped or was, not self.stopped
+            self.stopped, self.stop_reported = self.stopped or was, not self.stopped
             if not self.over:
                 raise
 
@@ -130,41 +131,41 @@ class Session(DapConnection):
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 while not self.over:
-                    self._hold_family()
+                    self._tether_debuggee()
                     if self.stopped and self.stopped.get("text") == "SystemExit":  # debugpy takes `exit(1)` for a crash
                         await self.resume("continue", None)
                     elif self.stopped:
                         break
                     elif not self.over:
                         await self.next_change()
-        self._note_family()
+        self._note_descendants()
 
     async def aclose(self) -> None:
         """End a launched program and all that it started. One that was attached to runs on."""
-        launched = self.plan.request == "launch"
+        launched = self.target.request == "launch"
         try:
-            self._hold_family()
-            self._note_family()
+            self._tether_debuggee()
+            self._note_descendants()
             with suppress(WtermError):
                 await self.request("disconnect", {"terminateDebuggee": launched}, seconds=0.5 if launched else 10)
         finally:
-            for process in self._family:
+            for process in self._descendants:
                 with suppress(psutil.Error):  # psutil does not signal a pid that has been reused
                     process.kill()
             self._tether.close()
             await self.disconnect()
 
-    def _note_family(self) -> None:
+    def _note_descendants(self) -> None:
         """Children that left the process group can be found only while their parents live."""
-        if self.pid and self.plan.request == "launch" and not self.close_reason:
+        if self.pid and self.target.request == "launch" and not self.close_reason:
             with suppress(psutil.Error):
-                self._family = {process for process in self._family if process.is_running()}
-                self._family |= set(psutil.Process(self.pid).children(recursive=True))
+                self._descendants = {process for process in self._descendants if process.is_running()}
+                self._descendants |= set(psutil.Process(self.pid).children(recursive=True))
 
-    def _hold_family(self) -> None:
+    def _tether_debuggee(self) -> None:
         """Adapters give the program a process group of its own, which would not end with theirs."""
-        if self.debuggee_pid and self._group is None and self.plan.request == "launch":
+        if self.debuggee_pid and self._group is None and self.target.request == "launch":
             self._group = self.debuggee_pid
-            self._note_family()
-            if any(process.pid == self._group for process in self._family):
+            self._note_descendants()
+            if any(process.pid == self._group for process in self._descendants):
                 self._tether.enter_context(group_tethered(self._group))

@@ -5,9 +5,8 @@ from pathlib import Path
 
 from rapidfuzz.distance import Indel, Opcodes
 
-from agent.features.bridge import Context
 from agent.features.lsp.text import text_of
-from agent.features.search.callers import touched_callers
+from agent.features.search.indexes import Indexes
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.review import Finding
 from common.errors import WtermError
@@ -18,9 +17,9 @@ _MAX_FILES, _MAX_LINES = 40, 20_000
 _DOUBT = " (matched by name)"
 
 
-async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]:
+async def callers_touched(indexes: Indexes, root: Path, changes: ChangeSet) -> list[Finding]:
     """As many as the graph gives within the wait, the certain ones first."""
-    existing = [change for change in changes.files if _is_indexed_code(context, change)][:_MAX_FILES]
+    existing = [change for change in changes.files if _is_indexed_code(root, change)][:_MAX_FILES]
     edits = await asyncio.to_thread(
         lambda: {Path(change.moved_from or change.path): (change, _line_edits(change)) for change in existing}
     )
@@ -28,9 +27,8 @@ async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]
     try:
         async with asyncio.timeout(WAIT_SECONDS):
             for path, (change, opcodes) in edits.items():
-                ranges = _touched_ranges(change, opcodes)
-                for caller in await touched_callers(context, path, ranges) if ranges else ():
-                    place, line = context.root / caller.path, caller.line
+                for caller in await indexes.callers(path, _touched_ranges(change, opcodes)):
+                    place, line = root / caller.path, caller.line
                     if place in edits:
                         place, line = Path(edits[place][0].path), _line_afterwards(edits[place][1], line)
                     doubt = "" if caller.certain else _DOUBT
@@ -43,8 +41,8 @@ async def callers_touched(context: Context, changes: ChangeSet) -> list[Finding]
     return sorted(dict.fromkeys(findings), key=lambda one: (one.kind == "caller", one.text.endswith(_DOUBT)))
 
 
-def _is_indexed_code(context: Context, change: FileChange) -> bool:
-    if not change.before or not Path(change.path).is_relative_to(context.root) or not text_of(change.before):
+def _is_indexed_code(root: Path, change: FileChange) -> bool:
+    if not change.before or not Path(change.path).is_relative_to(root) or not text_of(change.before):
         return False
     lines = max(change.before.count(b"\n"), (change.after or b"").count(b"\n"))
     return language_of(change.path) not in (None, "markdown") and lines <= _MAX_LINES

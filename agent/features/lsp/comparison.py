@@ -7,8 +7,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from agent.changes.files import ProjectFiles
 from agent.features.lsp.diagnostics import Diagnostic, added
-from agent.features.lsp.server import MAX_OPEN_FILES, Server
+from agent.features.lsp.server import MAX_OPEN_FILES, LanguageServer
 from agent.features.lsp.text import text_of
 from agent.protocol.changes import FileChange
 
@@ -16,25 +17,27 @@ Texts = dict[Path, str]
 
 
 @dataclass
-class Outcome:
+class Comparison:
     new: list[Diagnostic] = field(default_factory=list)
     answered: set[Path] = field(default_factory=set)
     silent: set[Path] = field(default_factory=set)  # open files that had no answer in time
     failure: str = ""
 
 
-async def staged(server: Server, changes: Sequence[FileChange], neighbours: Iterable[Path], seconds: float) -> Outcome:
+async def staged(
+    server: LanguageServer, changes: Sequence[FileChange], neighbours: Iterable[Path], seconds: float
+) -> Comparison:
     """What the change would bring. The server gets it in memory, and is left with the files as they are on disk."""
     (before, after), deadline = _sides(changes), server.deadline(seconds)
     if (on_disk := await _catch_up(server, [*neighbours, *before, *after], deadline)) is None:
-        return Outcome(silent=set(after))
+        return Comparison(silent=set(after))
     # It cannot be told that a file is gone while the file is there, so it is shown an empty one.
     proposed = on_disk | dict.fromkeys(before, "") | after
     gone = before.keys() - after.keys()
     try:
         server.show(on_disk)
         old = await server.diagnose(deadline)
-        server.ledger.start_from(old, on_disk)
+        server.known.start_from(old, on_disk)
         server.show(proposed)
         new = await server.diagnose(deadline)
     finally:
@@ -42,38 +45,40 @@ async def staged(server: Server, changes: Sequence[FileChange], neighbours: Iter
     origins = _origins(changes)
     known = {path for path in new if path not in gone and (path in old or path not in on_disk)}
     found = [one for path in known for one in added(old.get(origins.get(path, path), ()), new[path])]
-    found = _without_imports_of_new_files(found, after)
-    return Outcome(found, known, proposed.keys() - known - gone)
+    found = _without_imports_of_new_files(found, after, server.files)
+    return Comparison(found, known, proposed.keys() - known - gone)
 
 
-async def written(server: Server, changes: Sequence[FileChange], seconds: float) -> Outcome:
+async def written(server: LanguageServer, changes: Sequence[FileChange], seconds: float) -> Comparison:
     """What the change, now on disk, has brought that the model has not been told."""
     (before, after), deadline = _sides(changes), server.deadline(seconds)
     if (on_disk := await _catch_up(server, [*before, *after], deadline)) is None:
-        server.ledger.news({}, after)
-        return Outcome(silent=set(after))
+        server.known.take_new({}, after)
+        return Comparison(silent=set(after))
     earlier = {path: text for path, text in on_disk.items() if path not in after} | before
-    if not server.ledger.has_seen(earlier):
+    if not server.known.has_seen(earlier):
         server.show(earlier)
-        server.ledger.start_from(await server.diagnose(deadline), earlier)
+        server.known.start_from(await server.diagnose(deadline), earlier)
     for path, origin in _origins(changes).items():
-        server.ledger.move(origin, path)
+        server.known.move(origin, path)
     server.show(on_disk)
     server.announce_saves()
     report = await server.diagnose(deadline)
-    return Outcome(server.ledger.news(report, on_disk), set(report), on_disk.keys() - report.keys())
+    return Comparison(server.known.take_new(report, on_disk), set(report), on_disk.keys() - report.keys())
 
 
-async def _catch_up(server: Server, needed: list[Path], deadline: float) -> Texts | None:
+async def _catch_up(server: LanguageServer, needed: list[Path], deadline: float) -> Texts | None:
     with suppress(TimeoutError):
         async with asyncio.timeout_at(deadline):
             return await server.catch_up(needed)
     return None
 
 
-def _without_imports_of_new_files(found: list[Diagnostic], staged_files: Texts) -> list[Diagnostic]:
+def _without_imports_of_new_files(
+    found: list[Diagnostic], staged_files: Texts, files: ProjectFiles
+) -> list[Diagnostic]:
     """Servers take a new file in memory, but look for an imported one on disk, where it is not yet."""
-    unseen = [place for path in staged_files for place in (path, *path.parents) if not place.exists()]
+    unseen = [place for path in staged_files for place in (path, *path.parents) if not files.exists(place)]
     names = {place.stem for place in unseen}
     return [
         one

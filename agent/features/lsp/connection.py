@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from agent.features.lsp.discovery import Offer
+from agent.features.lsp.discovery import ServerCandidate
 from agent.features.lsp.text import path_of
 from common.errors import WtermError
 from common.framing import HeaderFraming
@@ -46,19 +46,21 @@ _ACKNOWLEDGED = {
 _TRY_AGAIN = (-32800, -32801, -32802)  # cancelled, content modified, cancelled by the server
 
 
-class Published(NamedTuple):
+class PublishedDiagnostics(NamedTuple):
     version: int | None
     items: list[Json]
 
 
 class LspConnection(RpcConnection):
-    def __init__(self, offer: Offer, env: Mapping[str, str]) -> None:
-        super().__init__(offer.kind.name, StdioProgram(offer.argv, offer.folder, env), HeaderFraming(), JsonRpc())
-        self.offer, self.kind, self.folder = offer, offer.kind, offer.folder
+    def __init__(self, candidate: ServerCandidate, env: Mapping[str, str]) -> None:
+        super().__init__(
+            candidate.kind.name, StdioProgram(candidate.argv, candidate.folder, env), HeaderFraming(), JsonRpc()
+        )
+        self.candidate, self.kind, self.folder = candidate, candidate.kind, candidate.folder
         self.capabilities: Json = {}
         self.pulls = False  # whether diagnostics can be asked for
         self.names_versions = False  # whether the diagnostics that it pushes say which text they are of
-        self.published: dict[Path, Published] = {}
+        self.published: dict[Path, PublishedDiagnostics] = {}
         self.busy_with: set[object] = set()
         self._ready = False
         self._handshake = asyncio.create_task(self._initialize())
@@ -90,7 +92,7 @@ class LspConnection(RpcConnection):
     def on_notification(self, method: str, params: Any) -> None:
         if method == "textDocument/publishDiagnostics":
             version = params.get("version")
-            self.published[path_of(params["uri"])] = Published(version, list(params["diagnostics"]))
+            self.published[path_of(params["uri"])] = PublishedDiagnostics(version, list(params["diagnostics"]))
             self.names_versions |= version is not None
             self.wake()
         elif method == "$/progress" and params["value"]["kind"] != "report":

@@ -5,9 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from agent.features.bridge import Context
-from agent.features.lsp.resolver import Resolved
-from agent.features.lsp.server import Server
+from agent.features.lsp.resolver import ResolvedSymbol
+from agent.features.lsp.server import LanguageServer
 from agent.features.lsp.text import TextEdit, edited, path_of, text_of
 from agent.protocol.changes import ChangeSet, FileChange
 from common.errors import WtermError
@@ -16,7 +15,7 @@ from common.rpc import Json
 MAX_FILES = 500
 
 
-async def stage_rename(context: Context, server: Server, symbol: Resolved, new_name: str) -> ChangeSet:
+async def stage_rename(server: LanguageServer, symbol: ResolvedSymbol, new_name: str) -> ChangeSet:
     params = symbol.params | {"newName": new_name}
     by_file = _edits_by_file(await server.request("textDocument/rename", params) or {})
     if len(by_file) > MAX_FILES:
@@ -27,9 +26,10 @@ async def stage_rename(context: Context, server: Server, symbol: Resolved, new_n
         by_file = _edits_by_file(await server.request("textDocument/rename", params) or {})
     files = []
     for path, edits in sorted(by_file.items()):
-        before = path.read_bytes()
+        before = server.files.read_bytes(path)
         if path not in server.texts or text_of(before) != server.texts[path]:
-            raise WtermError(f"{context.label(path)} is not as {server.name} last saw it. Nothing was changed.")
+            name = server.files.label(path)
+            raise WtermError(f"{name} is not as {server.name} last saw it. Nothing was changed.")
         if (after := edited(before, edits)) != before:
             files.append(FileChange(str(path), before, after))
     if not files:

@@ -9,12 +9,13 @@ from pathlib import Path
 
 import msgspec
 
+from agent.changes.files import ProjectFiles
 from agent.features.lsp.connection import LspConnection
-from agent.features.lsp.diagnostics import Diagnostic, Ledger
-from agent.features.lsp.discovery import Offer
-from agent.features.lsp.disk import DELETED, Disk
-from agent.features.lsp.table import extension_of
-from agent.features.lsp.text import Lines, Range, document, read_text
+from agent.features.lsp.diagnostics import Diagnostic, KnownDiagnostics
+from agent.features.lsp.discovery import ServerCandidate
+from agent.features.lsp.file_changes import DELETED, ChangeScanner
+from agent.features.lsp.known_servers import extension_of
+from agent.features.lsp.text import Range, TextLines, document, read_text
 from common.rpc import Json, RpcError
 from common.text import encodable
 from index.fragments.languages import language_of
@@ -30,20 +31,22 @@ _SEVERITIES = {None: "error", 1: "error", 2: "warning"}
 _QUIET_SECONDS, _QUIET_SECONDS_UNVERSIONED = 0.1, 0.6
 
 
-class _Item(msgspec.Struct):
+class _WireDiagnostic(msgspec.Struct):
     range: Range
     message: str
     severity: int | None = None
     code: str | int | None = None
 
 
-class Server(LspConnection):
-    def __init__(self, offer: Offer, env: Mapping[str, str], ledger: Ledger) -> None:
-        super().__init__(offer, env)
-        self.ledger = ledger
+class LanguageServer(LspConnection):
+    def __init__(
+        self, candidate: ServerCandidate, env: Mapping[str, str], files: ProjectFiles, known: KnownDiagnostics
+    ) -> None:
+        super().__init__(candidate, env)
+        self.files, self.known = files, known
         self.lock = asyncio.Lock()  # whoever shows it staged text holds this until it is restored
         self.texts: dict[Path, str] = {}  # of the open files, the most recently needed last
-        self.disk = Disk(self.folder, self.kind)
+        self.scanner = ChangeScanner(files, self.folder, self.kind)
         self._started = asyncio.get_running_loop().time()
         self._version_numbers = itertools.count(1)
         self._versions: dict[Path, int] = {}
@@ -61,12 +64,13 @@ class Server(LspConnection):
         others = [path for path in self.texts if path not in needed]
         limit = _MAX_OPEN_WITH_HEADERS if self.kind.headers else MAX_OPEN_FILES
         kept = others[max(0, len(others) + len(needed) - limit) :] + needed
-        if changes := await self.disk.changes(kept):
+        if changes := await self.scanner.changes(kept):
             events = [{"uri": path.as_uri(), "type": how} for path, how in sorted(changes.items())]
             self.notify("workspace/didChangeWatchedFiles", {"changes": events})
             self._affect(changes)
             self._unsaved |= {path for path, how in changes.items() if how != DELETED and path in kept}
-        return await asyncio.to_thread(lambda: {path: text for path in kept if (text := read_text(path)) is not None})
+        texts = await asyncio.to_thread(lambda: {path: read_text(self.files, path) for path in kept})
+        return {path: text for path, text in texts.items() if text is not None}
 
     def show(self, texts: Mapping[Path, str]) -> None:
         """Make these, and no others, the open files."""
@@ -161,7 +165,7 @@ class Server(LspConnection):
             if reopening:
                 for path in stale:
                     self.notify("textDocument/didClose", document(path))
-                # Only the order of messages can tell its new word from its old. The request is a fence.
+                # Only the order of messages can tell its new diagnostics from its old ones. The request is a fence.
                 with suppress(RpcError):
                     await self.request("$/wterm/fence")
         finally:
@@ -190,10 +194,10 @@ class Server(LspConnection):
     def _diagnostics(self, path: Path, pulled: list[Json]) -> list[Diagnostic]:
         pushed = self.published.get(path)
         items = pulled + (pushed.items if pushed and pushed.version in (None, self._versions[path]) else [])
-        lines, found = Lines(self.texts[path] if items else ""), set()
+        lines, found = TextLines(self.texts[path] if items else ""), set()
         for raw in items:
             with suppress(msgspec.ValidationError):
-                item = msgspec.convert(raw, _Item)
+                item = msgspec.convert(raw, _WireDiagnostic)
                 if severity := _SEVERITIES.get(item.severity):
                     start, message = item.range.start, " ".join(item.message.partition("\n\n")[0].split())[:500]
                     place, source_line = (

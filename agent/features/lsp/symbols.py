@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import msgspec
 
-from agent.features.lsp.server import Server
+from agent.features.lsp.server import LanguageServer
 from agent.features.lsp.text import Range, document
 from common.rpc import Json
 
@@ -22,7 +22,7 @@ _DECORATION = re.compile(r"<[^<>]*>|\[[^\[\]]*\]|(?<=\w)\([^()]*\)")
 _IMPLEMENTATION = re.compile(r"^impl (.* for )?")
 
 
-class Symbol(NamedTuple):
+class DocumentSymbol(NamedTuple):
     label: str  # as the server has it
     names: tuple[str, ...]  # from the outermost
     kind: str
@@ -44,18 +44,18 @@ def kind_of(symbol: Json) -> str:
     return str(_KINDS[symbol["kind"] - 1]) if 1 <= symbol["kind"] <= len(_KINDS) else "symbol"
 
 
-async def symbols_in(server: Server, path: Path) -> list[Symbol]:
+async def symbols_in(server: LanguageServer, path: Path) -> list[DocumentSymbol]:
     """Of an open file, each before those inside it. Local variables are left out."""
     if not server.capabilities.get("documentSymbolProvider"):
         return []
     return list(_flattened(await server.request("textDocument/documentSymbol", document(path)), (), 0))
 
 
-def _flattened(symbols: list[Json] | None, outer: tuple[str, ...], depth: int) -> Iterator[Symbol]:
+def _flattened(symbols: list[Json] | None, outer: tuple[str, ...], depth: int) -> Iterator[DocumentSymbol]:
     for symbol in symbols or ():
         whole, kind = symbol.get("range") or symbol["location"]["range"], kind_of(symbol)
         names = (*(outer or names_in(symbol.get("containerName") or "")), *names_in(symbol["name"]))
         name_range, whole = (msgspec.convert(one, Range) for one in (symbol.get("selectionRange") or whole, whole))
-        yield Symbol(symbol["name"], names, kind, depth, name_range, whole)
+        yield DocumentSymbol(symbol["name"], names, kind, depth, name_range, whole)
         inner = [one for one in symbol.get("children") or () if kind not in HOLD_LOCALS or kind_of(one) in HOLD_LOCALS]
         yield from _flattened(inner, names, depth + 1)

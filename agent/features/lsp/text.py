@@ -10,6 +10,8 @@ from urllib.parse import unquote_to_bytes, urlsplit
 
 from msgspec import Struct
 
+from agent.changes.files import ProjectFiles
+from agent.policy.places import Places
 from common.errors import WtermError
 
 MAX_FILE_BYTES = 2_000_000
@@ -47,14 +49,20 @@ def text_of(content: bytes) -> str | None:
     return content.decode("utf-8-sig", errors="surrogateescape")
 
 
-def read_text(path: Path) -> str | None:
+def read_text(files: ProjectFiles, path: Path) -> str | None:
     try:
-        return text_of(path.read_bytes()) if path.is_file() and path.stat().st_size <= MAX_FILE_BYTES else None
+        fits = files.is_file(path) and files.stat(path).st_size <= MAX_FILE_BYTES
+        return text_of(files.read_bytes(path)) if fits else None
     except OSError:
         return None
 
 
-class Lines:
+def may_quote(root: Path, path: Path) -> bool:
+    """Reading a secret file, or one outside the project, needs permission. Naming a place in it does not."""
+    return not Places(root).why_read_asks(path.resolve())
+
+
+class TextLines:
     """A text, cut where the protocol cuts it: not at form feeds or Unicode's separators."""
 
     def __init__(self, text: str) -> None:
@@ -81,7 +89,7 @@ class Lines:
 
 def edited(content: bytes, edits: Sequence[TextEdit]) -> bytes:
     """Apply a server's edits. Every other byte stays."""
-    lines, pieces, done = Lines(content.decode("utf-8-sig", errors="surrogateescape")), [], 0
+    lines, pieces, done = TextLines(content.decode("utf-8-sig", errors="surrogateescape")), [], 0
     for edit in sorted(edits, key=lambda edit: edit.range.start):
         start, end = lines.offset(edit.range.start), lines.offset(edit.range.end)
         if start < done or end < start:

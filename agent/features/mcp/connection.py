@@ -1,13 +1,13 @@
 """One MCP server's client. It lives in a task of its own, so that its failures reach nobody else."""
 
 import asyncio
-import importlib
 import re
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from agent.features.mcp.launch import Remote
+from agent.features.mcp.endpoints import HttpEndpoint
 from agent.features.mcp.settings import McpServerSettings
 from common.errors import WtermError
 from common.processes import StdioProgram
@@ -20,15 +20,17 @@ MAX_LISTED = 5000
 T = TypeVar("T")
 
 
-class Connection:
-    def __init__(self, name: str, settings: McpServerSettings, address: StdioProgram | Remote, root: Path) -> None:
+class McpConnection:
+    def __init__(
+        self, name: str, settings: McpServerSettings, endpoint: StdioProgram | HttpEndpoint, root: Path
+    ) -> None:
         self.name, self.settings = name, settings
-        self.close_reason = ""  # once it has ended: why
-        self.counted = False  # whether that end has been counted towards the back-off
+        self.close_reason = ""  # empty while it is open
+        self.failure_counted = False  # by the restart policy
         self.client: Client | None = None
         self.tool_count: int | None = None
         self._settled, self._ending = asyncio.Event(), asyncio.Event()
-        self._task = asyncio.create_task(self._run(address, root))
+        self._task = asyncio.create_task(self._run(endpoint, root))
 
     async def ask(self, request: "Callable[[Client], Awaitable[T]]") -> T:
         """Raises WtermError for every kind of failure."""
@@ -85,12 +87,12 @@ class Connection:
         self._settled.set()
         self._ending.set()
 
-    async def _run(self, address: StdioProgram | Remote, root: Path) -> None:
+    async def _run(self, endpoint: StdioProgram | HttpEndpoint, root: Path) -> None:
         try:
-            transports = await asyncio.to_thread(importlib.import_module, "agent.features.mcp.transports")
+            transports = await asyncio.to_thread(_load_transports)
             async with (
                 asyncio.timeout(self.settings.start_seconds) as starting,
-                transports.client_for(address, root, self._fail) as self.client,
+                transports.client_for(endpoint, root, self._fail) as self.client,
             ):
                 starting.reschedule(None)
                 self._settled.set()
@@ -101,6 +103,13 @@ class Connection:
             self._fail(_cause(error))
         finally:
             self._fail("it was stopped")
+
+
+def _load_transports() -> ModuleType:
+    """It takes a second, so it runs in a thread."""
+    from agent.features.mcp import transports
+
+    return transports
 
 
 def _cause(error: BaseException) -> str:

@@ -19,14 +19,14 @@ PROJECT_FILES: dict[Source, str] = {
 }
 
 
-class Configured(NamedTuple):
+class ConfiguredServer(NamedTuple):
     settings: McpServerSettings
     origin: str
 
 
 @dataclass
-class Roster:
-    servers: dict[str, Configured] = field(default_factory=dict)
+class ServerCatalog:
+    servers: dict[str, ConfiguredServer] = field(default_factory=dict)
     problems: list[str] = field(default_factory=list)
 
     def add(self, name: str, settings: McpServerSettings, origin: str) -> None:
@@ -35,12 +35,12 @@ class Roster:
         if settings.enabled and bool(settings.command) == bool(settings.url):
             self.problems.append(f"{origin}: the server {name} needs either `command` or `url`")
         elif settings.enabled:
-            self.servers[name] = Configured(settings, origin)
+            self.servers[name] = ConfiguredServer(settings, origin)
 
 
-def roster(root: Path, settings: McpSettings) -> Roster:
+def read_catalog(root: Path, settings: McpSettings) -> ServerCatalog:
     """Our own settings win, then the project's files, then the user's; among those, the source named first."""
-    found = Roster()
+    found = ServerCatalog()
     for source in reversed(settings.sources):
         for path in user_files(source):
             _read(found, path, root)
@@ -73,7 +73,7 @@ def user_files(source: Source) -> list[Path]:
     }.get(source, [])
 
 
-def _read(found: Roster, path: Path, root: Path) -> None:
+def _read(found: ServerCatalog, path: Path, root: Path) -> None:
     origin = str(path.relative_to(root)) if path.is_relative_to(root) else str(path).replace(f"{Path.home()}/", "~/", 1)
     try:
         entries = list(_entries(path, root))

@@ -16,7 +16,7 @@ from mcp.client.streamable_http import streamable_http_client
 from mcp.shared.exceptions import ConnectionClosedError, MCPError
 from mcp.shared.message import SessionMessage
 
-from agent.features.mcp.launch import Remote
+from agent.features.mcp.endpoints import HttpEndpoint
 from common.processes import ErrorTail, StdioProgram
 
 MAX_MESSAGE_BYTES = 32 * 1024 * 1024
@@ -27,26 +27,26 @@ _SIGN_IN = (
     'through a bridge that signs in by browser: command = ["npx", "-y", "mcp-remote", "ITS_URL"]'
 )
 
-Report = Callable[[str], None]  # is told why the server can no longer be used
+OnClose = Callable[[str], None]  # is told why the server can no longer be used
 
 
 @asynccontextmanager
-async def client_for(address: StdioProgram | Remote, root: Path, on_end: Report) -> AsyncIterator[Client]:
+async def client_for(endpoint: StdioProgram | HttpEndpoint, root: Path, on_close: OnClose) -> AsyncIterator[Client]:
     async def list_roots(_: object) -> types.ListRootsResult:
         return types.ListRootsResult.model_validate({"roots": [{"uri": root.as_uri(), "name": root.name}]})
 
     def client(mode: str) -> Client:
         return Client(
-            _stdio(address, on_end) if isinstance(address, StdioProgram) else _http(address, on_end),
+            _stdio(endpoint, on_close) if isinstance(endpoint, StdioProgram) else _http(endpoint, on_close),
             mode=mode,
             client_info=types.Implementation(name="wterm", version="1"),
-            list_roots_callback=list_roots if isinstance(address, StdioProgram) else None,  # type: ignore[arg-type]
+            list_roots_callback=list_roots if isinstance(endpoint, StdioProgram) else None,  # type: ignore[arg-type]
             validate_tool_results=False,  # the model can use a result that strays from its schema
         )
 
     # "auto" opens with `server/discover`, at which many older programs exit or fall silent. A newer one that has no
     # `initialize` says so.
-    first = "auto" if isinstance(address, Remote) and not address.sse else "legacy"
+    first = "auto" if isinstance(endpoint, HttpEndpoint) and not endpoint.sse else "legacy"
     async with AsyncExitStack() as stack:
         try:
             connected = await stack.enter_async_context(client(first))
@@ -58,8 +58,8 @@ async def client_for(address: StdioProgram | Remote, root: Path, on_end: Report)
 
 
 class _Bounded(httpx2.AsyncByteStream):
-    def __init__(self, stream: Any, on_end: Report) -> None:
-        self._stream, self._on_end = stream, on_end
+    def __init__(self, stream: Any, on_close: OnClose) -> None:
+        self._stream, self._on_end = stream, on_close
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         size = 0
@@ -74,12 +74,12 @@ class _Bounded(httpx2.AsyncByteStream):
 
 
 @asynccontextmanager
-async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
+async def _http(remote: HttpEndpoint, on_close: OnClose) -> AsyncIterator[Any]:
     async def inspect(response: httpx2.Response) -> None:
         if "text/event-stream" not in response.headers.get("content-type", ""):  # the SDK bounds events itself
-            response.stream = _Bounded(response.stream, on_end)
+            response.stream = _Bounded(response.stream, on_close)
         if response.status_code == 401:
-            on_end(_TOKEN_REFUSED if "authorization" in response.request.headers else _SIGN_IN)
+            on_close(_TOKEN_REFUSED if "authorization" in response.request.headers else _SIGN_IN)
 
     def http_client(**_: object) -> httpx2.AsyncClient:
         """With no time limit of its own: an event stream may be silent for hours."""
@@ -94,13 +94,13 @@ async def _http(remote: Remote, on_end: Report) -> AsyncIterator[Any]:
 
 
 @asynccontextmanager
-async def _stdio(program: StdioProgram, on_end: Report) -> AsyncIterator[Any]:
+async def _stdio(program: StdioProgram, on_close: OnClose) -> AsyncIterator[Any]:
     """The SDK's own would let a server outlive a kill -9, fill a log, or send a line without end."""
     dismissed = asyncio.Event()
 
     def report(why: str) -> None:
         if not dismissed.is_set():
-            on_end(why)
+            on_close(why)
 
     to_client, from_server = anyio.create_memory_object_stream[SessionMessage | Exception]()
     to_server, from_client = anyio.create_memory_object_stream[SessionMessage]()
@@ -121,17 +121,17 @@ async def _stdio(program: StdioProgram, on_end: Report) -> AsyncIterator[Any]:
 
 
 async def _read(
-    stdout: asyncio.StreamReader, to_client: MemoryObjectSendStream[Any], errors: ErrorTail, on_end: Report
+    stdout: asyncio.StreamReader, to_client: MemoryObjectSendStream[Any], errors: ErrorTail, on_close: OnClose
 ) -> None:
     with to_client:
         for count in itertools.count(1):
             try:
                 line = await stdout.readline()
             except ValueError:
-                on_end(_TOO_LARGE)
+                on_close(_TOO_LARGE)
                 return
             if not line:
-                on_end(f"it exited{await errors.summary()}")
+                on_close(f"it exited{await errors.summary()}")
                 return
             if line.lstrip().startswith(b"{"):  # servers print banners and logs here too
                 with suppress(ValueError, anyio.BrokenResourceError):

@@ -8,8 +8,10 @@ from typing import Literal, TypeVar
 
 from pydantic import Field
 
+from agent.changes.files import ProjectFiles
+from agent.changes.writer import ChangeWriter
+from agent.core.feature import Feature
 from agent.core.tools import Arguments, tool
-from agent.features.bridge import Context, propose
 from agent.model.entries import Result
 from agent.policy.permissions import ReadPath
 from agent.protocol.changes import ChangeSet, EditError, FileChange
@@ -17,103 +19,105 @@ from agent.protocol.diffs import unified_diff
 from index.structural.report import counted, describe_match, describe_rewrites
 from index.structural.search import StructuralSearch
 
-Outcome = TypeVar("Outcome")
+T = TypeVar("T")
 
 MAX_MATCHES = 200
 PREVIEW_LINES = 40
 
 
-class AstSearch(Arguments):
+class PatternArguments(Arguments):
     pattern: str
     language: str
     path: str | None = Field(None, description="File or folder")
 
 
-class AstEdit(AstSearch):
+class RewriteArguments(PatternArguments):
     replacement: str
 
 
-class Resolve(Arguments):
+class ResolveArguments(Arguments):
     action: Literal["accept", "discard"]
 
 
-class Staged:
-    """The conversation's one rewrite that waits for `resolve`."""
+class AstSearch(Feature):
+    def __init__(self, files: ProjectFiles, writer: ChangeWriter) -> None:
+        self._files, self._writer = files, writer
+        self._staged: ChangeSet | None = None  # the one rewrite that waits for `resolve`
 
-    def __init__(self, context: Context) -> None:
-        self.changes: ChangeSet | None = None
+    def _permissions(self, arguments: PatternArguments) -> list[ReadPath]:
+        return [ReadPath(self._files.resolve(arguments.path or "."))]
 
+    async def _search(self, arguments: PatternArguments, work: Callable[[StructuralSearch], T]) -> tuple[T, str, str]:
+        """What the work gives, the words for finding nothing, and any line on files left out, after its line feed.
 
-def _reads(context: Context, arguments: AstSearch) -> list[ReadPath]:
-    return [ReadPath(context.resolve(arguments.path or "."))]
+        It runs in a thread, which cancelling stops.
+        """
+        place, stop = self._files.resolve(arguments.path or "."), threading.Event()
 
+        def run() -> tuple[T, str, str]:
+            search = StructuralSearch(self._files.root, place, arguments.pattern, arguments.language, stop)
+            nothing = f"No matches in {counted(len(search.files), f'{arguments.language} file')}."
+            return work(search), nothing, f"\n{search.left_out}".rstrip()
 
-async def _searching(
-    context: Context, arguments: AstSearch, work: Callable[[StructuralSearch], Outcome]
-) -> tuple[Outcome, str, str]:
-    """What the work gives, the words for finding nothing, and any line on files left out, after its line feed.
+        try:
+            return await asyncio.to_thread(run)
+        finally:
+            stop.set()
 
-    It runs in a thread, which cancelling stops.
-    """
-    place, stop = context.resolve(arguments.path or "."), threading.Event()
-
-    def run() -> tuple[Outcome, str, str]:
-        search = StructuralSearch(context.root, place, arguments.pattern, arguments.language, stop)
-        nothing = f"No matches in {counted(len(search.files), f'{arguments.language} file')}."
-        return work(search), nothing, f"\n{search.left_out}".rstrip()
-
-    try:
-        return await asyncio.to_thread(run)
-    finally:
-        stop.set()
-
-
-@tool(kind="search", title=lambda arguments: f"Find the shape {arguments.pattern}", permissions=_reads, concurrent=True)
-async def ast_search(context: Context, arguments: AstSearch) -> str:
-    """Find code by its shape, ignoring layout, comments and strings. The pattern is code in which $X is one node, $_
-    any node and $$$XS any run of nodes, e.g. `$O.close($$$)`. A repeated $X must be the same text.
-    javascript and typescript take in Vue, Svelte, Astro and HTML files."""
-    found, nothing, left_out = await _searching(
-        context, arguments, lambda search: list(islice(search.matches(), MAX_MATCHES + 1))
+    @tool(
+        kind="search",
+        title=lambda arguments: f"Find the shape {arguments.pattern}",
+        permissions=_permissions,
+        concurrent=True,
     )
-    if not found:
-        return nothing + left_out
-    if len(found) > MAX_MATCHES:
-        summary = f"[The first {MAX_MATCHES} matches. Narrow the pattern or the path for the rest.]"
-    else:
-        summary = f"{counted(len(found), 'match')} in {counted(len({one.path for one in found}), 'file')}."
-    return "\n".join([*map(describe_match, found[:MAX_MATCHES]), summary]) + left_out
+    async def ast_search(self, arguments: PatternArguments) -> str:
+        """Find code by its shape, ignoring layout, comments and strings. The pattern is code in which $X is one node,
+        $_ any node and $$$XS any run of nodes, e.g. `$O.close($$$)`. A repeated $X must be the same text.
+        javascript and typescript take in Vue, Svelte, Astro and HTML files."""
+        found, nothing, left_out = await self._search(
+            arguments, lambda search: list(islice(search.matches(), MAX_MATCHES + 1))
+        )
+        if not found:
+            return nothing + left_out
+        if len(found) > MAX_MATCHES:
+            summary = f"[The first {MAX_MATCHES} matches. Narrow the pattern or the path for the rest.]"
+        else:
+            summary = f"{counted(len(found), 'match')} in {counted(len({one.path for one in found}), 'file')}."
+        return "\n".join([*map(describe_match, found[:MAX_MATCHES]), summary]) + left_out
 
-
-@tool(kind="edit", title=lambda arguments: f"Stage {arguments.pattern} → {arguments.replacement}", permissions=_reads)
-async def ast_edit(context: Context, arguments: AstEdit) -> Result:
-    """Stage a rewrite of every match of an ast_search pattern. The replacement may use its $X and $$$XS. Writes
-    nothing: check the report, then call resolve."""
-    staged = context.service(Staged)
-    dropped = "The rewrite staged earlier is discarded.\n" if staged.changes else ""
-    staged.changes = None  # also when this one fails, or `resolve` would commit what the model has moved on from
-    rewrites, nothing, left_out = await _searching(
-        context, arguments, lambda search: search.rewrites(arguments.replacement)
+    @tool(
+        kind="edit",
+        title=lambda arguments: f"Stage {arguments.pattern} → {arguments.replacement}",
+        permissions=_permissions,
     )
-    if not rewrites:
-        return Result(f"{dropped}{nothing.replace('No matches', 'No matches to change')} Nothing is staged.{left_out}")
-    files = tuple(FileChange(str(rewrite.path), rewrite.before, rewrite.after) for rewrite in rewrites)
-    staged.changes = ChangeSet(" ".join(f"{arguments.pattern} → {arguments.replacement}".split()), files)
-    sample = unified_diff(ChangeSet("", files[:3]), context.root).split("\n")
-    changed = [line[:240] for line in sample if line.startswith(("-", "+"))][:PREVIEW_LINES]
-    return Result(
-        f"{dropped}Staged {describe_rewrites(rewrites)}{left_out}\n\nIt begins:\n" + "\n".join(changed) + "\n\n"
-        "Nothing is written yet. Call resolve to accept or discard it."
-    )
+    async def ast_edit(self, arguments: RewriteArguments) -> Result:
+        """Stage a rewrite of every match of an ast_search pattern. The replacement may use its $X and $$$XS. Writes
+        nothing: check the report, then call resolve."""
+        dropped = "The rewrite staged earlier is discarded.\n" if self._staged else ""
+        self._staged = None  # also when this one fails, or `resolve` would commit an outdated rewrite
+        rewrites, nothing, left_out = await self._search(
+            arguments, lambda search: search.rewrites(arguments.replacement)
+        )
+        if not rewrites:
+            nothing = nothing.replace("No matches", "No matches to change")
+            return Result(f"{dropped}{nothing} Nothing is staged.{left_out}")
+        files = tuple(FileChange(str(rewrite.path), rewrite.before, rewrite.after) for rewrite in rewrites)
+        self._staged = ChangeSet(" ".join(f"{arguments.pattern} → {arguments.replacement}".split()), files)
+        sample = unified_diff(ChangeSet("", files[:3]), self._files.root).split("\n")
+        changed = [line[:240] for line in sample if line.startswith(("-", "+"))][:PREVIEW_LINES]
+        return Result(
+            f"{dropped}Staged {describe_rewrites(rewrites)}{left_out}\n\nIt begins:\n" + "\n".join(changed) + "\n\n"
+            "Nothing is written yet. Call resolve to accept or discard it."
+        )
 
+    @tool(kind="edit", title=lambda arguments: f"{arguments.action.title()} the staged rewrite")
+    async def resolve(self, arguments: ResolveArguments) -> Result | str:
+        """Settle what ast_edit staged. Accepting puts the diff before the user, and writes all of it or nothing."""
+        changes, self._staged = self._staged, None
+        if changes is None:
+            raise EditError("Nothing is staged. Call ast_edit first.")
+        if arguments.action == "discard":
+            return f"Discarded the rewrite of {counted(len(changes.files), 'file')}. Nothing was written."
+        return await self._writer.propose(changes)
 
-@tool(kind="edit", title=lambda arguments: f"{arguments.action.title()} the staged rewrite")
-async def resolve(context: Context, arguments: Resolve) -> Result | str:
-    """Settle what ast_edit staged. Accepting puts the diff before the user, and writes all of it or nothing."""
-    staged = context.service(Staged)
-    changes, staged.changes = staged.changes, None
-    if changes is None:
-        raise EditError("Nothing is staged. Call ast_edit first.")
-    if arguments.action == "discard":
-        return f"Discarded the rewrite of {counted(len(changes.files), 'file')}. Nothing was written."
-    return await propose(context, changes)
+    tools = (ast_search, ast_edit, resolve)

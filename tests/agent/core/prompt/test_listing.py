@@ -9,4 +9,5 @@ def test_rules_and_the_survey_see_tracked_files_that_gitignore_matches(project):
     write_files(project, {".gitignore": "lib/\nout/\n"})
     git(project, "add", "-f", "lib")
     assert deeper_folders(ProjectFiles(project), project) == {project / "lib"}
-    assert ("`lib/`" in draft_rules(project), "`out/`" in draft_rules(project)) == (True, False)
+    draft = draft_rules(ProjectFiles(project))
+    assert ("`lib/`" in draft, "`out/`" in draft) == (True, False)

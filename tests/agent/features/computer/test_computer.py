@@ -11,7 +11,7 @@ import pytest
 from hypothesis import assume, given
 from hypothesis import strategies as st
 
-from agent.features.computer.coordinates import MAX_PIXELS, Screen
+from agent.features.computer.coordinates import MAX_PIXELS, Monitor
 from agent.features.computer.desktop import has_libraries
 from agent.protocol.client import Verdict
 from agent.protocol.events import Indicator
@@ -111,7 +111,7 @@ async def test_ending_it_cuts_typing_short_and_needs_new_consent(project, heard)
         await use("click", x=80, y=65)
         typing = asyncio.create_task(bench.call("use_computer", action="type", text="A" * 5000))
         await until(lambda: "length 3" in heard())
-        await bench.command("computer-off")
+        await bench.command("computer-off", "")
         assert (await typing).text == "The user ended computer use."
         assert Indicator("computer", "") in bench.events
         assert not (await bench.call("use_computer", action="screenshot")).ok
@@ -168,7 +168,7 @@ async def test_plan_mode_only_looks(project, display):
 
 @given(st.integers(-4000, 4000), st.integers(1, 8000), st.integers(1, 8000), st.data())
 def test_a_pixel_of_the_picture_maps_into_the_part_of_the_screen_that_it_shows(left, width, height, data):
-    screen = Screen(left, 0, width, height)
+    screen = Monitor(left, 0, width, height)
     across, down = screen.picture_size
     x, y = data.draw(st.integers(0, across - 1)), data.draw(st.integers(0, down - 1))
     assume(x or y)

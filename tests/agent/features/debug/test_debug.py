@@ -12,8 +12,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from agent.features.bridge import Context as Bridge
-from agent.features.debug.debugger import Debugger
+from agent.features.debug.feature import Debug
 from agent.policy.trust import trust
 from agent.protocol.client import Verdict
 from agent.protocol.events import Indicator
@@ -148,7 +147,7 @@ async def test_the_time_to_live_ends_a_forgotten_program_with_its_children(proje
     async with workbench(project, "all") as bench:
         debug = debugging(bench)
         await debug("launch", program="hang.py", breakpoints=at("hang.py", 8))
-        time_to_live = Bridge(bench.agent).service(Debugger).time_to_live
+        time_to_live = bench.feature(Debug).debugger.time_to_live
         time_to_live.reschedule(time_to_live.when() - 900)
         await until(lambda: all(map(has_ended, family(project))) and Indicator("debug", "") in bench.events)
         assert "time limit of 900 s" in await debug("stack", ok=False)
@@ -174,7 +173,7 @@ async def test_launching_evaluating_and_conditions_ask_and_looking_does_not(proj
             "launch", ok=False, program="totals.py", args=["a b"], breakpoints=at("totals.py", 4, condition="f()")
         )
         assert client.approvals[0].subject == "python3 totals.py 'a b'\nat totals.py:4, stop if f()"
-        assert Bridge(bench.agent).service(Debugger).last is None
+        assert bench.feature(Debug).debugger.last is None
 
         await debug("launch", program="totals.py", breakpoints=at("totals.py", 4))
         await debug("stack")
@@ -282,8 +281,8 @@ async def test_a_c_program_to_its_crash(project, native):
         assert (await debug("evaluate", expression="origin.x", frame=1)).startswith("3")
         crash = await debug("continue")
         assert re.match(r"Stopped \((exception|signal).* at main.c:4", crash)
-        await until(lambda: "nearly done" in Bridge(bench.agent).service(Debugger).last.output)
-        pid = Bridge(bench.agent).service(Debugger).session.debuggee_pid
+        await until(lambda: "nearly done" in bench.feature(Debug).debugger.last.output)
+        pid = bench.feature(Debug).debugger.session.debuggee_pid
     await until(lambda: has_ended(pid))
 
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from agent.features.lsp.discovery import servers_found
 from agent.policy.trust import trust
 from tests.support.basics import write_files
 from tests.support.clients import workbench
@@ -94,7 +93,7 @@ async def served(project, sample, mode="edits", files=(), **settings):
     write_files(project, sample.files | dict(files))
     trust(project)
     async with workbench(project, mode, lsp=PATIENT | {"servers": {sample.server: {}}} | settings) as bench:
-        if sample.server not in servers_found(project, bench.agent.settings.lsp):
+        if sample.server not in bench.agent.language_servers.usable():
             pytest.skip(f"needs the language server {sample.server}")
         yield bench
 

@@ -1,14 +1,15 @@
 """Which server a project gets, and what happens with none."""
 
+import os
 import random
 
 import pytest
 
-from agent.features.lsp.discovery import file_offers, servers_found
-from agent.features.lsp.health import checks
+from agent.changes.files import ProjectFiles
+from agent.features.lsp.discovery import file_candidates, project_candidates
+from agent.features.lsp.feature import Lsp
 from agent.features.lsp.settings import LanguageServerSettings, LspSettings
 from agent.policy.trust import trust
-from app.settings import load_settings
 from common import programs
 from tests.support.basics import write_files
 from tests.support.clients import workbench
@@ -28,6 +29,12 @@ def install(folder, *names):
         (folder / name).chmod(0o755)
 
 
+def servers_found(project, settings):
+    return [
+        one.kind.name for one in project_candidates(ProjectFiles(project), settings, os.environ["PATH"]) if one.argv
+    ]
+
+
 def test_a_server_needs_both_its_marker_and_its_program(project, tools):
     install(tools, "ty")
     write_files(project, {"a.py": "", "compile_flags.txt": ""})
@@ -39,14 +46,15 @@ def test_a_server_needs_both_its_marker_and_its_program(project, tools):
 def test_the_newest_versioned_name_is_found(project, tools):
     install(tools, "clangd-14", "clangd-19")
     write_files(project, {"build/compile_commands.json": "[]"})
-    [offer] = file_offers(project / "src/a.c", project, LspSettings(), str(tools))
-    assert (offer.argv[0], offer.folder) == (str(tools / "clangd-19"), project)
+    [candidate] = file_candidates(project / "src/a.c", ProjectFiles(project), LspSettings(), str(tools))
+    assert (candidate.argv[0], candidate.folder) == (str(tools / "clangd-19"), project)
 
 
-def test_a_server_that_runs_the_projects_code_needs_trust(project, tools):
+async def test_a_server_that_runs_the_projects_code_needs_trust(project, tools):
     install(tools, "rust-analyzer")
     write_files(project, {"Cargo.toml": ""})
-    [check] = checks(project, load_settings(project))
+    async with workbench(project) as bench:
+        [check] = bench.feature(Lsp).checks()
     assert (check.ok, check.detail) == (False, "rust-analyzer runs the project's code, so it needs `wterm trust`")
     trust(project)
     assert servers_found(project, LspSettings()) == ["rust-analyzer"]

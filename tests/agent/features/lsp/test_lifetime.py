@@ -6,15 +6,13 @@ import subprocess
 import psutil
 import pytest
 
-from agent.features.bridge import Context as Bridge
-from agent.features.lsp.pool import Pool
 from tests.agent.features.lsp.projects import scripted
 from tests.support.basics import WTERM, until, wait_for, write_files
 from tests.support.clients import workbench
 
 
 def pids(bench):
-    return [server.pid for server in Bridge(bench.agent).service(Pool).running()]
+    return [server.pid for server in bench.agent.language_servers.running()]
 
 
 async def write(bench, content, path="a.py"):
@@ -32,7 +30,7 @@ async def test_a_server_starts_with_the_first_write_to_its_language_and_ends_wit
     assert not psutil.pid_exists(pid)
 
 
-async def test_an_idle_server_is_reaped_and_the_ledger_outlasts_it(project):
+async def test_an_idle_server_is_stopped_and_known_diagnostics_outlast_it(project):
     async with workbench(project, "edits", lsp=scripted(idle_seconds=0.05)) as bench:
         await write(bench, "BAD\n")
         [pid] = pids(bench)

@@ -2,8 +2,6 @@
 
 import pytest
 
-from agent.features.bridge import Context as Bridge
-from agent.features.lsp.pool import Pool
 from agent.protocol.review import ReviewVerdict
 from tests.agent.features.lsp.projects import PYTHON, C, each_language, served
 from tests.support.basics import git
@@ -147,7 +145,7 @@ async def test_clangd_writes_nothing_into_the_project(project):
     async with served(project, C, files={"compile_commands.json": commands}) as bench:
         before = git(project, "status", "--porcelain")
         assert (await bench.call("lsp", action="references", path="use.c", symbol="area")).ok
-        assert Bridge(bench.agent).service(Pool).running()
+        assert bench.agent.language_servers.running()
     assert git(project, "status", "--porcelain") == before
 
 

@@ -11,8 +11,7 @@ import pytest
 from acp import schema
 from msgspec.structs import replace
 
-from agent.features.bridge import Context as Bridge
-from agent.features.mcp.servers import offer_servers, prompt_text, servers_of
+from agent.features.mcp.feature import Mcp
 from agent.policy.secrets.shapes import MASK
 from agent.policy.trust import trust
 from agent.protocol.client import Verdict
@@ -43,13 +42,13 @@ async def test_the_git_server_is_started_lazily_and_each_call_is_approved(projec
     write_files(project, {"new.txt": ""})
     git_server = {"command": [sys.executable, "-I", "-m", "mcp_server_git"], "description": "Git history"}
     async with workbench(project, "edits", mcp=servers(git=git_server)) as bench:
-        prompt = prompt_text(Bridge(bench.agent))
+        prompt = bench.feature(Mcp).prompt_section()
         assert "git (Git history)" in prompt
-        assert await bench.command("mcp") == "git: not started (from settings)"
+        assert await bench.command("mcp", "") == "git: not started (from settings)"
 
         assert "repo_path" in (await bench.call("call_mcp_tool", query="working tree status")).text
         assert not bench.client.approvals
-        assert "git: running, " in await bench.command("mcp")
+        assert "git: running, " in await bench.command("mcp", "")
 
         bench.client.answers.append(Verdict("no"))
         add = {"repo_path": str(project), "files": ["new.txt"]}
@@ -57,7 +56,7 @@ async def test_the_git_server_is_started_lazily_and_each_call_is_approved(projec
         assert "new.txt" in bench.client.approvals[0].subject
         status = await bench.call("call_mcp_tool", tool="git_status", arguments=json.dumps({"repo_path": str(project)}))
         assert "Untracked" in status.text
-        assert prompt_text(Bridge(bench.agent)) == prompt
+        assert bench.feature(Mcp).prompt_section() == prompt
 
 
 @needs("mcp-server-everything")
@@ -78,7 +77,7 @@ async def test_two_hundred_tools_stay_out_of_the_prompt_and_can_be_found(project
         listing = (await bench.call("call_mcp_tool")).text
         assert "own has 205 tools" in listing
         assert len(listing) < 6500
-        assert len(prompt_text(Bridge(bench.agent))) < 100
+        assert len(bench.feature(Mcp).prompt_section()) < 100
         assert (await bench.call("call_mcp_tool", query="refunding an invoice")).text.startswith("refund (own)")
         assert (await bench.call("call_mcp_tool", query="delete paid c")).text.startswith("delete_paid_c (own)")
 
@@ -93,7 +92,7 @@ async def test_a_chatty_hung_or_dead_server_harms_nothing(project, capfd):
         pid = (await about(bench))["pid"]
         assert (await bench.call("call_mcp_tool", tool="chatter")).ok
 
-        connection = await servers_of(Bridge(bench.agent)).connect("own")
+        connection = await bench.agent.mcp_servers.connect("own")
         patient, connection.settings = connection.settings, replace(connection.settings, call_seconds=0.1)
         with pytest.raises(WtermError, match=r"did not answer in 0\.1 s"):
             await connection.ask(lambda client: client.call_tool("hang", {}))
@@ -102,7 +101,7 @@ async def test_a_chatty_hung_or_dead_server_harms_nothing(project, capfd):
 
         died = await bench.call("call_mcp_tool", tool="die")
         assert (died.ok, died.text) == (False, "The MCP server own failed: it exited: fatal: gave up")
-        assert "own: failed: it exited" in await bench.command("mcp")
+        assert "own: failed: it exited" in await bench.command("mcp", "")
         pid = (await about(bench))["pid"]
     assert not psutil.pid_exists(pid)
     assert capfd.readouterr() == ("", "")
@@ -121,7 +120,7 @@ async def test_servers_that_cannot_start_are_named_and_held_back(project):
         assert not result.ok
         causes = ["was not found", "over the limit", "did not start in 0.5 s", "no licence", "NOT_SET_ANYWHERE"]
         assert [cause in line for cause, line in zip(causes, result.text.split("\n"), strict=True)] == [True] * 5
-        assert "absent: cannot start: no-such-server was not found" in await bench.command("mcp")
+        assert "absent: cannot start: no-such-server was not found" in await bench.command("mcp", "")
         told = [(await bench.call("call_mcp_tool", server="quits")).text for _ in range(3)]
         assert any("can be started again in" in text for text in told)
 
@@ -157,9 +156,7 @@ async def test_streamable_http_with_a_token_without_one_and_after_the_server_has
             assert "over the limit" in (await bench.call("call_mcp_tool", server="endless")).text
 
             headers = [schema.HttpHeader(name="Authorization", value="Bearer sesame")]
-            offer_servers(
-                Bridge(bench.agent), [schema.HttpMcpServer(type="http", name="editor", url=url, headers=headers)]
-            )
+            bench.agent.offer_mcp_servers([schema.HttpMcpServer(type="http", name="editor", url=url, headers=headers)])
             assert (await about(bench, "editor"))["pid"] == server.pid
 
             assert not (await bench.call("call_mcp_tool", server="web", tool="die")).ok
@@ -190,7 +187,7 @@ async def test_an_editors_stdio_server_makes_the_tools_available(project):
     async with workbench(project, "all") as bench:
         assert "no MCP server is configured" in (await bench.call("call_mcp_tool")).text
         env = [schema.EnvVariable(name="MY_NAME", value="x")]
-        offer_servers(Bridge(bench.agent), [schema.McpServerStdio(name="own", command=OWN[0], args=OWN[1:], env=env)])
+        bench.agent.offer_mcp_servers([schema.McpServerStdio(name="own", command=OWN[0], args=OWN[1:], env=env)])
         assert (await about(bench))["env"] == {"MY_NAME": "x"}
 
 

@@ -4,15 +4,15 @@ import json
 
 import pytest
 
+from agent.features.mcp.endpoints import endpoint_of
+from agent.features.mcp.feature import Mcp
 from agent.features.mcp.foreign import server_of
-from agent.features.mcp.health import checks
-from agent.features.mcp.launch import address_of
 from agent.features.mcp.settings import McpServerSettings, McpSettings
-from agent.features.mcp.sources import roster
+from agent.features.mcp.sources import read_catalog
 from agent.policy.trust import trust
-from app.settings import load_settings
 from common.errors import WtermError
 from tests.support.basics import write_files
+from tests.support.clients import workbench
 
 EVERY_SOURCE = McpSettings(sources=("mcp.json", "warp", "claude", "cursor", "codex"))
 CLEAN = '{\n"mcpServers": {\n"a": {"command": "run", "args": ["http://x//y", "/*z*/"]}\n}\n}\n'
@@ -41,19 +41,19 @@ def test_each_programs_files_are_read_only_by_opt_in(project, home):
         "cursor": {"cursor"},
         "codex": {"codex"},
     }
-    assert roster(project, McpSettings()).servers == {}
+    assert read_catalog(project, McpSettings()).servers == {}
     for source, names in expected.items():
-        assert set(roster(project, McpSettings(sources=(source,))).servers) == names
+        assert set(read_catalog(project, McpSettings(sources=(source,))).servers) == names
 
 
 @pytest.mark.parametrize("name", [".mcp.json", ".warp/.mcp.json", ".cursor/mcp.json"])
 def test_a_projects_file_needs_trust_and_needs_it_again_once_changed(project, name):
     write_files(project, {name: listing("a")})
-    assert roster(project, EVERY_SOURCE).problems == [f"{name} is not used until you run `wterm trust`"]
+    assert read_catalog(project, EVERY_SOURCE).problems == [f"{name} is not used until you run `wterm trust`"]
     trust(project)
-    assert list(roster(project, EVERY_SOURCE).servers) == ["a"]
+    assert list(read_catalog(project, EVERY_SOURCE).servers) == ["a"]
     write_files(project, {name: listing("a", command="other")})
-    assert roster(project, EVERY_SOURCE).servers == {}
+    assert read_catalog(project, EVERY_SOURCE).servers == {}
 
 
 def test_our_settings_win_over_the_project_and_that_over_the_user(project, home):
@@ -61,7 +61,7 @@ def test_our_settings_win_over_the_project_and_that_over_the_user(project, home)
     write_files(project, {".mcp.json": listing("b", "c")})
     trust(project)
     settings = McpSettings(("cursor", "mcp.json"), {"c": McpServerSettings(enabled=False)})
-    origins = {name: server.origin for name, server in roster(project, settings).servers.items()}
+    origins = {name: server.origin for name, server in read_catalog(project, settings).servers.items()}
     assert origins == {"a": "~/.cursor/mcp.json", "b": ".mcp.json"}
 
 
@@ -76,7 +76,7 @@ def test_our_settings_win_over_the_project_and_that_over_the_user(project, home)
 )
 def test_a_file_as_people_save_it_reads_like_a_clean_one(project, home, saved):
     write_files(home, {".cursor/mcp.json": saved})
-    assert roster(project, EVERY_SOURCE).servers["a"].settings.command == ("run", "http://x//y", "/*z*/")
+    assert read_catalog(project, EVERY_SOURCE).servers["a"].settings.command == ("run", "http://x//y", "/*z*/")
 
 
 @pytest.mark.parametrize(
@@ -98,11 +98,12 @@ def test_dialects(entry, fields):
     assert server_of(entry) == McpServerSettings(**fields)
 
 
-def test_a_broken_file_or_entry_is_named_and_spoils_no_other(project, home):
+async def test_a_broken_file_or_entry_is_named_and_spoils_no_other(project, home):
     entries = {"good": {"command": "sh"}, "empty": {}, "odd": 7, "lost": {"command": "no-such-server"}}
     write_files(home, {".cursor/mcp.json": json.dumps({"mcpServers": entries}), ".warp/.mcp.json": '{\n"a": {\n"b" 1'})
     write_files(home, {".claude.json": "", ".codex/config.toml": "mcp_servers = 3"})
-    found = list(checks(project, load_settings(project, mcp={"sources": EVERY_SOURCE.sources})))
+    async with workbench(project, mcp={"sources": EVERY_SOURCE.sources}) as bench:
+        found = list(bench.feature(Mcp).checks())
     assert [check.detail for check in found if check.ok] == ["good, from ~/.cursor/mcp.json"]
     faults = "\n".join(check.detail for check in found if not check.ok)
     for cause in ("line 3", "must map names", "empty needs either", "odd: expected", "no-such-server was not found"):
@@ -111,7 +112,7 @@ def test_a_broken_file_or_entry_is_named_and_spoils_no_other(project, home):
 
 def test_an_editors_variables_are_filled_in_and_those_that_it_would_ask_for_are_named(project):
     def arguments(word):
-        return address_of(server_of({"command": "sh", "args": [word]}), project, {}, {"PATH": "/bin"}).argv[1:]
+        return endpoint_of(server_of({"command": "sh", "args": [word]}), project, {}, {"PATH": "/bin"}).argv[1:]
 
     assert arguments("${workspaceFolderBasename}${/}src") == ["project/src"]
     with pytest.raises(WtermError, match=r"\$\{input:api-key\}, which only VS Code"):
@@ -120,7 +121,7 @@ def test_an_editors_variables_are_filled_in_and_those_that_it_would_ask_for_are_
 
 def test_a_pasted_header_loses_odd_spaces_and_is_never_quoted_in_an_error(project):
     def headers(token):
-        return address_of(server_of({"url": "http://h", "headers": {"Key": token}}), project, {}, {}).headers
+        return endpoint_of(server_of({"url": "http://h", "headers": {"Key": token}}), project, {}, {}).headers
 
     assert headers("Bearer\u00a0abc\r\n") == {"Key": "Bearer abc"}
     with pytest.raises(WtermError, match=r"^its header Key holds a character that HTTP cannot carry$"):

@@ -2,8 +2,7 @@
 
 import pytest
 
-from agent.features.bridge import Context as Bridge
-from agent.features.search.callers import Caller, touched_callers
+from agent.features.search.indexes import Caller
 from agent.protocol.client import Verdict
 from agent.protocol.review import ReviewVerdict
 from tests.support.basics import write_files
@@ -135,5 +134,5 @@ async def test_the_graph_needs_a_subject(bench):
 
 async def test_a_changed_range_gives_the_callers_that_it_touches(bench, project):
     write_files(project, CHAIN)
-    callers = await touched_callers(Bridge(bench.agent), project / "low.py", [(2, 2)])
+    callers = await bench.agent.indexes.callers(project / "low.py", [(2, 2)])
     assert callers == [Caller("mid.py", 3, "middle", "base", True)]

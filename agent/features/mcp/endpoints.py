@@ -15,15 +15,15 @@ from common.programs import apart_from_project, find_program
 _VARIABLE = re.compile(r"\$\{(?:env:)?(\w+|/|input:[^}]*)(?::-([^}]*))?\}")
 
 
-class Remote(NamedTuple):
+class HttpEndpoint(NamedTuple):
     url: str
     headers: dict[str, str]
     sse: bool
 
 
-def address_of(
+def endpoint_of(
     server: McpServerSettings, root: Path, variables: Mapping[str, str], env: Mapping[str, str]
-) -> StdioProgram | Remote:
+) -> StdioProgram | HttpEndpoint:
     """`env` is what a program inherits. `variables` also has the keys that reach it only if its entry names them."""
     editors = {"workspaceFolder": str(root), "workspaceFolderBasename": root.name, "userHome": str(Path.home())}
     known = {**variables, **editors, "root": str(root), "pathSeparator": "/", "/": "/"}
@@ -42,7 +42,7 @@ def address_of(
         headers = {name: " ".join(expand(text).split()) for name, text in server.headers.items()}
         if odd := [name for name, text in headers.items() if not (text.isascii() and text.isprintable())]:
             raise WtermError(f"its header {odd[0]} holds a character that HTTP cannot carry")
-        return Remote(expand(server.url).strip(), headers, server.sse)
+        return HttpEndpoint(expand(server.url).strip(), headers, server.sse)
 
     trusted = is_trusted(root)
     given = {name: expand(text) for name, text in server.env.items()}

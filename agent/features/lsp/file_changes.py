@@ -7,8 +7,9 @@ import time
 from collections.abc import Collection
 from pathlib import Path
 
-from agent.features.lsp.table import ServerKind
-from common.listing import DEPENDENCIES, Listing
+from agent.changes.files import ProjectFiles
+from agent.features.lsp.known_servers import ServerKind
+from common.listing import DEPENDENCIES
 
 CREATED, CHANGED, DELETED = 1, 2, 3
 
@@ -16,15 +17,15 @@ _SLOW_SCAN_SECONDS, _MANY_FILES = 0.25, 1000
 _ALSO_WATCHED = ("go.sum", "Cargo.lock", "uv.lock", "package-lock.json", "pnpm-lock.yaml", "yarn.lock", "pubspec.lock")
 
 
-class Disk:
+class ChangeScanner:
     """Compares stamps when asked. A watcher would cost a handle for each folder, and could lag behind a write."""
 
-    def __init__(self, folder: Path, kind: ServerKind) -> None:
-        self._folder, self._kind = folder, kind
+    def __init__(self, files: ProjectFiles, folder: Path, kind: ServerKind) -> None:
+        self._files, self._folder, self._kind = files, folder, kind
         self._names = {*_ALSO_WATCHED, *(Path(marker).name for marker in kind.root_markers)}
         self._stamps: dict[Path, tuple[int, int]] | None = None
         self._next_scan = 0.0
-        self._listing, self._walking = Listing(folder, skipping=DEPENDENCIES, remembers=True), threading.Lock()
+        self._listing, self._walking = files.listing(folder, DEPENDENCIES, remembers=True), threading.Lock()
 
     def files(self) -> list[Path]:
         return [path for path in self._stamps or () if self._kind.handles(path)]
@@ -34,7 +35,7 @@ class Disk:
         old, started = self._stamps, time.monotonic()
         if started < self._next_scan and old is not None:
             above = {folder for path in suspects for folder in path.parents if folder.is_relative_to(self._folder)}
-            looked_at = {path: _stamp(path) for path in {*suspects, *above}}
+            looked_at = {path: self._stamp(path) for path in {*suspects, *above}}
             new = {path: stamp for path, stamp in (old | looked_at).items() if stamp}
         else:
             new = await asyncio.to_thread(self._scan, {*suspects, *(old or ())})
@@ -45,7 +46,7 @@ class Disk:
         return {path: DELETED if path not in new else CHANGED if path in (old or ()) else CREATED for path in differing}
 
     def _scan(self, also: set[Path]) -> dict[Path, tuple[int, int]]:
-        return {path: stamp for path in {*also, *self._walk()} if (stamp := _stamp(path))}
+        return {path: stamp for path in {*also, *self._walk()} if (stamp := self._stamp(path))}
 
     def _walk(self) -> list[Path]:
         with self._walking:  # a look that was cancelled may still be at it
@@ -56,11 +57,10 @@ class Disk:
         handled = [path for path in paths if self._kind.handles(path) or path.name in self._names]
         return [*(Path(folder.prefix) for folder in folders), *handled]
 
-
-def _stamp(path: Path) -> tuple[int, int] | None:
-    try:
-        found = path.stat()
-    except OSError:
-        return None
-    # Of a folder, only its coming and going matters.
-    return (0, 0) if stat.S_ISDIR(found.st_mode) else (found.st_ctime_ns, found.st_size)
+    def _stamp(self, path: Path) -> tuple[int, int] | None:
+        try:
+            found = self._files.stat(path)
+        except OSError:
+            return None
+        # Of a folder, only its coming and going matters.
+        return (0, 0) if stat.S_ISDIR(found.st_mode) else (found.st_ctime_ns, found.st_size)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.features.lsp.diagnostics import Diagnostic, added
-from agent.features.lsp.text import Lines, Position, Range, TextEdit, edited, path_of
+from agent.features.lsp.text import Position, Range, TextEdit, TextLines, edited, path_of
 from common.errors import WtermError
 
 
@@ -31,7 +31,7 @@ def test_severity_and_code_tell_diagnostics_apart_but_a_position_in_the_message_
 
 @given(st.text("a🐎é\udcff\f\u2028", max_size=12), st.data())
 def test_columns_survive_the_trip_through_utf_16(line, data):
-    lines, column = Lines(f"first\r\n{line}\n"), data.draw(st.integers(0, len(line)))
+    lines, column = TextLines(f"first\r\n{line}\n"), data.draw(st.integers(0, len(line)))
     assert lines.column(Position(**lines.position(1, column))) == column
 
 
