@@ -9,12 +9,12 @@ from common.folders import private
 
 def save_private(path: Path, content: bytes) -> None:
     """Replace `path` in one step with a file that only the user can read."""
-    handle, draft = tempfile.mkstemp(dir=private(path.parent), prefix=f".{path.name}.")
+    handle, temporary = tempfile.mkstemp(dir=private(path.parent), prefix=f".{path.name}.")
     try:
         with os.fdopen(handle, "wb") as file:
             file.write(content)
             file.flush()
             os.fsync(handle)
-        Path(draft).replace(path)
+        Path(temporary).replace(path)
     finally:
-        Path(draft).unlink(missing_ok=True)
+        Path(temporary).unlink(missing_ok=True)

@@ -68,6 +68,6 @@ class Git:
                 budget -= size
         output = self.run("cat-file", "--batch=", feed="".join(f"{one}\n" for one, _ in wanted).encode())
         contents, at = {}, 0
-        for one, size in wanted:  # each stands between two line feeds
+        for one, size in wanted:  # each is between two line feeds
             contents[one], at = output[at + 1 : at + 1 + size], at + size + 2
         return contents

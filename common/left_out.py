@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from enum import StrEnum
 
-from common.text import visible
+from common.text import counted, visible
 
 OPENING = "[Left out"
 MAX_NAMED = 3  # for each reason
@@ -39,5 +39,5 @@ def describe_left_out(reasons: Mapping[str, Reason]) -> str:
         parts.append(f"{count}{reason}{examples}")
     folders = sum(path.endswith("/") for path in reasons)
     counts = {"file": len(reasons) - folders, "folder": folders}
-    total = " and ".join(f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in counts.items() if count)
+    total = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     return f"{OPENING} {total}: {'; '.join(parts)}.]" if parts else ""

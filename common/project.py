@@ -23,6 +23,6 @@ def project_root(folder: Path) -> Path:
 
 
 def project_key(root: Path) -> str:
-    """A short file name that stands for one project."""
+    """A short file name that identifies one project."""
     digest = hashlib.sha256(os.fsencode(root)).hexdigest()[:16]
     return f"{re.sub(r'[^A-Za-z0-9]+', '-', root.name)[:24].strip('-') or 'root'}-{digest}"

@@ -1,4 +1,4 @@
-"""Text from files, programs and models, made safe to show."""
+"""Text that is fit to show: what files, programs and models wrote, made safe, and counts in words."""
 
 import re
 
@@ -13,6 +13,10 @@ def visible(text: str) -> str:
 def encodable(text: str) -> str:
     """Replace what UTF-8 cannot carry, so that the text can be stored and sent."""
     return text.encode(errors="replace").decode()
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
 
 
 def _spelling(found: re.Match[str]) -> str:

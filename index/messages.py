@@ -4,6 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from common.text import counted
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
 
@@ -31,7 +32,7 @@ class Status(Struct, frozen=True):
     def summary(self) -> str:
         """A few words for the status line."""
         if self.phase == "ready":
-            return f"{self.files:,} file{'s' * (self.files != 1)}{'' if self.embedder else ', words only'}"
+            return f"{counted(self.files, 'file')}{'' if self.embedder else ', words only'}"
         if self.phase == "failed":
             return "index failed"
         return f"{self.phase} {100 * self.done // self.total}%" if self.total else f"{self.phase}…"

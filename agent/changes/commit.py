@@ -1,7 +1,7 @@
 """Writes a change set, all or nothing.
 
-First a journal of the old content, then a draft of every file, and only then the renames. A full disk is thus met
-before anything has changed, and what a crash leaves half done is put back from the journal.
+First a journal of the old content, then a temporary copy of every file, and only then the renames. A full disk
+is thus met before anything has changed, and what a crash leaves half done is put back from the journal.
 """
 
 import os
@@ -34,15 +34,15 @@ class Write(msgspec.Struct, frozen=True):
     raw_path: bytes
     before: FileState | None
     after: FileState | None  # a mode of 0 leaves it to the umask
-    raw_draft: bytes
+    raw_temporary: bytes = msgspec.field(name="raw_draft")
 
     @property
     def path(self) -> Path:
         return Path(os.fsdecode(self.raw_path))
 
     @property
-    def draft(self) -> Path:
-        return Path(os.fsdecode(self.raw_draft))
+    def temporary(self) -> Path:
+        return Path(os.fsdecode(self.raw_temporary))
 
 
 class Journal(msgspec.Struct, frozen=True):
@@ -55,7 +55,7 @@ def _journal_path() -> Path:
 
 
 @contextmanager
-def _sole_writer() -> Iterator[None]:
+def _write_lock() -> Iterator[None]:
     with FileLock(private(_journal_path().parent) / "lock", mode=0o600):
         for unfinished in _journal_path().parent.glob(".*"):
             unfinished.unlink()
@@ -67,19 +67,19 @@ def _sole_writer() -> Iterator[None]:
 def recover() -> None:
     """Put back the files of a commit that a crash cut short, if there was one."""
     if _journal_path().exists():
-        with suppress(WtermError, OSError), _sole_writer():  # the next commit tries again, and says what is wrong
+        with suppress(WtermError, OSError), _write_lock():  # the next commit tries again, and says what is wrong
             pass
 
 
 def commit(files: Sequence[FileChange]) -> Journal:
     """Raises EditError, having changed nothing, if a file differs from what was staged or cannot be written."""
-    with _sole_writer():
+    with _write_lock():
         try:
             journal = _plan(files)
             save_private(_journal_path(), msgspec.msgpack.encode(journal))
             _sync_folders({_journal_path().parent})
             try:
-                _carry_out(journal.writes)
+                _apply(journal.writes)
             except BaseException:
                 _roll_back(journal)
                 raise
@@ -113,21 +113,23 @@ def _plan(files: Sequence[FileChange]) -> Journal:
             wanted[Path(change.path)] = FileState(
                 change.after, origin.mode if origin and keeps_mode else change.mode_after
             )
-    writes = [Write(bytes(path), found[path], state, bytes(_draft_for(path, wanted))) for path, state in wanted.items()]
+    writes = [
+        Write(bytes(path), found[path], state, bytes(_temporary_for(path, wanted))) for path, state in wanted.items()
+    ]
     folders = {bytes(folder) for path in wanted for folder in path.parents if not folder.is_dir()}
     return Journal(writes, sorted(folders, reverse=True))
 
 
-def _draft_for(path: Path, written: Container[Path]) -> Path:
+def _temporary_for(path: Path, written: Container[Path]) -> Path:
     """In the nearest folder that is there before the commit and after it."""
     start = next((at + 1 for at, folder in enumerate(path.parents) if folder in written), 0)
     return next(folder for folder in path.parents[start:] if folder.is_dir()) / f".wterm-{secrets.token_hex(6)}.tmp"
 
 
-def _carry_out(writes: Sequence[Write]) -> None:
+def _apply(writes: Sequence[Write]) -> None:
     in_place = {write.path for write in writes if _must_keep_inode(write)}
     with ThreadPoolExecutor(16) as pool:  # flushes that wait together cost about as much as one
-        list(pool.map(_write_draft, [write for write in writes if write.path not in in_place]))
+        list(pool.map(_write_temporary, [write for write in writes if write.path not in in_place]))
     for write in sorted(writes, key=lambda write: (write.path not in in_place, write.after is not None)):
         if write.after is None:
             write.path.unlink()
@@ -137,7 +139,7 @@ def _carry_out(writes: Sequence[Write]) -> None:
             for folder, _, _ in () if write.path.is_symlink() else os.walk(write.path, topdown=False):
                 Path(folder).rmdir()  # emptied just now, to make way for this file
             write.path.parent.mkdir(parents=True, exist_ok=True)
-            write.draft.replace(write.path)
+            write.temporary.replace(write.path)
     _sync_folders({write.path.parent for write in writes})
 
 
@@ -149,19 +151,19 @@ def _must_keep_inode(write: Write) -> bool:
     return found.st_nlink > 1 or found.st_uid != os.geteuid() or not os.access(write.path.parent, os.W_OK)
 
 
-def _write_draft(write: Write) -> None:
+def _write_temporary(write: Write) -> None:
     if not (state := write.after):
         return
     if state.is_link:
-        os.symlink(state.content, write.raw_draft)  # noqa: PTH211 (the target is bytes)
+        os.symlink(state.content, write.raw_temporary)  # noqa: PTH211 (the target is bytes)
         return
-    handle = os.open(write.draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if state.mode else 0o666)
+    handle = os.open(write.temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600 if state.mode else 0o666)
     with os.fdopen(handle, "wb") as file:
         if write.before and not write.before.is_link:
             with suppress(OSError):
                 os.fchown(handle, -1, write.path.stat().st_gid)
             with suppress(OSError):
-                shutil.copystat(write.path, write.draft)  # for its extended attributes; writing renews the time
+                shutil.copystat(write.path, write.temporary)  # for its extended attributes; writing renews the time
         file.write(state.content)
         file.flush()
         os.utime(handle)
@@ -200,12 +202,12 @@ def _read_journal() -> Journal:
 def _roll_back(journal: Journal) -> None:
     try:
         for write in journal.writes:
-            write.draft.unlink(missing_ok=True)
-        _carry_out([undoing for write in journal.writes if not write.before and (undoing := _undoing(write))])
+            write.temporary.unlink(missing_ok=True)
+        _apply([undoing for write in journal.writes if not write.before and (undoing := _undoing(write))])
         for folder in journal.new_folders:
             with suppress(OSError):
                 Path(os.fsdecode(folder)).rmdir()
-        _carry_out([undoing for write in journal.writes if write.before and (undoing := _undoing(write))])
+        _apply([undoing for write in journal.writes if write.before and (undoing := _undoing(write))])
     except OSError as error:
         raise EditError(
             f"A write was cut short, and its files cannot be put back yet: {error}. "
@@ -220,7 +222,7 @@ def _undoing(write: Write) -> Write | None:
         now = read_state(write.path)
     except EditError:
         return None
-    if now == write.before or not write.draft.parent.is_dir():
+    if now == write.before or not write.temporary.parent.is_dir():
         return None
     if now and write.after:
         old, new = write.before.content if write.before else b"", write.after.content
@@ -229,4 +231,4 @@ def _undoing(write: Write) -> Write | None:
             return None
     elif now != write.after:
         return None
-    return Write(write.raw_path, now, write.before, write.raw_draft)
+    return Write(write.raw_path, now, write.before, write.raw_temporary)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from common.batches import batched
 from common.errors import WtermError
 from common.litellm_loader import load_litellm
 from index.store.vectors import Vectors
@@ -63,14 +64,6 @@ class HostedEmbedder:
 
 
 def batches(texts: Sequence[str], limits: Limits) -> Iterator[list[str]]:
-    batch: list[str] = []
-    size = 0
-    for text in texts:
-        cut = text.encode()[: limits.text_bytes]
-        if len(batch) == limits.texts or size + len(cut) > limits.batch_bytes:
-            yield batch
-            batch, size = [], 0
-        batch.append(cut.decode(errors="ignore"))
-        size += len(cut)
-    if batch:
-        yield batch
+    cut = (text.encode()[: limits.text_bytes] for text in texts)
+    for batch in batched(cut, limits.texts, limits.batch_bytes, len):
+        yield [text.decode(errors="ignore") for text in batch]

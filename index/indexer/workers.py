@@ -14,6 +14,7 @@ from contextlib import contextmanager
 
 import psutil
 
+from common.batches import batched
 from index.store.analysis import Analysis, AnalysisJob, Batch, analyse, draft
 from index.tree.scan import Content
 
@@ -41,7 +42,7 @@ class Workers:
         """The jobs with their results, in order. Only a few batches are in memory at a time."""
         running: deque[tuple[list[AnalysisJob], Future[list[Analysis]]]] = deque()
         count = 0
-        for batch in _batches(jobs):
+        for batch in batched(jobs, _BATCH_FILES, _BATCH_BYTES, lambda job: len(job.content.source)):
             count += 1
             running.append((batch, self._submit(batch)))
             if len(running) > 3 * WORKERS:
@@ -81,18 +82,6 @@ class Workers:
             raise WorkersBroken("the workers fail even on an empty file") from error
         logging.getLogger(__name__).error("%r cannot be parsed, and is cut between lines", job.path, exc_info=error)
         return analyse(job.path, job.content.source, may_parse=False)
-
-
-def _batches(jobs: Iterable[AnalysisJob]) -> Iterator[list[AnalysisJob]]:
-    batch, size = [], 0
-    for job in jobs:
-        batch.append(job)
-        size += len(job.content.source)
-        if size >= _BATCH_BYTES or len(batch) >= _BATCH_FILES:
-            yield batch
-            batch, size = [], 0
-    if batch:
-        yield batch
 
 
 def _new_pool() -> ProcessPoolExecutor:

@@ -2,16 +2,13 @@
 
 from collections.abc import Sequence
 
+from common.text import counted
 from index.structural.protocol import StructuralHit
 from index.structural.search import FileRewrite
 
 MAX_LINES = 12
 MAX_COLUMNS = 240
 MAX_PLACES_OF_A_FILE = 20
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}" + ("" if number == 1 else "es" if noun.endswith("ch") else "s")
 
 
 def describe_match(found: StructuralHit) -> str:

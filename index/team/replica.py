@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import NamedTuple, Protocol, TypeVar
 
+from common.batches import batched
 from common.errors import WtermError
 from index.team import protocol
 from index.team.connection import COMMIT_SECONDS, Superseded, TeamConnection
@@ -54,16 +55,7 @@ class Sync:
 
 
 def batches(items: Iterable[Item], size: Callable[[Item], int] = lambda item: 0) -> Iterator[list[Item]]:
-    batch: list[Item] = []
-    total = 0
-    for item in items:
-        if batch and (len(batch) == MAX_NODES or total + size(item) > MAX_BYTES - 500):
-            yield batch
-            batch, total = [], 0
-        batch.append(item)
-        total += size(item)
-    if batch:
-        yield batch
+    return batched(items, MAX_NODES, MAX_BYTES - 500, size)
 
 
 class Replica:

@@ -17,6 +17,7 @@ from common.atomic_write import save_private
 from common.database import DAMAGE, SqliteFormat, connect, connect_read_only
 from common.errors import WtermError
 from common.folders import data_dir, private
+from common.text import counted
 
 Value = TypeVar("Value")
 
@@ -105,7 +106,7 @@ def _replace_damaged(path: Path) -> None:
             fresh = Path(scratch, "fresh.db")
             count = _run(fresh, lambda database: salvage(Path(scratch, path.name), database))
             report = (
-                f"{path} was damaged. {count} conversation{'s' * (count != 1)} could be read and saved, "
+                f"{path} was damaged. {counted(count, 'conversation')} could be read and saved, "
                 f"perhaps not whole. The damaged file is kept in {aside}."
             )
             save_private(path.with_name(_REPORT), report.encode(errors="replace"))

@@ -16,7 +16,8 @@ from agent.model.entries import Result
 from agent.policy.permissions import ReadPath
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.diffs import unified_diff
-from index.structural.report import counted, describe_match, describe_rewrites
+from common.text import counted
+from index.structural.report import describe_match, describe_rewrites
 from index.structural.search import StructuralSearch
 
 T = TypeVar("T")

@@ -7,8 +7,8 @@ from pathlib import Path
 import msgspec
 
 from common.project import project_root
-from common.text import visible
-from index.structural.report import counted, describe_match, describe_rewrites
+from common.text import counted, visible
+from index.structural.report import describe_match, describe_rewrites
 from index.structural.search import StructuralSearch
 
 
