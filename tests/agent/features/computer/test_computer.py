@@ -111,7 +111,7 @@ async def test_ending_it_cuts_typing_short_and_needs_new_consent(project, heard)
         await use("click", x=80, y=65)
         typing = asyncio.create_task(bench.call("use_computer", action="type", text="A" * 5000))
         await until(lambda: "length 3" in heard())
-        await bench.command("computer-off", "")
+        await bench.command("computer-off")
         assert (await typing).text == "The user ended computer use."
         assert Indicator("computer", "") in bench.events
         assert not (await bench.call("use_computer", action="screenshot")).ok

@@ -19,6 +19,7 @@ from agent.protocol.events import Indicator
 from common.programs import find_program
 from tests.support.basics import WTERM, needs, until, wait_for, write_files
 from tests.support.clients import workbench
+from tests.support.processes import has_watchdog
 
 TOTALS = """\
 def total(prices):
@@ -159,7 +160,7 @@ def test_a_running_program_does_not_outlive_a_killed_agent(project):
     with subprocess.Popen([WTERM, "tool", "--approve", "all", "debug", launch], cwd=project) as agent:
         wait_for((project / "pids").exists)
         leader = str(family(project)[0])
-        wait_for(lambda: any(child.cmdline()[-1:] == [leader] for child in psutil.Process(agent.pid).children()))
+        wait_for(lambda: has_watchdog(agent.pid, leader))
         agent.kill()
     wait_for(lambda: all(map(has_ended, family(project))))
 

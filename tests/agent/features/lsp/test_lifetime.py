@@ -9,6 +9,7 @@ import pytest
 from tests.agent.features.lsp.projects import scripted
 from tests.support.basics import WTERM, until, wait_for, write_files
 from tests.support.clients import workbench
+from tests.support.processes import children_with, has_watchdog
 
 
 def pids(bench):
@@ -89,9 +90,8 @@ def test_no_server_outlives_a_killed_agent(project, home):
     write_files(home, {".config/wterm/config.toml": config})
     write_files(project, {"hush": "", "a.py": ""})
     with subprocess.Popen([WTERM, "tool", "lsp", '{"action": "diagnostics", "path": "a.py"}'], cwd=project) as agent:
-        children = psutil.Process(agent.pid).children
-        wait_for(lambda: any("read _" in " ".join(child.cmdline()) for child in children()))
-        [server] = [child for child in children() if "stubborn" in child.cmdline()]
+        [server] = wait_for(lambda: children_with(agent.pid, "stubborn"))
+        wait_for(lambda: has_watchdog(agent.pid, server.pid))
         agent.kill()
     wait_for(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)
 

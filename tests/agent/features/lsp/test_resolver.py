@@ -74,15 +74,15 @@ def second(count, only):
     ("asked", "said"),
     [
         ({"symbol": "count"}, "first.count (line 3, column 11); second.count (line 5, column 12). Give `line`."),
-        ({"symbol": "count", "line": 6}, "ResolvedSymbol to second.count, at m.py:5."),
-        ({"symbol": "first.count"}, "ResolvedSymbol to first.count, at m.py:3."),
+        ({"symbol": "count", "line": 6}, "Resolved to second.count, at m.py:5."),
+        ({"symbol": "first.count"}, "Resolved to first.count, at m.py:3."),
         ({"symbol": "first.count", "line": 6}, "finds no first.count"),
-        ({"symbol": "only"}, "ResolvedSymbol to second.only, at m.py:5."),
-        ({"symbol": "shapes.area"}, "ResolvedSymbol to function area, at shapes.py:1."),
-        ({"symbol": "m.first()"}, "ResolvedSymbol to function first, at m.py:3."),
+        ({"symbol": "only"}, "Resolved to second.only, at m.py:5."),
+        ({"symbol": "shapes.area"}, "Resolved to function area, at shapes.py:1."),
+        ({"symbol": "m.first()"}, "Resolved to function first, at m.py:3."),
         ({"symbol": "sizes.area"}, "finds no sizes.area"),
         ({"symbol": "os.path.join"}, "path.pyi:"),
-        ({"symbol": "str.join"}, "ResolvedSymbol to method str.join"),
+        ({"symbol": "str.join"}, "Resolved to method str.join"),
         ({"symbol": "join"}, "more than one thing"),
         ({"symbol": "a"}, "finds no a in m.py"),
     ],
@@ -96,6 +96,6 @@ async def test_locals_modules_and_libraries(project, asked, said):
 async def test_a_rename_from_a_use_renames_the_symbol_and_not_just_its_import(project, sample):
     async with served(project, sample) as bench:
         result = await bench.call("lsp", action="rename", path=sample.use, symbol="area", new_name="surface")
-        assert result.text.startswith(f"ResolvedSymbol to function area, at {sample.lib}:")
+        assert result.text.startswith(f"Resolved to function area, at {sample.lib}:")
     for name, text in sample.files.items():
         assert (project / name).read_text() == text.replace("area", "surface")

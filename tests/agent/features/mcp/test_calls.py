@@ -18,6 +18,7 @@ from agent.protocol.client import Verdict
 from common.errors import WtermError
 from tests.support.basics import WTERM, needs, wait_for, write_files
 from tests.support.clients import workbench
+from tests.support.processes import has_watchdog
 
 OWN = [sys.executable, "-I", str(Path(__file__).with_name("own_server.py"))]
 
@@ -44,11 +45,11 @@ async def test_the_git_server_is_started_lazily_and_each_call_is_approved(projec
     async with workbench(project, "edits", mcp=servers(git=git_server)) as bench:
         prompt = bench.feature(Mcp).prompt_section()
         assert "git (Git history)" in prompt
-        assert await bench.command("mcp", "") == "git: not started (from settings)"
+        assert await bench.command("mcp") == "git: not started (from settings)"
 
         assert "repo_path" in (await bench.call("call_mcp_tool", query="working tree status")).text
         assert not bench.client.approvals
-        assert "git: running, " in await bench.command("mcp", "")
+        assert "git: running, " in await bench.command("mcp")
 
         bench.client.answers.append(Verdict("no"))
         add = {"repo_path": str(project), "files": ["new.txt"]}
@@ -101,7 +102,7 @@ async def test_a_chatty_hung_or_dead_server_harms_nothing(project, capfd):
 
         died = await bench.call("call_mcp_tool", tool="die")
         assert (died.ok, died.text) == (False, "The MCP server own failed: it exited: fatal: gave up")
-        assert "own: failed: it exited" in await bench.command("mcp", "")
+        assert "own: failed: it exited" in await bench.command("mcp")
         pid = (await about(bench))["pid"]
     assert not psutil.pid_exists(pid)
     assert capfd.readouterr() == ("", "")
@@ -120,7 +121,7 @@ async def test_servers_that_cannot_start_are_named_and_held_back(project):
         assert not result.ok
         causes = ["was not found", "over the limit", "did not start in 0.5 s", "no licence", "NOT_SET_ANYWHERE"]
         assert [cause in line for cause, line in zip(causes, result.text.split("\n"), strict=True)] == [True] * 5
-        assert "absent: cannot start: no-such-server was not found" in await bench.command("mcp", "")
+        assert "absent: cannot start: no-such-server was not found" in await bench.command("mcp")
         told = [(await bench.call("call_mcp_tool", server="quits")).text for _ in range(3)]
         assert any("can be started again in" in text for text in told)
 
@@ -200,10 +201,7 @@ def test_a_projects_server_waits_for_trust_and_does_not_outlive_a_killed_agent(p
 
     trust(project)
     with subprocess.Popen(command, cwd=project) as agent:
-        wait_for((project / "pid").exists)
-        server = psutil.Process(int((project / "pid").read_text()))
-        wait_for(
-            lambda: any(child.cmdline()[-1:] == [str(server.pid)] for child in psutil.Process(agent.pid).children())
-        )
+        server = psutil.Process(int(wait_for(lambda: (project / "pid").exists() and (project / "pid").read_text())))
+        wait_for(lambda: has_watchdog(agent.pid, server.pid))
         agent.kill()
     wait_for(lambda: not server.is_running() or server.status() == psutil.STATUS_ZOMBIE)

@@ -1,0 +1,19 @@
+"""Looking at processes that may end at any moment."""
+
+from contextlib import suppress
+
+import psutil
+
+
+def children_with(parent, word):
+    """The children of a process whose command line has this word."""
+    found = []
+    for child in psutil.Process(parent).children():
+        with suppress(psutil.Error):
+            found += [child] if word in child.cmdline() else []
+    return found
+
+
+def has_watchdog(parent, leader):
+    """Whether a process has arranged for that group to end with it."""
+    return bool(set(children_with(parent, "wterm-watchdog")) & set(children_with(parent, str(leader))))
