@@ -17,7 +17,6 @@ class Debugger:
         self._ending = asyncio.Event()
         self._why_none = "Nothing is being debugged. Use launch or attach."
         self.last: DebugSession | None = None  # its output can be read after its end
-        self.output_reported = 0
         self.time_to_live: asyncio.Timeout | None = None
 
     @property
@@ -40,7 +39,7 @@ class Debugger:
         self.refuse_if_active()
         await self.aclose()
         session = self._session = self.last = DebugSession(target)
-        self.output_reported, self._ending = 0, asyncio.Event()
+        self._ending = asyncio.Event()
         self._watching = asyncio.create_task(self._watch(session, seconds))
         try:
             await session.start(breakpoints, exceptions)

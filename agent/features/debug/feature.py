@@ -80,6 +80,15 @@ def _conditions(arguments: DebugArguments) -> list[str]:
     ]
 
 
+def _new_output(session: DebugSession) -> str:
+    unreported, session.output_reported = session.output_total - session.output_reported, session.output_total
+    if not unreported:
+        return ""
+    heading = "Output (its end; `output` has more)" if unreported > _NEW_OUTPUT_CHARACTERS else "Output"
+    text = session.output[-min(unreported, _NEW_OUTPUT_CHARACTERS) :].replace("\r\n", "\n").rstrip()
+    return f"\n{heading}:\n{text}"
+
+
 class Debug(Feature):
     def __init__(
         self,
@@ -102,7 +111,7 @@ class Debug(Feature):
         if arguments.action in ("launch", "attach"):
             return await self._begin(arguments)
         if arguments.action == "output" and last:
-            self.debugger.output_reported = last.output_total
+            last.output_reported = last.output_total
             return last.output.replace("\r\n", "\n") or "The program has printed nothing."
         if arguments.action == "stop":
             return await self.debugger.stop()
@@ -138,12 +147,10 @@ class Debug(Feature):
 
     async def _target(self, arguments: DebugArguments) -> DebugTarget:
         adapters = Adapters(self._files, self._settings(), (await self._environment.for_commands()).env)
-        if arguments.action == "attach":
-            return (
-                adapters.attach_to_port(arguments.port)
-                if arguments.port
-                else adapters.attach_to_process(arguments.pid or 0)
-            )
+        if arguments.action == "attach" and arguments.port:
+            return adapters.attach_to_port(arguments.port)
+        if arguments.action == "attach" and arguments.pid:
+            return adapters.attach_to_process(arguments.pid)
         if not self._files.is_dir(cwd := self._files.resolve(arguments.cwd)):
             raise WtermError(f"There is no folder {arguments.cwd}.")
         if arguments.module:
@@ -190,7 +197,7 @@ class Debug(Feature):
         reporter = StateReporter(self._files, session, arguments.thread)
         if arguments.action == "evaluate":
             await self._authorizer.authorize(Action("Evaluate this in the debugged program?", arguments.expression))
-            return await reporter.evaluate(arguments.expression, arguments.frame) + self._new_output(session)
+            return await reporter.evaluate(arguments.expression, arguments.frame) + _new_output(session)
         if arguments.action == "stack":
             return await reporter.stack()
         return await reporter.variables(arguments.frame, arguments.reference)
@@ -200,18 +207,7 @@ class Debug(Feature):
         session.stop_reported = bool(session.stopped)
         state = await StateReporter(self._files, session, None).state()
         failed = bool(session.close_reason) and not session.terminated and session.exit_status is None
-        return Result(state + self._new_output(session), ok=not failed)
-
-    def _new_output(self, session: DebugSession) -> str:
-        unreported, self.debugger.output_reported = (
-            session.output_total - self.debugger.output_reported,
-            session.output_total,
-        )
-        if not unreported:
-            return ""
-        heading = "Output (its end; `output` has more)" if unreported > _NEW_OUTPUT_CHARACTERS else "Output"
-        text = session.output[-min(unreported, _NEW_OUTPUT_CHARACTERS) :].replace("\r\n", "\n").rstrip()
-        return f"\n{heading}:\n{text}"
+        return Result(state + _new_output(session), ok=not failed)
 
     @command("debug-stop")
     async def debug_stop(self, text: str) -> str:

@@ -39,6 +39,7 @@ class DebugSession(DapConnection):
         super().__init__(target.adapter, target.endpoint)
         self.target = target
         self.stop_reported = False  # a stop that came between two calls must be seen before the program runs on
+        self.output_reported = 0  # of `output_total`
         self.ended_by = ""
         self._placed: dict[Breakpoint, Json] = {}
         self._tether = ExitStack()

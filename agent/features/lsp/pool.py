@@ -106,7 +106,7 @@ class ServerPool:
             self._stop(min(idle, key=lambda other: other.last_used))
         root = self._files.root
         env = self._env if is_trusted(root) else apart_from_project(self._env, root)
-        if is_trusted(root) and "VIRTUAL_ENV" not in env and (own := candidate.folder / ".venv/bin").is_dir():
+        if is_trusted(root) and "VIRTUAL_ENV" not in env and self._files.is_dir(own := candidate.folder / ".venv/bin"):
             env = env | {"PATH": f"{own}:{env['PATH']}"}  # pyright asks the first `python` where the packages are
         entry.server = LanguageServer(candidate, env, self._files, entry.known)
         return entry.server

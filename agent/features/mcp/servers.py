@@ -63,9 +63,9 @@ class McpServers:
                     known.failure_counted = True
                     self._restarts[name].failed(known.close_reason)
                 await known.aclose()
-            users, filtered = await self._environment.of_user(), await self._environment.for_commands()
+            shell, filtered = await self._environment.of_user(), await self._environment.for_commands()
             try:
-                endpoint = endpoint_of(settings, self.root, users.env, filtered.env)
+                endpoint = endpoint_of(settings, self.root, shell.env, filtered.env)
             except WtermError as error:
                 self._problems[name] = f"cannot start: {error}"
                 raise WtermError(f"The MCP server {name} cannot start: {error}.") from None
