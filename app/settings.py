@@ -19,6 +19,7 @@ from app.spelling import Keys, Slip, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
 from common.errors import WtermError
 from common.folders import config_dir
+from common.formats import NewerFormat, RecordFormat
 
 Table = dict[str, Any]
 
@@ -93,10 +94,10 @@ def _merge(under: Table, over: Table, join_lists: bool = False) -> Table:
 
 def _checked(table: Table) -> Table:
     """One layer, respelled. Raises Slip."""
-    if isinstance(version := table.get("version"), int) and version > 1:
-        raise Slip(("version",), f"This is format {version}, which needs a newer wterm.")
     try:
-        _convert(table := respelled(table, Settings))
+        _convert(table := respelled(RecordFormat().upgraded(table, "This file"), Settings))
+    except NewerFormat as error:
+        raise Slip(("version",), str(error)) from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).removesuffix("`").partition(" - at `$.")
         raise Slip(tuple(re.findall(r"[a-z_]+", place)), f"{problem} in `{place}`.") from None

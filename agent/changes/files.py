@@ -99,6 +99,10 @@ class ProjectFiles:
         except OSError:
             return []
 
+    def folders_in(self, folder: Path) -> list[str]:
+        """Those of `names_in` that are folders, or links to them."""
+        return sorted(next(os.walk(folder), ("", [], []))[1])
+
     def nearest(self, missing: Path) -> Path | None:
         """The neighbour whose name is most like that of a path that does not exist."""
         names = {name.lower(): name for name in self.names_in(missing.parent)[:MAX_NEIGHBOURS]}

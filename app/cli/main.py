@@ -24,7 +24,7 @@ COMMANDS = {
     "mcp": "Serve search, the code graph and structural search to other agents",
     "team": "Run a team's index server",
     "completion": "Print a completion script for bash, zsh or fish",
-    "doctor": "Say what works here, and how to mend the rest",
+    "doctor": "Say what works here, and how to fix the rest",
 }
 
 
@@ -49,10 +49,12 @@ def run(words: list[str]) -> int:
     return status
 
 
-def command_parser(name: str | None) -> tuple[argparse.ArgumentParser, Any]:
+def command_parser(
+    name: str | None, kind: type[argparse.ArgumentParser] = argparse.ArgumentParser
+) -> tuple[argparse.ArgumentParser, Any]:
     """A command's parser and module. With no name, the terminal's."""
     module = importlib.import_module(f"app.cli.commands.{name or 'terminal'}")
-    parser = argparse.ArgumentParser(prog=f"wterm {name or ''}".strip(), formatter_class=argparse.RawTextHelpFormatter)
+    parser = kind(prog=f"wterm {name or ''}".strip(), formatter_class=argparse.RawTextHelpFormatter)
     if name:
         parser.description = f"{COMMANDS[name]}."
     else:

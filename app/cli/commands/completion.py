@@ -1,10 +1,18 @@
 """`wterm completion`: a completion script, made from the commands' own parsers."""
 
 import argparse
+from typing import Any
 
 import shtab
 
 from app.cli.main import COMMANDS, command_parser
+
+
+class _OptionsOnly(argparse.ArgumentParser):
+    """A folder or a command may come first, which argparse cannot say. Commands are the more use to complete."""
+
+    def add_argument(self, *names: str, **options: Any) -> Any:
+        return super().add_argument(*names, **options) if names[0].startswith("-") else None
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -16,11 +24,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    whole, _ = command_parser(None)
-    # A folder or a command may come first, which argparse cannot say. Commands are the more use to complete.
-    whole._positionals._group_actions.clear()
-    whole._actions[:] = [action for action in whole._actions if action.option_strings]
-    commands = whole.add_subparsers()
+    whole, _ = command_parser(None, _OptionsOnly)
+    commands = whole.add_subparsers(parser_class=argparse.ArgumentParser)
     for name, summary in COMMANDS.items():
         commands.add_parser(name, help=summary, description=summary, parents=[command_parser(name)[0]], add_help=False)
     print(shtab.complete(whole, arguments.shell))
