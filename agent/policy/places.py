@@ -67,26 +67,20 @@ class Places:
         return _NO_PROJECT if holds_home(self.root) else None
 
 
-def files_under(
-    top: Path, follow: bool, skips: Callable[[str, bool], bool], check_time: Callable[[], None]
-) -> Iterator[str]:
-    """The files that a recursive program would open. With `follow`, also each link, and what lies behind it."""
-    pending, seen = [str(top)], set[str]()
+def entries_under(top: Path, enters: Callable[[os.DirEntry[str]], bool]) -> Iterator[os.DirEntry[str]]:
+    """All that a program could reach, so unlike the project's listing it heeds no ignore file and has special files."""
+    pending = [str(top)]
     while pending:
-        check_time()
         try:
             entries = list(os.scandir(pending.pop()))
         except OSError:
             continue
         for entry in entries:
-            if entry.is_symlink():
-                if follow and not skips(entry.name, os.path.isdir(entry.path)):  # noqa: PTH112
-                    yield entry.path
-                    if (real := os.path.realpath(entry.path)) not in seen:
-                        seen.add(real)
-                        pending.append(entry.path)
-            elif not skips(entry.name, entry.is_dir()):
-                if not entry.is_dir():
-                    yield entry.path
-                elif follow or entry.name not in PACKAGE_FOLDERS:
-                    pending.append(entry.path)
+            yield entry
+            if enters(entry):
+                pending.append(entry.path)
+
+
+def leads_to_folder(entry: os.DirEntry[str]) -> bool:
+    """Unlike the entry's own `is_dir`, it raises nothing for a loop of links."""
+    return os.path.isdir(entry.path) if entry.is_symlink() else entry.is_dir()  # noqa: PTH112

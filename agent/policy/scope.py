@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
 
-from agent.policy.places import Places, files_under
+from agent.policy.places import PACKAGE_FOLDERS, Places, entries_under, leads_to_folder
 from agent.policy.shell.expansion import Found, Unknown, has_wildcard, unescaped
 from common.programs import system_program
 from common.secret_files import is_secret, is_secret_place
@@ -80,7 +80,26 @@ class Scope:
         known = len(self.sights)
         self.reads(name)
         if len(self.sights) == known and (path := self.locate(name)).is_dir():
-            self.reaches(files_under(path, follow, skips, self.check_time), follow)
+            self.reaches(self._files_under(path, follow, skips), follow)
+
+    def _files_under(self, top: Path, follow: bool, skips: Callable[[str, bool], bool]) -> Iterator[str]:
+        """The files that a recursive program would open. With `follow`, also each link, and what lies behind it."""
+        followed: set[str] = set()
+
+        def enters(entry: os.DirEntry[str]) -> bool:
+            if not leads_to_folder(entry) or skips(entry.name, True):
+                return False
+            self.check_time()
+            if not entry.is_symlink():
+                return follow or entry.name not in PACKAGE_FOLDERS
+            is_new = (real := os.path.realpath(entry.path)) not in followed
+            followed.add(real)
+            return follow and is_new
+
+        for entry in entries_under(top, enters):
+            is_folder = leads_to_folder(entry)
+            if (follow if entry.is_symlink() else not is_folder) and not skips(entry.name, is_folder):
+                yield entry.path
 
     def reaches(self, files: Iterable[str], through_links: bool = False) -> None:
         for name in files:

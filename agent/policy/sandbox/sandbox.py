@@ -13,7 +13,7 @@ from pathlib import Path
 
 from msgspec import structs
 
-from agent.policy.places import GUARDED, PACKAGE_FOLDERS, real_path
+from agent.policy.places import GUARDED, PACKAGE_FOLDERS, entries_under, leads_to_folder, real_path
 from agent.policy.sandbox.confinement import Confinement, bubblewrap_options, seatbelt_profile
 from agent.policy.sandbox.tracked_secrets import stand_ins
 from agent.protocol.terminals import Launch
@@ -83,11 +83,11 @@ class Sandbox:
             with suppress(OSError):  # only what exists can be mounted read-only
                 self._placeholder.mkdir()
                 self._cleanups.append(Watchdog('rmdir "$1"', self._placeholder))
-        secrets, repositories = _look_through(root)
+        secrets, repositories = _find_protected(root)
         named = (real_path(Path(launch.cwd), word) for word in secrets_named_in(launch.title))
         secrets += filter(is_secret_place, named)
         if self._project != root:
-            secrets += _look_through(self._project)[0]
+            secrets += _find_protected(self._project)[0]
         # Guarding the folder around a settings file keeps it from being renamed, and then replaced.
         guarded = [*(root / name.partition("/")[0] for name in GUARDED), *(root / name for name in GUARDED)]
         hidden = [*secrets, *(home / store for store in STORES), *filter(is_secret_place, home.glob("*"))]
@@ -126,18 +126,26 @@ def _shared_git_folder(root: Path) -> list[Path]:
     return [folder.parent.parent if folder.parent.name == "worktrees" else folder]
 
 
-def _look_through(root: Path) -> tuple[list[Path], list[Path]]:
+def _find_protected(root: Path) -> tuple[list[Path], list[Path]]:
     """The project's secret files, and each `.git` in it."""
     secrets, repositories = list[Path](), list[Path]()
     deadline = time.monotonic() + MAX_SURVEY_SECONDS
-    for folder, folders, files in os.walk(root):
-        if ".git" in folders or ".git" in files:
-            repositories.append(Path(folder, ".git"))
-        above = f"{folder}/" if "/." in folder else ""  # elsewhere the name decides, which takes less time
-        secrets += [Path(folder, name) for name in files if is_secret(above + name)]
-        stores = [name for name in folders if is_secret(f"{folder}/{name}/file")]
-        secrets += [Path(folder, name) for name in stores]
-        folders[:] = [name for name in folders if name not in (".git", *PACKAGE_FOLDERS, *stores)]
+
+    def is_searched(entry: os.DirEntry[str]) -> bool:
+        is_folder = entry.is_dir(follow_symlinks=False)
+        return is_folder and entry.name not in (".git", *PACKAGE_FOLDERS) and not _holds_secrets(entry)
+
+    for entry in entries_under(root, is_searched):
+        if entry.name == ".git":
+            repositories.append(Path(entry.path))
+        if _holds_secrets(entry):
+            secrets.append(Path(entry.path))
         if time.monotonic() > deadline or len(secrets) + len(repositories) > MAX_MOUNTS:
             raise WtermError("The project is too large for its secret files to be hidden. Set outside_sandbox.")
     return secrets, repositories
+
+
+def _holds_secrets(entry: os.DirEntry[str]) -> bool:
+    if leads_to_folder(entry):
+        return is_secret(f"{entry.path}/file")
+    return is_secret(entry.path if "/." in entry.path else entry.name)  # outside dot folders the name decides
