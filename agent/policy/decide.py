@@ -58,7 +58,8 @@ class Policy:
     def on_read(self, path: Path) -> Decision:
         if self.mode == "all":
             return Decision("allow", _ALL)
-        if not (why := self.places().why_read_asks(path)):
+        # The grants are read only for a path that the project alone does not cover.
+        if not (why := Places(self.root).why_read_asks(path) and self.places().why_read_asks(path)):
             return Decision("allow", _INSIDE if path.is_relative_to(self.root) else "its folder is readable")
         folder = path if os.path.isdir(path) else path.parent  # noqa: PTH112 - Path's raises where it may not look
         narrow = not is_secret_place(path) and not holds_home(folder) and len(folder.parts) > 2

@@ -46,7 +46,9 @@ def replace_text(name: str, content: bytes, old: str, new: str, replace_all: boo
             exact = [Splice(place.start, place.end, new)]
             splices += exact if match is Match.EXACT else _loose_splices(file, place, old, new)
             done = place.end
-    loose = () if match is Match.EXACT else tuple(quotation_at(file, place, old) for place in places)
+    if match is Match.EXACT:
+        return Edited(file.spliced(splices), "")
+    loose = tuple(quotation_at(file, place, old) for place in places)
     return Edited(file.spliced(splices), describe_match(file, match, places[0]), loose)
 
 

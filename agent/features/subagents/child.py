@@ -5,25 +5,64 @@ from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequenc
 from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol, cast
+
+from msgspec import structs
 
 from agent.changes.files import ProjectFiles
 from agent.changes.writer import ChangeWriter
 from agent.core.context import Context
 from agent.core.conversations.conversation import Conversation
 from agent.core.session import Session
-from agent.features.subagents.client import ChildClient
 from agent.features.subagents.settings import ExternalAgent
 from agent.features.subagents.worktree import Worktree
 from agent.model.entries import Result
 from agent.protocol import events
-from agent.protocol.client import Client
+from agent.protocol.client import Approval, Client, Question, Verdict
 from agent.protocol.link import AgentLink
 from agent.protocol.prompts import Prompt
+from agent.protocol.review import Review, ReviewVerdict
+from agent.protocol.terminals import Shell, Terminals
 from common.errors import WtermError
 from common.text import encodable
 
-_MOST_NAMED = 20
+
+class ChildClient:
+    def __init__(self, client: Client, name: str, worktree: Path | None = None) -> None:
+        self._client = client
+        self._name = name
+        self.terminals = (
+            cast(Terminals, _WorktreeTerminals(client.terminals, worktree)) if worktree else client.terminals
+        )
+
+    async def approve(self, approval: Approval) -> Verdict:
+        return await self._client.approve(structs.replace(approval, asker=self._signed(approval.asker)))
+
+    async def review(self, review: Review) -> ReviewVerdict:
+        return await self._client.review(structs.replace(review, asker=self._signed(review.asker)))
+
+    async def ask(self, question: Question) -> str | None:
+        return await self._client.ask(structs.replace(question, asker=self._signed(question.asker)))
+
+    def _signed(self, asker: str) -> str:
+        return f"{self._name}/{asker}" if asker else self._name
+
+
+class _WorktreeTerminals:
+    """The parent's terminals, with the shell's directory moved into a worktree."""
+
+    def __init__(self, terminals: Terminals, worktree: Path) -> None:
+        self._terminals = terminals
+        self._worktree = worktree
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._terminals, name)
+
+    async def shell(self) -> Shell:
+        return structs.replace(await self._terminals.shell(), cwd=str(self._worktree))
+
+
+_MAX_NAMED = 20
 
 Turn = Callable[[Prompt], Awaitable[events.StopReason]]
 
@@ -140,8 +179,8 @@ class Child:
         if not landed.ok:
             return Result(f"{said}\nIts work is {kept}", False)
         if left_behind:
-            more = f" and {len(left_behind) - _MOST_NAMED:,} more" if left_behind[_MOST_NAMED:] else ""
-            rest = f"Not brought back from {self.name}: {', '.join(left_behind[:_MOST_NAMED])}{more}. They are {kept}"
+            more = f" and {len(left_behind) - _MAX_NAMED:,} more" if left_behind[_MAX_NAMED:] else ""
+            rest = f"Not brought back from {self.name}: {', '.join(left_behind[:_MAX_NAMED])}{more}. They are {kept}"
             self._parent.context.emit(events.Notice(encodable(rest), "warning"))
             return Result(f"{said}\n{rest}", report.ok, landed.diff)
         async with parent.registering:

@@ -9,9 +9,8 @@ from hypothesis import strategies as st
 
 from agent.policy import log
 from agent.policy.secrets.masker import Masker
-from agent.policy.secrets.names import is_secret_name
 from agent.policy.secrets.shapes import MASK, mask_shapes
-from agent.policy.secrets.values import values_in_command, values_in_file
+from agent.policy.secrets.values import is_secret_name, values_in_command, values_in_file
 from agent.protocol.prompts import Attachment
 from common.folders import config_dir
 from common.truncation import shortened
