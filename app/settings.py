@@ -15,7 +15,7 @@ from agent.features.settings import AgentSettings
 from agent.model.settings import provider_of
 from agent.policy.rules import RuleError, fault_of
 from agent.policy.trust import is_trusted, was_trusted
-from app.spelling import Keys, Slip, respelled
+from app.spelling import InvalidSetting, Keys, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
 from common.errors import WtermError
 from common.folders import config_dir
@@ -93,14 +93,14 @@ def _merge(under: Table, over: Table, join_lists: bool = False) -> Table:
 
 
 def _checked(table: Table) -> Table:
-    """One layer, respelled. Raises Slip."""
+    """One layer, respelled. Raises InvalidSetting."""
     try:
         _convert(table := respelled(RecordFormat().upgraded(table, "This file"), Settings))
     except NewerFormat as error:
-        raise Slip(("version",), str(error)) from None
+        raise InvalidSetting(("version",), str(error)) from None
     except msgspec.ValidationError as error:
         problem, _, place = str(error).removesuffix("`").partition(" - at `$.")
-        raise Slip(tuple(re.findall(r"[a-z_]+", place)), f"{problem} in `{place}`.") from None
+        raise InvalidSetting(tuple(re.findall(r"[a-z_]+", place)), f"{problem} in `{place}`.") from None
     return table
 
 
@@ -121,8 +121,8 @@ def _read_file(path: Path) -> Table:
         return {}
     except UnicodeDecodeError as error:
         raise SettingsError(f"{path} is not UTF-8 text: {error}") from None
-    except Slip as slip:
-        raise SettingsError(f"{path}, line {_line_of(slip.keys, text)}: {slip}") from None
+    except InvalidSetting as invalid:
+        raise SettingsError(f"{path}, line {_line_of(invalid.keys, text)}: {invalid}") from None
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f'{path}: {error}. A setting is written like name = "text", 5 or true.') from None
     except (OSError, RecursionError) as error:
@@ -170,5 +170,5 @@ def _read_variables() -> Iterator[Table]:
                 layer = {key: layer}
             try:
                 yield _checked(layer)
-            except Slip as slip:
-                raise SettingsError(f"{variable}: {slip}") from None
+            except InvalidSetting as invalid:
+                raise SettingsError(f"{variable}: {invalid}") from None

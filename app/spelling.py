@@ -1,4 +1,4 @@
-"""Settings as people type them: letter case and `-` for `_` make no difference, and a slip gets advice."""
+"""Settings as people type them: letter case and `-` for `_` make no difference, and a mistake gets advice."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from msgspec import inspect
 Keys = tuple[str, ...]
 
 
-class Slip(Exception):
+class InvalidSetting(Exception):
     def __init__(self, keys: Keys, message: str) -> None:
         super().__init__(message)
         self.keys = keys
@@ -26,19 +26,19 @@ def respelled(table: dict[str, Any], schema: type) -> dict[str, Any]:
                 fields, names = _fields(kind), [_folded(key) for key in value]
                 for key, name in zip(value, names, strict=True):
                     if name not in fields:
-                        raise Slip((*keys, key), f"Unknown setting `{key}`.{_advice(name, kind, root)}")
+                        raise InvalidSetting((*keys, key), f"Unknown setting `{key}`.{_advice(name, kind, root)}")
                     if names.count(name) > 1:
-                        raise Slip((*keys, key), f"`{name}` is set twice, in two spellings.")
+                        raise InvalidSetting((*keys, key), f"`{name}` is set twice, in two spellings.")
                 return {_folded(key): walk(item, fields[_folded(key)], (*keys, key)) for key, item in value.items()}
             case inspect.DictType(value_type=inner), dict():
                 return {key: walk(item, inner, (*keys, key)) for key, item in value.items()}
             case inspect.VarTupleType(item_type=inner), list():
                 return [walk(item, inner, keys) for item in value]
             case inspect.VarTupleType(), str():
-                raise Slip(keys, f'`{place}` is a list, written like ["one", "two"].')
+                raise InvalidSetting(keys, f'`{place}` is a list, written like ["one", "two"].')
             case inspect.LiteralType(values=choices), str() if all(isinstance(choice, str) for choice in choices):
                 if value.strip().lower() not in choices:
-                    raise Slip(keys, f"`{place}` is one of {', '.join(map(str, choices))}, not {value!r}.")
+                    raise InvalidSetting(keys, f"`{place}` is one of {', '.join(map(str, choices))}, not {value!r}.")
                 return value.strip().lower()
         return value
 

@@ -14,7 +14,7 @@ from agent.acp.clients import EditorClient, WtermClient
 from agent.acp.content import from_blocks
 from agent.acp.extensions import Json, Remote, as_request_errors
 from agent.acp.outbox import Outbox
-from agent.acp.server_session import LoadSettings, Served
+from agent.acp.server_session import LoadSettings, ServerSession
 from agent.acp.updates import PLAN_MODE, mode_state
 from agent.core.conversations import store
 from agent.core.conversations.conversation import Conversation
@@ -37,7 +37,7 @@ class AgentServer:
         self._version = version
         self._load_settings = load_settings
         self._open_terminals = open_terminals  # for a client that lends none
-        self._served: dict[str, tuple[Served, AsyncExitStack]] = {}
+        self._served: dict[str, tuple[ServerSession, AsyncExitStack]] = {}
         self._features: Json = {}
         self._takes_forms = False
 
@@ -138,14 +138,14 @@ class AgentServer:
         targets = dict.fromkeys(("steer", "configure", "complete"), self._find(params.get("sessionId", "")))
         return await extensions.answer(AgentLink, targets, method, params)
 
-    def _find(self, session_id: str) -> Served:
+    def _find(self, session_id: str) -> ServerSession:
         if session_id not in self._served:
             raise acp.RequestError.invalid_params({"details": f"No conversation {session_id!r} is open."})
         return self._served[session_id][0]
 
     async def _open(
         self, conversation: Conversation, cwd: str, mcp_servers: list[Any] | None, session_id: str = ""
-    ) -> Served:
+    ) -> ServerSession:
         outbox = Outbox(self._client, session_id or conversation.id, extended=bool(self._features))
         async with AsyncExitStack() as stack:
             if self._features.get("terminals"):
@@ -155,7 +155,7 @@ class AgentServer:
             client = (
                 WtermClient(outbox, terminals) if self._features else EditorClient(outbox, terminals, self._takes_forms)
             )
-            served = Served(conversation, self._load_settings, client, outbox)
+            served = ServerSession(conversation, self._load_settings, client, outbox)
             stack.push_async_callback(served.session.aclose)
             served.agent.offer_mcp_servers(mcp_servers)
             self._served[outbox.session_id] = served, stack.pop_all()

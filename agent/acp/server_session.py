@@ -21,7 +21,7 @@ from common.errors import WtermError
 LoadSettings = Callable[[Path], AgentSettings]
 
 
-class Served:
+class ServerSession:
     """`steer`, `configure` and `complete` are the extension methods that `AgentLink` describes."""
 
     def __init__(self, conversation: Conversation, load_settings: LoadSettings, client: Client, outbox: Outbox) -> None:

@@ -1,4 +1,4 @@
-"""Refuses text that a model meant as a stand-in for other text."""
+"""Refuses text that a model meant as a placeholder for other text."""
 
 import re
 
@@ -31,7 +31,7 @@ def refuse_mask(text: str) -> None:
         )
 
 
-def refuse_stand_ins(change: FileChange, name: str) -> None:
+def refuse_placeholders(change: FileChange, name: str) -> None:
     """A mask would overwrite the secret that it hid, and "... rest of the code ..." the code."""
     old, new = lines_of(change.before), lines_of(change.after)
     known = set(old)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Protocol
 
 from agent.changes.files import ProjectFiles
-from agent.changes.placeholders import refuse_stand_ins
+from agent.changes.placeholders import refuse_placeholders
 from agent.changes.read_log import view_of_change
 from agent.changes.undo.recorder import Recorder, to_the_end
 from agent.model.entries import Result
@@ -59,7 +59,7 @@ class ChangeWriter:
         if not changes.files:
             raise EditError("That changes nothing: the text is already so.")
         for change in changes.files:
-            refuse_stand_ins(change, self._files.label(change.path))
+            refuse_placeholders(change, self._files.label(change.path))
 
         reasons = self._reasons_to_ask(changes)
         asks = bool(reasons) or always_review

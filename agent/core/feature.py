@@ -15,22 +15,22 @@ Function = Callable[[Any, str], Awaitable[str | Prompt]]
 
 
 @dataclass(frozen=True)
-class Command:
+class SlashCommand:
     name: str
     description: str
     run: Function
 
 
-def command(name: str) -> Callable[[Function], Command]:
+def command(name: str) -> Callable[[Function], SlashCommand]:
     """Make `/name` of a method, whose docstring is the line that completion shows."""
-    return lambda function: Command(name, inspect.getdoc(function) or "", function)
+    return lambda function: SlashCommand(name, inspect.getdoc(function) or "", function)
 
 
 class Feature:
     """One conversation's. Its constructor takes what it needs and does no work: every session builds them all."""
 
     tools: Sequence[Tool[Any]] = ()
-    commands: Sequence[Command] = ()
+    commands: Sequence[SlashCommand] = ()
 
     def prompt_section(self) -> str:
         """For the system prompt. It should seldom change, so that providers' caches hit."""

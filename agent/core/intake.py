@@ -20,7 +20,7 @@ from agent.protocol.prompts import Attachment, Image, Prompt, as_image
 from common.errors import WtermError
 from common.text import encodable
 
-MOST_MENTIONS = 20
+MAX_MENTIONS = 20
 
 _MENTION = re.compile(r"""(?<!\S)@(?:"([^"\n]+)"|(\S+))""")
 
@@ -96,7 +96,7 @@ class Intake:
         images: list[Image] = []
         views: list[FileView] = []
         names = dict.fromkeys(quoted or bare.rstrip(".,;:!?)") for quoted, bare in _MENTION.findall(text))
-        for name in list(names)[:MOST_MENTIONS]:
+        for name in list(names)[:MAX_MENTIONS]:
             if call := self._call_that_reads(name):
                 result = await self._gate.run(call[0], json.dumps(call[1]))
                 attachments.append(Attachment(name, result.text))

@@ -15,8 +15,8 @@ from agent.model.entries import Call, ResultEntry
 from agent.protocol.events import Notice, StopReason, ToolFinished
 from common.errors import WtermError
 
-MOST_REPEATS = 3  # of one failing call
-MOST_AT_ONCE = 8
+MAX_REPEATS = 3  # of one failing call
+MAX_AT_ONCE = 8
 
 CANCELLED = "The user cancelled the turn before this call ran."
 STOPPED = "The user cancelled the turn during this call. It may have had effects."
@@ -70,7 +70,7 @@ class Loop:
                 {(c.name, c.arguments, r.text) for c, r in zip(reply.calls, results, strict=True) if not r.ok}
             )
             for (name, *_), count in failures.most_common(1):
-                if count >= MOST_REPEATS:
+                if count >= MAX_REPEATS:
                     return self._stop(f"the same {name} call failed {count} times in the same way")
         return self._stop(f"this turn has reached its limit of {max_steps} steps (max_steps)")
 
@@ -89,7 +89,7 @@ class Loop:
         """Neighbours that change nothing run side by side, and the others in order. With `why_not`, none runs."""
         results: dict[str, ResultEntry] = {}
         started: set[str] = set()
-        places = asyncio.Semaphore(MOST_AT_ONCE)
+        places = asyncio.Semaphore(MAX_AT_ONCE)
 
         async def run(call: Call) -> None:
             async with places:

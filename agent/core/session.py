@@ -31,7 +31,7 @@ from common.text import encodable
 _SLASH_COMMAND = re.compile(r"\s*/([\w.:-]+)(?:\s+(.*))?", re.DOTALL)
 
 
-class _SlashCommand(NamedTuple):
+class _BoundCommand(NamedTuple):
     name: str
     description: str
     run: Callable[[str], Awaitable[str | Prompt]]
@@ -164,18 +164,18 @@ class Session:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
 
-    def _commands(self) -> dict[str, _SlashCommand]:
+    def _commands(self) -> dict[str, _BoundCommand]:
         """By lower-case name. A project's skill cannot take the name of a built-in command."""
         commands = {
-            command.name: _SlashCommand(command.name, command.description, partial(command.run, feature))
+            command.name: _BoundCommand(command.name, command.description, partial(command.run, feature))
             for feature in self._features
             for command in feature.commands
         }
         for name, skill in self._prompt.skills.items():
-            commands.setdefault(name, _SlashCommand(skill.name, skill.description, partial(_follow_skill, skill)))
+            commands.setdefault(name, _BoundCommand(skill.name, skill.description, partial(_follow_skill, skill)))
         return commands
 
-    def _command_in(self, text: str) -> tuple[_SlashCommand, str] | None:
+    def _command_in(self, text: str) -> tuple[_BoundCommand, str] | None:
         """Other text that starts with a slash, such as a path, is an ordinary prompt. So is all that a child is sent:
         commands are the user's."""
         found = None if self.context.parent else _SLASH_COMMAND.fullmatch(text)

@@ -22,13 +22,13 @@ def delete_conversation(conversation_id: str) -> None:
     conversation = Conversation.open(conversation_id)
     root = conversation.root
     with store.held(conversation.id):
-        family = list(_with_descendants(conversation.id))
+        conversations = list(_with_descendants(conversation.id))
         finish_interrupted(root)  # a snapshot that a kill left behind holds its words too
-        for one in family:
+        for one in conversations:
             forget_conversation(root, one)
-        log.forget(root, family)
+        log.forget(root, conversations)
         prompt_history.forget([entry.typed for entry in conversation.entries if isinstance(entry, UserEntry)])
-        _forget_comments(root, [entry for one in family for _, entry in store.entries(one)])
+        _forget_comments(root, [entry for one in conversations for _, entry in store.entries(one)])
         for path in (*state_dir().glob("agent.log*"), *state_dir().glob("window.log")):
             os.truncate(path, 0)  # a traceback can quote anything, and does not say whose it is
     store.delete(conversation.id)

@@ -53,7 +53,7 @@ def _with_replies(request: Json, change: Callable[[Json], Json]) -> Json:
 
 def _mark_for_cache(request: Json) -> Json:
     """Mark the system prompt, this request's end, and the last request's, where its cache entry lies."""
-    if "tools" not in request:  # it stands outside the conversation, and nothing will repeat it
+    if "tools" not in request:  # it is outside the conversation, and nothing will repeat it
         return request
     messages = list(request["messages"])
     ends = [at - 1 for at, message in enumerate(messages) if message["role"] == "assistant"]

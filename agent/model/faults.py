@@ -25,7 +25,7 @@ _WRAPPING = re.compile(
 )
 
 
-class PassingFault(WtermError):
+class TransientError(WtermError):
     """The same request may work after a wait."""
 
     def __init__(self, reason: str, retry_after: float | None = None, attempts: int = 8) -> None:
@@ -34,7 +34,7 @@ class PassingFault(WtermError):
         self.attempts = attempts
 
 
-class Stalled(PassingFault):
+class Stalled(TransientError):
     def __init__(self, seconds: float) -> None:
         super().__init__(f"The model sent nothing for {seconds:g} s", attempts=3)
 
@@ -69,21 +69,21 @@ def classify(error: Exception, mask: Callable[[str], str]) -> WtermError:
     if status == 402 or (for_good and re.search("insufficient_quota|exceeded your current quota", raw)):
         return WtermError(f"The account is out of credit: {detail}")
     if status == 429 and not detail.startswith("Request too large"):
-        return PassingFault(f"Rate limited (429): {detail}", wait)
+        return TransientError(f"Rate limited (429): {detail}", wait)
     if kind == "ContextWindowExceededError" or status == 413 or _OVERFLOW.search(detail):
         return Overflow(detail)
     if status in (401, 403) or re.search("API key not valid" if headers else r"(?i)api.?key|credentials", detail):
         return KeyRefused(f"The key is missing or refused: {detail}")
     if "error parsing tool call" in detail:  # Ollama's word for a mistake of the model's
-        return PassingFault("The model wrote a malformed call", attempts=3)
+        return TransientError("The model wrote a malformed call", attempts=3)
     if re.match("Connection error|Cannot connect", detail):
-        return PassingFault(f"Cannot reach the provider: {detail}", attempts=4)
+        return TransientError(f"Cannot reach the provider: {detail}", attempts=4)
     if kind == "MidStreamFallbackError" and wait is None:
-        return PassingFault(f"The response was cut off: {detail}")
+        return TransientError(f"The response was cut off: {detail}")
     if not isinstance(status, int) or kind == "APIConnectionError":  # litellm's word for whatever it does not know
-        return PassingFault(f"The request failed: {detail}", attempts=4)
+        return TransientError(f"The request failed: {detail}", attempts=4)
     if status in (408, 409) or status >= 500:
-        return PassingFault(f"The provider failed ({status}): {detail}", wait)
+        return TransientError(f"The provider failed ({status}): {detail}", wait)
     refusal = f"The provider refused the request ({status}): {detail}"
     if _THINKING.search(detail):
         return ThinkingRefused(refusal)

@@ -6,7 +6,7 @@ import random
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from agent.model.faults import KeyRefused, PassingFault, Stalled
+from agent.model.faults import KeyRefused, Stalled, TransientError
 from agent.model.profile import Profile, look_up
 from agent.model.response import Response
 from agent.model.settings import ModelSettings
@@ -68,7 +68,7 @@ class Model:
                 return
             except KeyRefused as error:
                 raise WtermError(f"{error}. {profile.key_advice}".strip()) from None
-            except PassingFault as fault:
+            except TransientError as fault:
                 if isinstance(fault, Stalled):
                     patience *= 2  # some models think in silence
                 seconds = _wait_after(fault, attempt)
@@ -87,7 +87,7 @@ class Model:
         return response
 
 
-def _wait_after(fault: PassingFault, attempt: int) -> float:
+def _wait_after(fault: TransientError, attempt: int) -> float:
     if attempt >= fault.attempts:
         raise WtermError(f"{fault}. Gave up after {attempt} attempts.")
     if fault.retry_after is None:

@@ -16,7 +16,7 @@ from common.litellm_loader import load_litellm
 # For a model that nobody knows. If it is less, the first overflow corrects it.
 _ASSUMED_CONTEXT = 128_000
 # Ollama reserves memory for the whole window, so a model's own maximum is often too much.
-_MOST_OLLAMA_CONTEXT = 32_768
+_MAX_OLLAMA_CONTEXT = 32_768
 _THINK_IN_SILENCE = ("openai", "azure", "gemini", "vertex_ai")
 _SELF_HOSTED = ("lm_studio", "llamafile", "hosted_vllm")
 
@@ -127,7 +127,7 @@ def _ollama_profile(provider: str, name: str, settings: ModelSettings) -> Profil
     except ValueError:  # a proxy that serves the chat route alone
         shown = {}
     lengths = [value for key, value in shown.get("model_info", {}).items() if key.endswith(".context_length")]
-    size = settings.context_tokens or min([*lengths, _MOST_OLLAMA_CONTEXT])
+    size = settings.context_tokens or min([*lengths, _MAX_OLLAMA_CONTEXT])
     # Without num_ctx, Ollama silently cuts the prompt at 4,096 tokens.
     request = {"api_base": base, "num_ctx": size}
     can = shown.get("capabilities", ())

@@ -10,7 +10,7 @@ from typing import Any
 from agent.model import stream_internals
 from agent.model.calls import CallAssembler
 from agent.model.entries import AssistantEntry
-from agent.model.faults import PassingFault, Stalled, classify
+from agent.model.faults import Stalled, TransientError, classify
 from agent.protocol.events import Event, Retrying, Text, Thinking
 from common.errors import WtermError
 from common.litellm_loader import load_litellm
@@ -75,7 +75,7 @@ class Response:
                 with suppress(Exception):
                     await stream.aclose()
         if stream_internals.was_cut_off(stream):
-            raise PassingFault("The response was cut off")
+            raise TransientError("The response was cut off")
         # litellm's own last chunk keeps only a part of what the provider said of the cost.
         chunks = stream_internals.chunks_as_received(stream)
         reported = (_cost_in(getattr(chunk, "usage", None)) for chunk in reversed(chunks))
@@ -89,7 +89,7 @@ class Response:
         self.finish_reason = chunk.choices[0].finish_reason or self.finish_reason
         ending = (getattr(chunk.choices[0], "provider_specific_fields", None) or {}).get("native_finish_reason")
         if _FAILED_ENDING.search(ending or ""):
-            raise PassingFault(f"The response ended with {ending}", attempts=3)
+            raise TransientError(f"The response ended with {ending}", attempts=3)
         if thinking := self._counted(delta.get("reasoning_content")):
             self._thinking.append(thinking)
             self._emit(Thinking(thinking))

@@ -156,9 +156,9 @@ class Policy:
         """Only what would keep this very command from asking again."""
         from agent.policy.allow import grant_for, unwrapped
 
-        wanted = dict.fromkeys(grant_for(unwrapped(command.argv)) for command in found.unruled)
+        wanted = dict.fromkeys(grant_for(unwrapped(command.argv)) for command in found.uncovered)
         offer = tuple(filter(None, wanted))
-        if not 0 < len(offer) == len(wanted) <= MAX_OFFERED or found.effects or found.sights:
+        if not 0 < len(offer) == len(wanted) <= MAX_OFFERED or found.effects or found.exposures:
             return ()
         return () if self._judge(run.command, shell, [*grants, *offer]).objections else offer
 

@@ -27,7 +27,7 @@ def denying_rule(command: str, rules: Sequence[str], env: Mapping[str, str], ali
     whole = " ".join(command.split())
     if rule := next((rule for rule in rules if "|" in rule and fnmatchcase(whole, f"*{rule.strip()}*")), None):
         return rule
-    seeing = _Seeing(env, aliases, [words[0] for _, words in wanted])
+    seeing = _CommandCollector(env, aliases, [words[0] for _, words in wanted])
     for argv in seeing.script(command, 0):
         if rule := next((rule for rule, words in wanted if _names(words, argv)), None):
             return rule
@@ -41,7 +41,7 @@ def _is_program(pattern: str, word: str) -> bool:
 
 
 def _names(rule: Sequence[str], argv: Sequence[str]) -> bool:
-    """The rule's options may stand anywhere, bundled or abbreviated. Its other words must come in its order."""
+    """The rule's options may come anywhere, bundled or abbreviated. Its other words must come in its order."""
     if not _is_program(rule[0], argv[0]):
         return False
     wanted, given = [word for word in rule[1:] if not word.startswith("-")], list(argv[1:])
@@ -74,7 +74,7 @@ def _git_subcommand_at(argv: Sequence[str]) -> int:
     return at
 
 
-class _Seeing:
+class _CommandCollector:
     """Lists every argument list that a script may come to run."""
 
     def __init__(self, env: Mapping[str, str], aliases: Mapping[str, str], programs: list[str]) -> None:

@@ -39,7 +39,7 @@ _SPECIAL_VARIABLE = re.compile(
 )
 
 
-class Unruled(NamedTuple):
+class UncoveredCommand(NamedTuple):
     """A simple command that is not read-only, and that no rule covers."""
 
     argv: tuple[str, ...]
@@ -49,17 +49,17 @@ class Unruled(NamedTuple):
 @dataclass
 class Findings:
     effects: list[str] = field(default_factory=list)  # why it may change something, whatever the rules
-    unruled: list[Unruled] = field(default_factory=list)
-    sights: list[str] = field(default_factory=list)  # why it may show something private
+    uncovered: list[UncoveredCommand] = field(default_factory=list)
+    exposures: list[str] = field(default_factory=list)  # why it may show something private
     rules: list[str] = field(default_factory=list)  # those that let a part of it through
 
     @property
     def read_only(self) -> bool:
-        return not (self.effects or self.unruled or self.rules)
+        return not (self.effects or self.uncovered or self.rules)
 
     @property
     def objections(self) -> list[str]:
-        return list(dict.fromkeys([*(command.why for command in self.unruled), *self.effects, *self.sights]))
+        return list(dict.fromkeys([*(command.why for command in self.uncovered), *self.effects, *self.exposures]))
 
 
 # Given a simple command and its folder, names the allow rule that covers it.
@@ -81,7 +81,7 @@ def judge(command: str, shell: Shell, places: Places, covers: Covers, in_haste: 
 
 
 class _State(NamedTuple):
-    """One way that the shell can stand at some point."""
+    """One state that the shell can be in at some point."""
 
     cwd: str  # as `pwd` prints it, with links unresolved
     variables: tuple[tuple[str, str | None], ...] = ()  # None is a value that we cannot know
@@ -101,7 +101,7 @@ class _After(NamedTuple):
 
 class _Judge:
     def __init__(self, scope: Scope, covers: Covers) -> None:
-        self.findings = Findings(sights=scope.sights)
+        self.findings = Findings(exposures=scope.exposures)
         self._base, self._covers = scope, covers
         self._at_a_jump: set[_State] = set()  # states at any `break` or `continue` so far
 
@@ -216,7 +216,7 @@ class _Judge:
                 return dict(state.variables)[name]
             case nodes.Variable(name):
                 if not PUBLIC_VARIABLE.fullmatch(name):
-                    self.findings.sights.append(f"${name} may hold a secret")
+                    self.findings.exposures.append(f"${name} may hold a secret")
                 # bash gives some variables values of its own.
                 return self._scope(state).env.get(name) if name in ("HOME", "PWD", "VIRTUAL_ENV", "USER") else None
             case nodes.Computed(text) if plain := _PLAIN_EXPANSION.fullmatch(text):
@@ -299,11 +299,11 @@ class _Judge:
         except NotReadOnly as objection:
             if rule := self._covers([*unusual, *argv], scope.cwd):
                 self.findings.rules.append(rule)
-                scope.sights.extend(
+                scope.exposures.extend(
                     f"{word} may hold secrets" for word in argv[1:] if is_secret(word.rpartition("=")[2])
                 )
             else:
-                self.findings.unruled.append(Unruled((*unusual, *argv), str(objection)))
+                self.findings.uncovered.append(UncoveredCommand((*unusual, *argv), str(objection)))
 
     def _cd(self, argv: list[str], state: _State) -> _After:
         scope = self._scope(state)
@@ -311,7 +311,7 @@ class _Judge:
         if len(operands) > 1 or operands[0] == "-":
             raise NotReadOnly("it is unclear where `cd` leads")
         physical = scope.looks_at(certain(operands[0]))
-        # bash takes `link/..` back to where the link stands, unless that fails.
+        # bash takes `link/..` back to where the link is, unless that fails.
         logical = os.path.normpath(Path(state.cwd, operands[0]))
         if (
             os.path.realpath(logical) == str(physical)

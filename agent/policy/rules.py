@@ -20,7 +20,7 @@ _WHAT_RULES_NAME = "A rule names a command by its first words, or is like `fetch
 
 
 class RuleError(WtermError):
-    """No turn may start until the rule is mended: the rules beside it would be missing too."""
+    """No turn may start until the rule is fixed: the rules beside it would be missing too."""
 
 
 def words_of_rule(rule: str) -> list[str]:

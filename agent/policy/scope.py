@@ -41,7 +41,7 @@ class Scope:
     env: Mapping[str, str]
     wants_output: bool = False  # whether another part of the command takes its arguments from what this one prints
     # Why it asks although it only reads. All scopes of one command share these, and the deadline.
-    sights: list[str] = field(default_factory=list)
+    exposures: list[str] = field(default_factory=list)
     deadline: float = field(default_factory=lambda: time.monotonic() + MAX_SECONDS)
 
     def check_time(self) -> None:
@@ -63,7 +63,7 @@ class Scope:
         """It shows the name, size or entries of a path, but no content."""
         path = self.locate(name)
         if is_secret_place(path) or is_secret_place(self.cwd / name):
-            self.sights.append(f"{name} may hold secrets")
+            self.exposures.append(f"{name} may hold secrets")
         return path
 
     def reads(self, name: str) -> None:
@@ -71,15 +71,15 @@ class Scope:
         if not (is_input or _STREAMS.fullmatch(name) or _PUBLIC_FILES.fullmatch(name)):
             path = self.looks_at(name)
             if not self.places.may_read(path):
-                self.sights.append(f"{self.places.label(path)} is outside the project")
+                self.exposures.append(f"{self.places.label(path)} is outside the project")
 
     def reads_tree(
         self, name: str, follow: bool, skips: Callable[[str, bool], bool] = lambda name, folder: False
     ) -> None:
         """It reads a file, or all files under a folder but those that `skips(name, is a folder)` leaves out."""
-        known = len(self.sights)
+        known = len(self.exposures)
         self.reads(name)
-        if len(self.sights) == known and (path := self.locate(name)).is_dir():
+        if len(self.exposures) == known and (path := self.locate(name)).is_dir():
             self.reaches(self._files_under(path, follow, skips), follow)
 
     def _files_under(self, top: Path, follow: bool, skips: Callable[[str, bool], bool]) -> Iterator[str]:
@@ -105,10 +105,10 @@ class Scope:
         for name in files:
             real = os.path.realpath(self.cwd / name) if through_links else name
             if is_secret(name) or is_secret(real):
-                self.sights.append(f"it would read {self.places.label(self.cwd / name)}, which may hold secrets")
+                self.exposures.append(f"it would read {self.places.label(self.cwd / name)}, which may hold secrets")
                 return
             if through_links and not self.places.may_read(Path(real)):
-                self.sights.append(f"it would follow {self.places.label(self.cwd / name)} out of the project")
+                self.exposures.append(f"it would follow {self.places.label(self.cwd / name)} out of the project")
                 return
 
     def matches(self, pattern: str) -> list[str]:
@@ -117,7 +117,7 @@ class Scope:
         if len(plain) > MAX_PATH_CHARACTERS:
             raise NotReadOnly("a pattern is too long to check")
         if aims_at_secret(plain):
-            self.sights.append(f"{plain} may match files that hold secrets")
+            self.exposures.append(f"{plain} may match files that hold secrets")
         paths = [""]
         for part in re.findall(r"[^/]*/|[^/]+", pattern):
             paths = [path + name for path in paths for name in self._entries(path, part)]

@@ -28,7 +28,7 @@ class Match(StrEnum):
     SIMILARITY = "by close similarity"
 
 
-class Place(NamedTuple):
+class TextSpan(NamedTuple):
     """A range of `TextFile.text`."""
 
     start: int
@@ -55,11 +55,11 @@ class Finder:
         self.file = file
         self._forms: dict[Match, tuple[str, list[int]]] = {}
 
-    def places(self, old: str, whole_lines: bool = False) -> Iterator[tuple[Match, list[Place]]]:
+    def places(self, old: str, whole_lines: bool = False) -> Iterator[tuple[Match, list[TextSpan]]]:
         """Each comparison that finds `old`, strictest first, with all its places, overlapping ones too."""
         text = self.file.text
         exact = [
-            Place(at, at + len(old)) for at in _occurrences(text, old) if not whole_lines or _starts_line(text, at)
+            TextSpan(at, at + len(old)) for at in _occurrences(text, old) if not whole_lines or _starts_line(text, at)
         ]
         if exact:
             yield Match.EXACT, exact
@@ -68,7 +68,7 @@ class Finder:
                 if places := list(self._loose_places(match, old, whole_lines)):
                     yield match, places
 
-    def _loose_places(self, match: Match, old: str, whole_lines: bool) -> Iterator[Place]:
+    def _loose_places(self, match: Match, old: str, whole_lines: bool) -> Iterator[TextSpan]:
         key = _LOOSE_KEYS[match]
         if match not in self._forms:
             keys = [key(line) + "\n" for line in self.file.lines]
@@ -86,7 +86,7 @@ class Finder:
             if text[start - 1 : start].isspace() and not _starts_line(text, start) and match is Match.TRAILING_SPACE:
                 continue
             if not _INSIDE_WORD.match(text, start) and not _INSIDE_WORD.match(text, end):
-                yield Place(self._offset(match, starts, start), self._offset(match, starts, end))
+                yield TextSpan(self._offset(match, starts, start), self._offset(match, starts, end))
 
     def _offset(self, match: Match, starts: list[int], loose_offset: int) -> int:
         """From the looser form back to the file. The ends of a line take in the space that was dropped there."""

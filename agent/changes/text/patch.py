@@ -6,7 +6,7 @@ from itertools import groupby, pairwise
 from typing import NamedTuple
 
 from agent.changes.text.indentation import depth_of
-from agent.changes.text.matcher import Finder, Match, Place, plain
+from agent.changes.text.matcher import Finder, Match, TextSpan, plain
 from agent.changes.text.patch_format import Hunk
 from agent.changes.text.similarity import ambiguity, miss, similar_place
 from agent.changes.text.text_file import Splice, TextFile
@@ -17,7 +17,7 @@ from agent.protocol.diffs import Run
 REMEDY = "Add lines of context, or an `@@` line that names the enclosing function or class."
 
 
-def nearest_to_anchor(file: TextFile, places: list[Place], anchor: int | None) -> list[Place]:
+def nearest_to_anchor(file: TextFile, places: list[TextSpan], anchor: int | None) -> list[TextSpan]:
     if anchor is None:
         return places
     block = block_of(file, anchor)
@@ -81,7 +81,7 @@ class _Sides(NamedTuple):
 class _Found(NamedTuple):
     sides: _Sides
     match: Match
-    places: list[Place]  # in order
+    places: list[TextSpan]  # in order
 
 
 def apply_hunks(name: str, content: bytes, hunks: list[Hunk]) -> Edited:
@@ -105,7 +105,7 @@ def apply_hunks(name: str, content: bytes, hunks: list[Hunk]) -> Edited:
     return Edited(file.spliced(splices), "; ".join(filter(None, notes)), tuple(loose))
 
 
-def _settle(file: TextFile, found: list[_Found]) -> Iterator[Place]:
+def _settle(file: TextFile, found: list[_Found]) -> Iterator[TextSpan]:
     """Hunks come in the file's order, as a rule. That tells twins apart, but a hunk out of order is still found."""
     latest = [len(file.text) + 1]  # where each hunk may start at the latest, from the last to the first
     for one in reversed(found):
@@ -127,7 +127,7 @@ def _find(finder: Finder, hunk: Hunk, what: str) -> _Found:
         old = "".join(sides.old)
         if not old:  # with nothing to match, lines go in after the anchor, or else at the end
             ends = {len(file.text) if hunk.at_end or row is None else file.starts[row + 1] for row in anchors}
-            return _Found(sides, Match.EXACT, [Place(end, end) for end in sorted(ends)])
+            return _Found(sides, Match.EXACT, [TextSpan(end, end) for end in sorted(ends)])
         for match, places in finder.places(old, whole_lines=True):
             if hunk.at_end:
                 end = len(file.text.rstrip())
@@ -145,16 +145,16 @@ def _find(finder: Finder, hunk: Hunk, what: str) -> _Found:
 def _readings(lines: list[str], anchored: bool) -> Iterator[list[str]]:
     """The hunk as written; then with its blank context taken for layout, or for a new line that lost its `+`."""
     groups = [list(group) for _, group in groupby(lines, key=lambda line: not line.strip())]
-    mended = []
+    corrected = []
     for at, group in enumerate(groups):
         if group[0].strip():
-            mended += group
+            corrected += group
         elif 0 < at < len(groups) - 1:
-            mended += ["+"] * len(group) if groups[at - 1][-1][0] == groups[at + 1][0][0] == "+" else group
+            corrected += ["+"] * len(group) if groups[at - 1][-1][0] == groups[at + 1][0][0] == "+" else group
     # Under an anchor, blank lines alone are too little to go by.
-    if not anchored or any(line[0] != "+" for line in mended):
+    if not anchored or any(line[0] != "+" for line in corrected):
         yield lines
-    yield mended
+    yield corrected
 
 
 def _sides(lines: list[str]) -> _Sides:

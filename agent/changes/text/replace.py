@@ -1,13 +1,13 @@
 """String replacement: the work of the `edit` tool."""
 
-from agent.changes.text.matcher import Finder, Match, Place
+from agent.changes.text.matcher import Finder, Match, TextSpan
 from agent.changes.text.similarity import ambiguity, miss, similar_place
 from agent.changes.text.text_file import Splice, TextFile, encode
 from agent.changes.text.transfer import Edited, describe_match, fit, quotation_at
 from agent.protocol.changes import EditError
 from agent.protocol.diffs import differences, split_lines
 
-Found = tuple[Match, list[Place]]
+Found = tuple[Match, list[TextSpan]]
 
 
 def replace_text(name: str, content: bytes, old: str, new: str, replace_all: bool = False) -> Edited:
@@ -60,7 +60,7 @@ def _literal_places(finder: Finder, old: str, new: str, replace_all: bool) -> Fo
     file = finder.file
     for match, places in finder.places(old):
         if match is Match.EXACT and len(places) == 1 and _is_under_indented(file, places[0], old, new):
-            return Match.INDENTATION, [Place(file.starts[file.line_at(places[0].start)], places[0].end)]
+            return Match.INDENTATION, [TextSpan(file.starts[file.line_at(places[0].start)], places[0].end)]
         if file.unterminated and not replace_all:  # the line feed at its end is ours, not the file's
             places = [place for place in places if place.end < len(file.text)] or places
         return match, places
@@ -84,14 +84,14 @@ def _similar_places(file: TextFile, old: str, new: str) -> Found | None:
     return place and (Match.SIMILARITY, [place if old.endswith("\n") else place._replace(end=place.end - 1)])
 
 
-def _is_under_indented(file: TextFile, place: Place, old: str, new: str) -> bool:
+def _is_under_indented(file: TextFile, place: TextSpan, old: str, new: str) -> bool:
     """Whether one line, quoted with only part of its indentation, is an exact match by accident."""
     before = file.text[file.starts[file.line_at(place.start)] : place.start]
     one_line = old.startswith(("  ", "\t")) and bool(old.strip()) and "\n" not in old.rstrip("\n")
     return one_line and before.isspace() and ("\n" in new.rstrip("\n") or (not new and old.endswith("\n")))
 
 
-def _loose_splices(file: TextFile, place: Place, old: str, new: str) -> list[Splice]:
+def _loose_splices(file: TextFile, place: TextSpan, old: str, new: str) -> list[Splice]:
     if not old.endswith("\n") and file.text.startswith("\n", place.end):
         place, old, new = place._replace(end=place.end + 1), old + "\n", new + "\n"
     old_lines, new_lines = split_lines(old), split_lines(new)

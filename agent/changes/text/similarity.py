@@ -14,7 +14,7 @@ from pygments.util import ClassNotFound
 from rapidfuzz import fuzz, process
 
 from agent.changes.text.indentation import indent_of
-from agent.changes.text.matcher import Place, plain
+from agent.changes.text.matcher import TextSpan, plain
 from agent.changes.text.text_file import TextFile, as_read
 from agent.policy.secrets.shapes import holds_mask, mask_shapes
 from agent.protocol.changes import EditError
@@ -29,12 +29,12 @@ _IN_ANY_LANGUAGE = re.compile(
 _SIGNS = re.compile(r"\+\+|--|&&|\|\||<<|>>|[-+*/%<>=!&|^]=")
 
 
-class Line(NamedTuple):
+class CodeLine(NamedTuple):
     code: tuple[str, ...]  # a comment is an empty token
     comments: tuple[str, ...]
 
 
-def tokenized(name: str, lines: Sequence[str], rows: range, texts: dict[int, str]) -> list[Line]:
+def tokenized(name: str, lines: Sequence[str], rows: range, texts: dict[int, str]) -> list[CodeLine]:
     """These rows of a file, as they would be read if some of them had other texts."""
     above = "".join(f"{line}\n" for line in lines[max(rows.start - 2000, 0) : rows.start])[-_CHARACTERS_ABOVE:]
     rest = (texts.get(row, lines[row][:2000]) for row in range(rows.start, min(rows.stop + _LINES_BELOW, len(lines))))
@@ -51,7 +51,7 @@ def tokenized(name: str, lines: Sequence[str], rows: range, texts: dict[int, str
     return [_line(pieces) for pieces in found[above.count("\n") :][: len(rows)]]
 
 
-def _line(pieces: list[tuple[_TokenType, str]]) -> Line:
+def _line(pieces: list[tuple[_TokenType, str]]) -> CodeLine:
     code: list[str] = []
     comments: list[str] = []
     last = Token
@@ -66,7 +66,7 @@ def _line(pieces: list[tuple[_TokenType, str]]) -> Line:
         else:
             code += [text] if is_token_subtype(kind, String) else text.split()
         last = kind if text.strip() else Token
-    return Line(tuple(code), tuple(map(str.strip, comments)))
+    return CodeLine(tuple(code), tuple(map(str.strip, comments)))
 
 
 def _tokens(name: str, text: str) -> Iterator[tuple[_TokenType, str]]:
@@ -96,7 +96,7 @@ class _Candidate(NamedTuple):
     rows: list[int]  # the file's line for each line of the quotation that is not blank
 
 
-def similar_place(file: TextFile, old: str, new: str, within: range) -> Place | None:
+def similar_place(file: TextFile, old: str, new: str, within: range) -> TextSpan | None:
     """The one block, starting within those lines, that clearly is what `old` misquotes."""
     wanted = _filled(old)
     if len(wanted) < 2 or not (candidates := _candidates(file, wanted, within)):
@@ -112,7 +112,7 @@ def similar_place(file: TextFile, old: str, new: str, within: range) -> Place | 
     rows = (plain(line) for line in file.lines[best.rows[0] :] if line.strip())
     if len(made) >= len(wanted) and list(islice(rows, len(made))) == made:
         return None
-    return Place(file.starts[best.rows[0]], file.starts[best.rows[-1] + 1], comments)
+    return TextSpan(file.starts[best.rows[0]], file.starts[best.rows[-1] + 1], comments)
 
 
 def _filled(text: str) -> list[str]:
@@ -130,16 +130,16 @@ def _is_near(quoted: str, real: str) -> bool:
 
 def _misquoted_comments(file: TextFile, quoted: dict[int, str]) -> tuple[tuple[str, str], ...] | None:
     """None unless these lines differ from the file's only in their layout and the wording of comments."""
-    slips = {row: line for row, line in quoted.items() if plain(line) != plain(file.lines[row])}
-    if not slips:
+    misquoted = {row: line for row, line in quoted.items() if plain(line) != plain(file.lines[row])}
+    if not misquoted:
         return ()
-    if not all(_is_near(plain(line), plain(file.lines[row])) for row, line in slips.items()):
+    if not all(_is_near(plain(line), plain(file.lines[row])) for row, line in misquoted.items()):
         return None
     from agent.changes.text.similarity import tokenized
 
-    rows = range(min(slips), max(slips) + 1)
-    as_quoted = {row: indent_of(file.lines[row]) + line.strip() for row, line in slips.items()}
-    as_real = {row: file.lines[row].rstrip() for row in slips}
+    rows = range(min(misquoted), max(misquoted) + 1)
+    as_quoted = {row: indent_of(file.lines[row]) + line.strip() for row, line in misquoted.items()}
+    as_real = {row: file.lines[row].rstrip() for row in misquoted}
     pairs = list(zip(*(tokenized(file.name, file.lines, rows, texts) for texts in (as_quoted, as_real)), strict=False))
     if len(pairs) < len(rows) or any(ours.code != real.code for ours, real in pairs):
         return None

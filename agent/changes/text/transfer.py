@@ -5,7 +5,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from agent.changes.text.indentation import Reindenter
-from agent.changes.text.matcher import PLAIN_PUNCTUATION, Match, Place
+from agent.changes.text.matcher import PLAIN_PUNCTUATION, Match, TextSpan
 from agent.changes.text.text_file import Splice, TextFile
 from agent.protocol.diffs import Run, split_lines
 
@@ -23,16 +23,16 @@ class Edited(NamedTuple):
     quotations: tuple[Quotation, ...] = ()
 
 
-def describe_match(file: TextFile, match: Match, place: Place) -> str:
+def describe_match(file: TextFile, match: Match, place: TextSpan) -> str:
     return "" if match is Match.EXACT else f"matched {match} at line {file.line_at(place.start) + 1}"
 
 
-def quotation_at(file: TextFile, place: Place, old: str) -> Quotation:
+def quotation_at(file: TextFile, place: TextSpan, old: str) -> Quotation:
     rows = range(file.line_at(place.start), file.line_at(max(place.end - 1, place.start)) + 1)
     return Quotation(rows, old.removesuffix("\n").split("\n"))
 
 
-def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequence[Run]) -> Iterator[Splice]:
+def fit(file: TextFile, place: TextSpan, old: list[str], new: list[str], runs: Sequence[Run]) -> Iterator[Splice]:
     """Only the runs are written, so a line that was quoted loosely and not changed keeps the file's own text."""
     real = split_lines(file.text[place.start : place.end])
     starts = list(accumulate(map(len, real), initial=place.start))
@@ -56,7 +56,7 @@ def fit(file: TextFile, place: Place, old: list[str], new: list[str], runs: Sequ
         yield Splice(starts[first], starts[done], "".join(lines).translate(straight))
 
 
-def _with_real_comments(line: str, place: Place) -> str:
+def _with_real_comments(line: str, place: TextSpan) -> str:
     """A comment that was misquoted, and then only carried over, keeps the file's wording."""
     for quoted, real in place.comments:
         before, found, after = line.rpartition(quoted)

@@ -109,7 +109,7 @@ def _tree(git: Git, commit: str) -> dict[str, tuple[int, str]]:
 
 
 def _converted(git: Git, names: Sequence[str]) -> set[str]:
-    """Those whose blob is not what stands on the disk, as with LFS."""
+    """Those whose blob is not what is on the disk, as with LFS."""
     feed = b"".join(os.fsencode(name) + b"\0" for name in names)
     answer = git.run("check-attr", "-z", "--stdin", "filter", "ident", "working-tree-encoding", feed=feed).split(b"\0")
     return {

@@ -16,7 +16,7 @@ _CLOCK_TICK = 20_000_000  # nanoseconds by which file times may lag behind the c
 _CLOCK_SLACK = 2_000_000_000  # nanoseconds; the coarsest file times
 
 
-class Seen(Struct, frozen=True, gc=False, array_like=True):  # there is one for each file, so it has to be cheap
+class FileStamp(Struct, frozen=True, gc=False, array_like=True):  # there is one for each file, so it has to be cheap
     digest: bytes | None
     mode: int
     stamp: str = ""
@@ -25,15 +25,15 @@ class Seen(Struct, frozen=True, gc=False, array_like=True):  # there is one for 
     def version(self) -> Version:
         return Version(self.digest, self.mode)
 
-    def differs_from(self, old: "Seen") -> bool:
+    def differs_from(self, old: "FileStamp") -> bool:
         same = old.stamp == self.stamp if NOT_KEPT in (old.digest, self.digest) else old.digest == self.digest
         return not same or old.mode != self.mode
 
 
-NOTHING = Seen(*ABSENT)
+NOTHING = FileStamp(*ABSENT)
 
 
-def look_at(store: Checkpoints, paths: Iterable[str], largest: int, budget: int) -> dict[str, Seen]:
+def look_at(store: Checkpoints, paths: Iterable[str], largest: int, budget: int) -> dict[str, FileStamp]:
     """Files are copied in this order, for as long as the budget of bytes lasts."""
     known, learnt, seen = store.known(), {}, dict.fromkeys(paths, NOTHING)
     settled = time.time_ns() - _CLOCK_SLACK
@@ -57,7 +57,7 @@ def look_at(store: Checkpoints, paths: Iterable[str], largest: int, budget: int)
             budget -= found.st_size if digest else 0
             # A file this fresh could change again without its stamp changing, so it is read again next time.
             learnt[raw] = (stamp if digest and found.st_ctime_ns < settled else "", digest)
-        seen[path] = Seen(digest, found.st_mode, stamp)
+        seen[path] = FileStamp(digest, found.st_mode, stamp)
     store.update_known(learnt, gone=known)
     return seen
 

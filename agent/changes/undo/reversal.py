@@ -28,7 +28,7 @@ from agent.protocol.diffs import shown_path
 from agent.protocol.review import Finding, Review
 from common.errors import WtermError
 
-_MOST_NAMED, _MOST_LINES = 5, 50
+_MAX_NAMED, _MAX_LINES = 5, 50
 _NO_COPY = "there is no copy of it (it is too large, or a repository, or git keeps it through a filter)"
 
 
@@ -59,7 +59,7 @@ class Reversal:
     steps: dict[int, Step]
     files: list[FileChange] = field(default_factory=list)
     conflicts: dict[Path, str] = field(default_factory=dict)
-    lost: set[Path] = field(default_factory=set)  # those of the conflicts that no second try can mend
+    lost: set[Path] = field(default_factory=set)  # those of the conflicts that no second try can fix
     doubts: dict[Path, str] = field(default_factory=dict)
     left: dict[Path, str] = field(default_factory=dict)  # on purpose, with the reason
     absent: set[Path] = field(default_factory=set)  # the turn changed them, but they are as before it
@@ -126,12 +126,12 @@ class Reversal:
             alike.setdefault(_fate(path, why), []).append(path)
         for fate, paths in alike.items():
             said.append(f"{'Each of ' * (len(paths) > 1)}{self._names(paths)} {fate}.")
-        return "\n".join(said[:_MOST_LINES])
+        return "\n".join(said[:_MAX_LINES])
 
     def _names(self, paths: Iterable[Path | str]) -> str:
         names = sorted(shown_path(str(path), self.root) for path in paths)
-        more = f" and {len(names) - _MOST_NAMED:,} more" if len(names) > _MOST_NAMED else ""
-        return ", ".join(names[:_MOST_NAMED]) + more
+        more = f" and {len(names) - _MAX_NAMED:,} more" if len(names) > _MAX_NAMED else ""
+        return ", ".join(names[:_MAX_NAMED]) + more
 
 
 def _fate(path: Path, why: str) -> str:

@@ -16,7 +16,7 @@ from msgspec import Struct
 from agent.changes.disk import MAX_FILE_BYTES
 from agent.changes.undo.attribution import Attribution, Command
 from agent.changes.undo.branches import Head
-from agent.changes.undo.copies import NOTHING, Seen, look_at
+from agent.changes.undo.copies import NOTHING, FileStamp, look_at
 from agent.changes.undo.losses import Losses
 from agent.changes.undo.mentions import Statement, with_folders
 from agent.changes.undo.snapshot_folder import SnapshotFolder
@@ -46,7 +46,7 @@ MAX_LEFT_FILE_BYTES = 100_000  # of an ignored file that undo leaves; a server's
 class _State(Struct):
     taken: int = 0
     last_step: int = 0
-    seen: dict[str, Seen] = {}
+    seen: dict[str, FileStamp] = {}
     ignored: set[str] = set()
     unlisted: list[str] = []
     heads: dict[str, Head | None] = {}
@@ -105,13 +105,13 @@ class Snapshot:
         ignored = state.ignored | {path for path in found.ignored if path not in state.seen}
         with checkpoints(self._root) as store, open_store(self._folder.path / "private.db", lasting=False) as private:
             # What an edit, an undo or another conversation's command did meanwhile has its own steps.
-            others = {str(step.path): Seen(*step.after) for step in store.steps_since(state.last_step)}
+            others = {str(step.path): FileStamp(*step.after) for step in store.steps_since(state.last_step)}
             inside = [path for path in others if Path(path).is_relative_to(self._root)]
             now = self._look(store, private, [*found.loose, *state.seen, *inside], ignored)
             before = dict(state.seen)
             for path, (entry, content) in indexed.items():
                 digest = store.keep(content).digest if content else NOT_KEPT
-                before[path] = Seen(digest, _mode_before(entry, now[path].mode))
+                before[path] = FileStamp(digest, _mode_before(entry, now[path].mode))
             steps = self._steps(store, private, before | others, now, ignored, earlier, killed_at)
             if steps:
                 store.record(self._turn, steps)
@@ -124,7 +124,9 @@ class Snapshot:
             raise WtermError(f"the project has over {MAX_LOOSE_FILES:,} files outside git")
         return found
 
-    def _look(self, store: Checkpoints, private: Checkpoints, paths: list[str], ignored: set[str]) -> dict[str, Seen]:
+    def _look(
+        self, store: Checkpoints, private: Checkpoints, paths: list[str], ignored: set[str]
+    ) -> dict[str, FileStamp]:
         def urgency(path: str) -> tuple[bool, int, str]:
             return not any(one.mentions.names(path) for one in self._commands), path.count("/"), path
 
@@ -138,8 +140,8 @@ class Snapshot:
         self,
         store: Checkpoints,
         private: Checkpoints,
-        before: dict[str, Seen],
-        now: dict[str, Seen],
+        before: dict[str, FileStamp],
+        now: dict[str, FileStamp],
         ignored: set[str],
         earlier: Sequence[Statement],
         killed_at: int | None,

@@ -14,7 +14,7 @@ SKILL_HOMES = (
     *(".gemini", ".copilot", ".factory", ".github", ".opencode"),
 )
 COMMAND_HOMES = (".wterm", ".claude")
-MOST_IN_A_FOLDER = 500
+MAX_IN_A_FOLDER = 500
 
 _PLACEHOLDER = re.compile(r"\$(ARGUMENTS\[\d\]|ARGUMENTS\b|[1-9]\b)")
 _BUNDLED = Path(__file__).with_name("bundled")
@@ -65,7 +65,7 @@ def bundled_skills(files: ProjectFiles) -> dict[str, Skill]:
 
 
 def _children(files: ProjectFiles, folder: Path) -> list[Path]:
-    return [folder / name for name in files.names_in(folder) if not name.startswith(".")][:MOST_IN_A_FOLDER]
+    return [folder / name for name in files.names_in(folder) if not name.startswith(".")][:MAX_IN_A_FOLDER]
 
 
 def _add_skills(files: ProjectFiles, library: Library, parent: Path) -> None:
@@ -81,7 +81,7 @@ def _add_skills(files: ProjectFiles, library: Library, parent: Path) -> None:
 def _add_commands(files: ProjectFiles, library: Library, parent: Path) -> None:
     """`git/commit.md` is `/git:commit`."""
     paths = [inner for path in _children(files, parent) for inner in (path, *_children(files, path))]
-    for path in paths[:MOST_IN_A_FOLDER]:
+    for path in paths[:MAX_IN_A_FOLDER]:
         if path.suffix.lower() == ".md":
             _add(files, library, path, ":".join(path.relative_to(parent).with_suffix("").parts), for_model=False)
 

@@ -11,7 +11,7 @@ from typing import Literal
 from pydantic import Field
 
 from agent.changes.files import ProjectFiles
-from agent.changes.placeholders import refuse_stand_ins
+from agent.changes.placeholders import refuse_placeholders
 from agent.changes.text.replace import replace_text
 from agent.changes.text.text_file import encode
 from agent.core.context import Context
@@ -101,7 +101,7 @@ class Documents(Feature):
         if len(after) > MAX_DOCUMENT_BYTES:
             raise WtermError(f"A document may take at most {size_of(MAX_DOCUMENT_BYTES)}.")
         change = FileChange(f"/{name}", before, after, loose_match=how)
-        refuse_stand_ins(change, name)
+        refuse_placeholders(change, name)
         return store.save_document(root, name, after.decode(errors="replace"), replacing), change
 
     @tool(

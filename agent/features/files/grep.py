@@ -13,7 +13,7 @@ from agent.core.context import Context
 from agent.core.feature import Feature
 from agent.core.tools import Arguments, tool
 from agent.features.files.ripgrep import MAX_SECONDS, ripgrep
-from agent.features.files.selection import Selection
+from agent.features.files.selection import FileSelection
 from agent.policy.permissions import ReadPath
 from agent.policy.secrets.shapes import mask_shapes
 from common.errors import WtermError
@@ -118,7 +118,7 @@ class Grep(Feature):
             )
         if "\0" in arguments.pattern + arguments.glob:
             raise WtermError("A pattern cannot hold a NUL character.")
-        selection = Selection(self._files, place, arguments.glob if is_folder else "")
+        selection = FileSelection(self._files, place, arguments.glob if is_folder else "")
         listed = await self._files.under(selection.starts if is_folder else [])
         matches = _Matches(self._files, place, selection.searched_in(listed), self._context.output_limit)
         searching = ripgrep(

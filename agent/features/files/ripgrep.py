@@ -17,14 +17,14 @@ _ALWAYS = ("--no-config", "--hidden", "--no-ignore", "--no-ignore-messages", "--
 _UNREADABLE = re.compile(r"^(?:rg: )?(/.*?): [^:\n]*\(os error (\d+)\)\n", re.MULTILINE)
 
 
-class Outcome(NamedTuple):
+class SearchOutcome(NamedTuple):
     is_late: bool = False
     unreadable: Sequence[str] = ()
 
 
 async def ripgrep(
     options: Sequence[str], places: Sequence[Path], skipping: Iterable[str], take: Callable[[str], bool]
-) -> Outcome:
+) -> SearchOutcome:
     """Give each line to `take` until it returns False. All paths are full ones.
 
     Skipping only saves time: a name that an ignore file cannot spell is searched all the same.
@@ -47,16 +47,16 @@ async def ripgrep(
                     while chunk := await process.stdout.read(1 << 16):
                         *records, rest = (rest + chunk).split(b"\n")
                         if not all(take(record.decode(errors="surrogateescape")) for record in records):
-                            return Outcome()
+                            return SearchOutcome()
                     return _outcome(await process.wait(), os.fsdecode(await complaints))
             except TimeoutError:
-                return Outcome(is_late=True)
+                return SearchOutcome(is_late=True)
             finally:
                 complaints.cancel()
 
 
-def _outcome(status: int, complaints: str) -> Outcome:
+def _outcome(status: int, complaints: str) -> SearchOutcome:
     failures = _UNREADABLE.findall(complaints)
     if status == 2 and complaints and not failures and "No files were searched" not in complaints:
         raise WtermError(complaints.removeprefix("rg: ").strip())
-    return Outcome(unreadable=[path for path, _ in failures if os.path.lexists(path)])
+    return SearchOutcome(unreadable=[path for path, _ in failures if os.path.lexists(path)])

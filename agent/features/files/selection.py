@@ -11,7 +11,7 @@ from common.left_out import Reason
 from common.secret_files import is_secret, is_secret_place
 
 
-class Selection:
+class FileSelection:
     def __init__(self, files: ProjectFiles, place: Path, glob: str) -> None:
         """The glob may start at the root or at the place. With a `!` before it, it names what to skip."""
         self._files, self._root, self._place, self._is_negated = files, files.root, place, glob.startswith("!")

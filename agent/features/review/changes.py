@@ -17,7 +17,7 @@ from common.project import git_root
 
 MAX_FILES = 2000
 MAX_BYTES = 50_000_000  # of each side
-_MOST_RENAME_PAIRS = 20_000
+_MAX_RENAME_PAIRS = 20_000
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=all")
 
 
@@ -122,7 +122,7 @@ def _with_renames(files: list[FileChange]) -> list[FileChange]:
     new = {one.path: one for one in files if one.before is None and one.after}
     by_content = {one.before: one for one in gone.values()}
     pairs = [(2.0, by_content[one.after].path, one.path) for one in new.values() if one.after in by_content]
-    if len(gone) * len(new) <= _MOST_RENAME_PAIRS:
+    if len(gone) * len(new) <= _MAX_RENAME_PAIRS:
         lines = {path: set(split_lines(one.before or one.after or b"")) for path, one in (gone | new).items()}
         pairs += [(len(lines[a] & lines[b]) / max(len(lines[a]), len(lines[b])), a, b) for a in gone for b in new]
     result = {one.path: one for one in files}

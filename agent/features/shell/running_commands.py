@@ -23,7 +23,7 @@ ANSWER_SECONDS = 5
 _ENTER_KEYS = {"enter", "return", "ctrl+m", "ctrl+j"}
 
 
-class WriteArguments(Arguments):
+class InputArguments(Arguments):
     handle: int = Field(description="0 is the user's own pane")
     text: str = Field("", max_length=MAX_INPUT_CHARACTERS, description="\\n is Enter")
     paste: str = Field("", max_length=MAX_INPUT_CHARACTERS)
@@ -74,7 +74,7 @@ class RunningCommands(Feature):
     @tool(
         kind="execute", title=lambda arguments: "End the command" if arguments.kill else f"Type {arguments.spelled()}"
     )
-    async def write_to_command(self, arguments: WriteArguments) -> Result:
+    async def write_to_command(self, arguments: InputArguments) -> Result:
         """Send a paste, text, then keys to a running command, or kill it. Returns its new output."""
         keys, terminals = Keys(arguments.paste, arguments.text, tuple(arguments.keys)), self._terminals
         if not arguments.kill and keys == Keys():
@@ -103,7 +103,7 @@ class RunningCommands(Feature):
             await terminals.write(job.handle, keys)
             return _result(job, await job.wait(ANSWER_SECONDS, settled, kill_on_cancel=False))
 
-    async def _type_in_pane(self, arguments: WriteArguments, keys: Keys) -> Result:
+    async def _type_in_pane(self, arguments: InputArguments, keys: Keys) -> Result:
         if arguments.kill:
             raise WtermError("The user's own pane cannot be killed.")
         terminals = self._terminals

@@ -18,9 +18,9 @@ from agent.model.entries import Result
 from agent.policy.permissions import Action, Permission
 from common.errors import WtermError
 
-MOST_DEPTH = 2  # children and grandchildren
-MOST_RUNNING = 4
-MOST_IN_A_TURN = 16
+MAX_DEPTH = 2  # children and grandchildren
+MAX_RUNNING = 4
+MAX_IN_A_TURN = 16
 
 
 class StartAgent(Arguments):
@@ -76,7 +76,7 @@ class Subagents(Feature):
         kind="think",
         title=lambda it: f"Agent: {it.name or ' '.join(it.prompt.split())[:80]}",
         permissions=_permissions,
-        unavailable=lambda self: "child agents nest no deeper" if self._context.depth >= MOST_DEPTH else None,
+        unavailable=lambda self: "child agents nest no deeper" if self._context.depth >= MAX_DEPTH else None,
         concurrent=True,
     )
     async def start_agent(self, arguments: StartAgent) -> Result:
@@ -163,9 +163,9 @@ class Subagents(Feature):
         self._context.news.set()
 
     def _refuse_past_limits(self) -> None:
-        if self._runs[self._context.main.conversation.turn.id] >= MOST_IN_A_TURN:
-            raise WtermError(f"One turn may set child agents to work at most {MOST_IN_A_TURN} times.")
-        if sum(child.running for child in self.children.values()) >= MOST_RUNNING:
-            raise WtermError(f"At most {MOST_RUNNING} children work at once. Wait for one with fetch_conversation.")
+        if self._runs[self._context.main.conversation.turn.id] >= MAX_IN_A_TURN:
+            raise WtermError(f"One turn may set child agents to work at most {MAX_IN_A_TURN} times.")
+        if sum(child.running for child in self.children.values()) >= MAX_RUNNING:
+            raise WtermError(f"At most {MAX_RUNNING} children work at once. Wait for one with fetch_conversation.")
 
     tools = (start_agent, message_agent, fetch_conversation)

@@ -84,7 +84,7 @@ def check_set(scope: Scope, argv: Sequence[str]) -> None:
 def check_printenv(scope: Scope, argv: Sequence[str]) -> None:
     names = read_arguments(scope, argv, "").operands
     if not names or not all(map(PUBLIC_VARIABLE.fullmatch, names)):
-        scope.sights.append("the environment may hold secrets")
+        scope.exposures.append("the environment may hold secrets")
 
 
 def check_date(scope: Scope, argv: Sequence[str]) -> None:
@@ -98,4 +98,4 @@ def check_ps(scope: Scope, argv: Sequence[str]) -> None:
     # An `e` with no dash prints each process's environment. procps also reads `-ex` that way.
     shows_environment = (given.has("-e") and given.has("-x -u")) or any("env" in value for value in given.values("-o"))
     if shows_environment or not all(re.fullmatch(r"[afjluwx]+|\d+", operand) for operand in given.operands):
-        scope.sights.append("it may print the environment of other programs, which may hold secrets")
+        scope.exposures.append("it may print the environment of other programs, which may hold secrets")

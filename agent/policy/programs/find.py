@@ -49,8 +49,8 @@ def check_find(scope: Scope, argv: Sequence[str], check: Check) -> str | None:
             raise NotReadOnly(f"`find {word}` is not known to be harmless")
         at += count
     if not command:
-        return scope.query(["find", *words]) if scope.wants_output and not aimed and not scope.sights else None
-    if aimed or scope.sights or _PRINTING & set(words):
+        return scope.query(["find", *words]) if scope.wants_output and not aimed and not scope.exposures else None
+    if aimed or scope.exposures or _PRINTING & set(words):
         raise NotReadOnly("`find -exec` runs a command")
     _hand_files(scope, command, lambda: scope.query(["find", *tests]).split("\0")[:-1], check)
     return None

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from agent.policy.programs.git_options import OPTIONS, SHOW_PATCH, SUMMARIES
 from agent.policy.programs.git_settings import GIT, check_repository
-from agent.policy.programs.options import Arguments, certain, read_arguments
+from agent.policy.programs.options import ParsedOptions, certain, read_arguments
 from agent.policy.scope import MAX_PATH_CHARACTERS, NotReadOnly, Scope, aims_at_secret
 from common.project import git_root
 
@@ -49,7 +49,7 @@ def check_git(scope: Scope, argv: Sequence[str]) -> str | None:
             scope.reads(top.removesuffix("\n"))  # a repository of dotfiles, which holds more than the project
     if subcommand == "config":
         _check_shown_settings(scope, given)
-    if scope.sights:
+    if scope.exposures:
         return None
     if subcommand == "grep":
         _check_searched_files(scope, git, given)
@@ -60,7 +60,7 @@ def check_git(scope: Scope, argv: Sequence[str]) -> str | None:
     return scope.query([*git, subcommand, *words]) if scope.wants_output and knowable else None
 
 
-def _check_use(subcommand: str, given: Arguments, words: list[str]) -> None:
+def _check_use(subcommand: str, given: ParsedOptions, words: list[str]) -> None:
     first = certain(given.operands[0]) if given.operands else ""
     if subcommand in _VERBS:
         reads = first in _VERBS[subcommand] and given.dashes_at is None
@@ -82,14 +82,14 @@ def _check_use(subcommand: str, given: Arguments, words: list[str]) -> None:
         raise NotReadOnly(f"`git {subcommand}` changes something when it is used this way")
 
 
-def _shows_patch(subcommand: str, given: Arguments) -> bool:
+def _shows_patch(subcommand: str, given: ParsedOptions) -> bool:
     brief = given.has("--stat --numstat --shortstat --name-only --name-status -s --no-patch --quiet")
     searches = given.has("-S -G -I")  # what these find tells what a file holds
     by_default = subcommand in ("diff", "show") or (subcommand == "stash" and given.operands[0] == "show")
     return subcommand in _SHOWS_CHANGES and (given.has(SHOW_PATCH) or searches or (by_default and not brief))
 
 
-def _paths(subcommand: str, given: Arguments) -> list[str]:
+def _paths(subcommand: str, given: ParsedOptions) -> list[str]:
     """The operands that may name a file. Revisions are among them, as git tells the two apart only by looking."""
     has_pattern_first = subcommand == "grep" and not given.has("-e") and given.operands
     if has_pattern_first:
@@ -97,7 +97,7 @@ def _paths(subcommand: str, given: Arguments) -> list[str]:
     return given.operands[1:] if has_pattern_first else given.operands
 
 
-def _check_named_files(scope: Scope, subcommand: str, given: Arguments) -> None:
+def _check_named_files(scope: Scope, subcommand: str, given: ParsedOptions) -> None:
     paths = _paths(subcommand, given)
     for operand in paths + (given.values("-L") if subcommand != "blame" else []):
         if len(operand) > MAX_PATH_CHARACTERS:
@@ -107,22 +107,22 @@ def _check_named_files(scope: Scope, subcommand: str, given: Arguments) -> None:
         # HEAD:path, :0:path, :(top)path and -L 1,9:path all end in one.
         for name in {operand, *(operand[found.end() :] for found in re.finditer(r"[:)]/?", operand))} - {""}:
             if aims_at_secret(name):
-                scope.sights.append(f"{name} may hold secrets")
+                scope.exposures.append(f"{name} may hold secrets")
         if subcommand == "diff":  # given paths outside a repository, it compares those
             scope.reads_tree(operand, follow=False) if given.has("--no-index") else scope.reads(operand)
     ids = [operand for operand in paths if re.match(r"[0-9a-fA-F]{4}", operand) and ":" not in operand]
     if ids and "blob" in scope.query([*GIT, "cat-file", "--batch-check=%(objecttype)"], "\n".join(ids)).split("\n"):
-        scope.sights.append("it names a file by its id, so the file may be a secret one")
+        scope.exposures.append("it names a file by its id, so the file may be a secret one")
 
 
-def _check_shown_settings(scope: Scope, given: Arguments) -> None:
+def _check_shown_settings(scope: Scope, given: ParsedOptions) -> None:
     shows_many = given.has("-l --list --get-regexp") or given.operands[:1] == ["list"]
     keys = scope.query(["git", "config", "--list", "--name-only"]).split("\n") if shows_many else given.operands
     if key := next((key for key in keys if re.search(r"(?i)(token|pass(word)?|secret|extraheader)$", key)), None):
-        scope.sights.append(f"the git setting {key} may hold a secret")
+        scope.exposures.append(f"the git setting {key} may hold a secret")
 
 
-def _check_searched_files(scope: Scope, git: list[str], given: Arguments) -> None:
+def _check_searched_files(scope: Scope, git: list[str], given: ParsedOptions) -> None:
     """An empty pattern matches in every file that the real one would be tried on."""
     paths = _paths("grep", given)
     if given.dashes_at is not None:
@@ -132,7 +132,7 @@ def _check_searched_files(scope: Scope, git: list[str], given: Arguments) -> Non
     scope.reaches(re.split("[\0:]", listed))
 
 
-def _check_changed_files(scope: Scope, git: list[str], subcommand: str, given: Arguments) -> None:
+def _check_changed_files(scope: Scope, git: list[str], subcommand: str, given: ParsedOptions) -> None:
     """Have git list the files whose changes the command would print."""
     operands = list(given.operands)
     if given.has("-L") or (subcommand == "show" and operands and all(re.match("[^:{]+:.", it) for it in operands)):

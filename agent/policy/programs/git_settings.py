@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from agent.policy.places import real_path
-from agent.policy.programs.options import Arguments, names
+from agent.policy.programs.options import ParsedOptions, names
 from agent.policy.scope import NotReadOnly, Scope
 
 GIT = ("git", "--no-pager", "-c", "core.fsmonitor=false")
@@ -18,7 +18,7 @@ _COMPARE_WORK_TREE = names("status diff diff-files diff-index ls-files blame des
 _ONLY_READ_REFS = names("branch tag remote config symbolic-ref show-ref for-each-ref merge-base")
 
 
-def check_repository(scope: Scope, subcommand: str, given: Arguments, *, patches: bool, pages: bool) -> None:
+def check_repository(scope: Scope, subcommand: str, given: ParsedOptions, *, patches: bool, pages: bool) -> None:
     settings = _settings(scope)
     own = {key: value for origin, key, value in settings if origin in ("local", "worktree")}
     # A setting that is given twice may be read both times, so each is looked at.
@@ -43,7 +43,7 @@ def _settings(scope: Scope) -> list[tuple[str, str, str]]:
     return [(origin, *entry.partition("\n")[::2]) for origin, entry in zip(fields[::2], fields[1::2], strict=False)]
 
 
-def _keys_that_run(subcommand: str, given: Arguments, own: dict[str, str], patches: bool, pages: bool) -> str:
+def _keys_that_run(subcommand: str, given: ParsedOptions, own: dict[str, str], patches: bool, pages: bool) -> str:
     layouts = [*given.values("--format --pretty --sort"), *(own[key] for key in own if re.search("pretty|sort", key))]
     verifies = "log.showsignature" in own or any(re.search("%[-+ ]?G|signature", layout) for layout in layouts)
     converts = (patches or subcommand == "blame") and not given.has("--no-textconv")
@@ -73,7 +73,7 @@ def _check_lazy_fetch(own: dict[str, str]) -> None:
         raise NotReadOnly(f"this partial clone's git setting {key} can make git run a program")
 
 
-def _check_work_tree(scope: Scope, subcommand: str, given: Arguments, patches: bool) -> None:
+def _check_work_tree(scope: Scope, subcommand: str, given: ParsedOptions, patches: bool) -> None:
     """Comparing the work tree can rewrite the index, which calls a hook, and it goes into submodules."""
     hook, _, top = scope.query([*GIT, "rev-parse", "--git-path", "hooks/post-index-change", "--show-cdup"]).partition(
         "\n"

@@ -22,7 +22,7 @@ def names(text: str) -> frozenset[str]:
 
 
 @dataclass
-class Arguments:
+class ParsedOptions:
     options: list[tuple[str, str | None]] = field(default_factory=list)
     operands: list[str] = field(default_factory=list)
     dashes_at: int | None = None  # how many operands came before `--`
@@ -65,13 +65,13 @@ def certain(word: str) -> str:
     if isinstance(word, Unknown):
         raise NotReadOnly(f"{word} is known only once it runs")
     if isinstance(word, Found):
-        raise NotReadOnly("an unquoted wildcard stands where no file belongs")
+        raise NotReadOnly("an unquoted wildcard is where no file belongs")
     return word
 
 
-def read_arguments(scope: Scope, argv: Sequence[str], known: str, *, options_first: bool = False) -> Arguments:
+def read_arguments(scope: Scope, argv: Sequence[str], known: str, *, options_first: bool = False) -> ParsedOptions:
     """`options_first` is for a program that hands all after its first operand to another."""
-    found, kinds, words = Arguments(), _kinds(known), iter(argv[1:])
+    found, kinds, words = ParsedOptions(), _kinds(known), iter(argv[1:])
     for word in words:
         over = found.dashes_at is not None or (options_first and found.operands)
         if over or word == "-" or not word.startswith("-"):

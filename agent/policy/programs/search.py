@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from agent.policy.places import PACKAGE_FOLDERS
-from agent.policy.programs.options import Arguments, certain, read_arguments
+from agent.policy.programs.options import ParsedOptions, certain, read_arguments
 from agent.policy.scope import NotReadOnly, Scope, aims_at_secret
 from common.programs import find_ripgrep
 
@@ -40,7 +40,7 @@ _FD = """-01aFgHiIpsu -dEetS= --hidden --no-ignore --no-ignore-vcs --unrestricte
     --strip-cwd-prefix?"""
 
 
-def _files(given: Arguments, has_pattern: bool) -> list[str]:
+def _files(given: ParsedOptions, has_pattern: bool) -> list[str]:
     if has_pattern or given.has("-e -f --regexp --file"):
         return given.operands
     if not given.operands:
@@ -52,7 +52,7 @@ def _files(given: Arguments, has_pattern: bool) -> list[str]:
 def _note_aims(scope: Scope, patterns: list[str]) -> None:
     for pattern in patterns:
         if aims_at_secret(pattern) and not pattern.startswith("!"):
-            scope.sights.append(f"{pattern} may match files that hold secrets")
+            scope.exposures.append(f"{pattern} may match files that hold secrets")
 
 
 def check_grep(scope: Scope, argv: Sequence[str]) -> None:
@@ -87,11 +87,11 @@ def check_ripgrep(scope: Scope, argv: Sequence[str]) -> None:
     if (settings := scope.env.get("RIPGREP_CONFIG_PATH")) and scope.locate(settings).is_relative_to(scope.places.root):
         raise NotReadOnly("RIPGREP_CONFIG_PATH lets the project give ripgrep options")
     lists = given.has("--files --type-list")
-    places, known = _files(given, has_pattern=lists) or ["."], len(scope.sights)
+    places, known = _files(given, has_pattern=lists) or ["."], len(scope.exposures)
     for name in places:
         scope.reads(name)
     folders = [name for name in places if scope.locate(name).is_dir()]
-    if lists or not folders or len(scope.sights) > known:
+    if lists or not folders or len(scope.exposures) > known:
         return
     _note_aims(scope, given.values("-g --glob --iglob"))
     # Only ripgrep knows which files its ignore rules, types and globs leave.

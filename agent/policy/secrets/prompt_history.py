@@ -13,7 +13,7 @@ from common.atomic_write import save_private
 from common.folders import private, state_dir
 from common.formats import NamedFormat
 
-MOST_RECALLED = 1000
+MAX_RECALLED = 1000
 
 _FORMAT = NamedFormat()
 _ENTRY_START = b"\n# "  # each line of a prompt starts with "+"
@@ -32,10 +32,10 @@ def add(prompt: str) -> None:
 def read_history() -> list[str]:
     """Earlier prompts, oldest first."""
     with suppress(OSError), _lock():
-        if len(entries := _entries()) > 2 * MOST_RECALLED:
-            _save(entries[-MOST_RECALLED:])
+        if len(entries := _entries()) > 2 * MAX_RECALLED:
+            _save(entries[-MAX_RECALLED:])
     with suppress(OSError):
-        return list(islice(FileHistory(history_file()).load_history_strings(), MOST_RECALLED))[::-1]
+        return list(islice(FileHistory(history_file()).load_history_strings(), MAX_RECALLED))[::-1]
     return []
 
 

@@ -53,7 +53,7 @@ class Repository:
         return ""
 
     def committed(self, texts: Collection[str]) -> set[str]:
-        """Those that stand in an ordinary file, or in its name. To paste a secret into a file does not publish it."""
+        """Those that occur in an ordinary file, or in its name. To paste a secret into a file does not publish it."""
         if not all(map(self._committed.get, texts)):
             head = self._line("rev-parse", "--verify", "--quiet", "HEAD")
             if head != self._head:
@@ -72,7 +72,7 @@ class Repository:
         return "\n".join(found)
 
     def _matches(self, texts: list[str], *where: str) -> dict[str, set[str]]:
-        """The ordinary files that each text stands in."""
+        """The ordinary files that each text occurs in."""
         files = defaultdict(set)
         with suppress(GitError):  # also for no match
             # Through a pipe, since other users can read a program's arguments.

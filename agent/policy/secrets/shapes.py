@@ -25,7 +25,7 @@ _TOKEN = re.compile(rf"(?=[sgAGxyrwSnphdlte])(?:(?<![A-Za-z\d])|(?<=\\[nt]))(?:{
 _HOST = r"@(?!sha\d+:)[\w\[$%{/]"  # `image:tag@sha256:…` has no password
 _OPTION = r"""(?:ssl)?p(?:assword|asswd|wd)=(?![\w.]+[(\[])(?P<secret>[^\s;&'"`<>\\]{3,200})"""
 _SERVER = "(?:server|host|data source|database|dbname|uid|user id)="
-# A secret that is known by what stands around it, after words of which the text must hold one for a search to pay.
+# A secret that is known by the text around it, after words of which the text must hold one for a search to pay.
 _PASSWORDS = (
     (["://"], rf"""://(?P<user>[^\s:/'"`\[]{{0,200}}):(?!\d+[?#,])(?P<secret>[^\s/'"`]{{3,500}}){_HOST}"""),
     (

@@ -1,7 +1,7 @@
 """Picks the secret values out of a file, an environment or a command line.
 
 One lenient reader serves dotenv, JSON, YAML, TOML, INI, HCL, XML and properties. Parsers would give up on a file with
-a slip or a template in it, and would not tell how a value is spelled in the file, which is how tools print it.
+a typo or a template in it, and would not tell how a value is spelled in the file, which is how tools print it.
 """
 
 import html
@@ -50,7 +50,7 @@ def is_vague(name: str) -> bool:
 
 
 SHORTEST = 8
-_MOST_BARE_LINES = 20  # a longer tokens.txt is a vocabulary
+_MAX_BARE_LINES = 20  # a longer tokens.txt is a vocabulary
 
 
 class Value(NamedTuple):
@@ -138,11 +138,11 @@ def values_in_file(name: str, content: bytes, *, is_secret: bool, is_ours: bool 
     yield from _by_shape(text)
     if is_secret and ".tfstate" not in path.name:  # which holds every name and id of a whole system
         yield from _all_values(text)
-    lines = text.strip().split("\n", _MOST_BARE_LINES)
+    lines = text.strip().split("\n", _MAX_BARE_LINES)
     labels = (path.stem, path.suffix, path.parent.name)
     if path.name.endswith("pgpass"):
         yield from (one for line in text.split("\n") for one in _spellings(line.split(":", 4)[-1]))
-    elif len(lines) <= _MOST_BARE_LINES and not named and not is_code and any(map(is_secret_name, labels)):
+    elif len(lines) <= _MAX_BARE_LINES and not named and not is_code and any(map(is_secret_name, labels)):
         for line in lines:  # of a file such as secrets/db_password.txt
             yield from _spellings(line) if len(lines) == 1 or re.fullmatch(r"[^\s=:<\[#]+=*", line.strip()) else ()
 

@@ -10,13 +10,13 @@ _OPENING = re.compile(r"""<<(-?)[ \t]*(?:([\w.-]+)|'([\w. -]+)'|"([\w. -]+)"|\\(
 _HARMLESS_PARENTHESES = re.compile(r"""(?<!\\)\([^()'"`\\#\n]*\)""")
 
 
-class Rewritten(NamedTuple):
+class RewrittenScript(NamedTuple):
     source: str
-    line_end: int  # the line break after which the body stood
+    line_end: int  # the line break after which the body was
     may_end_a_substitution: bool  # inside $(…), some versions of bash would close it within the body
 
 
-def as_here_string(source: str, start: int) -> Rewritten:
+def as_here_string(source: str, start: int) -> RewrittenScript:
     opening = _OPENING.match(source, start)
     line_end = source.find("\n", start)
     if not opening or line_end < 0 or "<<" in source[opening.end() : line_end]:
@@ -31,7 +31,7 @@ def as_here_string(source: str, start: int) -> Rewritten:
         f"{source[:start]}<<<{_expanding(body) if expands else shlex.quote(body)}{source[opening.end() : line_end]}"
     )
     early_end = ")" in _HARMLESS_PARENTHESES.sub("", body) or re.search(rf"(?m)^\t*{re.escape(delimiter)}", body)
-    return Rewritten(f"{before}\n{source[closing.end() :]}", len(before), bool(early_end))
+    return RewrittenScript(f"{before}\n{source[closing.end() :]}", len(before), bool(early_end))
 
 
 def _expanding(body: str) -> str:

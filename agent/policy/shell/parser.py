@@ -11,7 +11,7 @@ from dataclasses import replace
 from tree_sitter import Node as Syntax
 
 from agent.policy.shell import nodes
-from agent.policy.shell.heredocs import Rewritten, as_here_string
+from agent.policy.shell.heredocs import RewrittenScript, as_here_string
 from agent.policy.shell.nodes import Node, Redirect, Series, Simple, Unparsable, Word
 from agent.policy.shell.words import WordReader
 from index.fragments.languages import parse as parse_source
@@ -63,7 +63,7 @@ def _descendants(syntax: Syntax) -> Iterator[Syntax]:
 
 class _Parser:
     def __init__(self, source: str) -> None:
-        self._here_documents: dict[int, Rewritten] = {}
+        self._here_documents: dict[int, RewrittenScript] = {}
         while True:
             self._source, self._root = source, _tree(source)
             openings = (found for found in _descendants(self._root) if found.type in ("<<", "<<-"))

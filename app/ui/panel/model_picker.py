@@ -8,7 +8,7 @@ from textual.app import App
 
 from agent.model import providers
 from agent.model.credentials import NO_KEY, providers_with_keys, store_key, stored_key
-from agent.model.names import Chosen, locate
+from agent.model.names import ModelChoice, locate
 from agent.model.providers import PROVIDERS, KeyNeeded, Model, key_variable
 from agent.model.settings import ModelSettings
 from app.ui.common.format import from_home
@@ -34,7 +34,7 @@ class _ModelList(Pick[str]):
         return [*found, Choice(self._prefix + name, name, "as typed")] if unlisted else found
 
 
-async def pick_model(app: App[None], environment: Mapping[str, str], settings: ModelSettings) -> Chosen | None:
+async def pick_model(app: App[None], environment: Mapping[str, str], settings: ModelSettings) -> ModelChoice | None:
     """Nothing is asked of any server until the user has chosen it."""
     api_base = settings.with_model("openai/").api_base or next(iter(settings.servers_of("openai/")), "")
     stored = await asyncio.to_thread(providers_with_keys)
@@ -60,7 +60,7 @@ async def pick_model(app: App[None], environment: Mapping[str, str], settings: M
     if source:
         models = await asyncio.to_thread(providers.known_models, source)
         name = await _ModelList(f"{PROVIDERS[source]} models", source, models).ask(app)
-    return Chosen(name) if source and name else None
+    return ModelChoice(name) if source and name else None
 
 
 async def _enter_provider_key(app: App[None]) -> str | None:
@@ -79,7 +79,7 @@ async def _enter_key(app: App[None], label: str, account: str) -> str | None:
     return key
 
 
-async def _from_ollama(app: App[None]) -> Chosen | None:
+async def _from_ollama(app: App[None]) -> ModelChoice | None:
     base = providers.ollama_address()
     try:
         models = await asyncio.to_thread(providers.served_models, base, _OLLAMA)
@@ -88,10 +88,10 @@ async def _from_ollama(app: App[None]) -> Chosen | None:
     if not models:
         raise WtermError(f"Ollama at {base} lists no models. Get one that calls tools, with `ollama pull`.")
     name = await _ModelList("Ollama models", _OLLAMA, models).ask(app)
-    return Chosen(name, base) if name else None
+    return ModelChoice(name, base) if name else None
 
 
-async def _from_server(app: App[None], last_address: str) -> Chosen | None:
+async def _from_server(app: App[None], last_address: str) -> ModelChoice | None:
     typed = await AskLine("Server", "Its address, such as http://localhost:1234/v1", last_address).ask(app)
     if not typed:
         return None
@@ -109,4 +109,4 @@ async def _from_server(app: App[None], last_address: str) -> Chosen | None:
     name = await _ModelList(f"Models at {base}", "openai", models).ask(app)
     if name and not key:  # or an exported OPENAI_API_KEY would be sent to this server
         await asyncio.to_thread(store_key, account, NO_KEY)
-    return Chosen(name, base) if name else None
+    return ModelChoice(name, base) if name else None
