@@ -3,7 +3,6 @@ import pytest
 from agent.policy.health import checks
 from agent.policy.trust import is_trusted, trust, untrusted_notice
 from agent.protocol.client import Verdict
-from app.settings import load_settings
 from common.errors import WtermError
 from common.folders import data_dir
 from tests.support.basics import run_wterm, write_files
@@ -42,7 +41,7 @@ def test_trust_lapses_when_settings_change_or_appear(project, name):
 
 def test_the_notice_and_the_doctor_speak_only_where_there_are_settings(project):
     assert "/trust" in untrusted_notice(project)
-    assert [check.ok for check in checks(project, load_settings()) if check.name == "trust"] == [False]
+    assert [check.ok for check in checks(project) if check.name == "trust"] == [False]
     assert untrusted_notice(project / ".wterm") is None
 
 

@@ -85,7 +85,7 @@ def test_a_base_is_only_ever_a_commit(project, base):
 
 def test_a_folder_without_git_says_so(tmp_path):
     with pytest.raises(WtermError, match="not a git work tree"):
-        changes_to_review(tmp_path)
+        changes_to_review(ProjectFiles(tmp_path))
 
 
 async def test_the_model_gets_numbered_lines_but_no_secret_file(project):

@@ -254,7 +254,7 @@ async def test_a_message_that_comes_too_late_is_not_passed_over_in_silence(repos
     async def review_slowly(review):
         if not review.asker:  # of the whole result: the child has had its last step
             family = it.agent.features[0]
-            await family.send(family.find("a"), "One more thing.")
+            await family._send(family._find("a"), "One more thing.")
         return ReviewVerdict(review.changes)
 
     script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[edit("one", "1"), "."])
