@@ -61,7 +61,7 @@ def _top_folders(files: ProjectFiles) -> Iterator[tuple[Path, set[str]]]:
     for folder in folders:
         yield folder, set(files.names_in(folder))
         if len(folder.parts) < len(files.root.parts) + 2:
-            inner = (name for name in files.names_in(folder) if files.is_dir(folder / name))
+            inner = files.folders_in(folder)
             folders += [folder / name for name in inner if name[0] != "." and name not in _NOT_SOURCE]
 
 
