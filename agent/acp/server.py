@@ -12,6 +12,7 @@ from acp import schema
 from agent.acp import extensions
 from agent.acp.clients import EditorClient, WtermClient
 from agent.acp.content import from_blocks
+from agent.acp.conversations import StoredConversations
 from agent.acp.extensions import Json, Remote, as_request_errors
 from agent.acp.outbox import Outbox
 from agent.acp.server_session import LoadSettings, ServerSession
@@ -20,6 +21,7 @@ from agent.core.conversations import store
 from agent.core.conversations.conversation import Conversation
 from agent.core.replay import replay, replay_children
 from agent.core.tools import Tool
+from agent.protocol.conversations import Conversations
 from agent.protocol.link import AgentLink
 from agent.protocol.modes import MODES
 from agent.protocol.terminals import Terminals
@@ -135,6 +137,9 @@ class AgentServer:
     async def ext_method(self, method: str, params: Json) -> Json:
         if not method.startswith("wterm/"):
             raise acp.RequestError.method_not_found(f"_{method}")
+        if method.removeprefix("wterm/") in extensions.CONVERSATION_METHODS:
+            stored = dict.fromkeys(extensions.CONVERSATION_METHODS, StoredConversations())
+            return await extensions.answer(Conversations, stored, method, params)
         targets = dict.fromkeys(("steer", "configure", "complete"), self._find(params.get("sessionId", "")))
         return await extensions.answer(AgentLink, targets, method, params)
 
