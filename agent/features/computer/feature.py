@@ -74,7 +74,7 @@ class Computer(Feature):
 
     @tool(kind="other", title=lambda arguments: "Ask to use the computer", unavailable=_unavailable)
     async def request_computer_use(self, arguments: RequestArguments) -> str:
-        """Ask leave to see the screen and use the mouse and keyboard. Only where no command can do the job."""
+        """Ask permission to see the screen and use the mouse and keyboard. Only where no command can do the job."""
         if not self._desktop.allowed:
             title = "Let the agent use your screen, mouse and keyboard?"
             action = Action(title, _WARNING, arguments.reason, changes_things=False, always_asks=True)
