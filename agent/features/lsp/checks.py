@@ -2,24 +2,30 @@
 
 import asyncio
 import logging
+import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
+
+from tree_sitter import Node, Parser
 
 from agent.changes.files import ProjectFiles
 from agent.features.lsp import comparison
 from agent.features.lsp.callers import callers_touched
 from agent.features.lsp.comparison import Comparison
 from agent.features.lsp.data_formats import is_data, new_data_errors
-from agent.features.lsp.diagnostics import Diagnostic, list_diagnostics, no_answer, worst_first
+from agent.features.lsp.diagnostics import Diagnostic, added, list_diagnostics, no_answer, worst_first
 from agent.features.lsp.discovery import ServerCandidate
 from agent.features.lsp.pool import ServerPool
 from agent.features.lsp.server import LanguageServer
-from agent.features.lsp.syntax import new_syntax_errors
+from agent.features.lsp.text import text_of
 from agent.features.search.indexes import Indexes
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.review import Finding
 from common.errors import WtermError
+from index.fragments.languages import grammar, is_too_deep, language_of
 
+PARSE_SECONDS = 2.0
+_MAX_SYNTAX_ERRORS = 500
 _MAX_FINDINGS, _MAX_CALLERS, _MAX_CALLING_FILES, _MAX_REPORTED = 40, 8, 12, 20
 
 Compare = Callable[[LanguageServer, Sequence[FileChange], float], Awaitable[Comparison]]
@@ -89,7 +95,7 @@ class ChangeChecker:
         found, notes = [], []
         for change in changes:
             try:
-                found += new_data_errors(change) if is_data(change.path) else new_syntax_errors(change)
+                found += new_data_errors(change) if is_data(change.path) else _new_syntax_errors(change)
             except TimeoutError:
                 name = self._files.label(change.path)
                 notes.append(f"The syntax of {name} was not checked: it is too large, too garbled or too deep.")
@@ -109,3 +115,45 @@ class ChangeChecker:
                 return await compare(server, changed, self._pool.settings().wait_seconds)
         except WtermError as error:
             return Comparison(failure=str(error))
+
+
+def _new_syntax_errors(change: FileChange) -> list[Diagnostic]:
+    """By tree-sitter, where no server answers. Raises TimeoutError for a file that is too garbled or too deep to parse."""
+    path, language = Path(change.path), language_of(change.path)
+    if not language or language == "markdown" or not change.after or not text_of(change.after):
+        return []
+    after = _syntax_errors(path, language, change.after)
+    return added(_syntax_errors(path, language, change.before or b""), after) if after else []
+
+
+def _parse(language: str, source: bytes) -> Node:
+    """Recovering from errors can take minutes, so the text is cut off when the time is up."""
+    if is_too_deep(language, source):
+        raise TimeoutError
+    deadline = time.thread_time() + PARSE_SECONDS
+
+    def read(offset: int, _: object) -> bytes:
+        return source[offset : offset + 4096] if time.thread_time() < deadline else b""
+
+    tree = Parser(grammar(language)).parse(read)
+    if time.thread_time() >= deadline:
+        raise TimeoutError
+    return tree.root_node
+
+
+def _syntax_errors(path: Path, language: str, source: bytes) -> list[Diagnostic]:
+    found: list[Diagnostic] = []
+    root = _parse(language, source)
+    lines, pending = source.split(b"\n"), [root] if root.has_error else []
+    while pending and len(found) < _MAX_SYNTAX_ERRORS:
+        node = pending.pop()
+        # An error node may span a whole function. The innermost is nearest to the fault.
+        if inner := [child for child in node.children if child.has_error]:
+            pending += reversed(inner)
+            continue
+        row, offset = node.start_point
+        column = len(lines[row][:offset].decode(errors="replace")) + 1
+        message = f"syntax error: missing `{node.type}`" if node.is_missing else "syntax error"
+        source_line = lines[row][:400].decode(errors="replace").strip()
+        found.append(Diagnostic(path, row + 1, column, "error", "", message, source_line))
+    return found

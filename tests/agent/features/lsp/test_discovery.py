@@ -107,7 +107,7 @@ async def test_with_no_server_the_tool_is_not_offered_and_new_syntax_errors_are_
 
 
 async def test_a_file_too_garbled_to_parse_in_time_is_not_called_clean(project, monkeypatch):
-    monkeypatch.setattr("agent.features.lsp.syntax.PARSE_SECONDS", 0.01)
+    monkeypatch.setattr("agent.features.lsp.checks.PARSE_SECONDS", 0.01)
     garbled = "".join(random.Random(1).choices("(){}[];,<>=+ a1\n", k=500_000))
     async with workbench(project, "edits") as bench:
         assert "was not checked" in (await bench.call("write", path="a.cpp", content=garbled)).text
