@@ -1,7 +1,8 @@
-"""Where wterm keeps things: the XDG folders, on macOS too, as command-line tools do."""
+"""Where wterm keeps things (the XDG folders, on macOS too), and saving private files there."""
 
 import os
 import stat
+import tempfile
 from pathlib import Path
 
 from common.errors import WtermError
@@ -47,3 +48,16 @@ def private(folder: Path) -> Path:
     for missing in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
         missing.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def save_private(path: Path, content: bytes) -> None:
+    """Replace `path` in one step with a file that only the user can read. A crash leaves the old or the new."""
+    handle, temporary = tempfile.mkstemp(dir=private(path.parent), prefix=f".{path.name}.")
+    try:
+        with os.fdopen(handle, "wb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(handle)
+        Path(temporary).replace(path)
+    finally:
+        Path(temporary).unlink(missing_ok=True)

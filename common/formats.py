@@ -10,8 +10,8 @@ from typing import Annotated, Any, Generic, TypeVar
 
 import msgspec
 
-from common.atomic_write import save_private
 from common.errors import WtermError
+from common.folders import save_private
 
 Data = TypeVar("Data")
 Value = TypeVar("Value")

@@ -20,9 +20,8 @@ from rapidfuzz.distance import Prefix
 
 from agent.changes.disk import FileState, read_state, state_after_removing
 from agent.protocol.changes import EditError, FileChange
-from common.atomic_write import save_private
 from common.errors import WtermError
-from common.folders import data_dir, private
+from common.folders import data_dir, private, save_private
 from common.formats import NamedFormat
 
 _FORMAT = NamedFormat()

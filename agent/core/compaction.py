@@ -10,7 +10,7 @@ from agent.model.messages import estimate_tokens, live_entries
 from agent.model.model import Model
 from agent.protocol.events import Notice
 from common.errors import WtermError
-from common.truncation import shortened
+from common.text import shortened
 
 INSTRUCTIONS = """\
 You keep the notes of a coding agent whose earlier conversation is about to be removed. You get the notes so far and \

@@ -21,8 +21,7 @@ from agent.policy.environment import ShellEnvironment
 from agent.policy.secrets.masker import Masker
 from agent.protocol.events import ToolFinished, ToolStarted
 from common.errors import WtermError
-from common.text import encodable
-from common.truncation import shortened
+from common.text import encodable, shortened
 
 MAX_ARGUMENT_CHARACTERS = 10_000_000
 

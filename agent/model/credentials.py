@@ -5,9 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from common.atomic_write import save_private
 from common.errors import WtermError
-from common.folders import config_dir
+from common.folders import config_dir, save_private
 from common.formats import RecordFormat
 
 NO_KEY = "none"  # for a server that wants no key, since the OpenAI client insists on one

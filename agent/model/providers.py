@@ -15,8 +15,8 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from agent.model.settings import provider_of
-from common.atomic_write import save_private
 from common.errors import WtermError
+from common.folders import save_private
 
 # By litellm's name for each.
 PROVIDERS = {

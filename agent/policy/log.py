@@ -11,8 +11,7 @@ from typing import Literal
 
 from filelock import FileLock
 
-from common.atomic_write import save_private
-from common.folders import private, state_dir
+from common.folders import private, save_private, state_dir
 from common.formats import NewerFormat, RecordFormat
 from common.project import project_key
 from common.text import visible

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 import msgspec
 
-from common.atomic_write import save_private
+from common.folders import save_private
 from common.formats import NewerFormat, RecordFormat
 
 _FORMAT = RecordFormat()

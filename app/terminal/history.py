@@ -7,8 +7,7 @@ import msgspec
 
 from app.terminal.blocks import ShellBlock
 from app.terminal.maskers import Mask
-from common.atomic_write import save_private
-from common.folders import private, state_dir
+from common.folders import private, save_private, state_dir
 from common.formats import NamedFormat
 from common.text import encodable
 

@@ -18,8 +18,7 @@ from app.terminal.layout import Node, Split
 from app.terminal.maskers import Mask
 from app.terminal.shell import ShellProgram
 from app.terminal.workspace import Pane, Workspace
-from common.atomic_write import save_private
-from common.folders import private, state_dir
+from common.folders import private, save_private, state_dir
 from common.formats import NewerFormat, RecordFormat
 from common.secret_files import secrets_named_in
 from common.text import encodable, visible

@@ -4,7 +4,7 @@ import secrets
 from collections.abc import Mapping
 from hashlib import sha256
 
-from common.atomic_write import save_private
+from common.folders import save_private
 from index.embedding.backfill import Backfill
 from index.fragments import splitter
 from index.store import files

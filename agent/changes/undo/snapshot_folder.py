@@ -13,7 +13,7 @@ import msgspec
 import psutil
 
 from agent.changes.undo.store import checkpoint_folder
-from common.atomic_write import save_private
+from common.folders import save_private
 from common.formats import NamedFormat
 from common.project import project_key
 from common.watchdog import Watchdog

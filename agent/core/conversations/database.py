@@ -13,10 +13,9 @@ import msgspec
 from filelock import FileLock, Timeout
 
 from agent.core.conversations.salvage import salvage
-from common.atomic_write import save_private
 from common.database import DAMAGE, SqliteFormat, connect, connect_read_only
 from common.errors import WtermError
-from common.folders import data_dir, private
+from common.folders import data_dir, private, save_private
 from common.text import counted
 
 Value = TypeVar("Value")

@@ -9,7 +9,7 @@ from agent.features.debug.session import DebugSession
 from agent.features.lsp.text import TextLines, may_quote, read_text
 from common.errors import WtermError
 from common.rpc import Json
-from common.truncation import at_most
+from common.text import at_most
 
 MAX_FRAMES, MAX_VARIABLES, MAX_VALUE_CHARACTERS = 100, 100, 300
 _THREAD_BLOCKED = "Unable to find thread"  # as debugpy words it

@@ -4,8 +4,8 @@ from itertools import count
 from pathlib import Path
 
 from agent.changes.files import ProjectFiles
-from common.atomic_write import save_private
 from common.errors import WtermError
+from common.folders import save_private
 from common.formats import NamedFormat
 
 MAX_BYTES = 25_000_000

@@ -8,9 +8,8 @@ from pathlib import Path
 from filelock import FileLock
 
 from agent.protocol.documents import Document
-from common.atomic_write import save_private
 from common.errors import WtermError
-from common.folders import data_dir, private
+from common.folders import data_dir, private, save_private
 from common.formats import FolderFormat
 from common.project import project_key
 from common.text import encodable

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from agent.changes.files import ProjectFiles
-from common.truncation import at_most
+from common.text import at_most
 
 _POSITION = re.compile(r"\b(?:line|column) \d+|(?<=\w):\d+(?::\d+)?\b")
 

@@ -23,7 +23,7 @@ from agent.policy.permissions import ReadPath
 from agent.protocol.changes import ChangeSet
 from common.errors import WtermError
 from common.health import Check
-from common.truncation import at_most
+from common.text import at_most
 
 ANSWER_SECONDS = 60
 

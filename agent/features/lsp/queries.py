@@ -13,7 +13,7 @@ from agent.features.lsp.server import MAX_OPEN_FILES, LanguageServer
 from agent.features.lsp.symbols import kind_of, symbols_in
 from agent.features.lsp.text import TextLines, document, may_quote, path_of, read_text
 from common.errors import WtermError
-from common.truncation import at_most
+from common.text import at_most
 
 MAX_PLACES = 200
 

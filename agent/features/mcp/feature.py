@@ -24,7 +24,7 @@ from agent.policy.authorizer import Authorizer
 from agent.policy.permissions import Action
 from common.errors import WtermError
 from common.health import Check
-from common.truncation import at_most
+from common.text import at_most
 
 _MAX_RESOURCES, _MAX_INSTRUCTIONS, _MAX_NAMED_IN_PROMPT = 60, 1500, 30
 

@@ -9,9 +9,8 @@ import msgspec
 from filelock import FileLock
 
 from agent.protocol.review import Comment
-from common.atomic_write import save_private
 from common.errors import WtermError
-from common.folders import data_dir, private
+from common.folders import data_dir, private, save_private
 from common.formats import RecordFormat
 from common.project import project_key
 

@@ -14,7 +14,7 @@ from agent.changes.undo.recorder import Recorder
 from agent.core.context import Context
 from agent.protocol.terminals import Launch, Snapshot, Terminals
 from common.errors import WtermError
-from common.truncation import shortened
+from common.text import shortened
 
 _NO_OUTPUT = Snapshot("", 0)
 

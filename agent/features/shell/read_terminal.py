@@ -14,7 +14,7 @@ from agent.policy.permissions import Action
 from agent.policy.secrets.masker import Masker
 from agent.protocol.terminals import INSIDE, Block, Terminals
 from common.secret_files import secrets_named_in
-from common.truncation import shortened
+from common.text import shortened
 
 BLOCKS_ON_A_SCREEN = 10
 

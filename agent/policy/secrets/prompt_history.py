@@ -9,8 +9,7 @@ from filelock import FileLock
 from prompt_toolkit.history import FileHistory
 
 from agent.policy.secrets.shapes import MASK
-from common.atomic_write import save_private
-from common.folders import private, state_dir
+from common.folders import private, save_private, state_dir
 from common.formats import NamedFormat
 
 MAX_RECALLED = 1000

@@ -41,7 +41,7 @@ def _load_types() -> Any:
     cached = cache_dir() / f"ghostty-1-{_cffi_backend.__version__}-{stamp.st_size}-{int(stamp.st_mtime)}.types"
     with suppress(OSError, EOFError, ValueError, TypeError):
         return _cffi_backend.FFI("ghostty", **marshal.loads(cached.read_bytes()))
-    from common.atomic_write import save_private
+    from common.folders import save_private
 
     tables = _parse_headers()
     with suppress(OSError):

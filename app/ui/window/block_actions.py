@@ -7,8 +7,7 @@ from agent.protocol.terminals import INSIDE, Block, Keys
 from app.terminal.blocks import ShellBlock
 from app.terminal.shell import ShellProgram
 from common.errors import WtermError
-from common.text import encodable
-from common.truncation import shortened
+from common.text import encodable, shortened
 
 if TYPE_CHECKING:
     from app.ui.window.app import WtermApp

@@ -13,7 +13,7 @@ from agent.policy.secrets.shapes import MASK, mask_shapes
 from agent.policy.secrets.values import is_secret_name, values_in_command, values_in_file
 from agent.protocol.prompts import Attachment
 from common.folders import config_dir
-from common.truncation import shortened
+from common.text import shortened
 from tests.support.basics import git, write_files
 from tests.support.chats import chat
 from tests.support.clients import workbench

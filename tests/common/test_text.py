@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from agent.protocol.prompts import MAX_IMAGE_BYTES, as_image, read_image
 from common.errors import WtermError
-from common.truncation import shortened
+from common.text import shortened
 
 
 @given(st.text("ab\n", max_size=200), st.integers(1, 100))
