@@ -118,7 +118,7 @@ class ChangeChecker:
 
 
 def _new_syntax_errors(change: FileChange) -> list[Diagnostic]:
-    """By tree-sitter, where no server answers. Raises TimeoutError for a file that is too garbled or too deep to parse."""
+    """By tree-sitter, where no server answers. Raises TimeoutError for a file too garbled or deep to parse."""
     path, language = Path(change.path), language_of(change.path)
     if not language or language == "markdown" or not change.after or not text_of(change.after):
         return []
