@@ -15,9 +15,9 @@ from tests.support.model_server import ModelServer
 
 
 class Chat:
-    def __init__(self, root, server, conversation, settings):
+    def __init__(self, root, server, conversation, cwd, settings):
         self.server, self.requests = server, server.requests
-        self.client, self.events = ScriptedClient(root), []
+        self.client, self.events = ScriptedClient(cwd or root), []
         opened = Conversation.open(conversation) if conversation else Conversation(root)
         self.agent = Agent(opened, load_settings(root, **settings), self.client, self.events.append, connect)
         self.session = self.agent.session
@@ -39,9 +39,9 @@ class Chat:
 
 
 @asynccontextmanager
-async def chat(root, /, *script, provider="openai", otherwise=None, conversation=None, **settings):
+async def chat(root, /, *script, provider="openai", otherwise=None, conversation=None, cwd=None, **settings):
     with ModelServer(*script, otherwise=otherwise) as server, mock.patch.dict(os.environ, server.env(provider)):
-        opened = Chat(root, server, conversation, settings)
+        opened = Chat(root, server, conversation, cwd, settings)
         try:
             yield opened
         finally:

@@ -10,22 +10,15 @@ from agent.features.agent import Agent
 from agent.protocol.client import Verdict
 from agent.protocol.review import ReviewVerdict
 from app.settings import load_settings
+from app.terminal.local import LocalTerminals
 
 
 class ScriptedClient:
     """Gives the answers queued in `answers` (values, or functions of the request), and then says yes."""
 
-    def __init__(self, root):
-        self.root = root
+    def __init__(self, root, terminals=None):
+        self.terminals = terminals or LocalTerminals(root)
         self.answers, self.approvals, self.reviews, self.questions = [], [], [], []
-        self._terminals = None
-
-    @property
-    def terminals(self):
-        from app.terminal.local import LocalTerminals
-
-        self._terminals = self._terminals or LocalTerminals(self.root)
-        return self._terminals
 
     def _answer(self, request, default):
         answer = self.answers.pop(0) if self.answers else default
@@ -44,15 +37,14 @@ class ScriptedClient:
         return self._answer(question, None)
 
     async def aclose(self):
-        if self._terminals:
-            await self._terminals.aclose()
+        await self.terminals.aclose()
 
 
 class Workbench:
-    def __init__(self, root, mode, **settings):
-        self.client, self.events = ScriptedClient(root), []
+    def __init__(self, root, mode, *, parent=None, terminals=None, **settings):
+        self.client, self.events = ScriptedClient(root, terminals), []
         loaded = load_settings(root, **settings)
-        self.agent = Agent(Conversation(root), loaded, self.client, self.events.append, connect)
+        self.agent = Agent(Conversation(root), loaded, self.client, self.events.append, connect, parent)
         self.context = self.agent.context
         self.context.mode = mode
 

@@ -107,7 +107,7 @@ async def test_the_record_goes_with_the_conversation(project, since):
         write_files(project, {"f": f"{TEXT}mine\n"})
     elif since == "an older format":
         with closing(sqlite3.connect(data_dir() / "conversations.db")) as database, database:
-            database.execute("UPDATE entries SET body = json_remove(body, '$.views')")
+            database.execute("UPDATE entries SET body = json_remove(body, '$.sights')")
     async with chat(
         project, *steps(WRITE), *steps(read(), WRITE), conversation=talk.conversation.id, approve="all"
     ) as talk:

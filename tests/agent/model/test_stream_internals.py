@@ -32,5 +32,5 @@ async def test_a_stream_that_gives_only_chunks_is_still_read(monkeypatch):
     monkeypatch.setattr(load_litellm(), "acompletion", only_chunks)
     response = Response("openai/gpt-4o", lambda event: None)
     with ModelServer("Whole.") as server:
-        await response.read(request_to(server), first_wait=60, later_wait=60)
+        await response.read(request_to(server), first_wait=60, later_wait=60, mask=str)
     assert (response.text, response.finish_reason) == ("Whole.", "stop")

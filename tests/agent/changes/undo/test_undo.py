@@ -279,8 +279,7 @@ async def test_an_older_rewrite_by_hand_does_not_come_before_another_conversatio
 
 async def test_a_child_s_edits_belong_to_the_parent_s_turn(bench, project):
     before = state(project)
-    async with workbench(project, "all") as child:
-        child.context.parent = bench.context
+    async with workbench(project, "all", parent=bench.agent) as child:
         await bench.call("write", path="p", content="p")
         await child.call("write", path="c", content="c")
     await bench.command("undo")

@@ -9,8 +9,7 @@ from tests.support.model_server import Reply
 
 
 async def first_request(project, cwd="."):
-    async with chat(project, "Noted.") as it:
-        it.client.root = project / cwd
+    async with chat(project, "Noted.", cwd=project / cwd) as it:
         await it.say("hello")
     return it.requests[0].text, it
 

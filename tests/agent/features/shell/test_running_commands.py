@@ -38,8 +38,7 @@ class WatchedTerminals(LocalTerminals):
 
 @pytest.fixture
 async def bench(project):
-    async with workbench(project, "all", policy={"deny": ["rm -rf"]}) as bench:
-        bench.client._terminals = WatchedTerminals(project)
+    async with workbench(project, "all", policy={"deny": ["rm -rf"]}, terminals=WatchedTerminals(project)) as bench:
         yield bench
 
 
