@@ -13,10 +13,9 @@ from agent.acp.events import UpdateReader
 from agent.acp.extensions import as_request_errors
 from agent.changes.commit import commit
 from agent.changes.disk import current_bytes
-from agent.changes.placeholders import refuse_mask
 from agent.policy.places import Places
 from agent.policy.secrets.masker import Masker
-from agent.policy.secrets.shapes import holds_mask
+from agent.policy.secrets.shapes import holds_mask, refuse_mask
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.client import Approval, Client
 from agent.protocol.review import Review

@@ -1,21 +1,22 @@
 """The one way from a change set to the disk: policy, review, commit, undo record, diagnostics."""
 
 import asyncio
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
 from agent.changes.files import ProjectFiles
-from agent.changes.placeholders import refuse_placeholders
 from agent.changes.read_log import view_of_change
 from agent.changes.undo.recorder import Recorder, to_the_end
 from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer
-from agent.policy.secrets.shapes import mask_shapes
+from agent.policy.secrets.shapes import holds_mask, mask_shapes
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.client import Client, NobodyToAsk
 from agent.protocol.diffs import (
     diff_lines,
+    differences,
     is_binary,
     line_counts,
     lines_of,
@@ -25,6 +26,15 @@ from agent.protocol.diffs import (
     unified_diff,
 )
 from agent.protocol.review import Finding, Review, ReviewVerdict
+
+_OMISSION = re.compile(
+    r"""\s*(\#|//|/\*|<!--|--|\{/\*|;)?\s*[(\[]?
+    (?=.*(\.\.\.|…|\b(unchanged|the\ same|omitted)\b))(\.\.\.|…)?\s*[(\[]?
+    (the\ )?(rest\ of|remainder\ of|(keep\ )?existing|remaining|unchanged|previous|other)
+    \ (the\ |this\ )?(code|file|class|function|method|implementation|content|import|test)[\w ]*[-.…)\]*/>} ]*$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_CUT = re.compile(r"\[… [\d,]+ (more bytes on this line\]\s*$|characters left out …\]\s*$)")
 
 
 class Diagnostics(Protocol):
@@ -95,9 +105,8 @@ class ChangeWriter:
             Finding("note", path, 0, f"Needs approval: {reason}") for path, reason in reasons.items() if reason != usual
         ]
         try:
-            return await self._client.review(
-                Review(str(self._files.root), changes, (*notes, *await self._diagnostics.preview(changes)))
-            )
+            findings = (*notes, *await self._diagnostics.preview(changes))
+            return await self._client.review(Review(str(self._files.root), changes, findings))
         except NobodyToAsk as error:
             self._authorizer.log_write(_paths(changes), "refused")
             why = "; ".join(f"{self._files.label(path)}: {reason}" for path, reason in list(reasons.items())[:5])
@@ -143,3 +152,25 @@ def _summary(change: FileChange, root: Path) -> str:
     return f"{action} ({'; '.join([f'+{added} -{removed}', *remarks(change)])})" + (
         f", {change.loose_match}." if change.loose_match else "."
     )
+
+
+def refuse_placeholders(change: FileChange, name: str) -> None:
+    """A mask would overwrite the secret that it hid, and "... rest of the code ..." the code."""
+    old, new = lines_of(change.before), lines_of(change.after)
+    known = set(old)
+    masked = sum(map(holds_mask, new))
+    # A line that the file has already, as a page about masks does, may stay.
+    if masked > sum(map(holds_mask, old)) or (masked and any(holds_mask(line) for line in set(new) - known)):
+        raise EditError(
+            f"The new text for {name} holds the mask of a secret, which must not be written in its place. "
+            "Use edit on the text around the secret, and leave that as it is."
+        )
+    if any(_CUT.search(line) for line in new if "[… " in line and line not in known):
+        raise EditError(f"The new text for {name} holds the marker of output that was cut short. Use edit instead.")
+    if suspects := {row for row, line in enumerate(new) if line not in known and _OMISSION.match(line[:200].rstrip())}:
+        for run in differences(old, new):
+            if len(run.old) > 1 and (rows := suspects.intersection(run.new)):
+                raise EditError(
+                    f"The new text for {name} has the placeholder {new[min(rows)].strip()!r} where the file has "
+                    f"lines {run.old.start + 1}-{run.old.stop}, which would be lost. Write them out, or use edit."
+                )

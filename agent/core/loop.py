@@ -9,7 +9,7 @@ from agent.changes.read_log import delivered
 from agent.core.context import Context
 from agent.core.gate import Gate
 from agent.core.intake import Intake
-from agent.core.prompt.rules import Rules
+from agent.core.prompt.rules import RuleFiles
 from agent.core.reply import Replies
 from agent.model.entries import Call, ResultEntry
 from agent.protocol.events import Notice, StopReason, ToolFinished
@@ -34,7 +34,7 @@ class Loop:
         gate: Gate,
         intake: Intake,
         replies: Replies,
-        rules: Rules,
+        rules: RuleFiles,
         after_call: Callable[[], None],
     ) -> None:
         self._context = context
@@ -100,10 +100,9 @@ class Loop:
             self._context.conversation.add(results[call.id])
             self._after_call()
 
+        batches = itertools.groupby(() if why_not else calls, lambda call: self._is_concurrent(call) or call.id)
         try:
-            for _, batch in itertools.groupby(
-                () if why_not else calls, lambda call: self._is_concurrent(call) or call.id
-            ):
+            for _, batch in batches:
                 async with asyncio.TaskGroup() as group:
                     for call in batch:
                         group.create_task(run(call))

@@ -29,7 +29,7 @@ class Replies:
 
     async def next(self) -> tuple[AssistantEntry, str]:
         """The stored response, and its finish reason."""
-        overflows, fresh_start = 0, False
+        conversation, overflows, fresh_start = self._context.conversation, 0, False
         while True:
             profile = await self._model.profile()
             self._context.fit_to(profile)
@@ -39,9 +39,7 @@ class Replies:
                 response = await self._ask(profile, fresh_start)
                 return self._store(response, profile, fresh_start), response.finish_reason
             except ThinkingRefused:  # as Claude does after a summary, or an edit of the rules
-                if fresh_start or not any(
-                    isinstance(entry, AssistantEntry) for entry in self._context.conversation.entries
-                ):
+                if fresh_start or not any(isinstance(entry, AssistantEntry) for entry in conversation.entries):
                     raise
                 fresh_start = True
             except Overflow as error:
@@ -49,7 +47,7 @@ class Replies:
                     raise WtermError(f"The request does not fit the model's context, even compacted: {error}") from None
                 self._shrink_window(profile, last_try=overflows == 2)
             except ImagesRefused as error:
-                has_images = any(getattr(entry, "images", ()) for entry in self._context.conversation.entries)
+                has_images = any(getattr(entry, "images", ()) for entry in conversation.entries)
                 if not (profile.sees_images and has_images):
                     raise
                 profile.sees_images = False
@@ -66,9 +64,8 @@ class Replies:
             )
 
     async def _make_room(self, keep_recent: bool) -> None:
-        if (keep_recent and await compact(self._context, self._model, KEPT_SHARE)) or await compact(
-            self._context, self._model, 0
-        ):
+        context, model = self._context, self._model
+        if (keep_recent and await compact(context, model, KEPT_SHARE)) or await compact(context, model, 0):
             await self._intake.take_in()  # rules that went with the old turns come back
 
     async def _ask(self, profile: Profile, fresh_start: bool) -> Response:

@@ -16,7 +16,7 @@ from agent.core.gate import Gate
 from agent.core.intake import Intake
 from agent.core.loop import Loop
 from agent.core.prompt.builder import PromptBuilder
-from agent.core.prompt.rules import Rules
+from agent.core.prompt.rules import RuleFiles
 from agent.core.prompt.skills import Skill
 from agent.core.reply import Replies
 from agent.core.settings import CoreSettings
@@ -46,7 +46,7 @@ class Session:
         gate: Gate,
         model: Model,
         files: ProjectFiles,
-        rules: Rules,
+        rules: RuleFiles,
         environment: ShellEnvironment,
         mask: Callable[[str], str],
     ) -> None:

@@ -15,7 +15,7 @@ from agent.core.context import Context
 from agent.core.conversations.conversation import Conversation
 from agent.core.feature import Feature
 from agent.core.gate import Gate
-from agent.core.prompt.rules import Rules
+from agent.core.prompt.rules import RuleFiles
 from agent.core.session import Session
 from agent.features.computer.feature import Computer
 from agent.features.conversation.commands import ConversationCommands
@@ -24,10 +24,10 @@ from agent.features.conversation.read_skill import SkillReader
 from agent.features.conversation.tools import UserQuestions
 from agent.features.debug.feature import Debug
 from agent.features.documents.tools import Documents
-from agent.features.files.edit import Editing
+from agent.features.files.edit import FileEditor
 from agent.features.files.glob import Glob
 from agent.features.files.grep import Grep
-from agent.features.files.read_files import Reading
+from agent.features.files.read_files import FileReader
 from agent.features.files.undo import Undo
 from agent.features.lsp.checks import ChangeChecker
 from agent.features.lsp.feature import Lsp
@@ -77,10 +77,8 @@ class Agent:
     ) -> None:
         self.settings = settings
         root, terminals = conversation.root, client.terminals
-        self.context: Context = Context(
-            root, root, conversation, emit, settings.approve, parent=parent.context if parent else None
-        )
-        context = self.context
+        context = Context(root, root, conversation, emit, settings.approve, parent=parent.context if parent else None)
+        self.context: Context = context
         self.model = Model(lambda: self.settings, emit, lambda tokens: context.spend(0, tokens), mask_variables)
         environment = ShellEnvironment(terminals, lambda: self.settings)
 
@@ -92,7 +90,7 @@ class Agent:
         files, mask = self.files, self.masker.mask
         files.recover()  # from a crash in the middle of a write
 
-        self.authorizer: Authorizer = Authorizer(
+        authorizer = Authorizer(
             lambda: Policy(root, self.settings.policy, context.mode, context.planning),
             client,
             environment,
@@ -100,7 +98,7 @@ class Agent:
             conversation.id,
             parent.authorizer if parent else None,
         )
-        authorizer = self.authorizer
+        self.authorizer: Authorizer = authorizer
 
         # A child's work is part of its parent's turn. In a worktree, it is recorded once it is merged.
         self.recorder: Recorder = parent.recorder if parent else Recorder(files, self._turn, environment, emit)
@@ -112,11 +110,11 @@ class Agent:
             parent.mcp_servers if parent else McpServers(root, lambda: self.settings.mcp, environment)
         )
         diagnostics = ChangeChecker(files, language_servers, indexes)
-        self.writer = writer = ChangeWriter(files, authorizer, client, recorder, diagnostics)
+        writer = ChangeWriter(files, authorizer, client, recorder, diagnostics)
         self._read_log = ReadLog(lambda: conversation.entries)
         self._child_runs: Counter[str] = parent._child_runs if parent else Counter()
         self.documents = Documents(context, files)
-        jobs, rules = Jobs(context, terminals, recorder, mask), Rules(context, files)
+        jobs, rules = Jobs(context, terminals, recorder, mask), RuleFiles(context, files)
 
         def start_child(conversation: Conversation, client: Client, emit: Callable[[Event], None]) -> Session:
             return Agent(conversation, self.settings, client, emit, connect, parent=self).session
@@ -134,14 +132,14 @@ class Agent:
             Computer(context, authorizer),
             Debug(context, files, lambda: self.settings.debug, authorizer, environment),
             self.documents,
-            Editing(files, authorizer, self._read_log, writer),
+            FileEditor(files, authorizer, self._read_log, writer),
             Web(context, authorizer, mask),
             Glob(files),
             Grep(context, files),
             Setup(files, writer, indexes, language_servers.usable, lambda: bool(self.settings.model), run_tool),
             Lsp(files, language_servers, writer),
             Mcp(context, authorizer, self.mcp_servers),
-            Reading(context, files, authorizer),
+            FileReader(context, files, authorizer),
             SkillReader(files),
             TerminalReader(context, terminals, authorizer, self.masker),
             CommandRunner(files, jobs, authorizer, environment, mask),

@@ -14,7 +14,7 @@ from agent.core.context import Context
 from agent.core.feature import Feature
 from agent.core.gate import Gate, for_model
 from agent.core.prompt import system_prompt
-from agent.core.prompt.rules import Rules
+from agent.core.prompt.rules import RuleFiles
 from agent.core.prompt.skills import Library, Skill, find_skills
 from agent.core.tools import schema_of
 from agent.model.entries import UserEntry
@@ -41,7 +41,7 @@ class PromptBuilder:
         self,
         context: Context,
         files: ProjectFiles,
-        rules: Rules,
+        rules: RuleFiles,
         gate: Gate,
         features: Sequence[Feature],
         mask: Callable[[str], str],

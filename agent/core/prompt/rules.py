@@ -56,7 +56,7 @@ def deeper_folders(files: ProjectFiles, cwd: Path) -> set[Path]:
     return folders
 
 
-class Rules:
+class RuleFiles:
     def __init__(self, context: Context, files: ProjectFiles) -> None:
         self._context = context
         self._files = files

@@ -4,13 +4,13 @@ from agent.changes.files import ProjectFiles
 from agent.core.compaction import compact
 from agent.core.context import Context
 from agent.core.feature import Feature, command
-from agent.core.prompt.rules import Rules
+from agent.core.prompt.rules import RuleFiles
 from agent.core.prompt.skills import find_skills
 from agent.model.model import Model
 
 
 class ConversationCommands(Feature):
-    def __init__(self, context: Context, files: ProjectFiles, model: Model, rules: Rules) -> None:
+    def __init__(self, context: Context, files: ProjectFiles, model: Model, rules: RuleFiles) -> None:
         self._context = context
         self._files = files
         self._model = model

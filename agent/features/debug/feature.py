@@ -7,7 +7,6 @@ from typing import Literal, Self
 from pydantic import Field, model_validator
 
 from agent.changes.files import ProjectFiles
-from agent.changes.placeholders import refuse_mask
 from agent.core.context import Context
 from agent.core.feature import Feature, command
 from agent.core.tools import Arguments, tool
@@ -20,6 +19,7 @@ from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer
 from agent.policy.environment import ShellEnvironment
 from agent.policy.permissions import Action
+from agent.policy.secrets.shapes import refuse_mask
 from common.errors import WtermError
 from common.health import Check
 

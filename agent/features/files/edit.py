@@ -47,7 +47,7 @@ def _patch_title(arguments: PatchArguments) -> str:
     return f"Patch {', '.join(map(str.strip, paths)) if len(paths) < 4 else f'{len(paths)} files'}".strip()
 
 
-class Editing(Feature):
+class FileEditor(Feature):
     def __init__(self, files: ProjectFiles, authorizer: Authorizer, read_log: ReadLog, writer: ChangeWriter) -> None:
         self._files = files
         self._authorizer = authorizer

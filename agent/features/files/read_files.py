@@ -115,7 +115,7 @@ async def _skip_rest_of_line(file: BinaryIO) -> int:
     return skipped
 
 
-class Reading(Feature):
+class FileReader(Feature):
     def __init__(self, context: Context, files: ProjectFiles, authorizer: Authorizer) -> None:
         self._context = context
         self._files = files

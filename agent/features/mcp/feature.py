@@ -10,7 +10,6 @@ from typing import Annotated, Any, TypeVar
 
 from pydantic import BeforeValidator, Field
 
-from agent.changes.placeholders import refuse_mask
 from agent.core.context import Context
 from agent.core.feature import Feature, command
 from agent.core.tools import Arguments, tool
@@ -22,6 +21,7 @@ from agent.features.mcp.sources import unused_sources
 from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer
 from agent.policy.permissions import Action
+from agent.policy.secrets.shapes import refuse_mask
 from common.errors import WtermError
 from common.health import Check
 from common.text import at_most

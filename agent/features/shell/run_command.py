@@ -9,7 +9,6 @@ from pathlib import Path
 from pydantic import Field
 
 from agent.changes.files import ProjectFiles
-from agent.changes.placeholders import refuse_mask, spells_mask
 from agent.changes.read_log import views_of_output
 from agent.core.context import current_call
 from agent.core.feature import Feature
@@ -20,6 +19,7 @@ from agent.policy.authorizer import Authorizer, Refused
 from agent.policy.environment import ShellEnvironment, bash_argv
 from agent.policy.permissions import RunCommand
 from agent.policy.sandbox.sandbox import Sandbox
+from agent.policy.secrets.shapes import refuse_mask, spells_mask
 from agent.protocol.client import NobodyToAsk
 from agent.protocol.terminals import Launch, Shell
 

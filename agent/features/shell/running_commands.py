@@ -5,13 +5,13 @@ import re
 
 from pydantic import Field
 
-from agent.changes.placeholders import refuse_mask
 from agent.core.feature import Feature
 from agent.core.tools import Arguments, tool
 from agent.features.shell.jobs import Job, Jobs
 from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer
 from agent.policy.permissions import Action
+from agent.policy.secrets.shapes import refuse_mask
 from agent.protocol.terminals import Keys, Terminals
 from common.errors import WtermError
 

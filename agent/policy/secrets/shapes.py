@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 
+from common.errors import WtermError
+
 MASK = "[masked secret]"
 
 Span = tuple[int, int]
@@ -73,6 +75,8 @@ _BASE64 = r"(?:(?<![A-Za-z\d+/\\])|(?<=\\n))[A-Za-z\d+/]"
 _KEY_LINE = re.compile(_BASE64 + r"{40,}={0,2}")
 _KEY_LAST_LINE = re.compile(_BASE64 + r"""{4,}+={0,2}(?=(?:\\n|["',+ \r]){0,9}(?:\n[^\n]{0,200}|\\n)\Z)""")
 _LONGEST_KEY = 20_000
+# The mask also as a regex, a shell word or a URL would spell it.
+_SPELLED_MASK = re.compile(r"""(\[|%5B)masked([ \\'"+]|%20)*secret\\*(\]|%5D)""", re.IGNORECASE)
 
 
 def mask_shapes(text: str) -> str:
@@ -137,3 +141,16 @@ def key_lines_in(text: str) -> Iterator[Span]:
             yield from lines
             if closed and lines:
                 yield from (found.span() for found in _KEY_LAST_LINE.finditer(text, lines[-1][1], end))
+
+
+def spells_mask(text: str) -> bool:
+    return holds_mask(text) or _SPELLED_MASK.search(text) is not None
+
+
+def refuse_mask(text: str) -> None:
+    """For input to a program, which may write it anywhere."""
+    if spells_mask(text):
+        raise WtermError(
+            "That holds the mask of a secret, which could be written in the secret's place. "
+            "Use edit on the text around the secret, or name the variable or file that holds it."
+        )

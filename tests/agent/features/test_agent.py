@@ -4,7 +4,7 @@ from agent.changes.disk import FileState
 from agent.changes.files import ProjectFiles
 from agent.changes.read_log import ReadLog
 from agent.changes.writer import ChangeWriter
-from agent.features.files.edit import Editing
+from agent.features.files.edit import FileEditor
 from agent.features.shell.run_command import CommandRunner
 from agent.features.web.fetch_url import Web
 from tests.support.clients import all_tools, workbench
@@ -69,7 +69,7 @@ async def test_an_edit_reads_and_writes_only_through_the_files_that_it_is_given(
     async with workbench(project, "edits") as bench:
         authorizer = bench.agent.authorizer
         writer = ChangeWriter(files, authorizer, bench.client, None, NoDiagnostics())
-        arguments = Editing.edit.arguments(path="a.txt", old="memory", new="the view")
-        result = await Editing.edit.run(Editing(files, authorizer, ReadLog(list), writer), arguments)
+        arguments = FileEditor.edit.arguments(path="a.txt", old="memory", new="the view")
+        result = await FileEditor.edit.run(FileEditor(files, authorizer, ReadLog(list), writer), arguments)
     assert result.text == "Updated a.txt (+1 -1)."
     assert (files.contents, path.read_text()) == ({path: b"in the view\n"}, "on disk\n")
