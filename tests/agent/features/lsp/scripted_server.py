@@ -22,6 +22,9 @@ def publish(document, text, version):
     send(method="textDocument/publishDiagnostics", params={"uri": document["uri"], "diagnostics": found, **stamp})
 
 
+if "signs" in flags:
+    with Path("pids").open("a") as file:
+        print(os.getpid(), file=file)
 if "broken" in flags:
     sys.exit("error: no such component")
 os.write(1, b"Content-Length: 99999999999\r\n\r\n" if "absurd" in flags else b"Welcome!\n")

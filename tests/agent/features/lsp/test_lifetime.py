@@ -32,12 +32,15 @@ async def test_a_server_starts_with_the_first_write_to_its_language_and_ends_wit
 
 
 async def test_an_idle_server_is_stopped_and_known_diagnostics_outlast_it(project):
-    async with workbench(project, "edits", lsp=scripted(idle_seconds=0.05)) as bench:
+    def started():  # not from the pool, which may have stopped the server before a write returns
+        return [int(line) for line in (project / "pids").read_text().split()]
+
+    async with workbench(project, "edits", lsp=scripted("signs", idle_seconds=0.05)) as bench:
         await write(bench, "BAD\n")
-        [pid] = pids(bench)
+        [pid] = started()
         await until(lambda: not psutil.pid_exists(pid))
         assert "bad word" not in await write(bench, "x = 1\nBAD\n")
-        assert pids(bench) not in ([], [pid])
+        assert [one == pid for one in started()] == [True, False]
 
 
 async def test_a_crashed_server_is_restarted_at_once_and_then_held_back(project):
