@@ -29,7 +29,7 @@ class Program(Listener):
     ) -> None:
         self.revision = 0
         self.exit_status: int | None = None
-        self.audience = Listener()  # gets the bell, clipboard writes and notifications
+        self.listener = Listener()  # gets the bell, clipboard writes and notifications
         self.kitty_keys = True  # false where the keys come from a terminal that lacks that protocol
         self._listeners: list[Callable[[], None]] = []
         self._size = columns, rows
@@ -114,13 +114,13 @@ class Program(Listener):
             self.pty.input.put(data)
 
     def bell(self) -> None:
-        self.audience.bell()
+        self.listener.bell()
 
     def copy(self, text: str) -> None:
-        self.audience.copy(text)
+        self.listener.copy(text)
 
     def notify(self, text: str) -> None:
-        self.audience.notify(text)
+        self.listener.notify(text)
 
     def frame_begins(self) -> None:
         self.frames.hold()

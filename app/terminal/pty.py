@@ -14,7 +14,7 @@ from typing import ClassVar
 
 from ptyprocess import PtyProcess
 
-from app.terminal.outbox import Outbox
+from app.terminal.write_buffer import WriteBuffer
 from common.errors import WtermError
 
 PIECE_BYTES = 4096
@@ -44,7 +44,7 @@ class Pty:
         self.pid: int = self._process.pid
         self.fd: int = self._process.fd
         self._on_piece, self._on_output, self._on_exit = on_piece, on_output, on_exit
-        self.input = Outbox(self.fd)
+        self.input = WriteBuffer(self.fd)
         self.background = False  # nobody is watching, so its floods give way to everything else
         self.flooding = False  # the last batch was large, so more is likely to follow
         os.set_blocking(self.fd, False)

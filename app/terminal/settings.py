@@ -12,8 +12,10 @@ class TerminalSettings(Struct, frozen=True, forbid_unknown_fields=True):
     ] = "auto"
     hooks: Annotated[bool, Meta(description="Hook into bash, zsh and fish, to make a block of each command")] = True
     scrollback: Annotated[int, Meta(ge=0, le=1_000_000, description="Lines that a pane keeps")] = 10_000
-    theme: Annotated[str, Meta(description="`auto` follows the host's colours; or `dark`, `light`, `nord`, …")] = "auto"
-    mouse: Annotated[bool, Meta(description="Take the mouse; if not, the host terminal keeps it")] = True
+    theme: Annotated[
+        str, Meta(description="`auto` follows the outer terminal's colours; or `dark`, `light`, `nord`, …")
+    ] = "auto"
+    mouse: Annotated[bool, Meta(description="Take the mouse; if not, the outer terminal keeps it")] = True
     clipboard_writes: Annotated[bool, Meta(description="Let programs set the clipboard with OSC 52")] = True
     notify_seconds: Annotated[
         float, Meta(ge=0, description="Announce a command that ran this long and ended out of sight; 0 never does")

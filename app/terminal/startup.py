@@ -12,8 +12,8 @@ from app.terminal.settings import TerminalSettings
 
 WINDOW_VARIABLE = "WTERM_PID"
 _HOOKS = Path(__file__).with_name("hooks")
-# These describe the host terminal, and would make programs use what only it can do.
-_HOSTS_OWN = {
+# These describe the outer terminal, and would make programs use what only it can do.
+_OUTER_TERMINALS_OWN = {
     *("COLUMNS", "LINES", "TERMCAP", "VTE_VERSION", "TERM_SESSION_ID", "ITERM_SESSION_ID", "LC_TERMINAL"),
     *("LC_TERMINAL_VERSION", "KITTY_WINDOW_ID", "KONSOLE_VERSION", "WT_SESSION"),
 }
@@ -32,7 +32,7 @@ def users_shell(settings: TerminalSettings) -> str:
 
 
 def pane_environment(cwd: str) -> dict[str, str]:
-    inherited = {name: value for name, value in os.environ.items() if name and name not in _HOSTS_OWN}
+    inherited = {name: value for name, value in os.environ.items() if name and name not in _OUTER_TERMINALS_OWN}
     ours = {"TERM": "xterm-256color", "TERM_PROGRAM": "wterm", "TERM_PROGRAM_VERSION": __version__}
     return inherited | ours | {"PWD": cwd, WINDOW_VARIABLE: str(os.getpid())}
 

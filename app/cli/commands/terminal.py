@@ -4,10 +4,14 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from agent.protocol.modes import MODES
 from app.cli.main import COMMANDS
 from common.errors import WtermError
+
+if TYPE_CHECKING:
+    from app.ui.services import AgentServices
 
 _WITHOUT_START_UP_FILES = {"bash": ["--noprofile", "--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 
@@ -29,12 +33,20 @@ def run(arguments: argparse.Namespace) -> int:
         raise WtermError("The terminal needs a terminal to run in. In a script or a pipe, use `wterm ask`.")
     import asyncio
 
-    from app.ui.launch import Launch, run_window
+    from app.ui.launch import run_window
+    from app.ui.window_settings import WindowSettings
 
     _refuse_to_nest()
-    launch = Launch(folder, {"model": arguments.model, "approve": arguments.approve})
-    launch.resume, launch.conversation = arguments.latest or arguments.resume is not None, arguments.resume
-    return asyncio.run(run_window(launch))
+    settings = WindowSettings(folder, {"model": arguments.model, "approve": arguments.approve})
+    resuming = "" if arguments.resume is None else f"/resume {arguments.resume}"
+    return asyncio.run(run_window(settings, _load_services, "/continue" if arguments.latest else resuming))
+
+
+def _load_services() -> "AgentServices":
+    """The window calls this in a thread, once its shell is showing."""
+    from app.cli.window_services import agent_services
+
+    return agent_services()
 
 
 def _named_folder(name: str) -> Path:

@@ -25,7 +25,7 @@ _STEADY_SHAPES = {
 class Cursor(NamedTuple):
     column: int
     row: int
-    shape: int = 0  # as in DECSCUSR, where 0 is the host's own
+    shape: int = 0  # as in DECSCUSR, where 0 is the outer terminal's own
 
 
 class Frames:
@@ -153,6 +153,6 @@ def _pen_of(raw: bytes) -> Pen:
 
 
 def _palette(number: int, base: int) -> str:
-    if base == 50:  # with colons, a host that has no underline colours skips the whole of it
+    if base == 50:  # with colons, an outer terminal that has no underline colours skips the whole of it
         return f"58:5:{number}"
     return str(base + number) if number < 8 else str(base + 52 + number) if number < 16 else f"{base + 8};5;{number}"

@@ -2,7 +2,7 @@
 
 import marshal
 import sys
-from contextlib import suppress
+from contextlib import redirect_stdout, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -24,14 +24,16 @@ def _parse_headers() -> dict[str, Any]:
     import io
     import runpy
 
-    from cffi import FFI, recompiler
+    from cffi import FFI
 
     headers = runpy.run_path(str(_PACKAGE / "_cdef.py"))["CDEF"]
     headers = headers.replace("GhosttyPoint point", "FlatPoint point")
     headers = headers.replace("GhosttyTerminalScrollViewport behavior", "FlatScroll behavior")
     parser, source = FFI(), io.StringIO()
     parser.cdef(headers.replace("/* --- allocator.h --- */", _TWINS))
-    recompiler.make_py_source(parser, "ghostty", source)
+    parser.set_source("ghostty", None)
+    with redirect_stdout(io.StringIO()):  # cffi reports its progress
+        parser.emit_python_code(source)
     call = next(node for node in ast.walk(ast.parse(source.getvalue())) if isinstance(node, ast.Call))
     return {str(keyword.arg): ast.literal_eval(keyword.value) for keyword in call.keywords}
 

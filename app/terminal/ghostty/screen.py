@@ -79,7 +79,7 @@ class Screen:
         self._set("KITTY_IMAGE_STORAGE_LIMIT", ffi.new("uint64_t*", 0))
         self._set("CLIPBOARD_WRITE_MAX_BYTES", ffi.new("size_t*", MOST_CLIPBOARD_BYTES))
         self._set("UNKNOWN_MAX_BYTES", ffi.new("size_t*", 128))
-        # No program can ask for a hollow cursor, so it stands for the host's own shape.
+        # No program can ask for a hollow cursor, so it stands for the outer terminal's own shape.
         self._set("DEFAULT_CURSOR_STYLE", ffi.new("int*", lib.GHOSTTY_TERMINAL_CURSOR_STYLE_BLOCK_HOLLOW))
         for option in ("MODE_DEFAULT", "MODE"):
             self._set(option, ffi.new("GhosttyTerminalModeConfig*", (_GRAPHEME_CLUSTERS, True)))

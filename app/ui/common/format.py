@@ -25,10 +25,6 @@ def from_home(path: str | Path) -> str:
     return str("~" / Path(path).relative_to(Path.home())) if Path(path).is_relative_to(Path.home()) else str(path)
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
-
-
 def short_number(number: int) -> str:
     for size, suffix in (1_000_000, "M"), (1000, "k"):
         if number >= size:
@@ -36,9 +32,12 @@ def short_number(number: int) -> str:
     return str(number)
 
 
-def duration(seconds: float) -> str:
+def duration(seconds: float, decimals: int = 0) -> str:
+    """Decimals show only below a minute."""
     minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}m {rest:02}s" if minutes else f"{rest}s"
+    if not minutes:
+        return f"{seconds if decimals else rest:.{decimals}f}s"
+    return f"{minutes}m {rest:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
 
 
 def ago(when: float) -> str:

@@ -1,14 +1,11 @@
-"""Rows of styled text, which everything in the panel is drawn from. Colours are the host's own."""
+"""Rows of styled text, which everything in the panel is drawn from. Colours are the outer terminal's own."""
 
 import io
 from collections.abc import Iterable
 
 from rich.console import Console
-from rich.segment import Segment
 from rich.style import Style
 from rich.text import Text
-from textual.strip import Strip
-from textual.widget import Widget
 
 from app.ui.common.format import single_line
 from common.text import visible
@@ -19,7 +16,7 @@ GOOD = "green"
 WARNING = "yellow"
 BAD = "red"
 
-_CONSOLE = Console(file=io.StringIO(), force_terminal=True, color_system="truecolor")
+CONSOLE = Console(file=io.StringIO(), force_terminal=True, color_system="truecolor")
 
 
 def plain(text: str, style: str | Style = "") -> Text:
@@ -38,7 +35,7 @@ def behind(prefix: Text, rows: Iterable[Text], rest: Text | None = None) -> list
 
 
 def wrap(text: Text, width: int) -> list[Text]:
-    return list(text.wrap(_CONSOLE, max(width, 2), overflow="fold"))
+    return list(text.wrap(CONSOLE, max(width, 2), overflow="fold"))
 
 
 def hanging(prefix: Text, text: Text, width: int, rest: Text | None = None) -> list[Text]:
@@ -65,13 +62,6 @@ def clickable(text: Text, command: str) -> Text:
     """A click on it runs one of the panel's slash commands."""
     text.apply_meta({"command": command})
     return text
-
-
-def as_strip(row: Text, widget: Widget) -> Strip:
-    """As a whole line of that widget."""
-    base, width = widget.visual_style.rich_style, widget.scrollable_content_region.width
-    segments = Segment.apply_style(Text.assemble(row).render(_CONSOLE), base)
-    return Strip(segments).adjust_cell_length(width, base)
 
 
 def totals(added: int, removed: int) -> Text:

@@ -1,15 +1,16 @@
 """Work that a dialog does for the user, which must not take the window down if it fails."""
 
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from textual.widget import Widget
 
-from app.ui.desk import Desk
 from common.errors import WtermError
 from common.text import visible
+
+EditFile = Callable[[Path, int | None], Awaitable[None]]  # runs $EDITOR at a line, and returns when it exits
 
 
 @contextmanager
@@ -20,10 +21,10 @@ def reporting_errors(widget: Widget) -> Iterator[None]:
         widget.notify(visible(str(error)), severity="error", markup=False)
 
 
-async def edit_copy(desk: Desk, name: str, content: bytes, line: int | None = None) -> bytes:
+async def edit_copy(edit_file: EditFile, name: str, content: bytes, line: int | None = None) -> bytes:
     """Let the user edit a private copy, named so that the editor knows its language."""
     with tempfile.TemporaryDirectory(prefix="wterm-") as folder:
         copy = Path(folder, name)
         copy.write_bytes(content)
-        await desk.edit_file(copy, line)
+        await edit_file(copy, line)
         return copy.read_bytes()

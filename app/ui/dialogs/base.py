@@ -16,10 +16,11 @@ from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.renderables.background_screen import BackgroundScreen
-from textual.screen import ModalScreen
 from textual.widget import Widget
 
 from app.ui.dialogs.hints import Hint, KeyHints
+from app.ui.messages import ScreenOpened
+from app.ui.textual_adapter import MouseFilterScreen
 from common.text import visible
 
 Answer = TypeVar("Answer")
@@ -30,7 +31,7 @@ WIDTH = 84
 
 
 class _Dimmed:
-    """Textual tints what lies behind a dialog only where it knows the colours, and the host's are unknown to it."""
+    """Textual tints what lies behind a dialog only where it knows the colours, which the outer terminal sets."""
 
     def __init__(self, behind: BackgroundScreen) -> None:
         self._behind = behind
@@ -39,7 +40,7 @@ class _Dimmed:
         return Segment.apply_style(console.render(self._behind, options), post_style=Style(dim=True, bold=False))
 
 
-class Dialog(ModalScreen[Answer | None]):
+class Dialog(MouseFilterScreen[Answer | None]):
     """A frame with a heading, `body()` and key hints. Answer with `dismiss(value)`; Esc answers None.
 
     One that the user did not open (`unasked`) is deaf until it has been on screen, with no key pressed, for a
@@ -66,13 +67,13 @@ class Dialog(ModalScreen[Answer | None]):
         self._hints = tuple(hints)
         self._hint_row = KeyHints(() if unasked else hints)
         self._listening_since = math.inf if unasked else 0.0
-        self._last_stir = 0.0
+        self._last_key = 0.0
         self._interrupted: Widget | None = None
         self._answered = False
-        self._gone = asyncio.Event()
+        self.closed = asyncio.Event()
         self._answer: Answer | None = None
-        self.later_key = ""  # set for a request, which can be put off
-        self.put_off = False
+        self.later_key = ""  # set for a request, which can be postponed
+        self.postponed = False
         self.keep_clear = 0  # columns at the right, which it leaves in sight if it can
 
     def body(self) -> ComposeResult:
@@ -100,7 +101,7 @@ class Dialog(ModalScreen[Answer | None]):
         self._interrupted = app.focused
         try:
             app.push_screen(self)
-            await self._gone.wait()
+            await self.closed.wait()
         finally:
             self.dismiss(None)
         return self._answer
@@ -113,11 +114,11 @@ class Dialog(ModalScreen[Answer | None]):
             super().dismiss(self._answer)
         return AwaitComplete()
 
-    def step_aside(self) -> bool:
+    def postpone(self) -> bool:
         """Close a request unanswered, for its asker to show again later. False for any other dialog."""
         if not self.later_key or self._answered:
             return False
-        self.put_off = True
+        self.postponed = True
         self.dismiss(None)
         return True
 
@@ -145,6 +146,7 @@ class Dialog(ModalScreen[Answer | None]):
             self.ready()
         else:
             self.call_after_refresh(self._settle)
+        self.app.post_message(ScreenOpened())
 
     def on_screen_resume(self) -> None:
         if self._answered:
@@ -152,14 +154,14 @@ class Dialog(ModalScreen[Answer | None]):
 
     def on_unmount(self) -> None:
         self._answered = True
-        self._gone.set()
+        self.closed.set()
 
     def _settle(self) -> None:
-        stir = self._last_stir = time.monotonic()
-        self.set_timer(SETTLE_SECONDS, lambda: self._listen_if_quiet_since(stir))
+        last_key = self._last_key = time.monotonic()
+        self.set_timer(SETTLE_SECONDS, lambda: self._listen_if_quiet_since(last_key))
 
-    def _listen_if_quiet_since(self, stir: float) -> None:
-        if stir == self._last_stir and not self.listening:
+    def _listen_if_quiet_since(self, last_key: float) -> None:
+        if last_key == self._last_key and not self.listening:
             self._listening_since = time.monotonic()
             self.ready()
             self.show_hints(self._hints)
@@ -174,9 +176,8 @@ class Dialog(ModalScreen[Answer | None]):
         if not self.listening:
             self._settle()
 
-    def _forward_event(self, event: events.Event) -> None:
-        if self.listening or not isinstance(event, events.MouseEvent):
-            super()._forward_event(event)
+    def takes_mouse(self) -> bool:
+        return self.listening
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Priority bindings run before the screen sees their key."""

@@ -1,32 +1,23 @@
 """Choose one of a list, which narrows as the user types."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar, Generic, TypeVar
+from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.content import Content
 from textual.widgets import OptionList, Static
 
+from app.ui.common.choice import Choice, Value
 from app.ui.common.format import single_line
 from app.ui.dialogs.base import WIDTH, Dialog
 from app.ui.dialogs.controls import Choices, Field
 from app.ui.dialogs.hints import Hint
 from common.text import visible
 
-Value = TypeVar("Value")
-
 MOST_SHOWN = 200
 _OTHER_ROWS = 9  # the frame, the field, two rows of hints and the gaps
 _OTHER_COLUMNS = 7  # the frame, the scroll bar and the gap before a detail
-
-
-@dataclass(frozen=True)
-class Choice(Generic[Value]):
-    value: Value
-    label: str
-    detail: str = ""
 
 
 class Pick(Dialog[Value]):
@@ -110,7 +101,7 @@ class Pick(Dialog[Value]):
 
 
 def _rows(choices: Sequence[Choice[Value]], width: int) -> list[Content]:
-    """Details stand in a column. Where both do not fit, labels keep two thirds of the width."""
+    """Details are aligned in a column. Where both do not fit, labels keep two thirds of the width."""
     pairs = [(Content(visible(one.label[:200]).replace("\n", " ")), single_line(one.detail)) for one in choices]
     longest_label = max((label.cell_length for label, detail in pairs if detail), default=0)
     longest_detail = max((len(detail) for _, detail in pairs), default=0)

@@ -1,7 +1,6 @@
 """The scrolling text of a document or an artifact."""
 
 import asyncio
-from collections.abc import Callable
 
 from rich.text import Text
 from textual import events
@@ -9,16 +8,19 @@ from textual.geometry import Size
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from app.ui.common.rows import as_strip, plain, wrap
-from app.ui.panel.markdown import MarkdownRows
+from app.ui.common.rows import plain, wrap
+from app.ui.common.strips import as_strip
+from app.ui.conversation.markdown import MarkdownRows
+from app.ui.messages import CopyRequested
 
 
-class Preview(ScrollView, can_focus=False):
-    DEFAULT_CSS = "Preview { overflow-x: hidden; overflow-y: auto; scrollbar-gutter: stable; background: transparent; }"
+class DocumentPreview(ScrollView, can_focus=False):
+    DEFAULT_CSS = (
+        "DocumentPreview { overflow-x: hidden; overflow-y: auto; scrollbar-gutter: stable; background: transparent; }"
+    )
 
-    def __init__(self, copy: Callable[[str], None]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._copy = copy
         self._shown = ("", False)
         self._rows: list[Text] = []
 
@@ -40,7 +42,7 @@ class Preview(ScrollView, can_focus=False):
 
     def on_click(self, event: events.Click) -> None:
         if code := event.style.meta.get("copy"):
-            self._copy(code)
+            self.post_message(CopyRequested(code))
 
     def render_line(self, y: int) -> Strip:
         index = self.scroll_offset.y + y

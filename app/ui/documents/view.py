@@ -14,19 +14,15 @@ from textual.containers import Horizontal, Vertical
 from textual.content import Content
 from textual.widgets import Static
 
-from agent.core.conversations import store as conversations
-from agent.features.documents import store
-from agent.features.documents.artifacts import artifacts_in, size_of
-from agent.features.documents.plans import plan_of, progress
 from agent.protocol.diffs import is_binary
 from agent.protocol.documents import Document
 from app.ui.common.format import ago, from_home
-from app.ui.common.workers import edit_copy, reporting_errors
-from app.ui.desk import Desk
+from app.ui.common.workers import EditFile, edit_copy, reporting_errors
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.confirm import AskLine, Confirm
 from app.ui.dialogs.controls import Choices
-from app.ui.documents.preview import Preview
+from app.ui.documents.preview import DocumentPreview
+from app.ui.services import DocumentStore
 from common.errors import WtermError
 from common.text import visible
 
@@ -38,23 +34,12 @@ _MEDIA = {".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg", ".pdf", ".html", ".m
 _NOTHING = "No documents or artifacts yet.\n\nAsk the agent for a plan, or start a note with **a**."
 
 
-async def open_view(desk: Desk, name: str = "", root: str = "", conversation: str = "", unasked: bool = False) -> None:
-    project = Path(root or desk.root)
-    items = await asyncio.to_thread(_items, project, conversation)
-    if chosen := await Browser(desk, project, conversation, items, name, unasked).ask(desk.app):
-        panel = await desk.panel()
-        panel.attach(f"doc:{chosen.name}", chosen.text)
-        panel.focus_prompt()
+def list_items(store: DocumentStore, root: Path, conversation: str) -> list[Item]:
+    """The documents, then the artifacts. Blocks."""
+    return [*(store.load(root, name) for name in store.names(root)), *store.artifacts(root, conversation)]
 
 
-def _items(root: Path, conversation: str) -> list[Item]:
-    """The documents, then the artifacts of that conversation, then those of the project's others."""
-    ids = sorted((one.id for one in conversations.search(root)), key=lambda one: one != conversation)
-    artifacts = (path for one in ids for path in reversed(artifacts_in(conversations.folder_of(one))))
-    return [*(store.load_document(root, name) for name in store.document_names(root)), *artifacts]
-
-
-class Browser(Dialog[Document]):
+class DocumentBrowser(Dialog[Document]):
     BINDINGS: ClassVar[list[BindingType]] = [
         ("up,k", "move(-1)"),
         ("down,j", "move(1)"),
@@ -71,20 +56,33 @@ class Browser(Dialog[Document]):
         ("n,q", "decline"),
     ]
     DEFAULT_CSS = """
-    Browser Horizontal { height: 1fr; }
-    Browser Horizontal > Choices {
+    DocumentBrowser Horizontal { height: 1fr; }
+    DocumentBrowser Horizontal > Choices {
         width: 30%; max-width: 36; max-height: 100%; margin-right: 2; text-wrap: nowrap; text-overflow: ellipsis;
     }
-    Browser > #frame { max-width: 140; }
-    Browser #facts { margin-bottom: 1; text-style: dim; }
+    DocumentBrowser > #frame { max-width: 140; }
+    DocumentBrowser #facts { margin-bottom: 1; text-style: dim; }
     """
 
-    def __init__(self, desk: Desk, root: Path, conversation: str, items: list[Item], name: str, unasked: bool) -> None:
+    def __init__(
+        self,
+        store: DocumentStore,
+        root: Path,
+        conversation: str,
+        items: list[Item],
+        name: str,
+        *,
+        folder: Path,
+        edit_file: EditFile,
+        unasked: bool,
+    ) -> None:
+        """It starts at the item `name`. Exports go to `folder`."""
         super().__init__("Documents and artifacts", unasked=unasked, full=True)
-        self._desk, self._root, self._conversation = desk, root, conversation
+        self._store, self._root, self._conversation = store, root, conversation
+        self._folder, self._edit_file = folder, edit_file
         self._items, self._first = items, name
         self._item: Item | None = None
-        self._list, self._facts, self._preview = Choices(), Static(id="facts", markup=False), Preview(desk.copy)
+        self._list, self._facts, self._preview = Choices(), Static(id="facts", markup=False), DocumentPreview()
 
     def body(self) -> ComposeResult:
         yield Horizontal(self._list, Vertical(self._facts, self._preview))
@@ -110,7 +108,7 @@ class Browser(Dialog[Document]):
         self._item, hints, facts = item, [], []
         if isinstance(item, Document):
             facts = [f"@doc:{item.name}", f"version {item.version} of {item.latest}", ago(item.saved)]
-            facts.append(progress(plan_of(item)))
+            facts.append(self._store.progress(item))
             self._preview.show(item.text, is_markdown=True)
             hints = [("e", "edit"), ("m", "attach")] + [("left", "older")] * (item.version > 1)
             hints += [("right", "newer"), ("r", "restore")] * (item.version < item.latest)
@@ -121,7 +119,7 @@ class Browser(Dialog[Document]):
                     head = file.read(_PREVIEW_BYTES)
             except OSError as error:
                 return self._preview.show(str(error), is_markdown=False)
-            facts = ["artifact", size_of(found.st_size), ago(found.st_mtime)]
+            facts = ["artifact", self._store.size_of(found.st_size), ago(found.st_mtime)]
             text = head.decode(errors="replace").replace("\r\n", "\n") + "\n…" * (found.st_size > len(head))
             self._preview.show("This is a binary file." if is_binary(head) else text, item.suffix == ".md")
             hints = [("enter", "open")]
@@ -137,7 +135,7 @@ class Browser(Dialog[Document]):
     def action_version(self, step: int) -> None:
         if isinstance(item := self._item, Document) and 1 <= item.version + step <= item.latest:
             with reporting_errors(self):
-                self._show(store.load_document(self._root, item.name, item.version + step))
+                self._show(self._store.load(self._root, item.name, item.version + step))
 
     def action_mention(self) -> None:
         if isinstance(self._item, Document):
@@ -155,13 +153,13 @@ class Browser(Dialog[Document]):
         """An action that changes the list returns the name to show next."""
         with reporting_errors(self):
             if (name := await action) is not None:
-                self._items = await asyncio.to_thread(_items, self._root, self._conversation)
+                self._items = await asyncio.to_thread(list_items, self._store, self._root, self._conversation)
                 self._show_list(name)
 
     async def _add(self) -> str | None:
         if not (name := await AskLine("New note", "Its name:").ask(self.app)):
             return None
-        return await self._edit(store.save_document(self._root, name, f"# {name}\n", replacing=0))
+        return await self._edit(self._store.save(self._root, name, f"# {name}\n", replacing=0))
 
     async def _open(self, item: Item) -> str | None:
         if isinstance(item, Document):
@@ -177,25 +175,25 @@ class Browser(Dialog[Document]):
             if await process.wait():
                 raise WtermError(f"{opener} could not open it. Export it with x.")
         else:
-            await edit_copy(self._desk, item.name, item.read_bytes())
+            await edit_copy(self._edit_file, item.name, item.read_bytes())
         return None
 
     async def _edit(self, document: Document) -> str:
-        content = await edit_copy(self._desk, f"{document.name}.md", document.text.encode())
+        content = await edit_copy(self._edit_file, f"{document.name}.md", document.text.encode())
         if content != document.text.encode():
             if is_binary(content):
                 raise WtermError("The editor saved it as UTF-16 or binary. Documents are UTF-8.")
-            store.save_document(self._root, document.name, content.decode(errors="replace"), replacing=None)
+            self._store.save(self._root, document.name, content.decode(errors="replace"), replacing=None)
         return document.name
 
     async def _restore(self, item: Item) -> str | None:
         if isinstance(item, Document) and item.version < item.latest:
-            return store.save_document(self._root, item.name, item.text, replacing=None).name
+            return self._store.save(self._root, item.name, item.text, replacing=None).name
         return None
 
     async def _export(self, item: Item) -> None:
         name = f"{item.name}.md" if isinstance(item, Document) else item.name
-        folder = Path(self._desk.shell().cwd)
+        folder = self._folder
         if answer := await AskLine("Export", f"To this file, from {from_home(folder)}:", name).ask(self.app):
             target = folder / os.path.expanduser(answer)  # noqa: PTH111 (pathlib raises for an unknown user)
             target = target / name if target.is_dir() else target
@@ -208,7 +206,7 @@ class Browser(Dialog[Document]):
         if not await Confirm("Delete it for good?", item.name, "delete", "keep", unasked=False).ask(self.app):
             return None
         if isinstance(item, Document):
-            store.delete_document(self._root, item.name)
+            self._store.delete(self._root, item.name)
         else:
             item.unlink()
         return ""

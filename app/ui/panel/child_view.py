@@ -1,16 +1,13 @@
 """A child agent's transcript, live."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Callable
 
 from textual.app import ComposeResult
 from textual.content import Content
 
+from app.ui.conversation.transcript import Transcript
 from app.ui.dialogs.base import Dialog
-from app.ui.panel.transcript import Transcript
 from app.ui.panel.transcript_view import TranscriptView
-
-if TYPE_CHECKING:
-    from app.ui.panel.panel import AgentPanel
 
 _HINTS = [("up", "previous"), ("down", "next"), ("enter", "unfold"), ("c", "copy"), ("escape", "close")]
 
@@ -18,10 +15,10 @@ _HINTS = [("up", "previous"), ("down", "next"), ("enter", "unfold"), ("c", "copy
 class ChildView(Dialog[None]):
     DEFAULT_CSS = "ChildView > #frame { max-width: 120; border-subtitle-color: $warning; }"
 
-    def __init__(self, name: str, transcript: Transcript, panel: "AgentPanel") -> None:
+    def __init__(self, name: str, transcript: Transcript, request_waits: Callable[[], bool]) -> None:
         super().__init__(f"Child agent {name}", _HINTS, unasked=False, full=True)
         self._view = TranscriptView(transcript)
-        self._panel = panel
+        self._request_waits = request_waits
 
     def body(self) -> ComposeResult:
         yield self._view
@@ -33,9 +30,6 @@ class ChildView(Dialog[None]):
     def _keep_up(self) -> None:
         """This view hides the panel and the status line, where a request would wait in sight."""
         self._view.redraw()
-        notice = Content("◆ The agent needs you: esc to answer" if self._panel.attention.waiting else "")
+        notice = Content("◆ The agent needs you: esc to answer" if self._request_waits() else "")
         if notice.plain != (self.frame.border_subtitle or ""):
             self.frame.border_subtitle = notice
-
-    def on_transcript_view_copied(self, event: TranscriptView.Copied) -> None:
-        self._panel.desk.copy(event.text)

@@ -4,16 +4,13 @@ import heapq
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion, PathCompleter
 from prompt_toolkit.document import Document
 
-from agent.features.documents.store import document_names
 from agent.protocol.modes import MODES
-from common.errors import WtermError
 from common.listing import Listing
 
 MOST_FILES = 100_000
@@ -58,11 +55,10 @@ class PromptCompleter(Completer):
         self.documents: Sequence[str] = ()
         self.commands = commands
 
-    def look_around(self, root: Path, folder: Path) -> None:
+    def scan(self, root: Path, folder: Path, documents: Sequence[str]) -> None:
         """List afresh what can be mentioned. Blocks."""
         self.root, self.folder, self.files = root, folder if folder.is_relative_to(root) else root, project_files(root)
-        with suppress(WtermError):
-            self.documents = document_names(root)
+        self.documents = documents
 
     def get_completions(self, document: Document, complete_event: CompleteEvent) -> Iterable[Completion]:
         before = document.text_before_cursor[-500:]

@@ -3,19 +3,19 @@
 import os
 import platform
 import re
+from typing import Any
 
 from textual import work
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.widgets import Input, Static
 
-from agent.protocol.terminals import Keys
+from agent.protocol.terminals import Shell
 from app.ui.common.format import unmistakable
 from app.ui.common.rows import BAD, QUIET, plain
-from app.ui.desk import Desk
+from app.ui.conversation.controller import ConversationController
+from app.ui.conversation.process import AgentProcess
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
-from app.ui.panel import commands
-from app.ui.panel.panel import AgentPanel
 from common.errors import WtermError
 
 _INSTRUCTIONS = """\
@@ -40,10 +40,9 @@ def command_in(answer: str) -> str:
 class Describe(Dialog[str]):
     DEFAULT_CSS = "Describe Static { margin-top: 1; }"
 
-    def __init__(self, desk: Desk, panel: AgentPanel) -> None:
+    def __init__(self, shell: Shell, agent: AgentProcess) -> None:
         super().__init__("Describe a command", [("enter", "write it"), ("escape", "cancel")], unasked=False)
-        self._desk = desk
-        self._panel = panel
+        self._shell, self._agent = shell, agent
         self._note = Static(plain("It is placed on the shell's line, and not run.", QUIET))
 
     def body(self) -> ComposeResult:
@@ -57,22 +56,18 @@ class Describe(Dialog[str]):
     @work(exclusive=True)
     async def _write(self, words: str) -> None:
         self._note.update(plain("Asking the model…", QUIET))
-        shell = self._desk.shell()
+        shell = self._shell
         name = shell.env.get("SHELL") or os.environ.get("SHELL") or "sh"
         instructions = _INSTRUCTIONS.format(shell=name.rpartition("/")[2], system=platform.system())
         try:
-            link = await self._panel.session.keeper.link()
+            link = await self._agent.link()
             self.dismiss(command_in(await link.complete(instructions, f"Directory: {shell.cwd}\n\n{words}")))
         except WtermError as error:
             self._note.update(plain(str(error), BAD))
 
 
-async def open_view(desk: Desk) -> None:
-    panel = await desk.panel(show=False)
-    assert isinstance(panel, AgentPanel)
-    panel.notice_new_model()
-    if panel.session.needs_model:
-        await commands.run(panel, "/model")
-    if not panel.session.needs_model and (command := await Describe(desk, panel).ask(desk.app)):
-        desk.focus_terminal()
-        desk.type_in_pane(Keys(paste=command))
+async def describe_command(app: App[Any], controller: ConversationController) -> str | None:
+    controller.adopt_new_model()
+    if not await controller.ensure_model():
+        return None
+    return await Describe(controller.pane.shell(), controller.session.process).ask(app)

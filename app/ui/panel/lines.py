@@ -6,7 +6,7 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from app.ui.common.rows import as_strip
+from app.ui.common.strips import as_strip
 
 
 class Lines(Widget):

@@ -8,11 +8,12 @@ from pathlib import Path
 from rich.text import Text
 
 from agent.protocol.events import Plan, Suggestion
-from app.ui.common.format import count, duration
+from app.ui.common.format import duration
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, hanging, key_hint, one_line, spread
-from app.ui.panel.chrome import URGENT, project_name
-from app.ui.panel.session import AgentSession
-from app.ui.panel.transcript import Transcript
+from app.ui.conversation.session import AgentSession
+from app.ui.conversation.transcript import Transcript, child_state
+from app.ui.panel.status import URGENT, project_name
+from common.text import counted
 
 
 def holdups(session: AgentSession, waiting: Sequence[str], width: int) -> list[Text]:
@@ -40,21 +41,14 @@ def plan_rows(plan: Plan | None, width: int, most: int) -> list[Text]:
     return [spread(one_line(plan.title or "Plan", "bold"), bar, width), *steps]
 
 
-def child_state(child: Transcript) -> tuple[Text, str]:
-    """A mark, and a few words on how a child agent stands."""
-    if child.ended is None:
-        return Text("● ", ACCENT), next((card.call.title for card in child.running.values()), "working")
-    return Text("✓ ", GOOD) if child.ended == "done" else Text("✗ ", BAD), child.ended
-
-
 def tree_rows(transcript: Transcript, width: int, most: int) -> list[Text]:
     """The child agents, while any of them is at work."""
-    family = list(transcript.family())[1:]
-    if all(child.ended for _, child in family):
+    children = list(transcript.walk())[1:]
+    if all(child.ended for _, child in children):
         return []
-    family = [(path, child) for path, child in family if len(family) <= most or not child.ended]
-    rows = [spread(Text(count(len(family), "child agent"), "bold"), Text("/children", QUIET), width)]
-    for path, child in family[:most]:
+    children = [(path, child) for path, child in children if len(children) <= most or not child.ended]
+    rows = [spread(Text(counted(len(children), "child agent"), "bold"), Text("/children", QUIET), width)]
+    for path, child in children[:most]:
         mark, doing = child_state(child)
         row = Text.assemble("  " * (len(path) - 1), mark, one_line(path[-1]), "  ", one_line(doing, QUIET))
         rows.append(clickable(clip(row, width), f"/children {'/'.join(path)}"))

@@ -1,22 +1,20 @@
 """The prompt on screen: wrapped text, a cursor, a suggestion and a menu of completions."""
 
-import asyncio
 from bisect import bisect_right
 from typing import NamedTuple
 
 from prompt_toolkit.completion import CompleteEvent, Completion
 from rich.cells import cell_len, chop_cells, split_graphemes
 from rich.text import Text
-from textual import events, work
-from textual._wrap import compute_wrap_offsets
+from textual import events
 from textual.geometry import Offset
 from textual.message import Message
 
-from agent.policy.secrets.prompt_history import read_history
 from app.ui.common.rows import ACCENT, QUIET, clip, one_line
+from app.ui.conversation.editor import Editor
 from app.ui.panel.completion import PromptCompleter
-from app.ui.panel.editor import Editor
 from app.ui.panel.lines import Lines
+from app.ui.textual_adapter import wrap_offsets
 from common.errors import WtermError
 
 MOST_ROWS = 8
@@ -24,16 +22,16 @@ MENU_ROWS = 6
 _MARGIN = 2
 
 
-class Row(NamedTuple):
+class WrappedLine(NamedTuple):
     start: int
     text: str
 
 
-def wrapped(text: str, width: int) -> list[Row]:
+def wrapped(text: str, width: int) -> list[WrappedLine]:
     rows, start = [], 0
     for line in text.replace("\t", " ").split("\n"):
-        cuts = [0, *compute_wrap_offsets(line, max(width, 2), tab_size=1)]
-        rows += [Row(start + cut, line[cut:end]) for cut, end in zip(cuts, [*cuts[1:], len(line)], strict=True)]
+        cuts = [0, *wrap_offsets(line, max(width, 2))]
+        rows += [WrappedLine(start + cut, line[cut:end]) for cut, end in zip(cuts, [*cuts[1:], len(line)], strict=True)]
         start += len(line) + 1
     return rows
 
@@ -44,11 +42,11 @@ class PromptBox(Lines, can_focus=True):
     class Mentioning(Message):
         """An `@` was typed: it is time for a fresh list of files."""
 
-    def __init__(self, completer: PromptCompleter) -> None:
+    def __init__(self, editor: Editor, completer: PromptCompleter) -> None:
         super().__init__()
-        self.editor = Editor()
+        self.editor = editor
         self.completer = completer
-        self._placeholder = ""
+        self._placeholder = self._seen = ""
         self.menu: list[Completion] = []
         self.menu_index = 0
         self._completing = False
@@ -62,7 +60,7 @@ class PromptBox(Lines, can_focus=True):
     def _has_keyboard(self) -> bool:
         return self.has_focus and self.screen.is_active
 
-    def _layout(self) -> tuple[list[Row], int, int]:
+    def _layout(self) -> tuple[list[WrappedLine], int, int]:
         """The rows, and the cursor's row and its place in that row."""
         rows = wrapped(self.text, self.size.width - _MARGIN - 1)
         position = self.editor.buffer.cursor_position
@@ -105,14 +103,6 @@ class PromptBox(Lines, can_focus=True):
         if self._has_keyboard:
             self.app.cursor_position = self.content_region.offset + self._cursor
 
-    def on_mount(self) -> None:
-        self._load_history()
-
-    @work
-    async def _load_history(self) -> None:
-        for earlier in await asyncio.to_thread(read_history):
-            self.editor.history.append_string(earlier)
-
     def on_resize(self) -> None:
         self.redraw()
 
@@ -120,7 +110,7 @@ class PromptBox(Lines, can_focus=True):
         self.redraw()
 
     def changed(self, complete: bool = False) -> None:
-        document = self.editor.buffer.document
+        document, self._seen = self.editor.buffer.document, self.text
         self.menu = list(self.completer.get_completions(document, CompleteEvent())) if complete else []
         self.menu_index, self._completing = 0, complete
         self.redraw()
@@ -130,7 +120,9 @@ class PromptBox(Lines, can_focus=True):
         if self._completing and not self.menu_index:
             self.changed(complete=True)
 
-    def invite(self, placeholder: str) -> None:
+    def update(self, placeholder: str) -> None:
+        if self.text != self._seen:  # the controller has replaced it
+            self.changed()
         if placeholder != self._placeholder:
             self._placeholder = placeholder
             self.redraw()
@@ -169,13 +161,15 @@ class PromptBox(Lines, can_focus=True):
             return
         self._move_to(rows[y + step], cell_len(rows[y].text[:place]))
 
-    def _move_to(self, row: Row, column: int) -> None:
+    def _move_to(self, row: WrappedLine, column: int) -> None:
         before = chop_cells(row.text, column)[0] if column > 0 and row.text else ""
         self.editor.buffer.cursor_position = row.start + len(before)
 
     def press(self, key: str, character: str | None) -> bool:
         """False for a key that is not the editor's."""
         editor = self.editor
+        if self.text != self._seen:
+            self.changed()
         if self.menu and self._menu_key(key):
             return True
         if key in ("shift+enter", "alt+enter", "ctrl+j", "ctrl+enter"):

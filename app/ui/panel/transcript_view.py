@@ -11,9 +11,11 @@ from textual.message import Message
 from textual.strip import Strip
 from textual.widget import Widget
 
-from app.ui.common.rows import ACCENT, as_strip
-from app.ui.panel.items import Item
-from app.ui.panel.transcript import Transcript
+from app.ui.common.rows import ACCENT
+from app.ui.common.strips import as_strip
+from app.ui.conversation.items import Item
+from app.ui.conversation.transcript import Transcript
+from app.ui.messages import CopyRequested
 
 _BLANK = Text()
 _MARK = Text("▎", ACCENT)
@@ -210,7 +212,7 @@ class TranscriptView(Widget, can_focus=True):
 
     def action_copy(self) -> None:
         if self.chosen:
-            self.post_message(self.Copied(self.chosen.text))
+            self.post_message(CopyRequested(self.chosen.text))
 
     def watch_has_focus(self, has_focus: bool) -> None:
         self._chosen = max(self._in_sight(), default=0)
@@ -247,10 +249,10 @@ class TranscriptView(Widget, can_focus=True):
         self._drag = None
         if spans:
             text = "\n".join(self.render_line(y).crop(*span).text.rstrip() for y, span in spans)
-            self.post_message(self.Copied(text))
+            self.post_message(CopyRequested(text))
         elif 0 <= event.y < len(self._lines) and (index := self._lines[event.y].item) is not None:
             if code := self.screen.get_style_at(*event.screen_offset).meta.get("copy"):
-                self.post_message(self.Copied(code))
+                self.post_message(CopyRequested(code))
             elif index < len(self.transcript.items):
                 self._fold(index)
         self.redraw()

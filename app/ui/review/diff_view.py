@@ -12,9 +12,9 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from app.ui.review.layout import Layout, Row
+from app.ui.review.file_diff import FileDiff
+from app.ui.review.layout import DiffRow, Layout
 from app.ui.review.painter import Painter, tints_for
-from app.ui.review.sheet import Sheet
 
 _LEXING_SECONDS = 0.01  # at a stretch
 _CURSOR = Style(color="blue")
@@ -47,9 +47,9 @@ class DiffView(ScrollView, can_focus=True):
     class Moved(Message):
         """The cursor moved, or the rows changed."""
 
-    def __init__(self, sheets: list[Sheet], ticks: bool) -> None:
+    def __init__(self, files: list[FileDiff], ticks: bool) -> None:
         super().__init__()
-        self.sheets = sheets
+        self.files = files
         self.split = False
         self.cursor = 0
         self._ticks = ticks
@@ -59,11 +59,11 @@ class DiffView(ScrollView, can_focus=True):
         self._painter = Painter(self._arranged, tints_for(True, True), ticks)
 
     @property
-    def rows(self) -> list[Row]:
+    def rows(self) -> list[DiffRow]:
         return self._arranged.rows
 
     @property
-    def current(self) -> Row | None:
+    def current(self) -> DiffRow | None:
         return self.rows[self.cursor] if self.rows else None
 
     def on_resize(self) -> None:
@@ -75,15 +75,15 @@ class DiffView(ScrollView, can_focus=True):
         return self.scrollable_content_region.width - 1
 
     def arrange_rows(self) -> None:
-        """Lay the sheets out again, with the cursor on the same line."""
+        """Lay the files out again, with the cursor on the same line."""
         was, on_screen = self.current, self.cursor - self.scroll_offset.y
-        self._arranged = Layout(self.sheets, self._text_width, self.split)
+        self._arranged = Layout(self.files, self._text_width, self.split)
         tints = tints_for(self.app.current_theme.dark, self.app.console.color_system == "truecolor")
         self._painter = Painter(self._arranged, tints, self._ticks)
         self.virtual_size = Size(self._text_width, len(self.rows))
         self.cursor = 0
         if was:
-            same_file = [at for at, row in enumerate(self.rows) if row.sheet.name == was.sheet.name]
+            same_file = [at for at, row in enumerate(self.rows) if row.file.name == was.file.name]
             self.cursor = min(same_file, key=lambda at: _distance(self.rows[at], was), default=0)
             self.scroll_to(y=self.cursor - on_screen, animate=False)
         self.repaint()
@@ -122,11 +122,11 @@ class DiffView(ScrollView, can_focus=True):
 
     def action_next_hunk(self, step: int) -> None:
         rows = self.rows
-        self.seek(step, lambda at: rows[at].kind == ("hunk" if len(rows[at].sheet.hunks) > 1 else "file"))
+        self.seek(step, lambda at: rows[at].kind == ("hunk" if len(rows[at].file.hunks) > 1 else "file"))
 
     def action_next_file(self, step: int) -> None:
-        here = self.current and self.current.sheet
-        self.seek(step, lambda at: self.rows[at].kind == "file" and self.rows[at].sheet is not here)
+        here = self.current and self.current.file
+        self.seek(step, lambda at: self.rows[at].kind == "file" and self.rows[at].file is not here)
 
     def action_toggle_split(self) -> None:
         self.split = not self.split
@@ -181,7 +181,7 @@ class DiffView(ScrollView, can_focus=True):
             self.refresh()
 
 
-def _distance(row: Row, was: Row) -> tuple[bool, int]:
+def _distance(row: DiffRow, was: DiffRow) -> tuple[bool, int]:
     side = "old" if was.new is None else "new"
     here, there = getattr(row, side), getattr(was, side)
     return row.kind != was.kind or (here is None) != (there is None), abs((here or 0) - (there or 0))

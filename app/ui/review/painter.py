@@ -12,8 +12,8 @@ from rich.text import Span, Text
 
 from agent.protocol.diffs import differences
 from app.ui.common.rows import totals
-from app.ui.review.layout import Layout, Row, line_text
-from app.ui.review.sheet import Sheet
+from app.ui.review.file_diff import FileDiff
+from app.ui.review.layout import DiffRow, Layout, line_text
 
 _WORD = re.compile(r"\w+|\s+|.")
 _NOTE_COLOURS = {
@@ -45,10 +45,10 @@ def tints_for(dark: bool, true_colour: bool) -> Tints:
     return Tints((old, new), (f"not dim {old_word}", f"not dim {new_word}"))
 
 
-def tick(sheet: Sheet, hunk: int | None = None) -> Text:
-    if sheet.skipped or hunk in sheet.rejected:
+def tick(file: FileDiff, hunk: int | None = None) -> Text:
+    if file.skipped or hunk in file.rejected:
         return Text("✗ ", "red")
-    return Text("◐ ", "yellow") if hunk is None and sheet.rejected else Text("✓ ", "green")
+    return Text("◐ ", "yellow") if hunk is None and file.rejected else Text("✓ ", "green")
 
 
 class Painter:
@@ -56,27 +56,27 @@ class Painter:
         self._layout, self._tints, self._ticks = layout, tints, ticks
         self.lexing_seconds = 0.0  # what is left to spend on syntax colours
 
-    def syntax(self, row: Row, is_new: int) -> list[Span]:
+    def syntax(self, row: DiffRow, is_new: int) -> list[Span]:
         """Empty if the lexer has not got that far, and the time is spent."""
         at = row.new if is_new else row.old
         if at is None:
             return []
         start = time.monotonic()
-        spans = (row.sheet.new_syntax if is_new else row.sheet.old_syntax).spans(at, start + self.lexing_seconds)
+        spans = (row.file.new_syntax if is_new else row.file.old_syntax).spans(at, start + self.lexing_seconds)
         self.lexing_seconds -= time.monotonic() - start
         return spans or []
 
-    def paint(self, row: Row) -> Text:
-        sheet = row.sheet
+    def paint(self, row: DiffRow) -> Text:
+        file = row.file
         if row.kind == "file":
             facts = [
-                Text(sheet.name, "bold"),
-                totals(sheet.added, sheet.removed),
-                Text(", ".join(sheet.remarks), "yellow"),
+                Text(file.name, "bold"),
+                totals(file.added, file.removed),
+                Text(", ".join(file.remarks), "yellow"),
             ]
             return self._ruled(row, Text("  ").join(filter(None, facts)), "━")
         if row.kind == "hunk":
-            return self._ruled(row, Text(f"hunk {(row.hunk or 0) + 1} of {len(sheet.hunks)}", "dim"), "┄")
+            return self._ruled(row, Text(f"hunk {(row.hunk or 0) + 1} of {len(file.hunks)}", "dim"), "┄")
         if row.kind == "gap":
             return Text("⋮".rjust(self._layout.digits + 1), "dim")
         if row.note:
@@ -87,21 +87,21 @@ class Painter:
             return text
         if row.kind == "blank":
             return Text()
-        if self._layout.is_split(sheet):
+        if self._layout.is_split(file):
             return Text.assemble(self._side(row, 0), ("│", "dim"), self._side(row, 1))
         return self._side(row, row.new is not None)
 
-    def _ruled(self, row: Row, title: Text, rule: str) -> Text:
-        text = Text.assemble(tick(row.sheet, row.hunk) if self._ticks else "", title, " ")
+    def _ruled(self, row: DiffRow, title: Text, rule: str) -> Text:
+        text = Text.assemble(tick(row.file, row.hunk) if self._ticks else "", title, " ")
         text.truncate(self._layout.width, overflow="ellipsis")
         return text.append(rule * (self._layout.width - text.cell_len), "dim")
 
-    def _side(self, row: Row, is_new: int) -> Text:
-        layout, sheet = self._layout, row.sheet
-        width, at = layout.text_width(sheet), row.new if is_new else row.old
+    def _side(self, row: DiffRow, is_new: int) -> Text:
+        layout, file = self._layout, row.file
+        width, at = layout.text_width(file), row.new if is_new else row.old
         if at is None:
             return Text(" " * (layout.gutter + 1 + width))
-        left_out = row.run and (sheet.skipped or row.hunk in sheet.rejected)
+        left_out = row.run and (file.skipped or row.hunk in file.rejected)
         whole = line_text(row, is_new)
         parts = chop_cells(whole, width)
         start, piece = sum(map(len, parts[: row.part])), "".join(parts[row.part : row.part + 1])
@@ -115,11 +115,11 @@ class Painter:
         style = self._tints.line[is_new] if row.run and not left_out else ""
         return Text.assemble((number, "dim"), sign, " ", text, " " * (width - text.cell_len), style=style)
 
-    def _changed_words(self, row: Row, is_new: int, at: int) -> Iterator[Span]:
+    def _changed_words(self, row: DiffRow, is_new: int, at: int) -> Iterator[Span]:
         """Against the likest of the nearby lines on the other side, if one is alike at all."""
         if not row.run:
             return
-        shown = (row.sheet.old_shown, row.sheet.new_shown)
+        shown = (row.file.old_shown, row.file.new_shown)
         line, own, others = shown[is_new][at], row.run[is_new], row.run[1 - is_new]
         step = at - own.start
         near = others[max(min(step, len(others)) - 4, 0) : step + 5]

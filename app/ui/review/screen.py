@@ -10,16 +10,16 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 
-from app.ui.common.format import count
 from app.ui.common.rows import totals
 from app.ui.common.workers import reporting_errors
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.dialogs.hints import Hint
 from app.ui.review.diff_view import DiffView, in_order
+from app.ui.review.file_diff import FileDiff
 from app.ui.review.file_list import FileList
-from app.ui.review.layout import Row
-from app.ui.review.sheet import Sheet
+from app.ui.review.layout import DiffRow
+from common.text import counted
 
 Answer = TypeVar("Answer")
 
@@ -40,21 +40,21 @@ class DiffScreen(Dialog[Answer]):
     DiffScreen #commenting { height: 2; border-top: solid $primary; border-title-color: $foreground; display: none; }
     """
 
-    def __init__(self, heading: str, sheets: list[Sheet], *, ticks: bool, unasked: bool) -> None:
+    def __init__(self, heading: str, files: list[FileDiff], *, ticks: bool, unasked: bool) -> None:
         super().__init__(heading, unasked=unasked, full=True)
-        self.sheets = sheets
-        self.diff = DiffView(sheets, ticks)
+        self.files = files
+        self.diff = DiffView(files, ticks)
         self._field = Field(select_on_focus=False)
         self._commenting = Container(self._field, id="commenting")
         self._editing = False
-        self._files = FileList(sheets, ticks)
-        self._panes = Container(self._files, self.diff, id="panes")
+        self._file_list = FileList(files, ticks)
+        self._panes = Container(self._file_list, self.diff, id="panes")
 
     @abstractmethod
     def hints(self) -> Sequence[Hint]: ...
 
     @abstractmethod
-    async def edit(self, sheet: Sheet, line: int) -> None: ...
+    async def edit(self, file: FileDiff, line: int) -> None: ...
 
     def body(self) -> ComposeResult:
         yield self._panes
@@ -70,25 +70,25 @@ class DiffScreen(Dialog[Answer]):
 
     def show_summary(self) -> None:
         """Bring the file list, the totals and the hints up to date."""
-        self._files.refresh()
+        self._file_list.refresh()
         self.on_diff_view_moved()
-        summary = totals(sum(sheet.added for sheet in self.sheets), sum(sheet.removed for sheet in self.sheets))
-        if len(self.sheets) > 1:
-            taken = sum(not sheet.skipped for sheet in self.sheets)
-            part = f"{taken:,} of " if taken < len(self.sheets) else ""
-            summary = Text.assemble(f"{part}{len(self.sheets):,} files  ", summary)
-        if errors := sum(sheet.errors for sheet in self.sheets):
-            summary.append(f"  {count(errors, 'new error')}", "bold red")
+        summary = totals(sum(file.added for file in self.files), sum(file.removed for file in self.files))
+        if len(self.files) > 1:
+            taken = sum(not file.skipped for file in self.files)
+            part = f"{taken:,} of " if taken < len(self.files) else ""
+            summary = Text.assemble(f"{part}{len(self.files):,} files  ", summary)
+        if errors := sum(file.errors for file in self.files):
+            summary.append(f"  {counted(errors, 'new error')}", "bold red")
         self.frame.border_subtitle = Content.from_rich_text(summary, self.app.console)
 
     def on_diff_view_moved(self) -> None:
-        self._files.show(self.diff.current.sheet if self.diff.current else None)
+        self._file_list.show(self.diff.current.file if self.diff.current else None)
         self.show_hints(self.hints())
         self.make_way()
 
     def make_way(self) -> None:
         """A small change leaves the conversation in sight."""
-        styles, several = self.frame.styles, len(self.sheets) > 1
+        styles, several = self.frame.styles, len(self.files) > 1
         styles.max_height = len(self.diff.rows) + _OTHER_ROWS + _FILE_LIST_ROWS * (several and self.size.width < _WIDE)
         if several or self.diff.split:
             styles.max_width, styles.margin = None, (0, 0)
@@ -98,7 +98,7 @@ class DiffScreen(Dialog[Answer]):
 
     def on_file_list_chosen(self, event: FileList.Chosen) -> None:
         rows = self.diff.rows
-        self.diff.seek(1, lambda at: rows[at].kind == "file" and rows[at].sheet is event.sheet)
+        self.diff.seek(1, lambda at: rows[at].kind == "file" and rows[at].file is event.file)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         busy = self._editing or (self.commenting and action != "decline")
@@ -106,13 +106,13 @@ class DiffScreen(Dialog[Answer]):
 
     def action_edit(self) -> None:
         row = self.diff.current
-        if row and row.sheet.is_text and row.sheet.change.after is not None:
+        if row and row.file.is_text and row.file.change.after is not None:
             self._editing = True
-            self.run_worker(self._edit(row.sheet, _nearest_line(row) + 1))
+            self.run_worker(self._edit(row.file, _nearest_line(row) + 1))
 
-    async def _edit(self, sheet: Sheet, line: int) -> None:
+    async def _edit(self, file: FileDiff, line: int) -> None:
         with reporting_errors(self):
-            await self.edit(sheet, line)
+            await self.edit(file, line)
         self._editing = False
 
     @property
@@ -137,15 +137,15 @@ class DiffScreen(Dialog[Answer]):
             self.dismiss(None)
 
     def moving_hints(self) -> list[Hint]:
-        hints = [("tab", "hunk")] * any(len(sheet.hunks) > 1 for sheet in self.sheets)
-        hints += [("right", "file")] * (len(self.sheets) > 1)
+        hints = [("tab", "hunk")] * any(len(file.hunks) > 1 for file in self.files)
+        hints += [("right", "file")] * (len(self.files) > 1)
         return [*hints, ("s", "unified" if self.diff.split else "split")]
 
 
-def _nearest_line(row: Row) -> int:
+def _nearest_line(row: DiffRow) -> int:
     """In the new text, where a removed line or a file's heading has none of its own."""
     if row.new is not None:
         return row.new
     if row.run:
         return row.run.new.start
-    return row.sheet.hunks[0][0].new.start if row.sheet.hunks else 0
+    return row.file.hunks[0][0].new.start if row.file.hunks else 0

@@ -9,7 +9,8 @@ from rich.text import Text
 from textual.strip import Strip
 from textual.widget import Widget
 
-from app.ui.common.rows import ACCENT, QUIET, as_strip, clip
+from app.ui.common.rows import ACCENT, QUIET, clip
+from app.ui.common.strips import as_strip
 from app.ui.common.syntax import Syntax
 from common.text import visible
 from index.messages import Hit

@@ -9,14 +9,13 @@ from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.widgets import Static
 
-from app.ui.common.format import count
-from app.ui.common.workers import reporting_errors
-from app.ui.desk import Desk
+from app.ui.common.workers import EditFile, reporting_errors
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
+from app.ui.messages import CopyRequested
 from app.ui.search.results import Results
 from common.errors import WtermError
-from common.text import visible
+from common.text import counted, visible
 from index.client import IndexClient
 from index.messages import Hit, Status
 
@@ -24,15 +23,6 @@ RESULTS = 30
 _TYPING_PAUSE_SECONDS = 0.06
 _PATIENCE_SECONDS = 1.0
 _HINTS = [("enter", "edit"), ("tab", "attach to the agent"), ("ctrl+y", "copy place"), ("escape", "close")]
-
-
-async def open_view(desk: Desk, query: str = "") -> None:
-    hit = await SearchView(desk, client := await desk.index(), query).ask(desk.app)
-    if hit:
-        panel = await desk.panel()
-        path = hit.path if client.root == desk.root else client.root / hit.path
-        panel.attach(f"{path}:{hit.start_line}-{hit.end_line}", hit.text)
-        panel.focus_prompt()
 
 
 class SearchView(Dialog[Hit]):
@@ -49,9 +39,9 @@ class SearchView(Dialog[Hit]):
     ]
     DEFAULT_CSS = "SearchView #note { text-style: dim; height: auto; max-height: 4; padding: 0 0 1 2; }"
 
-    def __init__(self, desk: Desk, client: IndexClient, query: str) -> None:
+    def __init__(self, client: IndexClient, query: str, edit_file: EditFile) -> None:
         super().__init__(f"Search {client.root.name}", _HINTS, unasked=False, full=True)
-        self._desk, self._client = desk, client
+        self._client, self._edit_file = client, edit_file
         self._field = Field(query, placeholder="What does the code do? Or name a symbol", max_length=1000)
         self._note = Static(id="note", markup=False)
         self._results = Results(client.root)
@@ -111,7 +101,7 @@ class SearchView(Dialog[Hit]):
 
     def _show_note(self, fault: str = "") -> None:
         hits = self._results.hits
-        found = count(len(hits), "result") if hits else "No matches" if self._answered_query else ""
+        found = counted(len(hits), "result") if hits else "No matches" if self._answered_query else ""
         self._note.update(visible(fault or " · ".join(filter(None, (found, self._status.summary, self._status.note)))))
 
     async def _chosen(self) -> Hit | None:
@@ -129,7 +119,7 @@ class SearchView(Dialog[Hit]):
 
     async def _edit(self, hit: Hit) -> None:
         with reporting_errors(self):
-            await self._desk.edit_file(self._client.root / hit.path, hit.start_line)
+            await self._edit_file(self._client.root / hit.path, hit.start_line)
             self._search_again()
 
     async def action_attach(self) -> None:
@@ -138,7 +128,7 @@ class SearchView(Dialog[Hit]):
 
     async def action_copy(self) -> None:
         if hit := await self._chosen():
-            self._desk.copy(_place(hit))
+            self.post_message(CopyRequested(_place(hit)))
             self._show_note(f"Copied {_place(hit)}")
 
     def action_move(self, step: int) -> None:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
+from pathlib import Path
 from typing import ClassVar
 
 from textual.app import ComposeResult
@@ -10,17 +11,18 @@ from textual.containers import Horizontal
 from textual.content import Content
 from textual.widgets import Input, Label, Static
 
-from agent.changes.undo.by_hand import commit_as_a_turn
+from agent.protocol.changes import ChangeSet
+from agent.protocol.prompts import Attachment
 from agent.protocol.review import Review
-from app.ui.common.format import count, single_line
-from app.ui.desk import Desk
+from app.ui.common.format import single_line
+from app.ui.common.workers import EditFile
 from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.review.dialog import review_changes
 from app.ui.search.results import Results
 from app.ui.structural.command import find, stage
 from common.errors import WtermError
-from common.text import visible
+from common.text import counted, visible
 from index.messages import Hit
 from index.structural.protocol import StructuralHit
 
@@ -28,11 +30,9 @@ _HINTS = [("ctrl+o", "edit"), ("ctrl+t", "attach"), ("escape", "close")]
 _GUIDE = "$X stands for one node, $_ for any, and $$$XS for a run of them. Layout, comments and strings are ignored."
 
 
-async def open_view(desk: Desk, pattern: str = "", language: str = "") -> None:
-    await StructuralView(desk, pattern, language).ask(desk.app)
+class StructuralView(Dialog[Attachment]):
+    """Its answer is the matches to attach."""
 
-
-class StructuralView(Dialog[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         ("up,ctrl+p", "move(-1)"),
         ("down,ctrl+n", "move(1)"),
@@ -55,14 +55,16 @@ class StructuralView(Dialog[None]):
     StructuralView #captures { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
     """
 
-    def __init__(self, desk: Desk, pattern: str, language: str) -> None:
+    def __init__(
+        self, root: Path, pattern: str, language: str, edit_file: EditFile, commit: Callable[[Path, ChangeSet], str]
+    ) -> None:
         super().__init__("Structural search", unasked=False, full=True)
-        self._desk, self._root = desk, desk.root
+        self._root, self._edit_file, self._commit = root, edit_file, commit
         self._pattern = Field(pattern, placeholder="such as $X.close($$$ARGS)", select_on_focus=False)
         self._replacement = Field(placeholder="what each match becomes", select_on_focus=False)
         self._language = Field(language, placeholder="any")
         self._status = Static(_GUIDE, id="status", markup=False)
-        self._results, self._captures = Results(desk.root), Static(id="captures")
+        self._results, self._captures = Results(root), Static(id="captures")
         self._found: list[StructuralHit] = []
 
     def body(self) -> ComposeResult:
@@ -115,13 +117,13 @@ class StructuralView(Dialog[None]):
         self._say("Staging…")
         language = self._language.value.strip()
         changes, left_out = await stage(self._root, self._pattern.value, language, self._replacement.value)
-        verdict = await review_changes(self._desk, Review(str(self._root), changes, takes_comment=False))
+        verdict = await review_changes(self.app, Review(str(self._root), changes, takes_comment=False), self._edit_file)
         if not verdict.accepted or not verdict.accepted.files:
             self._say("Nothing was written.")
             return
-        way_back = await asyncio.to_thread(commit_as_a_turn, self._root, verdict.accepted)
+        way_back = await asyncio.to_thread(self._commit, self._root, verdict.accepted)
         self._show([])
-        self._say(f"Wrote {count(len(verdict.accepted.files), 'file')}. {way_back} {left_out}".strip())
+        self._say(f"Wrote {counted(len(verdict.accepted.files), 'file')}. {way_back} {left_out}".strip())
 
     def on_option_list_option_highlighted(self) -> None:
         if found := self._current():
@@ -151,15 +153,9 @@ class StructuralView(Dialog[None]):
 
     def action_open(self) -> None:
         if found := self._current():
-            self._start(lambda: self._desk.edit_file(self._root / found.path, found.start_line))
+            self._start(lambda: self._edit_file(self._root / found.path, found.start_line))
 
     def action_attach(self) -> None:
-        async def attach() -> None:
-            text = "\n".join(f"{one.path}:{one.start_line}: {one.text[:300]}" for one in self._found[:200])
-            panel = await self._desk.panel()
-            panel.attach(f"matches of {self._pattern.value}", text)
-            self.dismiss()
-            self.app.call_later(panel.focus_prompt)
-
         if self._found:
-            self._start(attach)
+            text = "\n".join(f"{one.path}:{one.start_line}: {one.text[:300]}" for one in self._found[:200])
+            self.dismiss(Attachment(f"matches of {self._pattern.value}", text))

@@ -5,25 +5,19 @@ from collections.abc import Iterable
 from app.terminal.blocks import Blocks, ShellBlock
 from app.terminal.ghostty.search import Span
 from app.terminal.rows import Row
+from app.ui.common.format import duration
 
 SELECTED, LINK, CURRENT_BLOCK = "7", "4;34", "1;4"
-# Black on yellow and on orange, from beyond the sixteen colours that a host's theme redefines.
+# Black on yellow and on orange, from beyond the sixteen colours that an outer terminal's theme redefines.
 MATCH, CURRENT_MATCH, LABEL = "38;5;16;48;5;222", "1;38;5;16;48;5;214", "1;38;5;16;48;5;214"
 _WORTH_TIMING_SECONDS = 2.0
 
 Badge = tuple[int, str, str]  # a row of the scrollback, its text and its pen
 
 
-def duration(seconds: float) -> str:
-    if seconds < 60:
-        return f"{seconds:.1f}s"
-    minutes, seconds = divmod(int(seconds), 60)
-    return f"{minutes}m {seconds:02}s" if minutes < 60 else f"{minutes // 60}h {minutes % 60:02}m"
-
-
 def outcome(block: ShellBlock) -> str:
     """Empty for a command that did its job quickly."""
-    timed = duration(block.seconds) if block.seconds >= _WORTH_TIMING_SECONDS else ""
+    timed = duration(block.seconds, decimals=1) if block.seconds >= _WORTH_TIMING_SECONDS else ""
     return " · ".join(filter(None, (f"✗ exit {block.exit_status}" if block.failed else "", timed)))
 
 

@@ -6,11 +6,12 @@ from typing import Protocol
 
 from textual.events import Key
 
+from app.terminal.blocks import ShellBlock
 from app.terminal.ghostty.screen import Point
+from app.terminal.links import Link
 from app.terminal.scrollback import MOST_MATCHES, Browser
-from app.ui.terminal import marks
+from app.ui.common.format import duration
 from app.ui.terminal.view import TerminalView
-from app.ui.window import block_actions
 from common.errors import WtermError
 
 Hints = list[tuple[str, str]]
@@ -45,13 +46,6 @@ _MOVES: dict[str, Callable[[Browser], object]] = {
 }
 _BLOCK_JUMPS = ("[", "]", "{", "}", "shift+up", "shift+down")
 _AMONG_BLOCKS = {"up": "[", "down": "]"}
-_ON_BLOCK = {
-    "c": block_actions.copy_command,
-    "o": block_actions.copy_output,
-    "r": block_actions.run_again,
-    "a": block_actions.attach,
-    "f": block_actions.fix,
-}
 
 
 def key_name(key: Key) -> str:
@@ -60,7 +54,19 @@ def key_name(key: Key) -> str:
     return str(key.character) if printable else key.key
 
 
-class Mode(Protocol):
+class TextHandler(Protocol):
+    """What the window does with a pane's text."""
+
+    def links(self, view: TerminalView) -> list[Link]: ...
+
+    def open_link(self, link: Link) -> None: ...
+
+    def copy(self, text: str) -> None: ...
+
+    def paste(self, view: TerminalView) -> None: ...
+
+
+class InputMode(Protocol):
     view: TerminalView
     takes_text: bool
 
@@ -73,8 +79,16 @@ class Mode(Protocol):
 
 
 class Browsing:
-    def __init__(self, view: TerminalView, *, searching: bool = False) -> None:
-        self.view = view
+    def __init__(
+        self,
+        view: TerminalView,
+        copy: Callable[[str], None],
+        block_key: Callable[[str, ShellBlock], bool],
+        *,
+        searching: bool,
+    ) -> None:
+        """`block_key` acts on a block, and is false for a key that means nothing there."""
+        self.view, self._copy_text, self._block_key = view, copy, block_key
         self.browser = view.browser = Browser(view.program.screen, view.blocks)
         self.takes_text = searching
         self.by_blocks = False  # the arrows then jump, and the status line names what can be done with one
@@ -94,8 +108,7 @@ class Browsing:
         elif name in ("y", "enter"):
             self._copy()
             return False
-        elif name in _ON_BLOCK and (block := browser.block):
-            self.view.window.perform(lambda window: _ON_BLOCK[name](window, block))
+        elif (block := browser.block) and self._block_key(name, block):
             return False
         elif name == "escape" and browser.selection:
             browser.selection = None
@@ -123,7 +136,9 @@ class Browsing:
         if not self.by_blocks or not (block := browser.block):
             return "Browse", [("q", "leave"), ("↑↓", "move"), ("v", "select"), ("/", "find"), ("[ ]", "blocks")]
         verdict = (
-            "running" if block.exit_status is None else f"exit {block.exit_status} · {marks.duration(block.seconds)}"
+            "running"
+            if block.exit_status is None
+            else f"exit {block.exit_status} · {duration(block.seconds, decimals=1)}"
         )
         actions = [("↑↓", "blocks"), ("o", "output"), ("c", "command"), ("r", "rerun"), ("a", "attach"), ("f", "fix")]
         return verdict, [("q", "leave"), *actions]
@@ -140,7 +155,7 @@ class Browsing:
             browser.selection.text() if browser.selection else screen.text(*span or screen.line_at(browser.cursor.row))
         )
         if text:
-            self.view.window.desk.copy(text)
+            self._copy_text(text)
 
     def _edit_query(self, key: Key) -> bool:
         browser = self.browser
@@ -158,9 +173,9 @@ class Browsing:
 class ChoosingLink:
     takes_text = False
 
-    def __init__(self, view: TerminalView) -> None:
-        self.view = view
-        if not (links := view.links()):
+    def __init__(self, view: TerminalView, handler: TextHandler) -> None:
+        self.view, self._handler = view, handler
+        if not (links := handler.links(view)):
             raise WtermError("No link or file name is in view.")
         labels = map("".join, product(_LABEL_LETTERS, repeat=1 if len(links) <= len(_LABEL_LETTERS) else 2))
         view.labels = dict(zip(labels, reversed(links), strict=False))
@@ -169,9 +184,9 @@ class ChoosingLink:
         view, name = self.view, key_name(key)
         if link := view.labels.get(name.lower()) if len(name) == 1 else None:
             if name.isupper():
-                view.window.desk.copy(f"{link.target}:{link.line}" if link.line else str(link.target))
+                self._handler.copy(f"{link.target}:{link.line}" if link.line else str(link.target))
             else:
-                view.window.open_link(link)
+                self._handler.open_link(link)
             return False
         view.labels = {label[1:]: link for label, link in view.labels.items() if label[0] == name.lower()}
         return bool(view.labels)

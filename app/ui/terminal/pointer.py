@@ -6,6 +6,7 @@ import time
 from app.terminal.ghostty.encoder import Mouse, encode_key, encode_mouse
 from app.terminal.ghostty.screen import Point
 from app.terminal.selection import Selection, Unit
+from app.ui.terminal.modes import TextHandler
 from app.ui.terminal.view import TerminalView
 
 LEFT, MIDDLE, WHEEL_UP, WHEEL_DOWN = 1, 2, 4, 5
@@ -15,7 +16,8 @@ _UNITS: tuple[Unit, ...] = ("cell", "word", "line")
 
 
 class Pointer:
-    def __init__(self) -> None:
+    def __init__(self, handler: TextHandler) -> None:
+        self._handler = handler
         self.dragging: TerminalView | None = None  # gets every report until the button is released
         self._pressed: tuple[float, Point] = (0.0, Point(0, 0))
         self._clicks = 0
@@ -37,7 +39,7 @@ class Pointer:
         elif mouse.button == LEFT:
             self._left_button(view, mouse, had_focus)
         elif mouse.button == MIDDLE and mouse.released:
-            view.window.paste_copied(view)
+            self._handler.paste(view)
 
     def _left_button(self, view: TerminalView, mouse: Mouse, had_focus: bool) -> None:
         if self._timer:
@@ -48,7 +50,7 @@ class Pointer:
         if mouse.moved:
             view.selection = view.selection or Selection(screen, self._pressed[1])
             view.selection.extend(point)
-            # A pane at the top of the host has no row above it to drag to.
+            # A pane at the top of the outer terminal has no row above it to drag to.
             if step := -1 if mouse.row + (view.region.y > 0) <= 0 else mouse.row >= height:
                 screen.scroll_to(screen.top + step)
                 self._timer = loop.call_later(0.04, self._left_button, view, mouse, had_focus)
@@ -59,10 +61,10 @@ class Pointer:
             view.selection = Selection(screen, point, _UNITS[self._clicks]) if self._clicks else None
         elif view.selection:
             if text := view.selection.text():
-                view.window.desk.copy(text)
+                self._handler.copy(text)
         elif self._pressed[0]:
-            link = next((one for one in view.links() if one.start <= point <= one.end), None)
+            link = next((one for one in self._handler.links(view) if one.start <= point <= one.end), None)
             # A bare file name opens only with ctrl or alt held, or every click in a listing would start the editor.
             if link and (isinstance(link.target, str) or link.line or mouse.code & 24):
-                self._timer = loop.call_later(_DOUBLE_CLICK_SECONDS, view.window.open_link, link)
+                self._timer = loop.call_later(_DOUBLE_CLICK_SECONDS, self._handler.open_link, link)
         view.paint()

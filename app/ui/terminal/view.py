@@ -1,6 +1,6 @@
-"""Shows a program. While nothing covers it, changed rows go straight to the host, past Textual's frame timer."""
+"""Shows a program. While nothing covers it, changed rows skip Textual and go straight to the outer terminal."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from textual import events
 from textual.geometry import Region
@@ -9,7 +9,7 @@ from textual.widget import Widget
 
 from app.terminal.ghostty.encoder import encode_key, encode_paste
 from app.terminal.ghostty.frames import Cursor
-from app.terminal.links import Link, links_in_view
+from app.terminal.links import Link
 from app.terminal.program import Program
 from app.terminal.rows import Row
 from app.terminal.scrollback import Browser
@@ -18,25 +18,35 @@ from app.terminal.shell import ShellProgram
 from app.ui.terminal import marks
 from app.ui.terminal.strips import strip_of
 from app.ui.tty.painter import Pacer, changed_rows, draw_rows
+from app.ui.tty.terminal import OuterTerminal
 from common.errors import WtermError
 
-if TYPE_CHECKING:
-    from app.ui.window.app import WtermApp
+
+class Surface(Protocol):
+    """Where a view's rows go when they skip Textual."""
+
+    outer: OuterTerminal
+
+    def uncovered(self, view: "TerminalView") -> bool: ...
+
+    def draw(self, frame: str) -> None: ...
+
+    def update_bars_soon(self) -> None: ...
 
 
 class TerminalView(Widget, can_focus=True, inherit_bindings=False):
     ALLOW_SELECT = False
 
-    def __init__(self, window: "WtermApp", program: Program) -> None:
+    def __init__(self, surface: Surface, program: Program) -> None:
         super().__init__()
-        self.window = window
+        self._surface = surface
         self.program = program
         self.blocks = program.blocks if isinstance(program, ShellProgram) else None
         self.selection: Selection | None = None  # by the mouse
         self.browser: Browser | None = None
         self.labels: dict[str, Link] = {}
-        self.pacer = Pacer(program, window.host, self.paint)
-        self._rows: list[Row] = []  # as the host has them, or will once Textual has painted
+        self.pacer = Pacer(program, surface.outer, self.paint)
+        self._rows: list[Row] = []  # as the outer terminal has them, or will once Textual has painted
         self._badges: tuple[object, list[marks.Badge]] = (None, [])
 
     def on_unmount(self) -> None:
@@ -44,7 +54,7 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
         self.program.pty.background = True
 
     @property
-    def host_cursor(self) -> Cursor | None:
+    def outer_cursor(self) -> Cursor | None:
         cursor, region = self.program.frames.cursor, self.region
         if self.browser:
             cursor = Cursor(self.browser.cursor.column, self.browser.cursor.row - self.program.screen.top, 2)
@@ -64,24 +74,18 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
         self.program.screen.scroll_to(self.program.screen.top + rows)
         self.pacer.changed()
 
-    def links(self) -> list[Link]:
-        folders = [self.window.workspace.last_shell.cwd, str(self.window.desk.root)]
-        if self.blocks:
-            folders[1:1] = dict.fromkeys(block.cwd for block in list(self.blocks.all)[:-6:-1])
-        return links_in_view(self.program.screen, self.program.frames.update(), folders)
-
     def paint(self) -> None:
-        self.window.note_output()
+        self._surface.update_bars_soon()
         if not self.display or not (region := self.region):
             return
         before, self._rows = self._rows, self._marked_rows()
         changed = changed_rows(before, self._rows)
-        if self.window.uncovered(self) and region.size == self.program.screen.size:
-            self.window.draw(draw_rows(self._rows, changed, region.x, region.y, self.window.size.width))
+        if self._surface.uncovered(self) and region.size == self.program.screen.size:
+            self._surface.draw(draw_rows(self._rows, changed, region.x, region.y, self.app.size.width))
             return
         if changed:
             self.refresh(Region(0, changed[0], region.width, changed[-1] - changed[0] + 1))
-        self.window.draw("")
+        self._surface.draw("")
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if not self._rows:
@@ -110,7 +114,7 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
         try:
             self.type(event.character.encode() if event.character else encode_key(self.program.screen, event.key))
         except WtermError:
-            self.window.bell()
+            self.app.bell()
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()

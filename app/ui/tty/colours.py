@@ -1,4 +1,4 @@
-"""The host's colours, as it answers when asked."""
+"""The outer terminal's colours, as it answers when asked."""
 
 import os
 import re
@@ -9,9 +9,9 @@ QUESTIONS = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\" + "".join(f"\x1b]4;{number};?\x1b\\
 _ANSWER = re.compile(rb"\x1b\](10|11|4;(\d{1,2}));rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})", re.I)
 
 
-class HostColours:
+class OuterColours:
     def __init__(self, theme: str) -> None:
-        """Until the host answers, and some never do, the theme's name or COLORFGBG gives a guess."""
+        """Until the outer terminal answers, and some never do, the theme's name or COLORFGBG gives a guess."""
         light = theme == "light" or (theme != "dark" and os.environ.get("COLORFGBG", "").endswith((";7", ";15")))
         self.foreground: Rgb = (32, 32, 32) if light else (220, 220, 220)
         self.background: Rgb = (255, 255, 255) if light else (16, 16, 16)

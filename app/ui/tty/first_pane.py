@@ -1,4 +1,4 @@
-"""The first shell, live on the host while Textual is still loading."""
+"""The first shell, live on the outer terminal while Textual is still loading."""
 
 import asyncio
 
@@ -9,17 +9,17 @@ from app.ui.tty.input import Paste, Token
 from app.ui.tty.own_keys import OwnKeys
 from app.ui.tty.painter import Pacer, changed_rows, draw_rows
 from app.ui.tty.passthrough import for_program, modes_of
-from app.ui.tty.terminal import HostTerminal
+from app.ui.tty.terminal import OuterTerminal
 
 
 class FirstPane:
-    def __init__(self, host: HostTerminal, program: Program, keys: OwnKeys) -> None:
+    def __init__(self, outer: OuterTerminal, program: Program, keys: OwnKeys) -> None:
         self.drawn = asyncio.Event()
         self.for_the_window: list[Token] = []  # from the first input that was not for the program
-        self._host, self._program, self._keys = host, program, keys
+        self._outer, self._program, self._keys = outer, program, keys
         self._rows: list[Row] = []
-        self._pacer = Pacer(program, host, self._paint)
-        host.on_input = self._take
+        self._pacer = Pacer(program, outer, self._paint)
+        outer.on_input = self._take
 
     def stop(self) -> None:
         self._pacer.stop()
@@ -36,8 +36,8 @@ class FirstPane:
     def _paint(self) -> None:
         frames = self._program.frames
         before, self._rows = self._rows, frames.update()
-        frame = draw_rows(self._rows, changed_rows(before, self._rows), 0, 0, self._host.size[0])
-        self._host.draw(frame, frames.cursor)
-        self._host.set_modes(modes_of(self._program, mouse=False))
+        frame = draw_rows(self._rows, changed_rows(before, self._rows), 0, 0, self._outer.size[0])
+        self._outer.draw(frame, frames.cursor)
+        self._outer.set_modes(modes_of(self._program, mouse=False))
         if frames.cursor and frames.cursor.column:
             self.drawn.set()

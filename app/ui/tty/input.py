@@ -1,4 +1,4 @@
-"""Cuts the host's input into keys, pastes and reports. A key stays the very bytes that the host sent."""
+"""Cuts the outer terminal's input into keys, pastes and reports. A key stays the very bytes that were sent."""
 
 import re
 from collections.abc import Iterator
@@ -29,7 +29,7 @@ class Focus(NamedTuple):
     gained: bool
 
 
-class Answer(NamedTuple):
+class TerminalReply(NamedTuple):
     """To a question of ours."""
 
     data: bytes
@@ -52,7 +52,7 @@ class Tokenizer:
             return None
         return 0.01 if self._held == ESCAPE else 0.03 if len(self._held) == 2 else 0.5
 
-    def feed(self, data: bytes) -> Iterator[Token | Answer]:
+    def feed(self, data: bytes) -> Iterator[Token | TerminalReply]:
         data, self._held, position = self._held + data, b"", 0
         if data == ESCAPE and self._paste is None:  # terminals write a sequence in one piece, so this is the Esc key
             yield data
@@ -83,7 +83,7 @@ class Tokenizer:
             yield held
 
 
-def _token(found: re.Match[bytes]) -> Token | Answer:
+def _token(found: re.Match[bytes]) -> Token | TerminalReply:
     match found.lastgroup:
         case "mouse":
             return Mouse(int(found[2]), int(found[3]) - 1, int(found[4]) - 1, found[5] == b"m")
@@ -94,5 +94,5 @@ def _token(found: re.Match[bytes]) -> Token | Answer:
         case "focus":
             return Focus(found[0].endswith(b"I"))
         case "answer":
-            return Answer(found[0])
+            return TerminalReply(found[0])
     return found[0]

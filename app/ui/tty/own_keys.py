@@ -1,4 +1,4 @@
-"""Knows our two keys, in whichever encoding a program has had the host send them."""
+"""Knows our two keys, in whichever encoding a program has had the outer terminal send them."""
 
 import re
 from typing import Literal

@@ -1,4 +1,4 @@
-"""A pane's rows as escape sequences for the host, and when to send them."""
+"""A pane's rows as escape sequences for the outer terminal, and when to send them."""
 
 import asyncio
 import time
@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from app.terminal.program import Program
 from app.terminal.rows import PLAIN, Row
-from app.ui.tty.terminal import HostTerminal
+from app.ui.tty.terminal import OuterTerminal
 
 _FRAME_SECONDS = 0.03  # between frames, while output keeps coming
 _LULL_SECONDS = 0.001  # a pause in the output that is worth showing
@@ -18,12 +18,12 @@ def changed_rows(before: Sequence[Row], after: Sequence[Row]) -> list[int]:
     return [y for y, row in enumerate(after) if y >= len(before) or (row is not before[y] and row != before[y])]
 
 
-def draw_rows(rows: Sequence[Row], numbers: Sequence[int], x: int, y: int, host_columns: int) -> str:
+def draw_rows(rows: Sequence[Row], numbers: Sequence[int], x: int, y: int, outer_columns: int) -> str:
     parts = []
     for number in numbers:
         row = rows[number]
         parts.append(f"\x1b[{y + number + 1};{x + 1}H")
-        # Blanks at the end are erased, not written: it is shorter, and the host's own selection leaves them out.
+        # Blanks at the end are erased, not written: it is shorter, and the outer terminal will not select them.
         blanks = 0
         if row.runs[-1][1] == PLAIN:
             last_run = row.cells[row.runs[-2][0] if len(row.runs) > 1 else 0 :]
@@ -31,7 +31,7 @@ def draw_rows(rows: Sequence[Row], numbers: Sequence[int], x: int, y: int, host_
             blanks = min(len(last_run) - len(last_run.rstrip(" ")), len(row.cells) - clustered_to)
         line = "".join([_draw_piece(text, *pen, after and x + after) for text, pen, after in row.pieces() if text])
         if blanks:
-            line = line[:-blanks] + ("\x1b[K" if x + len(row.cells) >= host_columns else f"\x1b[{blanks}X")
+            line = line[:-blanks] + ("\x1b[K" if x + len(row.cells) >= outer_columns else f"\x1b[{blanks}X")
         parts.append(line)
     return "".join(parts)
 
@@ -47,8 +47,8 @@ def _draw_piece(text: str, sgr: str, link: str, next_column: int | None) -> str:
 class Pacer:
     """Paints at once when things are quiet or a key was just typed, and sparingly under a flood."""
 
-    def __init__(self, program: Program, host: HostTerminal, paint: Callable[[], None]) -> None:
-        self._program, self._host, self._paint = program, host, paint
+    def __init__(self, program: Program, outer: OuterTerminal, paint: Callable[[], None]) -> None:
+        self._program, self._outer, self._paint = program, outer, paint
         self._loop = asyncio.get_running_loop()
         self._timer: asyncio.TimerHandle | None = None
         self._painted_at = self._typed_at = self._cost = 0.0
@@ -88,7 +88,7 @@ class Pacer:
         if self._timer:
             self._timer.cancel()
             self._timer = None
-        if self._host.congested:
+        if self._outer.congested:
             self._wait(0.005)
             return
         started = time.thread_time()

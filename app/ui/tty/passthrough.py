@@ -1,4 +1,4 @@
-"""What passes between the host's keyboard and a program."""
+"""What passes between the outer terminal's keyboard and a program."""
 
 import re
 
@@ -11,7 +11,7 @@ _CURSOR_KEY = re.compile(rb"\x1b\[([A-DHF])")
 
 
 def for_program(program: Program, token: bytes | Paste) -> bytes:
-    """A key as it came. Only a cursor key that left the host before its mode changed is translated."""
+    """A key as it came. Only a cursor key that left the outer terminal before its mode changed is translated."""
     screen = program.screen
     if isinstance(token, Paste):
         return encode_paste(screen, token.data)

@@ -1,4 +1,4 @@
-"""Takes over the host terminal, talks to it without ever blocking, and gives it back however we end."""
+"""Takes over the outer terminal, talks to it without ever blocking, and gives it back however we end."""
 
 import asyncio
 import os
@@ -10,9 +10,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from app.terminal.ghostty.frames import Cursor
-from app.terminal.outbox import Outbox
+from app.terminal.write_buffer import WriteBuffer
 from app.ui.tty import colours
-from app.ui.tty.input import Answer, Focus, Token, Tokenizer
+from app.ui.tty.input import Focus, TerminalReply, Token, Tokenizer
 
 _ENTER = "\x1b[22;0t\x1b[?1049h\x1b[H\x1b[2J\x1b[?7l\x1b[?2004h\x1b[?1004h"
 _MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
@@ -26,7 +26,7 @@ _WATCHDOG = 'read _ && exit; printf %s "$0"; exec <&1; case $(stty -a) in *-isig
 
 
 class Modes(NamedTuple):
-    """How the host is to encode input: as the program that has the keyboard asked."""
+    """How the outer terminal is to encode input: as the program that has the keyboard asked."""
 
     mouse: int = 0  # 1002 reports drags, and 1003 all motion
     cursor_keys: bool = False
@@ -35,11 +35,11 @@ class Modes(NamedTuple):
     other_keys: bool = False  # xterm's modifyOtherKeys
 
 
-class HostTerminal:
+class OuterTerminal:
     """A context manager, on the running loop."""
 
     def __init__(self, theme: str) -> None:
-        self.colours = colours.HostColours(theme)
+        self.colours = colours.OuterColours(theme)
         self.has_kitty_keys = False
         self.focused = True
         self.on_input: Callable[[list[Token]], None] = lambda tokens: None
@@ -52,12 +52,12 @@ class HostTerminal:
         self._shape = 0
         self._fd = -1
 
-    def __enter__(self) -> "HostTerminal":
+    def __enter__(self) -> "OuterTerminal":
         try:  # a description of our own, so that the shell that started us never finds its input non-blocking
             self._fd = os.open(os.ttyname(0), os.O_RDWR | os.O_NOCTTY)
         except OSError:  # after `su`, the device belongs to someone else
             self._fd = os.dup(0)
-        self._output = Outbox(self._fd)
+        self._output = WriteBuffer(self._fd)
         self._saved = termios.tcgetattr(self._fd)
         self._take_early_keys()
         self._watchdog = subprocess.Popen(
@@ -149,15 +149,17 @@ class HostTerminal:
         """With None, the rest of an unfinished sequence has not come."""
         if self._timer:
             self._timer.cancel()
-        tokens: list[Token | Answer] = list(self._tokenizer.flush() if data is None else self._tokenizer.feed(data))
+        tokens: list[Token | TerminalReply] = list(
+            self._tokenizer.flush() if data is None else self._tokenizer.feed(data)
+        )
         patience = self._tokenizer.patience
         self._timer = None if patience is None else self._loop.call_later(patience, self._take, None)
         for token in tokens:
             if isinstance(token, Focus):
                 self.focused = token.gained
-            elif isinstance(token, Answer):
+            elif isinstance(token, TerminalReply):
                 self.has_kitty_keys |= token.data.endswith(b"u")
                 self.colours.learn(token.data)
-        if any(isinstance(token, Answer) for token in tokens):
+        if any(isinstance(token, TerminalReply) for token in tokens):
             self.on_answers()
-        self.on_input([token for token in tokens if not isinstance(token, Answer)])
+        self.on_input([token for token in tokens if not isinstance(token, TerminalReply)])

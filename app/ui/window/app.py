@@ -1,108 +1,103 @@
-"""The Textual application: it holds the window's parts, and knows who has the keyboard."""
+"""The Textual application: it builds the window's parts, gives each what it needs, and answers their messages."""
 
 import asyncio
-import inspect
 import signal
 from contextlib import suppress
-from pathlib import Path
+from functools import partial
 from typing import Any, cast
 
-from textual.app import App, ComposeResult
-from textual.containers import Container
-from textual.message import Message
 from textual.screen import Screen
 
-from app.settings import Settings
 from app.terminal.blocks import ShellBlock
-from app.terminal.ghostty.encoder import encode_paste
-from app.terminal.layout import Box
-from app.terminal.links import Link
+from app.terminal.maskers import Maskers
 from app.terminal.workspace import Pane, Workspace
-from app.ui.launch import Launch
-from app.ui.terminal.view import TerminalView
+from app.ui.messages import ActionChosen, AgentAlert, AgentStatusChanged, CopyRequested
+from app.ui.services import AgentServices
+from app.ui.terminal.pointer import Pointer
+from app.ui.textual_adapter import ResilientApp, app_context
 from app.ui.tty.first_pane import FirstPane
-from app.ui.tty.own_keys import OwnKeys
-from app.ui.tty.passthrough import modes_of
-from app.ui.tty.terminal import HostTerminal, Modes
-from app.ui.window.actions import Run, switch_to_agent
-from app.ui.window.audience import Audience
-from app.ui.window.containment import Containment
-from app.ui.window.deck import Deck
-from app.ui.window.desk import EditorScreen, WindowDesk
-from app.ui.window.driver import HostDriver
-from app.ui.window.memory import Memory
-from app.ui.window.menu import Menu
-from app.ui.window.outside import Outside
-from app.ui.window.pane_actions import quit_window
+from app.ui.tty.terminal import OuterTerminal
+from app.ui.views import Views
+from app.ui.window.actions import action_groups
+from app.ui.window.active_pane import ActivePane
+from app.ui.window.agent_actions import AgentActions
+from app.ui.window.block_actions import BlockActions
+from app.ui.window.desktop import DesktopIntegration
+from app.ui.window.dialogs import WindowDialogs
+from app.ui.window.driver import OuterDriver
+from app.ui.window.editor import edit_file
+from app.ui.window.errors import ErrorHandler
+from app.ui.window.notifications import Notifier, PaneListener
+from app.ui.window.pane_actions import PaneActions
+from app.ui.window.persistence import Persistence
 from app.ui.window.preferences import Preferences
-from app.ui.window.project import Project
+from app.ui.window.project import ActiveProject
 from app.ui.window.router import Router
-from app.ui.window.side import Side
-from app.ui.window.status_line import StatusLine
+from app.ui.window.runner import ActionRunner
+from app.ui.window.screen import MainScreen
+from app.ui.window.status_line import StatusLine, WindowStatus
 from app.ui.window.tab_bar import TabBar
+from app.ui.window.text_actions import TextActions
+from app.ui.window_settings import WindowSettings
 from common.errors import WtermError
-from common.text import visible
 
-_CHROME_SECONDS = 0.1  # how soon the bars follow what the panes do
-_MOST_HOLD_SECONDS = 15.0
 _STOP_SECONDS = 3.0
 
 
-class MainScreen(Screen[None], inherit_bindings=False):
-    AUTO_FOCUS = ""
-
-    def compose(self) -> ComposeResult:
-        window = cast(WtermApp, self.app)
-        yield window.tab_bar
-        yield Container(window.deck, window.side, id="middle")
-        yield window.status_line
-        yield window.menu
-
-    async def _dispatch_message(self, message: Message) -> None:
-        try:
-            await super()._dispatch_message(message)
-        except Exception as error:  # Textual would stop serving this screen
-            self.app._handle_exception(error)
-
-
-class WtermApp(App[None], inherit_bindings=False):
+class WtermApp(ResilientApp, inherit_bindings=False):
     CSS_PATH = "window.tcss"
     ENABLE_COMMAND_PALETTE = False
 
-    workspace: Workspace
-    preferences: Preferences
-    memory: Memory
-    deck: Deck
-    side: Side
+    def __init__(
+        self,
+        settings: WindowSettings,
+        outer: OuterTerminal,
+        workspace: Workspace,
+        services: AgentServices,
+        first: FirstPane,
+        first_prompt: str,
+    ) -> None:
+        super().__init__(driver_class=cast(Any, lambda *_, **__: self._outer_driver), ansi_color=True)
+        self._settings, self._outer, self._workspace = settings, outer, workspace
+        self._first, self._first_prompt = first, first_prompt
+        self._active, self._copied = workspace.pane, ""
+        with app_context(self):
+            self._build(settings, outer, workspace, services)
 
-    def __init__(self, launch: Launch, host: HostTerminal, workspace: Workspace, first: FirstPane) -> None:
-        super().__init__(driver_class=HostDriver, ansi_color=True)
-        self.launch, self.host, self.workspace, self._first = launch, host, workspace, first
-        self.preferences = Preferences(self)
-        self.outside, self.containment = Outside(host), Containment(self)
-        self.desk, self.project, self.memory, self.router = WindowDesk(self), Project(self), Memory(self), Router(self)
-        self._chrome_timer: asyncio.TimerHandle | None = None
-        self._active = workspace.pane
-        self._told_of_focus: TerminalView | None = None
-        self._actions: set[asyncio.Task[None]] = set()
+    def _build(
+        self, settings: WindowSettings, outer: OuterTerminal, workspace: Workspace, services: AgentServices
+    ) -> None:
+        screen = self._main = MainScreen(workspace, outer, self._status)
+        self._outer_driver = OuterDriver(self, outer, screen.draw)
+        self._desktop = DesktopIntegration(outer)
+        self._persistence = Persistence(workspace, Maskers(services.new_masker))
+        notifier = self._notifier = Notifier(self, screen.status_line.flash, outer, self._desktop)
+        preferences = self._preferences = Preferences(self, settings, workspace, screen, notifier)
+        project = self._project = ActiveProject(settings, workspace, preferences.follow_file, notifier.warn)
+        pane, edit = ActivePane(workspace, project, screen.focus_pane), partial(edit_file, self, workspace, screen)
+        agent = self._agent = AgentActions(screen, pane, services, lambda: views)
+        views: Views = Views(self, pane, services, edit, project.index, agent.attach, agent.submit)
+        self._errors = ErrorHandler(self, screen, notifier, agent.discard)
+        runner = self._runner = ActionRunner(self, project.follow, screen.update_bars_soon, self._errors.report)
 
-    @property
-    def settings(self) -> Settings:
-        return self.launch.settings
+        panes = self._panes = PaneActions(workspace, screen, agent)
+        blocks = BlockActions(workspace, screen, agent, notifier, services.holds_mask)
+        text = TextActions(screen, pane, blocks, notifier, edit, runner.perform)
+        dialogs = WindowDialogs(self, settings, workspace, screen.menu, runner.perform)
+        screen.menu.groups = action_groups(panes, blocks, text, agent, views, dialogs, preferences, self._persistence)
+        self._router = Router(screen, settings, runner, Pointer(text), self._outer_driver.process_message, agent.switch)
 
-    @property
-    def keys(self) -> OwnKeys:
-        return self.launch.keys
+        project.on_move, project.on_index = agent.project_changed, screen.update_bars_soon
+        screen.on_update, screen.menu.on_toggle = self._follow_panes, agent.menu_toggled
 
     def get_default_screen(self) -> Screen[None]:
-        self.tab_bar, self.deck, self.side = TabBar(self), Deck(self), Side(self)
-        self.status_line, self.menu, self.main = StatusLine(self), Menu(self), MainScreen(id="_default")
-        return self.main
+        return self._main
 
     async def run_until(self, signalled: "asyncio.Future[int]") -> None:
         """Run until the last shell ends or a signal comes."""
-        asyncio.get_running_loop().set_exception_handler(self.containment.loop_error)
-        running, emptied = asyncio.create_task(self.run_async()), asyncio.create_task(self.workspace.emptied.wait())
+        workspace = self._workspace
+        asyncio.get_running_loop().set_exception_handler(self._errors.loop_error)
+        running, emptied = asyncio.create_task(self.run_async()), asyncio.create_task(workspace.emptied.wait())
         try:
             endings: list[asyncio.Future[Any]] = [running, emptied, signalled]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -110,212 +105,141 @@ class WtermApp(App[None], inherit_bindings=False):
                 running.result()
                 raise WtermError("The window failed. Its tabs will be offered at the next launch.")
         finally:
-            self.workspace.on_change, self.workspace.stays_open = lambda: None, lambda: False
-            self.memory.close(in_good_order=emptied.done())
-            with self._context(), suppress(TimeoutError):
+            workspace.on_change, workspace.stays_open = lambda: None, lambda: False
+            self._main.on_update = lambda: None
+            self._persistence.close(in_good_order=emptied.done())
+            with app_context(self), suppress(TimeoutError):
                 async with asyncio.timeout(_STOP_SECONDS):
-                    await self.project.aclose()
-                    if self.is_running and self.side.panel:
-                        await self.side.panel.stop_agent()
+                    await self._project.aclose()
+                    await self._agent.aclose()
             self.exit()
             await asyncio.wait([running], timeout=_STOP_SECONDS)
 
     def on_mount(self) -> None:
-        workspace, host = self.workspace, self.host
-        describe_host, describe_host_to_all = workspace.on_pane, host.on_answers
+        workspace, outer = self._workspace, self._outer
+        describe_outer, describe_outer_to_all = workspace.on_pane, outer.on_answers
 
         def welcome(pane: Pane) -> None:
-            describe_host(pane)
-            pane.program.audience = Audience(self, pane)
+            describe_outer(pane)
+            pane.program.listener = PaneListener(pane, workspace, self._main, self._desktop, self._notifier)
 
-        def host_answered() -> None:
-            describe_host_to_all()
-            self.call_later(self.preferences.use_theme)
+        def outer_answered() -> None:
+            describe_outer_to_all()
+            self.call_later(self._preferences.use_theme)
 
-        workspace.on_pane, workspace.on_block, workspace.on_change = welcome, self._block_ended, self.arrange
-        host.on_answers, workspace.stays_open = host_answered, self._ask_before_quitting
+        workspace.on_pane, workspace.on_block, workspace.on_change = welcome, self._block_ended, self._layout_changed
+        outer.on_answers, workspace.stays_open = outer_answered, self._ask_before_quitting
         for pane in workspace.panes:
             welcome(pane)
-        self.preferences.use_theme()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, cast(HostDriver, self._driver).send_size)
-        self.arrange()
+        self._preferences.use_theme()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, self._outer_driver.send_size)
+        self._layout_changed()
         self.call_after_refresh(self._take_over)
 
     async def _take_over(self) -> None:
         self._first.stop()
-        if self.workspace.emptied.is_set():
+        if self._workspace.emptied.is_set():
             return
-        self.deck.active_view.paint()
-        self.preferences.show_problems()
-        if self.launch.resume:
-            self.perform(self._resume)
-        self.host.on_input = self.router.take
-        self.router.take(self._first.for_the_window)
-        cast(HostDriver, self._driver).send_size()
-        await self.memory.look_for_lost_window()
-        self._update_chrome()
+        self._main.panes.active_view.paint()
+        self._preferences.show_problems()
+        if self._first_prompt:
+            self._runner.perform(partial(self._agent.submit, self._first_prompt))
+        self._outer.on_input = self._router.take
+        self._router.take(self._first.for_the_window)
+        self._outer_driver.send_size()
+        await self._persistence.look_for_lost_window()
+        self._main.update_bars()
 
-    async def _resume(self, _: "WtermApp") -> None:
-        (await self.desk.panel()).resume(self.launch.conversation)
-        self.side.take_focus()
+    # What the panes do.
 
-    def _ask_before_quitting(self) -> bool:
-        if at_work := bool(self.side.panel and self.side.panel.running):
-            self.perform(quit_window)
-        return at_work
-
-    def on_resize(self) -> None:
-        self.call_later(self.arrange)
-
-    def on_descendant_focus(self) -> None:
-        if self.side.has_keyboard:
-            self.router.set_mode(None)
-        self.draw("")
-        self.note_output()
-
-    @property
-    def in_front(self) -> bool:
-        """Whether the panes are, with no dialog over them."""
-        return len(self._screen_stack) == 1
-
-    @property
-    def keyboard_view(self) -> TerminalView | None:
-        """The one whose program gets the keys. None while the panel or a dialog does."""
-        if not self.in_front:
-            top = self._screen_stack[-1] if self._screen_stack else None
-            return top.view if isinstance(top, EditorScreen) else None
-        return None if self.side.has_keyboard else self.deck.views.get(self.workspace.pane)
-
-    def uncovered(self, view: TerminalView) -> bool:
-        on_top = view.parent is self.deck if self.in_front else view is self.keyboard_view
-        return on_top and not (self.menu.display or self._notifications or self._batch_count)
-
-    def draw(self, frame: str) -> None:
-        """Send a frame, then put the cursor and the input modes as whoever has the keyboard needs them."""
-        view = self.keyboard_view
-        if view:
-            self.host.draw(frame, None if self.menu.display else view.host_cursor)
-            self.host.set_modes(modes_of(view.program, self.preferences.mouse))
-        else:
-            self.host.set_modes(Modes(mouse=1003 * self.preferences.mouse, kitty_flags=1))
-            self.host.draw(frame, None, self.cursor_position)
-        if (view := view if self.host.focused else None) is not self._told_of_focus:
-            for told, report in ((self._told_of_focus, b"\x1b[O"), (view, b"\x1b[I")):
-                if told and told.program.screen.mode(1004):
-                    told.program.write(report)
-            self._told_of_focus = view
-
-    def arrange(self) -> None:
-        if self.workspace.emptied.is_set():
+    def _layout_changed(self) -> None:
+        if self._workspace.emptied.is_set():
             return
-        with self._context():
-            width, height = self.size
-            self.tab_bar.display = len(self.workspace.tabs) > 1
-            self.side.styles.width = taken = self.side.columns(width)
-            self.deck.display = taken < width
+        with app_context(self):
             # Keys meant for one of the agent's programs, perhaps a password, must not run in the user's shell.
-            handed_back = self._active.closed.is_set() and not self._active.shell and not self.side.has_keyboard
-            self._active = self.workspace.pane
-            self.deck.arrange_panes(Box(0, 0, width - taken or width, max(height - 1 - self.tab_bar.display, 1)))
-            if self.router.mode and self.router.mode.view is not self.deck.active_view:
-                self.router.set_mode(None)
-            if handed_back and self.side.panel:
-                self.perform(switch_to_agent)
-            if not self.side.has_keyboard:
-                self.main.set_focus(self.deck.active_view, scroll_visible=False)
-            self.memory.changed(layout=True)
-            self._update_chrome()
+            before, self._active = self._active, self._workspace.pane
+            if before.closed.is_set() and not before.shell and self._agent.controller:
+                self._runner.perform(self._agent.open)
+            self._persistence.changed(layout=True)
+            self._main.lay_out()
 
-    def focus_pane(self, pane: Pane) -> None:
-        self.side.give_way()
-        self.main.set_focus(None)
-        self.workspace.focus(pane)
-
-    def clicked(self, view: TerminalView) -> None:
-        self.router.set_mode(None)
-        for pane in self.workspace.panes:
-            if self.deck.views.get(pane) is view and view is not self.keyboard_view:
-                self.focus_pane(pane)
-
-    def note_output(self) -> None:
-        """Something may have changed that the bars show."""
-        if not self._chrome_timer:
-            self._chrome_timer = asyncio.get_running_loop().call_later(_CHROME_SECONDS, self._update_chrome)
-
-    def _update_chrome(self) -> None:
-        self._chrome_timer = None
-        if self.workspace.emptied.is_set() or not self.workspace.tabs or self._exit:
-            return
-        with self._context():
-            self.project.follow()
-            self.memory.changed()
-            self.status_line.update()
-            self.tab_bar.update()
-            self.deck.update_titles()
-            self.side.divider.set_class(self.side.has_keyboard, "-active")
-            pane = self.workspace.pane
-            self.outside.describe(pane.program.screen.title or f"{pane.title} – wterm", self.workspace.last_shell.cwd)
+    def _follow_panes(self) -> None:
+        self._project.follow()
+        self._persistence.changed()
+        pane = self._workspace.pane
+        self._desktop.describe(pane.program.screen.title or f"{pane.title} – wterm", self._workspace.last_shell.cwd)
 
     def _block_ended(self, pane: Pane, block: ShellBlock) -> None:
-        self.memory.block_ended(block)
-        self.project.stale = True
-        if isinstance(audience := pane.program.audience, Audience):
-            self.call_later(audience.block_ended, block)
+        self._persistence.block_ended(block)
+        self._project.stale = True
+        if isinstance(listener := pane.program.listener, PaneListener):
+            self.call_later(listener.block_ended, block)
 
-    def perform(self, run: Run) -> None:
-        """Run an action. Keys wait until it is over, or has put a dialog up."""
-        release = self.router.hold()
+    def _ask_before_quitting(self) -> bool:
+        if at_work := bool(self._agent.running):
+            self._runner.perform(self._panes.quit)
+        return at_work
 
-        async def act() -> None:
-            try:
-                self.project.follow()
-                if inspect.isawaitable(outcome := run(self)):
-                    await outcome
-            except Exception as error:
-                self.containment.report(error)
+    def _status(self) -> WindowStatus:
+        project, screen = self._project, self._main
+        return WindowStatus(
+            mode=screen.mode.status() if screen.mode else None,
+            keys=self._settings.values.keys,
+            branch=project.branch,
+            index_state=project.index_state,
+            index_ready=project.index_ready,
+            agent_name=project.settings.agent or project.settings.model.rpartition("/")[2],
+            in_panel=screen.sidebar.has_keyboard,
+            restorable=self._persistence.offer,
+        )
 
-        async def supervise() -> None:
-            screens = self.screen_stack
-            self._actions.add(task := asyncio.create_task(act()))
-            task.add_done_callback(self._actions.discard)
-            with suppress(TimeoutError):
-                async with asyncio.timeout(_MOST_HOLD_SECONDS):
-                    while not task.done() and (self.screen in screens or not self.screen.is_mounted):
-                        await asyncio.wait([task], timeout=0.005)
-            self.note_output()
-            if not self.call_later(release):  # after any change of focus that the action asked for
-                release()
+    # Messages.
 
-        self.call_later(lambda: self.run_worker(supervise()) and None)  # after the keys that Textual still has
+    def on_resize(self) -> None:
+        self.call_later(self._layout_changed)
 
-    def open_link(self, link: Link) -> None:
-        if isinstance(path := link.target, Path):
-            self.perform(lambda _: self.desk.edit_file(path, link.line))
-        elif self.outside.open_url(path):
-            self.status_line.flash(f"Opening {path}")
-        else:
-            self.copy_to_clipboard(path)
-            self.status_line.flash(f"No browser here, so it was copied: {path}")
+    def on_descendant_focus(self) -> None:
+        self._main.draw("")
 
-    def paste_copied(self, view: TerminalView) -> None:
-        if self.clipboard:
-            view.type(encode_paste(view.program.screen, self.clipboard.encode(errors="replace")))
+    def on_screen_opened(self) -> None:
+        self._runner.screen_opened()
 
-    def warn(self, message: str, seconds: float = 10) -> None:
-        self.notify(visible(message), severity="error", timeout=seconds, markup=False)
+    def on_action_chosen(self, message: ActionChosen) -> None:
+        if action := self._main.menu.action_for(message.key):
+            self._runner.perform(action.runs[message.key])
+
+    def on_tab_bar_chosen(self, message: TabBar.Chosen) -> None:
+        self._runner.perform(partial(self._panes.go_to_tab, message.index))
+
+    def on_status_line_agent_clicked(self, _: StatusLine.AgentClicked) -> None:
+        self._runner.perform(self._agent.switch)
+
+    def on_status_line_menu_clicked(self, _: StatusLine.MenuClicked) -> None:
+        self._main.menu.open(self._settings.values.keys.leader)
+
+    def on_copy_requested(self, message: CopyRequested) -> None:
+        self._notifier.copy(message.text)
+
+    def on_agent_alert(self, message: AgentAlert) -> None:
+        self._notifier.alert(message.text, in_sight=message.in_sight)
+
+    def on_agent_status_changed(self, message: AgentStatusChanged) -> None:
+        if self._agent.controller:
+            self._main.status_line.agent = message.text
+            self._main.update_bars_soon()
+
+    # In place of Textual's own.
+
+    @property
+    def clipboard(self) -> str:
+        return self._copied
 
     def copy_to_clipboard(self, text: str) -> None:
-        self._clipboard = text
-        self.outside.copy(text)
+        self._copied = text
+        self._desktop.copy(text)
 
     def bell(self) -> None:
-        self.outside.ring()
+        self._desktop.ring()
 
-    def _handle_exception(self, error: Exception) -> None:
-        self.containment.contain(error)
-
-    async def _dispatch_message(self, message: Message) -> None:
-        try:
-            await super()._dispatch_message(message)
-        except Exception as error:  # Textual would end the application
-            self._handle_exception(error)
+    def widget_failed(self, error: Exception) -> None:
+        self._errors.contain(error)

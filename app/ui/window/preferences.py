@@ -1,57 +1,65 @@
 """The theme and the mouse, and the settings behind them, which apply as soon as their file is saved."""
 
-from typing import TYPE_CHECKING
+from typing import Any
 
+from textual.app import App
+
+from app.terminal.workspace import Workspace
 from app.ui.window import themes
-
-if TYPE_CHECKING:
-    from app.ui.window.app import WtermApp
+from app.ui.window.notifications import Notifier
+from app.ui.window.screen import MainScreen
+from app.ui.window_settings import WindowSettings
 
 _PROBLEM_SECONDS = 20
 
 
 class Preferences:
-    mouse: bool  # whether wterm takes it from the host
     _theme: str
 
-    def __init__(self, window: "WtermApp") -> None:
-        self._window = window
+    def __init__(
+        self, app: App[Any], settings: WindowSettings, workspace: Workspace, screen: MainScreen, notifier: Notifier
+    ) -> None:
+        self._app, self._settings, self._workspace = app, settings, workspace
+        self._screen, self._notifier = screen, notifier
         self._adopt()
 
-    def use_theme(self, name: str = "") -> None:
-        """With no name the present one, for when the host has told us its colours."""
-        self._theme = name or self._theme
-        self._window.register_theme(theme := themes.theme_named(self._theme, self._window.host.colours))
-        self._window.theme = theme.name
+    def use_theme(self) -> None:
+        """Also for when the outer terminal has told us its colours."""
+        self._app.register_theme(theme := themes.theme_named(self._theme, self._screen.outer.colours))
+        self._app.theme = theme.name
+
+    def try_theme(self, name: str) -> None:
+        self._theme = name
+        self.use_theme()
+        self._notifier.flash(f'To keep it, set theme = "{name}" under [terminal].')
 
     def toggle_mouse(self) -> None:
-        self.mouse = not self.mouse
-        self._window.status_line.flash("wterm has the mouse." if self.mouse else "The host terminal has the mouse.")
+        ours = self._screen.captures_mouse = not self._screen.captures_mouse
+        self._notifier.flash("wterm has the mouse." if ours else "The outer terminal has the mouse.")
 
     def show_problems(self) -> None:
-        for problem in self._window.launch.problems:
-            self._window.warn(problem, _PROBLEM_SECONDS)
+        for problem in self._settings.problems:
+            self._notifier.warn(problem, _PROBLEM_SECONDS)
 
     def follow_file(self) -> bool:
         """Whether the user's settings file has changed since the last look."""
-        window, launch = self._window, self._window.launch
-        if not launch.settings_edited:
+        settings = self._settings
+        if not settings.edited:
             return False
-        before = launch.settings.terminal, launch.settings.keys, launch.problems
-        launch.read_settings()
-        if before != (launch.settings.terminal, launch.settings.keys, launch.problems):
+        before = settings.values.terminal, settings.values.keys, settings.problems
+        settings.read()
+        if before != (settings.values.terminal, settings.values.keys, settings.problems):
             self._adopt()
-            window.clear_notifications()
+            self._app.clear_notifications()
             self.show_problems()
-            window.status_line.flash("" if launch.problems else "The new settings are in use.")
-            window.draw("")
+            self._notifier.flash("" if settings.problems else "The new settings are in use.")
+            self._screen.draw("")
         return True
 
     def _adopt(self) -> None:
-        launch = self._window.launch
-        self._window.workspace.settings = terminal = launch.settings.terminal
-        self.mouse, self._theme = terminal.mouse, terminal.theme.strip().lower()
+        self._workspace.settings = terminal = self._settings.values.terminal
+        self._screen.captures_mouse, self._theme = terminal.mouse, terminal.theme.strip().lower()
         if self._theme not in themes.NAMES:
-            launch.problems.append(f"terminal.theme: {self._theme!r} is not one of {', '.join(themes.NAMES)}.")
+            self._settings.problems.append(f"terminal.theme: {self._theme!r} is not one of {', '.join(themes.NAMES)}.")
             self._theme = "auto"
         self.use_theme()

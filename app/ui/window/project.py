@@ -1,22 +1,24 @@
 """The project that the active pane is in: its settings, its branch and its index."""
 
 import asyncio
-import importlib
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.settings import load_settings
+from app.terminal.workspace import Workspace
+from app.ui.common.loading import preload
+from app.ui.window_settings import WindowSettings
 from common.errors import WtermError
 from common.project import project_root
+from common.restarts import RestartPolicy
 
 if TYPE_CHECKING:
-    from app.ui.window.app import WtermApp
     from index.client import IndexClient
 
 _LINGER_SECONDS = 0.5  # passing through a project does not index it
 _PROGRESS_SECONDS = 0.7  # each step of it costs a frame, which a key may have to wait for
-_MOST_RETRY_SECONDS = 60.0
 
 
 def branch_of(root: Path) -> str:
@@ -31,46 +33,56 @@ def branch_of(root: Path) -> str:
     return head.removeprefix("ref: refs/heads/").removesuffix(".invalid") if head.startswith("ref:") else head[:7]
 
 
-class Project:
-    def __init__(self, window: "WtermApp") -> None:
-        self.root = project_root(window.launch.folder)
-        self.settings = window.settings
+class ActiveProject:
+    def __init__(
+        self,
+        user_settings: WindowSettings,
+        workspace: Workspace,
+        reload: Callable[[], bool],
+        warn: Callable[[str], None],
+    ) -> None:
+        """`reload` reads the user's settings again if they were edited, and says whether they were."""
+        self.on_move: Callable[[], None] = lambda: None
+        self.on_index: Callable[[], None] = lambda: None
+        self.root = project_root(user_settings.folder)
+        self.settings = user_settings.values
         self.branch = self.index_state = ""
         self.stale = True  # a command has ended, and may have made a repository or switched its branch
         self.index_ready = False
-        self._window = window
+        self._user_settings, self._workspace, self._reload, self._warn = user_settings, workspace, reload, warn
         self._folder = ""
         self._client: IndexClient | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._connecting = asyncio.Lock()
 
     def follow(self) -> None:
-        window = self._window
-        shell = window.workspace.last_shell
+        shell = self._workspace.last_shell
         if shell.hooked and not self.stale and shell.cwd == self._folder:
             return
         self._folder, self.stale = shell.cwd, False
         root = project_root(Path(self._folder))
         self.branch = branch_of(root)
         moved, self.root = root != self.root, root
-        if window.preferences.follow_file() or moved:
+        if self._reload() or moved:
             self._load_settings()
         if moved or not self._watcher:
             self.index_state, self.index_ready = "", False
             if self._watcher:
                 self._watcher.cancel()
             self._watcher = asyncio.create_task(self._watch())
-        if moved and window.side.panel:
-            window.side.panel.project_changed(root)
+        if moved:
+            self.on_move()
 
     async def index(self) -> "IndexClient":
         async with self._connecting:
             if not self._client or self._client.root != self.root:
                 await self._disconnect()
                 # Never on defaults, in place of a bad file: it may have said what not to index or download.
-                settings = load_settings(self.root, **self._window.launch.flags)
-                module = await asyncio.to_thread(importlib.import_module, "index.client")
-                self._client = await module.IndexClient.start(self.root, settings.index, settings.team)
+                settings = load_settings(self.root, **self._user_settings.flags)
+                await preload("index.client")
+                from index.client import IndexClient
+
+                self._client = await IndexClient.start(self.root, settings.index, settings.team)
             assert self._client
             return self._client
 
@@ -80,13 +92,12 @@ class Project:
         await self._disconnect()
 
     def _load_settings(self) -> None:
-        window = self._window
         try:
-            self.settings = load_settings(self.root, **window.launch.flags)
+            self.settings = load_settings(self.root, **self._user_settings.flags)
         except WtermError as error:
-            self.settings = window.settings
-            if not any(str(error) in problem for problem in window.launch.problems):
-                window.warn(str(error))
+            self.settings = self._user_settings.values
+            if not any(str(error) in problem for problem in self._user_settings.problems):
+                self._warn(str(error))
 
     async def _disconnect(self) -> None:
         client, self._client = self._client, None
@@ -95,21 +106,23 @@ class Project:
 
     async def _watch(self) -> None:
         await asyncio.sleep(_LINGER_SECONDS)
-        projects = await asyncio.to_thread(importlib.import_module, "index.tree.projects")
+        await preload("index.tree.projects")
+        from index.tree import projects
+
         if await asyncio.to_thread(projects.why_not_indexed, self.root):
             self._show("no index")
             await self._disconnect()
             return
-        pause = 0.5
+        restarts = RestartPolicy((0.5, 1, 2, 4, 8, 16, 32, 60))
         while True:
+            restarts.started()
             with suppress(WtermError):
                 async for status in (await self.index()).statuses():
                     self._show(status.summary, ready=status.phase == "ready" and not status.note)
                     await asyncio.sleep(_PROGRESS_SECONDS)
             self._show("index stopped")
-            await asyncio.sleep(pause)
-            pause = min(pause * 2, _MOST_RETRY_SECONDS)
+            await asyncio.sleep(restarts.failed())
 
     def _show(self, state: str, ready: bool = False) -> None:
         self.index_state, self.index_ready, self.stale = state, ready, True
-        self._window.note_output()
+        self.on_index()

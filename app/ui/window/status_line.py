@@ -1,21 +1,34 @@
 """The last row: where you are, how the index and the agent are doing, and the two keys."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple
 
 from textual import events
 from textual.content import Content
+from textual.message import Message
 from textual.style import Style
 from textual.timer import Timer
 from textual.widget import Widget
 
-from app.ui.window import actions
+from app.terminal.settings import KeySettings
+from app.terminal.workspace import Workspace
+from app.ui.messages import ActionChosen
+from app.ui.terminal.modes import Hints
 from app.ui.window.labels import label, shortened_path
-
-if TYPE_CHECKING:
-    from app.ui.window.app import WtermApp
 
 _FLASH_SECONDS = 4.0
 _GAP = Content("  ")
+
+
+class WindowStatus(NamedTuple):
+    mode: tuple[str, Hints] | None  # while keys steer a pane
+    keys: KeySettings
+    branch: str
+    index_state: str
+    index_ready: bool
+    agent_name: str  # or the model's, until the agent reports for itself
+    in_panel: bool
+    restorable: str  # what there is of a window that was lost
 
 
 class Part(NamedTuple):
@@ -31,11 +44,17 @@ def _hint(key: str, text: str, click: str = "") -> Content:
 class StatusLine(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, window: "WtermApp") -> None:
+    class MenuClicked(Message):
+        pass
+
+    class AgentClicked(Message):
+        pass
+
+    def __init__(self, workspace: Workspace, status: Callable[[], WindowStatus]) -> None:
         super().__init__()
         self.auto_links = False
         self.agent = ""
-        self._window = window
+        self._workspace, self._status = workspace, status
         self._flash = ""
         self._flash_timer: Timer | None = None
         self._line = Content()
@@ -48,8 +67,8 @@ class StatusLine(Widget):
         self.update()
 
     def update(self) -> None:
-        width = self._window.size.width - 2
-        left, right = self._parts(width)
+        width = self.app.size.width - 2
+        left, right = self._parts(self._status(), width)
         while len(left + right) > 1 and sum(part.content.cell_length + 2 for part in left + right) - 2 > width:
             least = min(left + right, key=lambda part: part.worth)
             (left if least in left else right).remove(least)
@@ -65,51 +84,48 @@ class StatusLine(Widget):
     def on_click(self, event: events.Click) -> None:
         clicked = event.style.meta.get("click")
         if clicked == "menu":
-            self._window.menu.show(True)
+            self.post_message(self.MenuClicked())
         elif clicked == "agent":
-            self._window.perform(actions.switch_to_agent)
-        elif clicked and (action := actions.for_key(clicked)):
-            self._window.perform(action.runs[clicked])
+            self.post_message(self.AgentClicked())
+        elif clicked:
+            self.post_message(ActionChosen(clicked))
 
-    def _parts(self, width: int) -> tuple[list[Part], list[Part]]:
-        window = self._window
-        if window.router.mode:
-            title, hints = window.router.mode.status()
+    def _parts(self, status: WindowStatus, width: int) -> tuple[list[Part], list[Part]]:
+        if status.mode:
+            title, hints = status.mode
             heading = Part(100, Content.assemble(" ", label(title, width // 2), " ").stylize("bold reverse"))
             return [heading], [Part(50 - number, _hint(*hint)) for number, hint in enumerate(hints)]
-        keys, project = window.settings.keys, window.project
-        index = project.index_state
-        if width < 110 and index.endswith("words only") and not project.index_ready:
+        keys, index = status.keys, status.index_state
+        if width < 110 and index.endswith("words only") and not status.index_ready:
             index = "index: words only"
-        elif project.index_ready:
+        elif status.index_ready:
             index = f"index ✓ {index}" if width > 110 else "index ✓"
         right = [
             Part(3, label(index, 36).stylize("$bar-quiet")),
-            self._agent_part(max(width // 4, 24)),
-            Part(80, self._agent_hint()),
+            self._agent_part(status.agent_name, max(width // 4, 24)),
+            Part(80, self._agent_hint(status)),
             Part(81, _hint(keys.leader, "menu", "menu")),
         ]
         right = [part for part in right if part.content.plain]
         if self._flash:
             return [Part(100, label(self._flash, width).stylize("bold"))], right
-        notice, branch = self._notice(), label(project.branch, max(width // 6, 12)).stylize("$success")
+        notice, branch = self._notice(status), label(status.branch, max(width // 6, 12)).stylize("$success")
         room = width - sum(part.cell_length + 2 for part in (notice, branch, *(part.content for part in right)) if part)
-        host, folder = window.workspace.last_shell.location
+        host, folder = self._workspace.last_shell.location
         room = max(room, 12)
         place = label(f"{host}:{folder}" if host else shortened_path(folder, room), max(room, 20))
         left = [Part(7, place.stylize("bold")), Part(5, branch), Part(90, notice)]
         return [part for part in left if part.content.plain], right
 
-    def _agent_hint(self) -> Content:
+    def _agent_hint(self, status: WindowStatus) -> Content:
         """A full-screen program gets the agent's key itself, unless it follows the leader."""
-        window, keys = self._window, self._window.settings.keys
-        if window.side.has_keyboard:
+        keys = status.keys
+        if status.in_panel:
             return _hint(keys.agent, "shell", "agent")
-        return _hint(f"{keys.leader} " * window.workspace.pane.program.full_screen + keys.agent, "agent", "agent")
+        return _hint(f"{keys.leader} " * self._workspace.pane.program.full_screen + keys.agent, "agent", "agent")
 
-    def _agent_part(self, room: int) -> Part:
-        settings = self._window.desk.settings
-        pieces = (self.agent or settings.agent or settings.model.rpartition("/")[2] or "no model").split(" · ")
+    def _agent_part(self, name: str, room: int) -> Part:
+        pieces = (self.agent or name or "no model").split(" · ")
         urgent = [piece for piece in pieces if "needs you" in piece or "computer use" in piece.lower()]
         pieces = urgent + [piece for piece in pieces if piece not in urgent]
         while len(pieces) > max(len(urgent), 1) and len(" · ".join(pieces)) > room:
@@ -117,17 +133,12 @@ class StatusLine(Widget):
         shown = (label(piece, room).stylize("bold $warning" if piece in urgent else "") for piece in pieces)
         return Part(95 if urgent else 6 if self.agent else 4, Content(" · ").join(shown))
 
-    def _notice(self) -> Content:
-        window = self._window
-        leader, shell, screen = (
-            window.settings.keys.leader,
-            window.workspace.last_shell,
-            window.workspace.pane.program.screen,
-        )
+    def _notice(self, status: WindowStatus) -> Content:
+        leader, shell, screen = status.keys.leader, self._workspace.last_shell, self._workspace.pane.program.screen
         if screen.scrolled_back:
             return Content.styled(f"↑ {screen.history_rows - screen.top} lines back", "$warning")
         if shell.at_prompt and shell.blocks.all and (last := shell.blocks.all[-1]).failed:
             return Content.assemble((f"✗ {last.exit_status} ", "$error"), _hint(f"{leader} f", "fix", "f"))
-        if not self.agent and (offer := window.memory.offer):
-            return _hint(f"{leader} R", f"restore {offer}", "R")
+        if not self.agent and status.restorable:
+            return _hint(f"{leader} R", f"restore {status.restorable}", "R")
         return Content()

@@ -1,37 +1,39 @@
 """The row of tabs, there only when a window has more than one."""
 
-from typing import TYPE_CHECKING
+from dataclasses import dataclass
 
 from textual import events
 from textual.content import Content
+from textual.message import Message
 from textual.style import Style
 from textual.widget import Widget
 
-from app.ui.window import pane_actions
+from app.terminal.workspace import Workspace
 from app.ui.window.labels import label
-
-if TYPE_CHECKING:
-    from app.ui.window.app import WtermApp
 
 
 class TabBar(Widget):
     ALLOW_SELECT = False
 
-    def __init__(self, window: "WtermApp") -> None:
+    @dataclass
+    class Chosen(Message):
+        index: int
+
+    def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self.display = self.auto_links = False
-        self._window = window
+        self._workspace = workspace
         self._shown: object = None
 
     def update(self) -> None:
-        workspace = self._window.workspace
+        workspace = self._workspace
         state = workspace.tab, [(tab.title, tab.wants_attention) for tab in workspace.tabs]
         if self.display and state != self._shown:
             self._shown = state
             self.refresh()
 
     def render(self) -> Content:
-        workspace, width = self._window.workspace, self.size.width
+        workspace, width = self._workspace, self.size.width
         room = min(max(width // max(len(workspace.tabs), 1) - 6, 4), 24)
         cells, reach = [], 0
         for index, tab in enumerate(workspace.tabs):
@@ -47,4 +49,4 @@ class TabBar(Widget):
 
     def on_click(self, event: events.Click) -> None:
         if (index := event.style.meta.get("tab")) is not None:
-            self._window.perform(pane_actions.go_to_tab(index))
+            self.post_message(self.Chosen(index))

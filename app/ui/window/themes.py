@@ -1,4 +1,4 @@
-"""Themes for wterm's own parts. Panes always keep the host's colours."""
+"""Themes for wterm's own parts. Panes always keep the outer terminal's colours."""
 
 from dataclasses import replace
 
@@ -6,24 +6,24 @@ from textual.color import Color
 from textual.theme import BUILTIN_THEMES, Theme
 
 from app.terminal.ghostty.screen import is_dark
-from app.ui.tty.colours import HostColours
+from app.ui.tty.colours import OuterColours
 
-_FROM_HOST = ("auto", "dark", "light")
+_FROM_OUTER = ("auto", "dark", "light")
 _SELECTION = Color(80, 150, 240)
-NAMES = (*_FROM_HOST, *sorted(name for name in BUILTIN_THEMES if not name.startswith("ansi")))
+NAMES = (*_FROM_OUTER, *sorted(name for name in BUILTIN_THEMES if not name.startswith("ansi")))
 
 
-def theme_named(name: str, host: HostColours) -> Theme:
+def theme_named(name: str, outer: OuterColours) -> Theme:
     """Each has two more colours, for the bars and for lines."""
-    if name not in _FROM_HOST:
+    if name not in _FROM_OUTER:
         theme = BUILTIN_THEMES[name]
         colours = theme.to_color_system().generate()
         shades = _shades(Color.parse(colours["background"]), Color.parse(colours["foreground"]))
         return replace(theme, name=f"wterm-{name}", variables=theme.variables | shades)
-    if name != "auto" and is_dark(host.background) != (name == "dark"):
-        host = HostColours(name)
-    theme = BUILTIN_THEMES["ansi-dark" if host.dark else "ansi-light"]
-    background, foreground = Color(*host.background), Color(*host.foreground)
+    if name != "auto" and is_dark(outer.background) != (name == "dark"):
+        outer = OuterColours(name)
+    theme = BUILTIN_THEMES["ansi-dark" if outer.dark else "ansi-light"]
+    background, foreground = Color(*outer.background), Color(*outer.foreground)
     shades = _shades(background, foreground)
     variables = {
         "scrollbar": shades["line"],
@@ -37,7 +37,7 @@ def theme_named(name: str, host: HostColours) -> Theme:
     return replace(
         theme,
         name=f"wterm-{background.hex[1:]}-{foreground.hex[1:]}",
-        primary="ansi_bright_blue" if host.dark else "ansi_blue",
+        primary="ansi_bright_blue" if outer.dark else "ansi_blue",
         warning="ansi_yellow",
         variables=theme.variables | shades | variables,
     )

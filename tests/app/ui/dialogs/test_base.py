@@ -8,7 +8,7 @@ from textual.events import Key
 from app.ui.dialogs import base
 from app.ui.dialogs.confirm import AskLine, Confirm
 from tests.support.basics import until
-from tests.support.desks import window
+from tests.support.panels import window
 
 
 @pytest.fixture
@@ -99,7 +99,7 @@ async def test_what_lies_behind_is_dimmed(app):
     answer.cancel()
 
 
-async def test_a_fields_cursor_is_the_hosts_own_colours_reversed(app):
+async def test_a_fields_cursor_is_the_outer_terminals_own_colours_reversed(app):
     answer = await shown(app, AskLine("Name"))
     await until(lambda: app.focused)
     cursor = app.focused.get_component_rich_style("input--cursor")
@@ -107,7 +107,7 @@ async def test_a_fields_cursor_is_the_hosts_own_colours_reversed(app):
     answer.cancel()
 
 
-async def test_in_a_named_theme_a_fields_text_is_not_in_the_hosts_colour(app):
+async def test_in_a_named_theme_a_fields_text_is_not_in_the_outer_terminals_colour(app):
     app.theme = "nord"
     answer = await shown(app, AskLine("Name"))
     await until(lambda: app.focused)

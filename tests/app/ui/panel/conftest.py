@@ -1,14 +1,14 @@
 import pytest
 
+from app.ui.conversation import requests
 from app.ui.dialogs import base
-from app.ui.panel import attention
-from tests.support.desks import window
+from tests.support.panels import window
 
 
 @pytest.fixture(autouse=True)
 def quick_to_settle(monkeypatch):
     monkeypatch.setattr(base, "SETTLE_SECONDS", 0.02)
-    monkeypatch.setattr(attention, "PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr(requests, "PAUSE_SECONDS", 0.05)
 
 
 @pytest.fixture

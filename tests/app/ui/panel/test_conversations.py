@@ -35,11 +35,11 @@ async def test_other_projects_show_on_request(app, tmp_path):
 
 
 async def test_continue_takes_the_newest_or_says_there_is_none(app, project):
-    app.agent_panel.resume(None)
+    app.controller.submit("/continue")
     await app.shows("has no conversation")
     stored(project, "older")
     newest = stored(project, "newer")
-    app.agent_panel.resume(None)
+    app.controller.submit("/continue")
     await until(lambda: app.link.opened[-1] == newest)
 
 
@@ -47,12 +47,12 @@ async def test_a_rewind_takes_the_later_turns_off_the_screen(app, project):
     conversation = Conversation.open(stored(project, "first"))
     with conversation.taking_turn("second"):
         conversation.add(UserEntry("second", "second"))
-    app.agent_panel.resume(conversation.id)
+    app.controller.submit(f"/resume {conversation.id}")
     for prompt in "first", "second":
-        await until(lambda: app.link.opened[-1] and not app.agent_panel.running)
+        await until(lambda: app.link.opened[-1] and not app.session.running)
         await app.send(prompt)
         app.link.end()
-    await until(lambda: not app.agent_panel.running)
+    await until(lambda: not app.session.running)
     await app.send("/rewind 2")
     await app.shows("▌ second")
     conversation.rewind(conversation.turns[1])
@@ -62,7 +62,7 @@ async def test_a_rewind_takes_the_later_turns_off_the_screen(app, project):
 
 
 async def test_an_unknown_id_is_named(app):
-    app.agent_panel.resume("beef")
+    app.controller.submit("/resume beef")
     await app.shows("No conversation has the id")
 
 
@@ -87,7 +87,7 @@ async def test_deleting_asks_first(app, project):
 
 
 async def test_an_export_overwrites_nothing(app, project):
-    app.agent_panel.resume(stored(project, "about parsing", "use a tokenizer"))
+    app.controller.submit("/resume " + stored(project, "about parsing", "use a tokenizer"))
     await until(lambda: app.link.opened[-1])
     app.press(*"/export notes.md", "enter")
     await app.shows("Exported")

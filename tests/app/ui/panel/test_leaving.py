@@ -19,7 +19,7 @@ def stored(root, prompt):
 
 @pytest.fixture
 async def working(app, project):
-    app.agent_panel.resume(opened := stored(project, "open one"))
+    app.controller.submit("/resume " + (opened := stored(project, "open one")))
     await until(lambda: app.link.opened[-1] == opened)
     await app.send("work")
     return app
@@ -29,14 +29,14 @@ async def working(app, project):
 async def test_leaving_a_running_turn_asks(working, project, home, tmp_path, command):
     app, first, turn = working, working.link, working.link.turn
     write_files(home, {".config/wterm/config.toml": 'agents.other.command = ["other"]'})
-    command, app.desk.root = command.replace("OTHER", stored(project, "newer one")), tmp_path
+    command, app.pane.root = command.replace("OTHER", stored(project, "newer one")), tmp_path
     before = list(first.opened)
-    app.agent_panel.submit(command)
+    app.controller.submit(command)
     await app.shows("Leave this conversation?", "the agent's turn")
     app.press("n")
     await app.hides("Leave this")
     assert (turn.done(), first.opened, len(store.search(None))) == (False, before, 2)
-    app.agent_panel.submit(command)
+    app.controller.submit(command)
     await app.shows("Leave this conversation?")
     app.press("y")
     await until(lambda: turn.done() and (first.opened != before or app.link is not first))
@@ -57,7 +57,7 @@ async def test_a_server_counts_after_its_turn_and_a_declined_prompt_comes_back(a
 
 
 async def test_deleting_the_open_conversation_names_its_turn_and_ends_it_first(working, project):
-    working.agent_panel.submit("/resume")
+    working.controller.submit("/resume")
     await working.shows("Conversations", "open one")
     working.press("ctrl+d")
     await working.shows("Delete it for good?", "the agent's turn")

@@ -5,8 +5,8 @@ import pytest
 from agent.model.credentials import NO_KEY, stored_key
 from app.settings import load_settings
 from tests.support.basics import until
-from tests.support.desks import window
 from tests.support.model_server import ModelServer
+from tests.support.panels import window
 
 
 @pytest.fixture
@@ -22,7 +22,7 @@ async def choose(app, heading, words):
 
 
 async def test_a_key_exported_in_the_shell_is_offered_and_reaches_the_agent(app):
-    app.desk.env["GROQ_API_KEY"] = "exported"
+    app.pane.env["GROQ_API_KEY"] = "exported"
     await app.shows("No model is chosen")
     app.press(*"hello", "enter")
     await choose(app, "$GROQ_API_KEY", "")
@@ -80,10 +80,10 @@ async def test_an_impatient_second_enter_opens_no_second_picker(app):
 
 
 async def test_a_model_that_the_settings_have_since_named_is_taken(app):
-    app.desk.focus_terminal()
+    app.shell.focus()
     await until(lambda: app.shell.has_focus)
-    app.desk.settings = load_settings(model="openai/mended")
-    app.agent_panel.focus_prompt()
+    app.pane.settings = load_settings(model="openai/mended")
+    app.focus_prompt()
     await until(lambda: app.link.state.model == "openai/mended")
 
 
@@ -91,8 +91,8 @@ async def test_a_key_exported_after_a_failure_reaches_the_next_turn(project):
     async with window(project) as app:
         await app.send("hello")
         app.link.end("error")
-        await until(lambda: not app.agent_panel.running)
-        app.desk.env["OPENAI_API_KEY"] = "mended"
+        await until(lambda: not app.session.running)
+        app.pane.env["OPENAI_API_KEY"] = "mended"
         app.press(*"again", "enter")
         await until(lambda: len(app.links) == 2 and app.link.prompts)
         assert app.link.env["OPENAI_API_KEY"] == "mended"

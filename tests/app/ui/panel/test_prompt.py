@@ -9,11 +9,11 @@ from rich.cells import cell_len
 
 from agent.policy.secrets import prompt_history
 from agent.policy.secrets.prompt_history import history_file
+from app.ui.conversation.editor import LONGEST_PASTE, Editor
 from app.ui.panel.completion import best_matches, project_files
-from app.ui.panel.editor import LONGEST_PASTE, Editor
 from app.ui.panel.prompt import wrapped
 from tests.support.basics import until, write_files
-from tests.support.desks import window
+from tests.support.panels import window
 
 PNG = b"\x89PNG\r\n\x1a\n"
 
@@ -114,7 +114,7 @@ async def test_a_paste_past_the_limit_is_refused(app):
 
 async def test_a_dropped_image_and_a_block_go_with_the_next_prompt(app, project):
     write_files(project, {"a shot.png": PNG})
-    app.agent_panel.attach("make (failed)", "error: no rule")
+    app.controller.attach("make (failed)", "error: no rule")
     app.paste(str(project / "a shot.png").replace(" ", "\\ "))
     await app.shows("+ make (failed)", "+ a shot.png")
     await app.send("look")
@@ -124,14 +124,14 @@ async def test_a_dropped_image_and_a_block_go_with_the_next_prompt(app, project)
 
 
 async def test_backspace_in_an_empty_prompt_drops_an_attachment(app):
-    app.agent_panel.attach("output", "text")
+    app.controller.attach("output", "text")
     await app.shows("+ output")
     app.press("backspace")
     await app.hides("+ output")
 
 
 def test_the_history_file_drops_what_is_too_old_to_recall(monkeypatch):
-    monkeypatch.setattr(prompt_history, "MOST_RECALLED", 2)
+    monkeypatch.setattr(prompt_history, "MAX_RECALLED", 2)
     editor = Editor()
     editor.on_new_prompt = prompt_history.add
     for number in range(5):

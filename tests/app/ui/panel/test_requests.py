@@ -7,9 +7,9 @@ import pytest
 
 from agent.protocol.client import Approval, Question, Verdict
 from agent.protocol.events import OpenView
-from app.ui.panel import attention
+from app.ui.conversation import requests
 from tests.support.basics import until
-from tests.support.desks import window
+from tests.support.panels import window
 
 RUN = Approval("Run this command?", "make test", "make runs anything", "/srv/app", "To check the fix", ("Makefile",))
 
@@ -84,16 +84,15 @@ async def test_a_request_waits_in_sight_while_the_user_is_in_the_shell(app):
     app.press(*"yes")
     await until(lambda: app.shell.value == "yes")
     assert len(app.screen_stack) == 1
-    assert "needs you" in app.desk.status
-    assert app.desk.alerts
-    app.agent_panel.focus_prompt()
+    await until(lambda: "needs you" in app.status and app.alerts)
+    app.focus_prompt()
     await app.shows("y allow")
     app.press("y")
     assert await verdict == Verdict("yes")
 
 
 async def test_a_request_waits_while_the_user_types_a_prompt(app, monkeypatch):
-    monkeypatch.setattr(attention, "PAUSE_SECONDS", 60)
+    monkeypatch.setattr(requests, "PAUSE_SECONDS", 60)
     app.press("a")
     await app.shows("❯ a")
     verdict = asyncio.create_task(app.link.client.approve(RUN))
@@ -104,13 +103,12 @@ async def test_a_request_waits_while_the_user_types_a_prompt(app, monkeypatch):
     verdict.cancel()
 
 
-async def test_a_request_that_was_put_off_is_back_once_the_menu_has_closed(app):
+async def test_a_request_that_was_postponed_is_back_once_the_menu_has_closed(app):
     verdict = await asked(app)
-    app.desk.menu_open = True
-    assert app.screen.step_aside()
+    app.controller.requests.pause(True)
+    assert app.screen.postpone()
     await app.shows("Waiting for you")
-    app.desk.menu_open = False
-    app.agent_panel.menu_closed()
+    app.controller.requests.pause(False)
     await app.shows("y allow")
     app.press("y")
     assert await verdict == Verdict("yes")
@@ -121,15 +119,15 @@ async def test_a_view_that_the_agent_opens_also_waits_for_the_user(app):
     await until(lambda: app.shell.has_focus)
     app.link.emit(OpenView("documents"))
     await app.shows("Open the documents view", "ctrl+g to answer")
-    with patch("app.ui.documents.view.open_view") as open_view:
-        app.agent_panel.focus_prompt()
+    with patch("app.ui.views.Views.documents") as open_view:
+        app.focus_prompt()
         await until(lambda: open_view.await_count)
 
 
 async def test_requests_come_one_at_a_time_and_a_withdrawn_one_closes(app):
     first = await asked(app)
     second = asyncio.create_task(app.link.client.approve(Approval("Fetch?", "example.invalid")))
-    await until(lambda: len(app.agent_panel.attention.waiting) == 2)
+    await until(lambda: len(app.controller.requests.waiting) == 2)
     assert len(app.screen_stack) == 2
     first.cancel()
     await app.shows("example.invalid", "y allow")

@@ -5,12 +5,12 @@ import asyncio
 import pytest
 
 from agent.protocol import events
-from app.ui.panel import commands, session
-from app.ui.panel.describe import command_in, open_view
-from app.ui.panel.keeper import MOST_RESTARTS
+from app.ui.conversation import session
+from app.ui.conversation.process import MOST_RESTARTS
+from app.ui.panel.describe import command_in, describe_command
 from common.errors import WtermError
 from tests.support.basics import until, write_files
-from tests.support.desks import window
+from tests.support.panels import window
 
 
 async def test_enter_steers_a_turn_and_tab_queues_the_next(app):
@@ -44,11 +44,12 @@ async def test_an_agent_that_will_not_stop_is_restarted_by_a_second_escape(app, 
 
 async def test_a_finished_turn_is_announced_only_out_of_sight(app):
     for watched in True, False:
-        app.desk.watched = watched
+        app.outer.focused = watched
         await app.send("go")
         app.link.end()
-        await until(lambda: not app.agent_panel.running)
-    assert app.desk.alerts == ["The agent has finished."]
+        await until(lambda: not app.session.running)
+        await app.pilot.pause()
+    assert app.alerts == ["The agent has finished."]
 
 
 async def test_options_from_flags_reach_the_agent(project):
@@ -62,7 +63,7 @@ async def test_the_mode_key_never_passes_through_all(app):
         await until(lambda mode=mode: app.link.state.mode == mode)
         await app.shows(f"{mode} · gpt-4o")
     app.press(*"/mode all", "enter")
-    await until(lambda: app.link.state.mode == "all" and app.desk.status.startswith("all"))
+    await until(lambda: app.link.state.mode == "all" and app.status.startswith("all"))
 
 
 async def test_plan_mode_is_shown_and_outlasts_a_new_conversation(app):
@@ -84,7 +85,7 @@ async def test_a_dead_agent_comes_back_on_the_same_conversation_and_mode(app):
 
 async def test_one_that_keeps_dying_is_left_until_the_next_prompt(app):
     for lives in range(1, MOST_RESTARTS + 2):
-        await until(lambda lives=lives: len(app.links) == lives and not app.agent_panel.session.keeper.starting)
+        await until(lambda lives=lives: len(app.links) == lives and not app.session.process.starting)
         app.link.die()
     await app.shows("The agent is not running")
     app.press(*"hello", "enter")
@@ -95,14 +96,14 @@ async def test_a_failure_in_the_panel_is_told_and_ends_nothing(app, monkeypatch)
     async def broken(*_):
         raise ZeroDivisionError
 
-    monkeypatch.setitem(commands.base.COMMANDS, "rules", broken)
+    monkeypatch.setitem(app.controller.commands.table, "rules", broken)
     app.press(*"/rules", "enter")
     await app.shows("ZeroDivisionError")
     await app.send("still here")
 
 
 async def test_rules_in_force_are_named(app):
-    app.link.emit(events.State("c", str(app.desk.root), "m", rules=("AGENTS.md", "src/WARP.md")))
+    app.link.emit(events.State("c", str(app.pane.root), "m", rules=("AGENTS.md", "src/WARP.md")))
     await app.shows("AGENTS.md +1")
     app.press(*"/rules", "enter")
     await app.shows("src/WARP.md")
@@ -112,19 +113,19 @@ async def test_another_project_is_offered_and_does_not_inherit_the_mode(app, tmp
     app.press("shift+tab")
     await app.send("hello")
     app.link.end()
-    app.desk.root = tmp_path / "other"
-    app.agent_panel.project_changed(app.desk.root)
+    app.pane.root = tmp_path / "other"
+    app.controller.project_changed()
     await app.shows("Pane is in other", "ctrl+s")
-    assert app.link.state.root != str(app.desk.root)
+    assert app.link.state.root != str(app.pane.root)
     app.press("ctrl+s")
     await app.hides("hello")
-    await until(lambda: (app.link.state.root, app.link.state.mode) == (str(app.desk.root), "ask"))
+    await until(lambda: (app.link.state.root, app.link.state.mode) == (str(app.pane.root), "ask"))
 
 
 async def test_an_empty_conversation_follows_the_pane(app, tmp_path):
-    app.desk.root = tmp_path / "other"
-    app.agent_panel.project_changed(app.desk.root)
-    await until(lambda: app.link.state.root == str(app.desk.root))
+    app.pane.root = tmp_path / "other"
+    app.controller.project_changed()
+    await until(lambda: app.link.state.root == str(app.pane.root))
 
 
 async def test_a_suggestion_is_taken_with_one_key(app):
@@ -139,7 +140,7 @@ async def test_one_key_ends_an_indicator_in_the_middle_of_a_turn(app):
     await app.send("click it")
     app.link.emit(events.Indicator("computer", "Computer use is on", "/computer off"))
     await app.shows("Computer use is on", "ctrl+x")
-    assert "Computer use is on" in app.desk.status
+    await until(lambda: "Computer use is on" in app.status)
     app.press("ctrl+x")
     await until(lambda: app.link.prompts[-1].text == "/computer off")
     app.link.emit(events.Indicator("computer", ""))
@@ -161,15 +162,13 @@ async def test_help_lists_keys_and_commands(project):
         await app.shows("ctrl+t", "/resume", "/undo")
 
 
-async def test_a_described_command_is_placed_and_not_run(app):
+async def test_a_described_command_comes_back_as_one_line(app):
     app.link.completions.append("```sh\ndu -a . \\\n  | sort -n\n```")
-    describing = asyncio.create_task(open_view(app.desk))
+    describing = asyncio.create_task(describe_command(app, app.controller))
     await app.shows("Describe a command")
     await until(lambda: app.focused)
     app.press(*"big files", "enter")
-    await describing
-    (keys,) = app.desk.typed
-    assert (keys.paste, keys.text, keys.keys) == ("du -a . | sort -n", "", ())
+    assert await describing == "du -a . | sort -n"
 
 
 @pytest.mark.parametrize("answer", ["", "ls\nrm x", "ls\rrm x", "ls \x1b[201~", "ls\x0f", "ls \u202e"])

@@ -10,7 +10,7 @@ from tests.support.basics import until
 
 async def started(app, script):
     app.link.emit(ToolStarted("call", "run_command", "the script", "execute", {}))
-    launch = Launch(["sh", "-c", script], str(app.desk.root), dict(os.environ), "the script", "call")
+    launch = Launch(["sh", "-c", script], str(app.pane.root), dict(os.environ), "the script", "call")
     return await app.link.client.terminals.start(launch)
 
 
@@ -25,9 +25,9 @@ async def test_a_command_is_live_in_its_card_even_after_its_call(app):
 async def test_the_user_takes_the_keyboard_and_gives_it_back(app):
     terminals, handle = app.link.client.terminals, await started(app, "read x")
     app.press("ctrl+t")
-    await until(lambda: app.desk.panes)
+    await until(lambda: app.pane.programs)
     assert (await terminals.read(handle)).user_has_keyboard
-    app.desk.pane_closed.set()
+    app.pane.closed.set()
     await until(lambda: not terminals.user_has_keyboard(handle))
 
 
@@ -37,12 +37,12 @@ async def test_a_hand_over_waits_for_the_user_to_leave_their_shell(app):
     await until(lambda: app.shell.has_focus)
     handing = asyncio.create_task(app.link.client.terminals.hand_over(handle, "Type the password"))
     await app.shows("Type the password", "ctrl+g to answer")
-    assert not app.desk.panes
-    app.agent_panel.focus_prompt()
-    await until(lambda: app.desk.panes)
-    assert "Type the password" in app.desk.panes[0][1]
+    assert not app.pane.programs
+    app.focus_prompt()
+    await until(lambda: app.pane.programs)
+    assert "Type the password" in app.pane.programs[0][1]
     assert not handing.done()
-    app.desk.pane_closed.set()
+    app.pane.closed.set()
     await handing
 
 

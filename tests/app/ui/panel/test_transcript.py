@@ -5,10 +5,10 @@ import asyncio
 from agent.protocol import events
 from agent.protocol.client import Question
 from agent.protocol.events import ChildEvent, Text, ToolFinished, ToolStarted, TurnEnded, UserMessage
+from app.ui.conversation.cards import Card
+from app.ui.conversation.items import Item, Note
+from app.ui.conversation.transcript import Transcript
 from app.ui.dialogs.confirm import Confirm
-from app.ui.panel.cards import Card
-from app.ui.panel.items import Item, Note
-from app.ui.panel.transcript import Transcript
 from tests.support.basics import until
 
 DIFF = "--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-old line\n+new line\n"
@@ -122,12 +122,12 @@ async def test_a_reader_who_scrolled_back_is_not_pulled_down(app):
 async def test_a_key_copies_the_code_block_or_offers_several(app):
     app.link.emit(Text("Run:\n```sh\nmake test\n```\n"))
     app.press("ctrl+y")
-    await until(lambda: app.desk.copied == ["make test"])
+    await until(lambda: app.copied == ["make test"])
     app.link.emit(Text("Then:\n```sh\nmake lint\n```\n"))
     app.press("ctrl+y")
     await app.shows("Copy which?", "sh 1 line")
     app.press(*"lint", "enter")
-    await until(lambda: app.desk.copied == ["make test", "make lint"])
+    await until(lambda: app.copied == ["make test", "make lint"])
 
 
 async def test_a_drag_copies_what_it_covers(app):
@@ -137,7 +137,7 @@ async def test_a_drag_copies_what_it_covers(app):
     await app.pilot.mouse_down(view, offset=(7, 0))
     await app.pilot.hover(view, offset=(10, 0))
     await app.pilot.mouse_up(view, offset=(10, 0))
-    await until(lambda: app.desk.copied == ["beta"])
+    await until(lambda: app.copied == ["beta"])
 
 
 async def test_a_plan_shows_its_progress_and_next_step(app):

@@ -1,4 +1,4 @@
-"""A bare app on which a dialog can be shown, and a desk whose editor is a function."""
+"""A bare app on which a view can be shown, and whose editor is a function."""
 
 import asyncio
 from contextlib import asynccontextmanager
@@ -7,40 +7,38 @@ from textual.app import App
 from textual.events import Key
 from textual.keys import _character_to_key
 
-from agent.protocol.terminals import Shell
+from app.cli.window_services import agent_services
+from app.ui.views import Views
 from tests.support.basics import until
+from tests.support.panels import StandInPane
 
 
-class BareDesk:
-    def __init__(self, app, root):
-        self.app, self.root = app, root
+class BareApp(App):
+    def __init__(self, root):
+        super().__init__(ansi_color=True)
+        self.views = Views(
+            self, StandInPane(root, None), agent_services(), self.edit_file, None, self.attach, self.submit
+        )
         self.editor, self.edited, self.prompts, self.attached = None, [], [], []
         self.copied = []
-        self.copy = self.copied.append
+
+    def on_copy_requested(self, message):
+        self.copied.append(message.text)
 
     async def edit_file(self, path, line=None):
         self.edited.append((path.name, line))
         path.write_bytes(self.editor(path.read_bytes()))
 
-    def shell(self):
-        return Shell(str(self.root), {})
-
-    async def panel(self):
-        return self
-
-    def submit(self, prompt):
+    async def submit(self, prompt):
         self.prompts.append(prompt)
 
-    def attach(self, label, text):
+    async def attach(self, label, text):
         self.attached.append((label, text))
-
-    def focus_prompt(self):
-        pass
 
 
 class Scene:
-    def __init__(self, pilot, desk, task):
-        self._pilot, self.desk, self.task = pilot, desk, task
+    def __init__(self, pilot, task):
+        self._pilot, self.app, self.task = pilot, pilot.app, task
 
     async def resize(self, columns, rows):
         await self._pilot.resize_terminal(columns, rows)
@@ -51,9 +49,8 @@ class Scene:
 
     async def press(self, *keys):
         """As the pilot does, but without its wait for an idle processor."""
-        app = self.desk.app
         for key in keys:
-            app.post_message(
+            self.app.post_message(
                 Key(_character_to_key(key), key) if len(key) == 1 else Key(key, " " if key == "space" else None)
             )
             for _ in range(2):
@@ -61,7 +58,7 @@ class Scene:
 
     @property
     def strips(self):
-        return self.desk.app.screen._compositor.render_strips()
+        return self.app.screen._compositor.render_strips()
 
     @property
     def text(self):
@@ -79,14 +76,13 @@ class Scene:
 
 @asynccontextmanager
 async def showing(opener, root="/p", size=(80, 24)):
-    """Run `opener(desk)`, and wait until what it shows takes keys."""
-    app = App(ansi_color=True)
+    """Run `opener(app.views)`, and wait until what it shows takes keys."""
+    app = BareApp(root)
     async with app.run_test(size=size) as pilot:
-        desk = BareDesk(app, root)
-        task = asyncio.create_task(opener(desk))
+        task = asyncio.create_task(opener(app.views))
         await until(lambda: task.done() or getattr(app.screen, "listening", False))
         await pilot.pause()
         try:
-            yield Scene(pilot, desk, task)
+            yield Scene(pilot, task)
         finally:
             task.cancel()

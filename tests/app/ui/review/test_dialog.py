@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.review import Finding, Review, ReviewVerdict
 from app.ui.review.dialog import review_changes
+from app.ui.review.file_diff import Annotation, FileDiff
 from app.ui.review.layout import Layout
-from app.ui.review.sheet import Note, Sheet
 from tests.app.ui.review.stage import showing
 
 BEFORE = b"".join(b"value%d = first(%d)\n" % (n, n) for n in range(1, 31))
@@ -19,7 +19,10 @@ NEW = FileChange("/p/b.txt", None, b"fresh\n")
 
 
 def reviewing(*files, findings=(), size=(80, 24)):
-    return showing(lambda desk: review_changes(desk, Review("/p", ChangeSet("Title", files), findings)), size=size)
+    return showing(
+        lambda views: review_changes(views.app, Review("/p", ChangeSet("Title", files), findings), views.edit_file),
+        size=size,
+    )
 
 
 async def test_y_accepts_everything():
@@ -69,12 +72,12 @@ async def test_leaving_everything_out_is_a_rejection():
 
 async def test_the_editor_gets_the_hunks_that_are_on_and_its_result_is_what_lands():
     async with reviewing(TWO_HUNKS) as scene:
-        scene.desk.editor = lambda content: content + b"mine\n"
+        scene.app.editor = lambda content: content + b"mine\n"
         await scene.press("tab", "tab", "space", "e")
         await scene.shows("edited: by you")
         await scene.press("y")
         assert (await scene.task).accepted.files[0].after == TOP + b"mine\n"
-        assert scene.desk.edited == [("a.py", 29)]
+        assert scene.app.edited == [("a.py", 29)]
 
 
 async def test_findings_stand_under_their_lines_even_far_from_a_hunk():
@@ -150,18 +153,18 @@ CONTENT = st.lists(st.sampled_from([b"p\n", b"q\r\n", b"\xff\n", b"same\n" * 8, 
 
 @given(CONTENT, CONTENT, st.lists(st.integers(0, 50), max_size=3), st.booleans())
 def test_every_changed_line_and_note_gets_a_row(before, after, lines, split):
-    sheet = Sheet(FileChange("/p/f", before, after), "/p", [Note(line, "note", "n") for line in lines])
-    rows = Layout([sheet], 80, split).rows
+    file = FileDiff(FileChange("/p/f", before, after), "/p", [Annotation(line, "note", "n") for line in lines])
+    rows = Layout([file], 80, split).rows
     assert sum(row.kind == "note" for row in rows) == len(lines)
     shown = [row for row in rows if row.kind == "line" and not row.part]
-    assert sum(bool(row.run) and row.new is not None for row in shown) == sheet.added
-    assert sum(bool(row.run) and row.old is not None for row in shown) == sheet.removed
-    assert all(sheet.old[row.old] == sheet.new[row.new] for row in shown if not row.run)
+    assert sum(bool(row.run) and row.new is not None for row in shown) == file.added
+    assert sum(bool(row.run) and row.old is not None for row in shown) == file.removed
+    assert all(file.old[row.old] == file.new[row.new] for row in shown if not row.run)
 
 
 @given(CONTENT, CONTENT)
 def test_leaving_out_every_hunk_gives_the_old_bytes(before, after):
-    sheet = Sheet(FileChange("/p/f", before, after, moved_from="/p/g"), "/p")
-    for hunk in range(len(sheet.hunks)):
-        sheet.toggle_hunk(hunk)
-    assert sheet.accepted().after == before
+    file = FileDiff(FileChange("/p/f", before, after, moved_from="/p/g"), "/p")
+    for hunk in range(len(file.hunks)):
+        file.toggle_hunk(hunk)
+    assert file.accepted().after == before

@@ -1,11 +1,9 @@
 import asyncio
 from contextlib import asynccontextmanager
-from unittest.mock import AsyncMock
 
-from app.ui.search.view import open_view
 from tests.index.indexes import connected
 from tests.support.basics import until, write_files
-from tests.support.desks import window
+from tests.support.panels import window
 
 FILES = {
     "src/fruit.py": "\n\ndef peel_apple():\n    return '[bold]skin\x1b[2J'\n",
@@ -17,8 +15,8 @@ FILES = {
 async def searching(project, size=(80, 24), **arguments):
     write_files(project, FILES)
     async with connected(project) as client, window(project, size) as app:
-        app.desk.index, app.desk.edit_file = AsyncMock(return_value=client), AsyncMock()
-        view = asyncio.create_task(open_view(app.desk, **arguments))
+        app.index.return_value = client
+        view = asyncio.create_task(app.views.search(**arguments))
         await app.shows("Search project")
         yield app
         view.cancel()
@@ -41,15 +39,15 @@ async def test_a_query_that_finds_nothing_says_so(project):
 async def test_enter_opens_the_editor_at_the_result_of_all_that_was_typed(project):
     async with searching(project, (200, 50)) as app:
         app.press(*"peel", "enter")
-        await until(lambda: app.desk.edit_file.await_args)
-        app.desk.edit_file.assert_awaited_once_with(project / "src/fruit.py", 3)
+        await until(lambda: app.edit_file.await_args)
+        app.edit_file.assert_awaited_once_with(project / "src/fruit.py", 3)
 
 
 async def test_a_result_can_be_copied_and_attached_to_the_next_prompt(project):
     async with searching(project, query="peel") as app:
         await app.shows("1 result")
         app.press("ctrl+y")
-        await until(lambda: app.desk.copied == ["src/fruit.py:3"])
+        await until(lambda: app.copied == ["src/fruit.py:3"])
         app.press("tab")
         await app.hides("Search project")
         await app.shows("src/fruit.py:3-4")

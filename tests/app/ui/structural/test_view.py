@@ -3,16 +3,15 @@
 import asyncio
 from contextlib import asynccontextmanager
 
-from app.ui.structural.view import open_view
 from tests.support.basics import write_files
-from tests.support.desks import window
+from tests.support.panels import window
 
 
 @asynccontextmanager
 async def view(project):
     write_files(project, {"a.py": "x = 1\nold([b])\n", "b.js": "old(2);\n"})
     async with window(project) as app:
-        app.run_worker(open_view(app.desk))
+        app.run_worker(app.views.structural())
         await app.shows("Pattern")
         yield app
 
@@ -20,7 +19,7 @@ async def view(project):
 async def test_matches_are_listed_with_their_captures_and_open_in_the_editor(project):
     async with view(project) as app:
         opened = asyncio.Queue()
-        app.desk.edit_file = lambda *place: opened.put(place)
+        app.edit_file.side_effect = lambda *place: opened.put_nowait(place)
         app.press(*"old($X)", "enter")
         await app.shows("2 matches in 2 files", "a.py:2  old([b])", "$X [b]", "1   x = 1")
         app.press("down", "ctrl+o")

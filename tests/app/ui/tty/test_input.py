@@ -1,4 +1,4 @@
-"""Cutting the host's input into keys, pastes and reports."""
+"""Cutting the outer terminal's input into keys, pastes and reports."""
 
 import pytest
 from hypothesis import given
@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from app.terminal.ghostty.encoder import Mouse
 from app.terminal.settings import KeySettings
-from app.ui.tty.colours import HostColours
-from app.ui.tty.input import Answer, Focus, Paste, Tokenizer
+from app.ui.tty.colours import OuterColours
+from app.ui.tty.input import Focus, Paste, TerminalReply, Tokenizer
 from app.ui.tty.own_keys import OwnKeys
 from common.errors import WtermError
 
@@ -26,7 +26,7 @@ def test_a_sequence_split_between_reads_is_put_together(cut):
         Mouse(0, 2, 3),
         Paste(b"x\x1d\x1b[Ay"),
         Focus(True),
-        Answer(b"\x1b]11;rgb:00/00/00\x1b\\"),
+        TerminalReply(b"\x1b]11;rgb:00/00/00\x1b\\"),
         b"\x1b[1;5D",
         Mouse(0, 2, 3),
     ]
@@ -66,9 +66,9 @@ def test_other_usual_leaders_serve(leader, key):
     assert OwnKeys(KeySettings(leader=leader)).role(key) == "leader"
 
 
-def test_the_hosts_answer_overrules_the_guess(monkeypatch):
+def test_the_outer_terminals_answer_overrules_the_guess(monkeypatch):
     monkeypatch.setenv("COLORFGBG", "0;15")
-    colours = HostColours("auto")
+    colours = OuterColours("auto")
     assert not colours.dark
     colours.learn(b"\x1b]11;rgb:1a1a/1b/2\x07")
     assert (colours.dark, colours.background) == (True, (26, 27, 34))

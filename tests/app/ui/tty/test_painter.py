@@ -1,4 +1,4 @@
-"""What is painted on the host is what the program drew."""
+"""What is painted on the outer terminal is what the program drew."""
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -29,20 +29,20 @@ PIECES = [
 
 
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=15).map("".join), max_size=6))
-def test_painting_only_the_changed_rows_keeps_the_host_equal_to_the_pane(outputs):
-    pane, host, rows = Screen(12, 4), Screen(12, 4), []
-    drawn, shown = Frames(pane), Frames(host)
-    host.feed(b"\x1b[?7l")
+def test_painting_only_the_changed_rows_keeps_the_outer_terminal_equal_to_the_pane(outputs):
+    pane, outer, rows = Screen(12, 4), Screen(12, 4), []
+    drawn, shown = Frames(pane), Frames(outer)
+    outer.feed(b"\x1b[?7l")
     for output in outputs:
         pane.feed(output.encode())
         before, rows = rows, drawn.update()
-        host.feed(draw_rows(rows, changed_rows(before, rows), 0, 0, 12).encode())
+        outer.feed(draw_rows(rows, changed_rows(before, rows), 0, 0, 12).encode())
         assert shown.update() == rows
 
 
 def test_a_pane_leaves_its_neighbours_alone():
-    pane, host = Screen(6, 1), Screen(12, 2)
+    pane, outer = Screen(6, 1), Screen(12, 2)
     pane.feed("a한".encode())
-    host.feed(b"x" * 24)
-    host.feed(draw_rows(Frames(pane).update(), [0], 3, 1, 12).encode())
-    assert host.screen_text() == "xxxxxxxxxxxx\nxxxa한   xxx"
+    outer.feed(b"x" * 24)
+    outer.feed(draw_rows(Frames(pane).update(), [0], 3, 1, 12).encode())
+    assert outer.screen_text() == "xxxxxxxxxxxx\nxxxa한   xxx"

@@ -1,4 +1,4 @@
-"""Programs in a pane get what a native terminal would give them, and the host shows what they draw."""
+"""Programs in a pane get what a native terminal would give them, and the outer terminal shows what they draw."""
 
 import base64
 import random
@@ -30,7 +30,7 @@ def test_the_leader_twice_reaches_the_program_and_so_does_the_agent_key_on_the_a
     assert finish() == b"a\x1d\x07b"
 
 
-def test_cursor_keys_follow_their_mode_and_the_host_is_put_in_the_programs_other_modes(outer, record):
+def test_cursor_keys_follow_their_mode_and_the_outer_terminal_is_put_in_the_programs_other_modes(outer, record):
     finish = record(outer, "^[?1h^=^[>4;2m^[?1003h")
     outer.until(lambda: outer.screen.mode(66) and outer.screen.mode(1003) and b"\x1b[>4;2m" in outer.received)
     outer.send(UP, "\x1b[1;2A", "\x1bOq", "\x1b[27;5;93~", "\x1b[27;5;93~")
@@ -45,7 +45,7 @@ def test_kitty_keys_are_on_only_while_a_program_asks_and_the_leader_still_works(
     outer.send("\x1b[27u", "\x1b[93;69u", "\x1b[93;69:3u", "\x1b[57442;1:3u")
     outer.until("split right")
     outer.send("\x1b[109u")
-    outer.until("The host terminal has the mouse")
+    outer.until("The outer terminal has the mouse")
     assert finish() == b"\x1b[?11u\x1b[27u"
     outer.until(lambda: outer.screen.kitty_flags == 0)
 
@@ -91,7 +91,7 @@ def test_colour_size_and_version_queries_are_answered(launch, record):
     assert b">|wterm " in answers
 
 
-def test_colours_links_wide_text_and_the_cursor_shape_reach_the_host_unchanged(outer, folder):
+def test_colours_links_wide_text_and_the_cursor_shape_reach_the_outer_terminal_unchanged(outer, folder):
     (folder / "sample").write_text(
         "\x1b[H\x1b[2J\x1b[31ma\x1b[0;38;2;1;2;3;48;5;200mb\x1b[0;4:3mc\x1b[m"
         "\x1b]8;;https://example.com/\x1b\\d\x1b]8;;\x1b\\e한👨‍👩‍👧é|\x1b[44m\x1b[K\x1b[m\n\x1b[5 q"
@@ -109,7 +109,7 @@ def test_colours_links_wide_text_and_the_cursor_shape_reach_the_host_unchanged(o
     assert outer.lines[0] == "abcde한👨‍👩‍👧é|"
 
 
-def test_title_bell_directory_and_clipboard_reach_the_host(outer):
+def test_title_bell_directory_and_clipboard_reach_the_outer_terminal(outer):
     outer.run(r"cd /usr; printf '\e]2;my title\a\a\e]52;c;aGVsbG8=\a'")
     outer.until(lambda: outer.screen.title == "my title" and outer.bells and outer.clipboard == "hello")
     outer.until(lambda: outer.screen.reported_directory.endswith("/usr"))

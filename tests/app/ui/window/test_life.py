@@ -15,7 +15,7 @@ from tests.support.outer import AGENT, LEADER, PROMPT
 BROKEN = """
 import sys, wterm_launcher
 from app.ui.panel.panel import AgentPanel
-from app.ui.window.dialogs import Help
+from app.ui.dialogs.help import Help
 def fail(*_): raise RuntimeError("broken on purpose")
 AgentPanel.on_mouse_down = fail
 setattr(Help, sys.argv.pop(), fail)
@@ -49,7 +49,7 @@ def test_the_last_shells_status_is_wterms(launch):
 
 
 @pytest.mark.parametrize("ending", ["quit", signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_every_way_out_restores_the_host_and_leaves_no_process(launch, project, ending):
+def test_every_way_out_restores_the_outer_terminal_and_leaves_no_process(launch, project, ending):
     outer = launch(argv=["sh", "-c", f"{WTERM}; echo ended $?; read x"], cwd=project).ready()
     # After a hang-up from the kernel alone, whether bash tells a background job is down to a race of its own.
     outer.send("true\r" if ending == signal.SIGKILL else "sleep 600 &\r", LEADER, "-", "printf '\\e[>1u'; sleep 601\r")
@@ -77,7 +77,7 @@ def test_a_dropped_connection_ends_the_window_and_the_next_launch_offers_it_back
     lost.until("2 second")
     window = psutil.Process(lost.pid)
     with open(os.devnull) as null:  # noqa: PTH123
-        os.dup2(null.fileno(), lost.process.fd)  # closes the host's end
+        os.dup2(null.fileno(), lost.process.fd)  # closes the outer terminal's end
     lost.until(lambda: not alive(window))
 
     outer = launch(columns=120).ready()

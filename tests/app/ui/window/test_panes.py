@@ -149,7 +149,7 @@ def test_the_panel_takes_keys_typed_ahead_gives_them_back_and_resizes(outer):
     outer.until(lambda: PROMPT in outer.text and "to the agent" not in outer.text)
 
 
-def test_the_bars_suit_a_light_host(launch):
+def test_the_bars_suit_a_light_outer_terminal(launch):
     outer = launch(light=True).ready()
     outer.until(lambda: b"48;2;229;230;229" in outer.received)
 

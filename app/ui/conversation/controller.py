@@ -1,0 +1,178 @@
+"""One conversation: the agent behind it, the next prompt, the requests that wait, and the commands."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+
+from agent.protocol.events import Event, OpenView, StopReason, TurnEnded
+from agent.protocol.link import AgentGone
+from agent.protocol.prompts import Attachment, Prompt
+from agent.protocol.terminals import Terminals
+from app.terminal.maskers import Maskers
+from app.ui.conversation.attachments import Attachments
+from app.ui.conversation.client import WindowClient
+from app.ui.conversation.commands.contents import ContentCommands
+from app.ui.conversation.commands.conversations import SessionCommands
+from app.ui.conversation.commands.dispatch import SlashCommands
+from app.ui.conversation.commands.options import OptionCommands
+from app.ui.conversation.dialogs import Dialogs
+from app.ui.conversation.editor import Editor
+from app.ui.conversation.pane import BoundPane
+from app.ui.conversation.requests import RequestQueue
+from app.ui.conversation.session import AgentSession
+from app.ui.services import AgentServices
+from common.errors import WtermError
+
+_VIEWS = ("review", "documents", "search", "structural")
+
+
+class ConversationController:
+    """It works whether or not anything draws it. What does sets the `on_…` functions."""
+
+    def __init__(self, pane: BoundPane, dialogs: Dialogs, services: AgentServices) -> None:
+        self.on_change: Callable[[], None] = lambda: None
+        self.on_task_done: Callable[[], None] = lambda: None
+        self.on_send: Callable[[], None] = lambda: None
+        self.on_turn_end: Callable[[StopReason], None] = lambda reason: None
+        self.pane = pane
+        self.editor, self.attachments, self.requests = Editor(), Attachments(), RequestQueue(self.changed)
+        self.editor.on_new_prompt = self._save_prompt
+        session = self.session = AgentSession(self, pane, self.requests, services.connect)
+        self._options = OptionCommands(session, pane, dialogs, services.models, self.submit)
+        conversations = SessionCommands(session, pane, dialogs, self.editor, self.submit)
+        contents = ContentCommands(session, dialogs, self.editor, self.attachments, self.requests)
+        self.commands = SlashCommands(session, dialogs, self._options.table | conversations.table | contents.table)
+        self._dialogs, self._services = dialogs, services
+        self._maskers, self._disk = Maskers(services.new_masker), ThreadPoolExecutor(1, "prompts")
+        self._tasks: set[asyncio.Task[object]] = set()
+        self._following = asyncio.Lock()
+        self._doubted = ""
+
+    def start(self) -> None:
+        self.session.process.start()
+        self.spawn(self._load_history())
+        if self.session.needs_model:
+            self.spawn(asyncio.to_thread(self._services.models))  # so that the picker opens at once
+
+    async def aclose(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await self.session.stop()
+        await asyncio.to_thread(self._disk.shutdown)
+
+    def attach(self, label: str, text: str) -> None:
+        """Add context to the next prompt."""
+        self.attachments.add(label, Attachment(label, text))
+        self.on_task_done()
+
+    def submit(self, prompt: str, *, steer: bool = False) -> None:
+        """Run one of the window's slash commands, or send a prompt with what is attached."""
+        if self.commands.handles(prompt):
+            self.spawn(self.commands.run(prompt))
+        elif prompt != self._doubted and (doubt := self.commands.doubt_about(prompt)):
+            self._doubted = prompt
+            self.editor.replace(prompt)
+            self.session.tell(f"{doubt} Enter sends it as it is.", "warning")
+        elif prompt or self.attachments.labels:
+            self.on_send()
+            self.spawn(self._send(self.attachments.take(prompt), steer))
+
+    def project_changed(self) -> None:
+        self.spawn(self._follow_pane())
+
+    def adopt_new_model(self) -> None:
+        """The user may have named one in the settings file, or fixed that file, since the conversation began."""
+        if self.session.needs_model and (model := self.pane.settings.model):
+            self.session.show_options(model=model)
+            self.spawn(self.session.configure(model=model))
+
+    async def ensure_model(self) -> bool:
+        """Have the user choose one if there is none. False if there still is none."""
+        if self.session.needs_model:
+            await self.commands.run("/model")
+        return not self.session.needs_model
+
+    async def document_names(self) -> list[str]:
+        try:
+            return await asyncio.to_thread(lambda: self._services.documents().names(self.session.root))
+        except WtermError:
+            return []
+
+    def spawn(self, work: Coroutine[Any, Any, object]) -> None:
+        """Its failure is told in the transcript, and ends nothing else."""
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._finished)
+
+    # What the session uses.
+
+    def client_for(self, terminals: Terminals) -> WindowClient:
+        return WindowClient(terminals, self._dialogs, self.requests, self.session.cancel)
+
+    def received(self, event: Event) -> None:
+        if isinstance(event, OpenView) and event.view in _VIEWS:
+            self.spawn(self._open_view(event))
+        elif isinstance(event, TurnEnded):
+            self.on_turn_end(event.reason)
+        self.changed()
+
+    def changed(self) -> None:
+        self.on_change()
+
+    def take_back(self, prompts: list[Prompt]) -> None:
+        for prompt in prompts:
+            self.attachments.restore(prompt)
+        if prompts:
+            self.editor.replace("\n".join(filter(None, [*(prompt.text for prompt in prompts), self.editor.text])))
+            self.changed()
+
+    def _finished(self, task: asyncio.Task[object]) -> None:
+        self._tasks.discard(task)
+        error = None if task.cancelled() else task.exception()
+        if isinstance(error, WtermError | OSError):
+            if not isinstance(error, AgentGone):  # the session has said so
+                self.session.tell(str(error), "warning")
+        elif error:
+            task.get_loop().call_exception_handler({"message": "The panel failed", "exception": error})
+            self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
+        self.on_task_done()
+
+    async def _send(self, prompt: Prompt, steer: bool) -> None:
+        session = self.session
+        if not prompt.text.startswith("/"):
+            try:
+                if not await self.ensure_model():
+                    return
+            finally:
+                if session.needs_model:
+                    self.take_back([prompt])
+        if session.transcript.ended == "error":
+            await self._options.offer_restart_for_keys()
+        if steer:
+            await session.steer(prompt)
+        else:
+            session.queue(prompt)
+
+    async def _follow_pane(self) -> None:
+        """Where nothing has been said, there is nothing to leave behind, and so nothing to ask."""
+        session = self.session
+        async with self._following:
+            if self.pane.root != session.root and not session.stored and not session.running:
+                await session.open(self.pane.root)
+
+    async def _open_view(self, event: OpenView) -> None:
+        async with self.requests.turn(f"Open the {event.view} view"):
+            await self._dialogs.show_view(event.view, event.arguments)
+
+    async def _load_history(self) -> None:
+        for earlier in await asyncio.to_thread(lambda: self._services.prompt_history().read_history()):
+            self.editor.history.append_string(earlier)
+
+    def _save_prompt(self, text: str) -> None:
+        shell = self.pane.shell()
+
+        def save() -> None:
+            self._services.prompt_history().add(self._maskers.mask_for(shell.cwd, [shell.env])(text, text))
+
+        self._disk.submit(save)

@@ -1,0 +1,59 @@
+"""The agent's requests wait here, in sight, until the user is in the panel and has stopped typing."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+
+PAUSE_SECONDS = 1.0
+
+
+class RequestQueue:
+    def __init__(self, changed: Callable[[], None]) -> None:
+        self.waiting: list[str] = []
+        self.user_is_present: Callable[[], bool] = lambda: False
+        self.on_request: Callable[[str], None] = lambda title: None  # as each comes to the front
+        self._changed = changed
+        self._paused = False
+        self._typing_until = 0.0
+        self._woken = asyncio.Event()
+        self._one_at_a_time = asyncio.Lock()
+
+    def typed(self, *, sent: bool = False) -> None:
+        self._typing_until = 0 if sent else time.monotonic() + PAUSE_SECONDS
+
+    def wake(self) -> None:
+        """The user may have come."""
+        self._woken.set()
+
+    def pause(self, paused: bool) -> None:
+        """While the next key belongs to the menu."""
+        if self._paused and not paused:
+            self.typed()  # the menu's action may take the user elsewhere
+            self.wake()
+        self._paused = paused
+
+    @asynccontextmanager
+    async def turn(self, title: str) -> AsyncIterator[None]:
+        """Enters once it is this request's turn, and the user is ready for it."""
+        self.waiting.append(title)
+        self._changed()
+        try:
+            async with self._one_at_a_time:
+                self.on_request(title)
+                await self._user_is_ready()
+                yield
+        finally:
+            self.waiting.remove(title)
+            self._changed()
+
+    async def user_is_back(self) -> None:
+        self.typed()  # the focus takes a moment to leave
+        await self._user_is_ready()
+
+    async def _user_is_ready(self) -> None:
+        while (pause := self._typing_until - time.monotonic()) > 0 or self._paused or not self.user_is_present():
+            self._woken.clear()
+            with suppress(TimeoutError):
+                async with asyncio.timeout(pause if pause > 0 else None):
+                    await self._woken.wait()

@@ -1,0 +1,86 @@
+"""A conversation's dialogs, on Textual's screen."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from typing import Any
+
+from textual.app import App
+
+from agent.protocol.client import Approval, Question, Verdict
+from agent.protocol.conversations import Summary
+from agent.protocol.review import Review, ReviewVerdict
+from app.settings import Settings
+from app.ui.common.choice import Choice, Value
+from app.ui.common.loading import preload
+from app.ui.conversation.archive import Archive
+from app.ui.conversation.dialogs import Postponed
+from app.ui.conversation.transcript import Transcript
+from app.ui.dialogs.approval import ApprovalDialog
+from app.ui.dialogs.base import Answer, Dialog
+from app.ui.dialogs.confirm import may_end
+from app.ui.dialogs.help import Help
+from app.ui.dialogs.pick import Pick
+from app.ui.dialogs.question import QuestionDialog
+from app.ui.messages import CopyRequested
+from app.ui.panel.child_view import ChildView
+from app.ui.panel.conversation_list import ConversationList
+from app.ui.panel.keys import HELP
+from app.ui.panel.model_picker import ModelPicker
+from app.ui.services import ModelChoice, Models
+from app.ui.views import Views
+
+
+class PanelDialogs:
+    """Implements `Dialogs`. `later_key` postpones a request, and `panel_columns` stay in sight beside one."""
+
+    def __init__(
+        self, app: App[Any], views: Views, later_key: Callable[[], str], panel_columns: Callable[[], int]
+    ) -> None:
+        self._app, self._views, self._later_key, self._panel_columns = app, views, later_key, panel_columns
+
+    async def approve(self, approval: Approval) -> Verdict | None:
+        return await self._request(ApprovalDialog(approval))
+
+    async def ask(self, question: Question) -> str | None:
+        return await self._request(QuestionDialog(question))
+
+    async def prepare_review(self, review: Review) -> Callable[[], Awaitable[ReviewVerdict | None]]:
+        await preload("app.ui.review.dialog")
+        from app.ui.review.dialog import ReviewDialog, file_diffs
+
+        files = await asyncio.to_thread(file_diffs, review)
+        return lambda: self._request(ReviewDialog(review, files, self._views.edit_file))
+
+    async def _request(self, dialog: Dialog[Answer]) -> Answer | None:
+        dialog.later_key, dialog.keep_clear = self._later_key(), self._panel_columns()
+        answer = await dialog.ask(self._app)
+        if dialog.postponed:
+            raise Postponed
+        return answer
+
+    async def pick(self, heading: str, choices: Sequence[Choice[Value]], start: int = 0) -> Value | None:
+        return await Pick(heading, choices, start=start).ask(self._app)
+
+    async def may_end(self, question: str, running: Sequence[str]) -> bool:
+        return await may_end(self._app, question, running, "end anyway")
+
+    async def pick_conversation(self, archive: Archive) -> Summary | None:
+        return await ConversationList(archive).ask(self._app)
+
+    async def pick_model(
+        self, models: Models, environment: Mapping[str, str], settings: Settings
+    ) -> ModelChoice | None:
+        return await ModelPicker(self._app, models).pick(environment, settings)
+
+    async def show_help(self, commands: Mapping[str, str]) -> None:
+        listed = [(f"/{name}", description) for name, description in commands.items()]
+        await Help("The agent panel", {**HELP, "Commands": listed}).ask(self._app)
+
+    async def show_child(self, name: str, transcript: Transcript, request_waits: Callable[[], bool]) -> None:
+        await ChildView(name, transcript, request_waits).ask(self._app)
+
+    async def show_view(self, view: str, arguments: Mapping[str, Any]) -> None:
+        await getattr(self._views, view)(**arguments)
+
+    def copy(self, text: str) -> None:
+        self._app.post_message(CopyRequested(text))

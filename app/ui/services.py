@@ -1,0 +1,111 @@
+"""What the window needs from the agent's side, besides the protocol. The `wterm` command supplies it."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from agent.protocol.changes import ChangeSet
+from agent.protocol.client import Client
+from agent.protocol.documents import Document
+from agent.protocol.events import Event
+from agent.protocol.link import AgentLink
+from agent.protocol.review import Comment, Review
+from app.settings import Settings
+from app.terminal.maskers import Masker
+
+
+class StartAgent(Protocol):
+    def __call__(
+        self,
+        argv: Sequence[str],
+        client: Client,
+        on_event: Callable[[Event], None],
+        env: Mapping[str, str],
+        *,
+        lends: bool,
+    ) -> AbstractAsyncContextManager[AgentLink]:
+        """Start an agent's process. What it starts in turn ends with it."""
+
+
+class PromptHistory(Protocol):
+    def add(self, prompt: str) -> None: ...
+
+    def read_history(self) -> list[str]:
+        """Oldest first."""
+
+
+class DocumentStore(Protocol):
+    def names(self, root: Path) -> list[str]: ...
+
+    def load(self, root: Path, name: str, version: int | None = None) -> Document: ...
+
+    def save(self, root: Path, name: str, text: str, replacing: int | None) -> Document: ...
+
+    def delete(self, root: Path, name: str) -> None: ...
+
+    def progress(self, document: Document) -> str:
+        """How much of its checklist is done, if it has one."""
+
+    def artifacts(self, root: Path, conversation: str) -> list[Path]:
+        """Those of that conversation, then those of the project's others."""
+
+    def size_of(self, size: int) -> str:
+        """An artifact's size, as the agent words it."""
+
+
+class Reviews(Protocol):
+    def changes(self, root: Path, base: str) -> Review: ...
+
+    def comments(self, root: Path) -> list[Comment]: ...
+
+    def changing_comments(self, root: Path) -> AbstractContextManager[list[Comment]]:
+        """The list is saved as the block leaves it."""
+
+
+class ModelChoice(NamedTuple):
+    model: str
+    api_base: str = ""
+    doubt: str = ""  # why it may be mistyped
+
+
+ModelList = Sequence[tuple[str, str]]  # each one's name and details
+
+
+class Models(Protocol):
+    providers: dict[str, str]  # each one's label, by its name
+    key_needed: type[Exception]
+
+    def key_sources(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """Where the key comes from, for each provider that has one."""
+
+    def store_key(self, account: str, key: str | None) -> str:
+        """Returns where it is kept. None records that the account needs no key."""
+
+    def stored_key(self, account: str) -> str | None: ...
+
+    def known(self, provider: str) -> ModelList: ...
+
+    def served(self, base: str, provider: str, key: str | None = None) -> ModelList:
+        """Raises `key_needed` if the server refuses for lack of a key."""
+
+    def ollama_address(self) -> str: ...
+
+    def server_address(self, typed: str) -> str: ...
+
+    def locate(self, settings: Settings, name: str) -> ModelChoice: ...
+
+    def save_choice(self, config: Path, model: str, api_base: str, before: str) -> None: ...
+
+
+class AgentServices(NamedTuple):
+    """All but the first two load code or block, so call them in a thread."""
+
+    connect: StartAgent
+    holds_mask: Callable[[str], bool]
+    new_masker: Callable[[Path], Masker]  # for a project
+    prompt_history: Callable[[], PromptHistory]
+    documents: Callable[[], DocumentStore]
+    reviews: Callable[[], Reviews]
+    models: Callable[[], Models]
+    commit: Callable[[Path, ChangeSet], str]  # writes a project's files, and says how to undo that

@@ -1,0 +1,83 @@
+"""What reaches past the window: the clipboard, the browser, notifications and the outer terminal's title."""
+
+import asyncio
+import base64
+import os
+import shutil
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from urllib.parse import quote
+
+from app.ui.common.format import single_line
+from app.ui.tty.terminal import OuterTerminal
+
+
+def _remote() -> bool:
+    return "SSH_CONNECTION" in os.environ or "SSH_TTY" in os.environ
+
+
+def _clipboard_commands() -> list[list[str]]:
+    """For outer terminals that ignore OSC 52, as macOS's Terminal and GNOME's do, and tmux does by default."""
+    commands = [["tmux", "load-buffer", "-w", "-"]] if "TMUX" in os.environ else []
+    local = {
+        ("pbcopy",): sys.platform == "darwin",
+        ("wl-copy",): "WAYLAND_DISPLAY" in os.environ,
+        ("xclip", "-selection", "clipboard"): "DISPLAY" in os.environ,
+        ("xsel", "--clipboard", "--input"): "DISPLAY" in os.environ,
+    }
+    found = [list(argv) for argv, fits in local.items() if fits and not _remote() and shutil.which(argv[0])]
+    return commands + found[:1]
+
+
+def _run_quietly(argv: list[str], data: bytes = b"") -> None:
+    quiet = subprocess.DEVNULL
+    with suppress(OSError, subprocess.TimeoutExpired):
+        process = subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True)
+        process.communicate(data, timeout=2)  # a browser may run on, and is the user's to close
+
+
+def open_url(url: str) -> bool:
+    """False where no browser is in reach."""
+    graphical = sys.platform == "darwin" or "DISPLAY" in os.environ or "WAYLAND_DISPLAY" in os.environ
+    opener = ("open" if sys.platform == "darwin" else "xdg-open") if graphical and not _remote() else ""
+    if not (program := shutil.which(os.environ.get("BROWSER", "").partition(":")[0]) or shutil.which(opener)):
+        return False
+    asyncio.get_running_loop().run_in_executor(None, _run_quietly, [program, url])
+    return True
+
+
+class DesktopIntegration:
+    def __init__(self, outer: OuterTerminal) -> None:
+        self._outer = outer
+        self._title = self._folder = ""
+        self._to_copy: bytes | None = None
+        self._rang_at = 0.0
+
+    def copy(self, text: str) -> None:
+        """Of a burst of writes, only the last is sent."""
+        if self._to_copy is None:
+            asyncio.get_running_loop().call_later(0.02, self._send_copy)
+        self._to_copy = text.encode(errors="replace")
+
+    def ring(self, notice: str = "") -> None:
+        now = asyncio.get_running_loop().time()
+        if notice:
+            self._outer.write(f"\x1b]9;wterm: {single_line(notice)}\x1b\\")
+        if now > self._rang_at + 0.1:
+            self._rang_at = now
+            self._outer.write("\a")
+
+    def describe(self, title: str, folder: str) -> None:
+        if title != self._title:
+            self._outer.write(f"\x1b]2;{single_line(title)}\x1b\\")
+        if folder != self._folder:
+            self._outer.write(f"\x1b]7;file://{quote(socket.gethostname())}{quote(os.fsencode(folder))}\x1b\\")
+        self._title, self._folder = title, folder
+
+    def _send_copy(self) -> None:
+        data, self._to_copy = self._to_copy or b"", None
+        self._outer.write(f"\x1b]52;c;{base64.b64encode(data).decode()}\a")
+        for argv in _clipboard_commands():
+            asyncio.get_running_loop().run_in_executor(None, _run_quietly, argv, data)

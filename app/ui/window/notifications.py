@@ -1,0 +1,76 @@
+"""Tells the user things: in the status line, in a box over the panes, or through the outer terminal."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from textual.app import App
+
+from app.terminal.blocks import ShellBlock
+from app.terminal.ghostty.screen import Listener
+from app.terminal.workspace import Pane, Workspace
+from app.ui.common.format import duration
+from app.ui.tty.terminal import OuterTerminal
+from app.ui.window.desktop import DesktopIntegration
+from app.ui.window.screen import MainScreen
+from common.text import visible
+
+
+class Notifier:
+    def __init__(
+        self, app: App[Any], flash: Callable[[str], None], outer: OuterTerminal, desktop: DesktopIntegration
+    ) -> None:
+        self.flash = flash
+        self._app, self._outer, self._desktop = app, outer, desktop
+
+    def warn(self, message: str, seconds: float = 10) -> None:
+        self._app.notify(visible(message), severity="error", timeout=seconds, markup=False)
+
+    def alert(self, text: str, *, in_sight: bool = False) -> None:
+        """For what happened out of sight, or while the user was in another window."""
+        if not (in_sight and self._outer.focused):
+            self.flash(text)
+            self._desktop.ring("" if self._outer.focused else text)
+
+    def copy(self, text: str) -> None:
+        """Copy it, and say so."""
+        self._app.copy_to_clipboard(text)
+        lines = text.count("\n") + 1
+        self.flash(f"Copied {lines} lines." if lines > 1 else f"Copied {len(text)} characters.")
+
+
+class PaneListener(Listener):
+    """Passes on what a pane's program asks for, and what it finished while the user looked elsewhere."""
+
+    def __init__(
+        self, pane: Pane, workspace: Workspace, screen: MainScreen, desktop: DesktopIntegration, notifier: Notifier
+    ) -> None:
+        self._pane, self._workspace, self._screen = pane, workspace, screen
+        self._desktop, self._notifier = desktop, notifier
+        self._notified_at = 0.0
+
+    def bell(self) -> None:
+        self._desktop.ring()
+        self._mark_tab()
+
+    def copy(self, text: str) -> None:
+        if self._workspace.settings.clipboard_writes:
+            self._desktop.copy(text)
+
+    def notify(self, text: str) -> None:
+        if time.monotonic() > self._notified_at + 1:
+            self._notified_at = time.monotonic()
+            self._notifier.alert(text)
+            self._mark_tab()
+
+    def block_ended(self, block: ShellBlock) -> None:
+        if 0 < self._workspace.settings.notify_seconds <= block.seconds:
+            ending = f"failed with status {block.exit_status}" if block.failed else "finished"
+            text = f"{block.command[:40]} {ending} after {duration(block.seconds, decimals=1)}"
+            self._notifier.alert(text, in_sight=self._screen.shows(self._pane))
+            self._mark_tab()
+
+    def _mark_tab(self) -> None:
+        if self._pane not in self._workspace.tab.panes and (tab := self._workspace.tab_of(self._pane)):
+            tab.wants_attention = True
+            self._screen.update_bars_soon()
