@@ -2,7 +2,6 @@
 
 import asyncio
 import os
-import subprocess
 import termios
 import tty
 from collections.abc import Callable
@@ -13,6 +12,7 @@ from app.terminal.ghostty.frames import Cursor
 from app.terminal.write_buffer import WriteBuffer
 from app.ui.tty import colours
 from app.ui.tty.input import Focus, TerminalReply, Token, Tokenizer
+from common.watchdog import Watchdog
 
 _ENTER = "\x1b[22;0t\x1b[?1049h\x1b[H\x1b[2J\x1b[?7l\x1b[?2004h\x1b[?1004h"
 _MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
@@ -21,8 +21,8 @@ _LEAVE = (
     "\x1b[?1049l\x1b[23;0t"
 )
 _NO_KITTY_KEYS = "\x1b[=0;1u"
-# Its input ends with no line only if we were killed. A shell that has since taken the terminal has turned isig on.
-_WATCHDOG = 'read _ && exit; printf %s "$0"; exec <&1; case $(stty -a) in *-isig*) stty sane; esac'
+# For when we are killed. A shell that has since taken the terminal has turned isig on.
+_WATCHDOG = 'printf %s "$1"; exec <&1; case $(stty -a) in *-isig*) stty sane; esac'
 
 
 class Modes(NamedTuple):
@@ -60,13 +60,7 @@ class OuterTerminal:
         self._output = WriteBuffer(self._fd)
         self._saved = termios.tcgetattr(self._fd)
         self._take_early_keys()
-        self._watchdog = subprocess.Popen(
-            ["/bin/sh", "-c", _WATCHDOG, _NO_KITTY_KEYS + _LEAVE],
-            stdin=subprocess.PIPE,
-            stderr=subprocess.DEVNULL,
-            cwd="/",
-            start_new_session=True,
-        )
+        self._watchdog = Watchdog(_WATCHDOG, _NO_KITTY_KEYS + _LEAVE, stdout=1)
         self._loop.add_reader(self._fd, self._read)
         self.write(_ENTER + (colours.QUESTIONS + "\x1b[?u" if os.environ.get("TERM") != "linux" else ""))
         return self
@@ -81,7 +75,7 @@ class OuterTerminal:
             termios.tcsetattr(self._fd, termios.TCSANOW, self._saved)
         os.close(self._fd)
         self._fd = -1
-        self._watchdog.communicate(b"\n")
+        self._watchdog.cancel()
 
     @property
     def size(self) -> tuple[int, int]:
