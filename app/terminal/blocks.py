@@ -11,12 +11,12 @@ from agent.protocol.terminals import Block
 from app.terminal.ghostty.screen import Pin, Point, Screen
 from common.text import encodable
 
-MOST_BLOCKS = 1000
-MOST_KEPT_CHARACTERS = 4_000_000  # of output, in one pane
+MAX_BLOCKS = 1000
+MAX_KEPT_CHARACTERS = 4_000_000  # of output, in one pane
 DROPPED = "[earlier output was dropped]"
 _INTERRUPTED = {130, 141, 146, 148}  # ctrl+c, a closed pipe, and ctrl+z on macOS and Linux
 _QUICK_ROWS = 300
-_MOST_PROMPT_ROWS = 4
+_MAX_PROMPT_ROWS = 4
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class ShellBlock:
 
 class Blocks:
     def __init__(self, screen: Screen) -> None:
-        self.all: deque[ShellBlock] = deque(maxlen=MOST_BLOCKS)
+        self.all: deque[ShellBlock] = deque(maxlen=MAX_BLOCKS)
         self.running: ShellBlock | None = None
         self.line_touched = False  # whether a key has been typed at this prompt
         self._screen = screen
@@ -56,7 +56,7 @@ class Blocks:
     def prompt_row(self) -> int:
         """Where the present prompt starts, counting a row of output that the shell has padded up to it."""
         prompt, cursor = self._prompt and self._prompt.point, self._screen.cursor
-        first = max(prompt.row if prompt and prompt <= cursor else 0, cursor.row - _MOST_PROMPT_ROWS)
+        first = max(prompt.row if prompt and prompt <= cursor else 0, cursor.row - _MAX_PROMPT_ROWS)
         return first - (first > 0 and self._screen.wraps(first - 1))
 
     def user_types(self) -> None:
@@ -112,7 +112,7 @@ class Blocks:
         if not self.all or not (block := self.all[-1]).end:
             return
         block.output, block.end = self._output(block, block.end.point), None
-        room = MOST_KEPT_CHARACTERS
+        room = MAX_KEPT_CHARACTERS
         for kept in reversed(self.all):
             if len(kept.output) > max(room, 2000):
                 kept.output = f"{DROPPED}\n{kept.output[-max(room, 1900) :]}"

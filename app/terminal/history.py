@@ -11,8 +11,8 @@ from common.folders import private, save_private, state_dir
 from common.formats import NamedFormat
 from common.text import encodable
 
-MOST_BYTES = 4 << 20
-MOST_COMMAND_CHARACTERS = 10_000
+MAX_BYTES = 4 << 20
+MAX_COMMAND_CHARACTERS = 10_000
 
 _FORMAT = NamedFormat()
 
@@ -37,15 +37,15 @@ def masked(entry: Entry, mask: Mask) -> Entry:
 
 
 def record(entry: Entry) -> None:
-    if len(entry.command) > MOST_COMMAND_CHARACTERS:
+    if len(entry.command) > MAX_COMMAND_CHARACTERS:
         return
     path = _path()
     private(path.parent)
     with os.fdopen(os.open(path, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600), "ab") as file:
         file.write(b"\n" + msgspec.json.encode(entry))  # so that it never joins a line that was cut short
         size = file.tell()
-    if size > MOST_BYTES:
-        save_private(path, path.read_bytes()[-MOST_BYTES // 2 :].partition(b"\n")[2])
+    if size > MAX_BYTES:
+        save_private(path, path.read_bytes()[-MAX_BYTES // 2 :].partition(b"\n")[2])
 
 
 def recorded() -> list[Entry]:

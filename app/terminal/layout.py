@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, TypeAlias, TypeVar, cast
 Leaf = TypeVar("Leaf")
 Direction = tuple[int, int]
 
-LEAST_COLUMNS, LEAST_ROWS = 8, 3
+MIN_COLUMNS, MIN_ROWS = 8, 3
 
 
 class Box(NamedTuple):
@@ -26,7 +26,7 @@ class Split(Generic[Leaf]):
 
     def halves(self, box: Box) -> tuple[Box, Box]:
         x, y, width, height = box
-        room, least = (width - 1, LEAST_COLUMNS) if self.side_by_side else (height, LEAST_ROWS)
+        room, least = (width - 1, MIN_COLUMNS) if self.side_by_side else (height, MIN_ROWS)
         least = min(least, room // 2)
         size = max(min(max(round(room * self.share), least), room - least), 0)
         if self.side_by_side:

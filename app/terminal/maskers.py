@@ -6,7 +6,7 @@ from typing import Protocol
 
 from common.project import project_root
 
-MOST_PROJECTS = 20
+MAX_PROJECTS = 20
 
 Mask = Callable[[str, str], str]  # takes a text, and the command that printed it or that it is
 
@@ -27,7 +27,7 @@ class Maskers:
     def mask_for(self, folder: str, environments: Iterable[Mapping[str, str]]) -> Mask:
         root = project_root(Path(folder))
         masker = self._by_root[root] = self._by_root.pop(root) if root in self._by_root else self._new_masker(root)
-        if len(self._by_root) > MOST_PROJECTS:
+        if len(self._by_root) > MAX_PROJECTS:
             del self._by_root[next(iter(self._by_root))]
         masker.refresh(*environments)
         return masker.mask

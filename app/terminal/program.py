@@ -12,7 +12,7 @@ from app.terminal.ghostty.frames import Frames
 from app.terminal.ghostty.screen import Listener, Screen
 from app.terminal.pty import Pty
 
-_MOST_UNREAD_REPLIES = 1 << 20  # a program that asks without reading must not fill our memory
+_MAX_UNREAD_REPLIES = 1 << 20  # a program that asks without reading must not fill our memory
 
 
 class Program(Listener):
@@ -110,7 +110,7 @@ class Program(Listener):
 
     def reply(self, data: bytes) -> None:
         offers_kitty_keys = data.startswith(b"\x1b[?") and data.endswith(b"u")
-        if (self.kitty_keys or not offers_kitty_keys) and len(self.pty.input) < _MOST_UNREAD_REPLIES:
+        if (self.kitty_keys or not offers_kitty_keys) and len(self.pty.input) < _MAX_UNREAD_REPLIES:
             self.pty.input.put(data)
 
     def bell(self) -> None:

@@ -19,7 +19,7 @@ from typing import NamedTuple
 
 from common.folders import runtime_dir
 
-_MOST_BYTES = 8 << 20
+_MAX_BYTES = 8 << 20
 
 
 class Report(NamedTuple):
@@ -65,10 +65,10 @@ class ReportPipe:
 
     def _read(self) -> None:
         with suppress(BlockingIOError):
-            while len(self._unread) < 2 * _MOST_BYTES:
+            while len(self._unread) < 2 * _MAX_BYTES:
                 self._unread += os.read(self._fd, 1 << 16)
         *whole, rest = self._unread.split(b"\0>" + self._key + b"\0")
-        self._unread = rest[-_MOST_BYTES:]
+        self._unread = rest[-_MAX_BYTES:]
         for record in whole:
             fields = os.fsdecode(record.rpartition(b"<" + self._key + b"\0")[2]).split("\0")
             if len(fields) >= 5:

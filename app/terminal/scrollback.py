@@ -9,7 +9,7 @@ from app.terminal.ghostty.screen import Pin, Point, Screen
 from app.terminal.ghostty.search import Search, Span, word_at
 from app.terminal.selection import Selection, Unit
 
-MOST_MATCHES = 20_000  # the core keeps about 400 bytes for each
+MAX_MATCHES = 20_000  # the core keeps about 400 bytes for each
 
 
 class Browser:
@@ -92,7 +92,7 @@ class Browser:
         self.query, self.search = query, None
         if query:
             matches = re.finditer(f"(?={re.escape(query.lower())})", self._screen.text().lower())
-            if not any(islice(matches, MOST_MATCHES, None)):
+            if not any(islice(matches, MAX_MATCHES, None)):
                 self.search = Search(self._screen, query)
         self.next_match(older=True)
 

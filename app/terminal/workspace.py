@@ -118,7 +118,7 @@ class Workspace:
     def split(self, side_by_side: bool) -> None:
         here = self.pane
         rest, box = Split(side_by_side, here, here).halves(layout.boxes(self.tab.root, self.area)[here])
-        if min(rest.width, box.width) < layout.LEAST_COLUMNS or min(rest.height, box.height) < layout.LEAST_ROWS:
+        if min(rest.width, box.width) < layout.MIN_COLUMNS or min(rest.height, box.height) < layout.MIN_ROWS:
             raise WtermError("There is no room to split this pane.")
         pane = self.new_shell(box=box._replace(height=box.height - 1))
         self.tab.root = layout.replaced(self.tab.root, here, Split(side_by_side, here, pane)) or pane

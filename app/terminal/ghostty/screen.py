@@ -10,7 +10,7 @@ from app.terminal.ghostty.tabs import Tabs
 Rgb = tuple[int, int, int]
 
 CELL_PIXELS = (8, 16)
-MOST_CLIPBOARD_BYTES = 8 << 20
+MAX_CLIPBOARD_BYTES = 8 << 20
 _GRAPHEME_CLUSTERS = 2027
 _VERSION = ffi.new("uint8_t[]", f"wterm {__version__}".encode())
 
@@ -77,7 +77,7 @@ class Screen:
         self._mode = ffi.new("GhosttyTerminalModeConfig*")
         self._set("SCROLLBACK_MAX_LINES", ffi.NULL)  # a cap in lines costs nine tenths of the throughput
         self._set("KITTY_IMAGE_STORAGE_LIMIT", ffi.new("uint64_t*", 0))
-        self._set("CLIPBOARD_WRITE_MAX_BYTES", ffi.new("size_t*", MOST_CLIPBOARD_BYTES))
+        self._set("CLIPBOARD_WRITE_MAX_BYTES", ffi.new("size_t*", MAX_CLIPBOARD_BYTES))
         self._set("UNKNOWN_MAX_BYTES", ffi.new("size_t*", 128))
         # No program can ask for a hollow cursor, so it stands for the outer terminal's own shape.
         self._set("DEFAULT_CURSOR_STYLE", ffi.new("int*", lib.GHOSTTY_TERMINAL_CURSOR_STYLE_BLOCK_HOLLOW))

@@ -28,7 +28,7 @@ _TOKEN_STYLES = (
     (Generic.Deleted, BAD),
 )
 # Past these a file is likely generated, and one step of a lexer can take long.
-_MOST_LINES, _LONGEST_LINE, _LONGEST_SNIPPET = 30_000, 2000, 20_000
+_MAX_LINES, _LONGEST_LINE, _LONGEST_SNIPPET = 30_000, 2000, 20_000
 _AMBIGUOUS = {".h": "cpp", ".sql": "sql", ".html": "html", ".pl": "perl", ".m": "objective-c", ".js": "javascript"}
 
 
@@ -63,7 +63,7 @@ class Syntax:
     def __init__(self, path: str, lines: list[str]) -> None:
         self._spans: list[list[Span]] = []
         lexer = _lexer(_language_of(PurePath(path).name))
-        usable = len(lines) <= _MOST_LINES and max(map(len, lines), default=0) <= _LONGEST_LINE
+        usable = len(lines) <= _MAX_LINES and max(map(len, lines), default=0) <= _LONGEST_LINE
         self._coming = _line_spans(lexer, lines) if lexer and usable else iter(())
 
     def spans(self, row: int, deadline: float) -> list[Span] | None:

@@ -11,11 +11,11 @@ from agent.protocol.events import ToolFinished, ToolStarted
 from app.terminal.program import Program
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, behind, clip, hanging, one_line, plain, wrap
 from app.ui.conversation.code import changed_rows, diff_rows, diff_totals
-from app.ui.conversation.items import MOST_CHARACTERS, Item, more
+from app.ui.conversation.items import MAX_CHARACTERS, Item, more
 
 OUTPUT_ROWS = 6
 DIFF_ROWS = 10
-MOST_DIFF_ROWS = 2000
+MAX_DIFF_ROWS = 2000
 
 # The answers of these tools begin with what matters.
 _HEAD_ROWS = {"debug": 6, "lsp": 3, "call_mcp_tool": 3, "start_agent": 2, "ask_user": 1}
@@ -71,7 +71,7 @@ class Card(Item):
         totals = Text.assemble(" ", diff_totals(self.result.diff)) if self.result and self.result.diff else Text()
         totals.append(f" exit {self._status}" if self._status else "", BAD)
         if self.unfolded:
-            return hanging(mark, plain(self.call.title[:MOST_CHARACTERS], "bold") + totals, width)
+            return hanging(mark, plain(self.call.title[:MAX_CHARACTERS], "bold") + totals, width)
         title = one_line(self.call.title, "bold" if self.call.kind in ("execute", "edit") else "")
         return [Text.assemble(mark, clip(title, width - 2 - totals.cell_len), totals)]
 
@@ -97,7 +97,7 @@ class Card(Item):
     def _whole(self, width: int) -> list[Text]:
         result = self.result
         if result and result.diff:
-            rows = _at_most(MOST_DIFF_ROWS, diff_rows(result.diff, width), "c copies all of it")
+            rows = _at_most(MAX_DIFF_ROWS, diff_rows(result.diff, width), "c copies all of it")
         else:
             rows = [Text(self.call.name, QUIET)]
             for name, value in self.call.arguments.items():
@@ -105,7 +105,7 @@ class Card(Item):
                 rows += wrap(Text.assemble(plain(f"{name}: ", QUIET), plain(shown[:2000])), width)
         output = self.program.screen.screen_text(join=True) if self.program else result.output if result else ""
         bar = Text("│ ", QUIET)
-        return rows + (hanging(bar, plain(output.rstrip()[:MOST_CHARACTERS]), width, bar) if output.strip() else [])
+        return rows + (hanging(bar, plain(output.rstrip()[:MAX_CHARACTERS]), width, bar) if output.strip() else [])
 
 
 def _at_most(limit: int, rows: Iterable[Text], rest: str = "ctrl+o or a click unfolds") -> list[Text]:

@@ -9,7 +9,7 @@ from app.ui.common.rows import ACCENT, BAD, QUIET, WARNING, behind, clip, hangin
 from app.ui.conversation.markdown import MarkdownRows
 from common.text import counted
 
-MOST_CHARACTERS = 100_000  # that one unfolded item shows
+MAX_CHARACTERS = 100_000  # that one unfolded item shows
 
 
 class Item:
@@ -46,7 +46,7 @@ class UserPrompt(Item):
         self._attachments = message.attachments
 
     def draw(self, width: int) -> list[Text]:
-        rows = wrap(plain(self.text[: MOST_CHARACTERS if self.unfolded else 20 * width], "bold"), width - 2)
+        rows = wrap(plain(self.text[: MAX_CHARACTERS if self.unfolded else 20 * width], "bold"), width - 2)
         if len(rows) > 12 and not self.unfolded:
             rows[10:] = [more(counted(self.text.count("\n") + 1, "line") + " in all")]
         rows += [clip(one_line(f"+ {label}", QUIET), width - 2) for label in self._attachments]
@@ -67,7 +67,7 @@ class Thought(Item):
 
     def draw(self, width: int) -> list[Text]:
         if self.unfolded:
-            body = plain(self.text.strip()[-MOST_CHARACTERS:], f"{QUIET} italic")
+            body = plain(self.text.strip()[-MAX_CHARACTERS:], f"{QUIET} italic")
             return [Text("▾ Thinking", QUIET), *hanging(Text("  "), body, width)]
         gist = one_line(self.text[:300].replace("**", ""), "italic")
         return [clip(Text.assemble("▸ Thinking  ", gist, style=QUIET), width)]
@@ -80,7 +80,7 @@ class Note(Item):
 
     def draw(self, width: int) -> list[Text]:
         mark, colour = {"info": ("· ", QUIET), "warning": ("! ", WARNING), "error": ("✗ ", BAD)}[self._level]
-        lines = plain(self.text.rstrip()[:MOST_CHARACTERS], BAD if self._level == "error" else "").split("\n")
+        lines = plain(self.text.rstrip()[:MAX_CHARACTERS], BAD if self._level == "error" else "").split("\n")
         indent = Text("  " * (len(lines) > 2))  # in a list, so that each entry's start stands out
         rows = (row for line in lines for row in hanging(Text(), line, width - 2 - indent.cell_len, indent))
         return behind(Text(mark, f"bold {colour}"), rows)

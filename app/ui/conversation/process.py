@@ -9,7 +9,7 @@ from agent.protocol.link import AgentGone, AgentLink
 from common.errors import WtermError
 from common.restarts import NEVER, RestartPolicy
 
-MOST_RESTARTS = 3  # in a minute
+MAX_RESTARTS = 3  # in a minute
 
 
 class AgentProcess:
@@ -49,7 +49,7 @@ class AgentProcess:
         return self.current
 
     async def _keep_alive(self) -> None:
-        restarts, restarted = RestartPolicy((*[0] * MOST_RESTARTS, NEVER), forget_after=60), False
+        restarts, restarted = RestartPolicy((*[0] * MAX_RESTARTS, NEVER), forget_after=60), False
         try:
             while True:
                 restarts.started()

@@ -15,7 +15,7 @@ from app.ui.dialogs.controls import Choices, Field
 from app.ui.dialogs.hints import Hint
 from common.text import visible
 
-MOST_SHOWN = 200
+MAX_SHOWN = 200
 _OTHER_ROWS = 9  # the frame, the field, two rows of hints and the gaps
 _OTHER_COLUMNS = 7  # the frame, the scroll bar and the gap before a detail
 
@@ -77,7 +77,7 @@ class Pick(Dialog[Value]):
 
     async def reload(self) -> None:
         query = self.field.value
-        shown = (await self.find(query))[:MOST_SHOWN]
+        shown = (await self.find(query))[:MAX_SHOWN]
         self._shown, self._shown_for = shown, query
         self._list.set_options(_rows(shown, min(self.app.size.width, WIDTH) - _OTHER_COLUMNS))
         self._list.move(0)

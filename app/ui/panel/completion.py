@@ -13,8 +13,8 @@ from prompt_toolkit.document import Document
 from agent.protocol.modes import MODES
 from common.listing import Listing
 
-MOST_FILES = 100_000
-MOST_OFFERED = 50
+MAX_FILES = 100_000
+MAX_OFFERED = 50
 
 _MODES = {str(mode): meaning for mode, meaning in MODES.items()}
 _MENTION = re.compile(r'(?<!\S)@("[^"\n]*|[^\s"]*)\Z')
@@ -23,7 +23,7 @@ _COMMAND = re.compile(r"/(\S*)(?: +(\S*))?")
 
 def project_files(root: Path) -> list[str]:
     """Its files, relative to it, the shallowest first. Blocks."""
-    return list(islice(Listing(root).paths(), MOST_FILES))
+    return list(islice(Listing(root).paths(), MAX_FILES))
 
 
 def best_matches(typed: str, names: Sequence[str]) -> list[str]:
@@ -38,7 +38,7 @@ def best_matches(typed: str, names: Sequence[str]) -> list[str]:
         last = name.rpartition("/")[2].lower()
         return not last.startswith(wanted), wanted not in last, len(name), name
 
-    return heapq.nsmallest(MOST_OFFERED, heapq.nsmallest(2000, found, key=len), key=distance)
+    return heapq.nsmallest(MAX_OFFERED, heapq.nsmallest(2000, found, key=len), key=distance)
 
 
 def _mention(name: str, end: str = " ") -> str:
@@ -81,7 +81,7 @@ class PromptCompleter(Completer):
         if typed.startswith(("/", "~/", "../", "./")):
             folder = typed[: typed.rfind("/") + 1]
             paths = PathCompleter(expanduser=True, get_paths=lambda: [str(self.folder)])
-            for found in islice(paths.get_completions(Document(typed), CompleteEvent()), MOST_OFFERED):
+            for found in islice(paths.get_completions(Document(typed), CompleteEvent()), MAX_OFFERED):
                 name = found.display_text
                 yield Completion(_mention(folder + name.rstrip("/"), "/" if name.endswith("/") else " "), start, name)
             return

@@ -17,7 +17,7 @@ from app.ui.panel.lines import Lines
 from app.ui.textual_adapter import wrap_offsets
 from common.errors import WtermError
 
-MOST_ROWS = 8
+MAX_ROWS = 8
 MENU_ROWS = 6
 _MARGIN = 2
 
@@ -70,9 +70,9 @@ class PromptBox(Lines, can_focus=True):
     def redraw(self) -> None:
         width = self.size.width
         rows, y, place = self._layout()
-        top = max(0, y - MOST_ROWS + 1)
+        top = max(0, y - MAX_ROWS + 1)
         shown = []
-        for number, row in enumerate(rows[top : top + MOST_ROWS], top):
+        for number, row in enumerate(rows[top : top + MAX_ROWS], top):
             text = Text(row.text)
             if number == y:
                 ghost = self.editor.suggestion() if self.text else self._placeholder

@@ -9,7 +9,7 @@ from textual.events import Key
 from app.terminal.blocks import ShellBlock
 from app.terminal.ghostty.screen import Point
 from app.terminal.links import Link
-from app.terminal.scrollback import MOST_MATCHES, Browser
+from app.terminal.scrollback import MAX_MATCHES, Browser
 from app.ui.common.format import duration
 from app.ui.terminal.view import TerminalView
 from common.errors import WtermError
@@ -118,7 +118,7 @@ class Browsing:
 
     def status(self) -> tuple[str, Hints]:
         browser = self.browser
-        found = f"over {MOST_MATCHES:,} matches" if browser.query and not browser.search else "no match"
+        found = f"over {MAX_MATCHES:,} matches" if browser.query and not browser.search else "no match"
         if browser.search and (position := browser.search.position)[1]:
             found = "{} of {}".format(*position)
         if self.takes_text:

@@ -12,7 +12,7 @@ from app.ui.window.screen import MainScreen
 from common.errors import WtermError
 from common.text import encodable, shortened
 
-MOST_ATTACHED_CHARACTERS = 20_000
+MAX_ATTACHED_CHARACTERS = 20_000
 
 
 def _last(shell: ShellProgram) -> ShellBlock:
@@ -69,7 +69,7 @@ class BlockActions:
         """A selection comes first; a full-screen program, or a shell with no blocks, gives its screen."""
         shell, selection = self._workspace.last_shell, self._screen.panes.active_view.selection
         if not block and selection and selection.text():
-            await self._agent.attach("selection", shortened(selection.text(), MOST_ATTACHED_CHARACTERS))
+            await self._agent.attach("selection", shortened(selection.text(), MAX_ATTACHED_CHARACTERS))
         elif block or (shell.blocks.all and shell.hooked and not shell.full_screen):
             await self._attach_block(block or _last(shell))
         else:
@@ -91,7 +91,7 @@ class BlockActions:
         found = self._snapshot(block)
         ending = "is still running" if found.exit_status is None else f"exited with status {found.exit_status}"
         inside = f". {INSIDE}" * block.interactive
-        output = shortened(found.output, MOST_ATTACHED_CHARACTERS)
+        output = shortened(found.output, MAX_ATTACHED_CHARACTERS)
         text = f"$ {found.command}\n(in {found.cwd}; it {ending}{inside})\n{output}"
         await self._agent.attach(f"$ {found.command.splitlines()[0]}", text)
 

@@ -18,7 +18,7 @@ from app.ui.window.screen import MainScreen
 from common.errors import WtermError
 from common.folders import private, state_dir
 
-_MOST_LOG_BYTES = 1 << 20
+_MAX_LOG_BYTES = 1 << 20
 
 
 class ErrorHandler:
@@ -67,7 +67,7 @@ def _log(error: BaseException) -> str:
     path = state_dir() / "window.log"
     with suppress(OSError):
         private(path.parent)
-        full = path.exists() and path.stat().st_size > _MOST_LOG_BYTES
+        full = path.exists() and path.stat().st_size > _MAX_LOG_BYTES
         handle = os.open(path, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if full else os.O_APPEND), 0o600)
         with os.fdopen(handle, "w", errors="replace") as log:
             log.write(f"{time.ctime()}\n{''.join(traceback.format_exception(error))}\n")

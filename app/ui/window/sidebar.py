@@ -6,7 +6,7 @@ from textual import events
 from textual.message import Message
 from textual.widget import Widget
 
-_LEAST_PANEL_COLUMNS, _LEAST_PANE_COLUMNS = 30, 20
+_MIN_PANEL_COLUMNS, _MIN_PANE_COLUMNS = 30, 20
 
 
 class Divider(Widget):
@@ -50,10 +50,10 @@ class Sidebar(Widget):
         """How many it takes of the window's. Where both cannot fit, it takes all or, out of use, none."""
         if not self.display:
             return 0
-        if self.zoomed or total < _LEAST_PANEL_COLUMNS + _LEAST_PANE_COLUMNS:
+        if self.zoomed or total < _MIN_PANEL_COLUMNS + _MIN_PANE_COLUMNS:
             return total
         wanted = round(total * self._share) if self._share else min(max(total * 2 // 5, 42), 90)
-        return min(max(wanted, _LEAST_PANEL_COLUMNS), total - _LEAST_PANE_COLUMNS)
+        return min(max(wanted, _MIN_PANEL_COLUMNS), total - _MIN_PANE_COLUMNS)
 
     def widen(self, columns: int) -> None:
         if self.display:

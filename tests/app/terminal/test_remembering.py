@@ -33,7 +33,7 @@ def test_a_damaged_line_of_the_history_costs_only_itself(state):
 
 
 def test_the_history_drops_its_oldest_half_when_full(monkeypatch):
-    monkeypatch.setattr(history, "MOST_BYTES", 1000)
+    monkeypatch.setattr(history, "MAX_BYTES", 1000)
     for number in range(100):
         history.record(Entry(f"command {number}", "/", 0, number))
     kept = history.recorded()

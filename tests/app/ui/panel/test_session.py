@@ -6,7 +6,7 @@ import pytest
 
 from agent.protocol import events
 from app.ui.conversation import session
-from app.ui.conversation.process import MOST_RESTARTS
+from app.ui.conversation.process import MAX_RESTARTS
 from app.ui.panel.describe import command_in, describe_command
 from common.errors import WtermError
 from tests.support.basics import until, write_files
@@ -84,7 +84,7 @@ async def test_a_dead_agent_comes_back_on_the_same_conversation_and_mode(app):
 
 
 async def test_one_that_keeps_dying_is_left_until_the_next_prompt(app):
-    for lives in range(1, MOST_RESTARTS + 2):
+    for lives in range(1, MAX_RESTARTS + 2):
         await until(lambda lives=lives: len(app.links) == lives and not app.session.process.starting)
         app.link.die()
     await app.shows("The agent is not running")
