@@ -30,7 +30,7 @@ async def connect(
             process = await stack.enter_async_context(starting)
         except OSError as error:
             raise AgentGone(f"Cannot start {argv[0]}: {error.strerror}") from None
-        await asyncio.to_thread(import_module, "acp")  # a second, during which the agent starts too
+        await asyncio.to_thread(import_module, "agent.acp.client_connection")  # a second, while the agent starts
         from agent.acp.client_connection import AcpLink
 
         link = await stack.enter_async_context(aclosing(AcpLink(process, client, on_event, lends)))

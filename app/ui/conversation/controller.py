@@ -32,7 +32,7 @@ class ConversationController:
 
     def __init__(self, pane: BoundPane, dialogs: Dialogs, services: AgentServices) -> None:
         self.on_change: Callable[[], None] = lambda: None
-        self.on_task_done: Callable[[], None] = lambda: None
+        self.on_urgent_change: Callable[[], None] = lambda: None  # one that the user is waiting for
         self.on_send: Callable[[], None] = lambda: None
         self.on_turn_end: Callable[[StopReason], None] = lambda reason: None
         self.pane = pane
@@ -64,7 +64,7 @@ class ConversationController:
     def attach(self, label: str, text: str) -> None:
         """Add context to the next prompt."""
         self.attachments.add(label, Attachment(label, text))
-        self.on_task_done()
+        self.on_urgent_change()
 
     def submit(self, prompt: str, *, steer: bool = False) -> None:
         """Run one of the window's slash commands, or send a prompt with what is attached."""
@@ -136,7 +136,7 @@ class ConversationController:
         elif error:
             task.get_loop().call_exception_handler({"message": "The panel failed", "exception": error})
             self.session.tell(f"The panel failed: {type(error).__name__}: {error}", "error")
-        self.on_task_done()
+        self.on_urgent_change()
 
     async def _send(self, prompt: Prompt, steer: bool) -> None:
         session = self.session

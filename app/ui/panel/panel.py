@@ -41,7 +41,7 @@ class AgentPanel(Widget):
 
     def on_mount(self) -> None:
         controller = self.controller
-        controller.on_change, controller.on_task_done = self._repaints.soon, self._repaints.now
+        controller.on_change, controller.on_urgent_change = self._repaints.soon, self._repaints.now
         controller.on_send, controller.on_turn_end = self.view.follow, self._turn_ended
         controller.requests.user_is_present, controller.requests.on_request = self._user_is_here, self._call_user
         self.app.screen_change_signal.subscribe(self, lambda _: self._focus_moved())
