@@ -16,7 +16,7 @@ from pathlib import Path
 
 from agent.changes.undo.attribution import Command
 from agent.changes.undo.mentions import mentions_in
-from agent.changes.undo.snapshot import Snapshot
+from agent.changes.undo.snapshot import ProjectSnapshot
 from agent.changes.undo.store import TurnRecord
 
 ROUNDS = 9
@@ -50,7 +50,7 @@ def make_project(root: Path, count: int) -> list[Path]:
 def one_command(root: Path, written: list[Path]) -> tuple[float, float]:
     start = time.perf_counter()
     command = Command("make", mentions_in("make", str(root), {}), time.time_ns())
-    with closing(Snapshot.take(root, TurnRecord("turn", "", "bench"), [command])) as snapshot:
+    with closing(ProjectSnapshot.take(root, TurnRecord("turn", "", "bench"), [command])) as snapshot:
         before = time.perf_counter() - start
         for path in written:
             path.write_text(str(time.time()))

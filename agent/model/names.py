@@ -12,27 +12,27 @@ from agent.model.settings import ModelSettings, provider_of
 from common.errors import WtermError
 
 
-class ModelChoice(NamedTuple):
+class LocatedModel(NamedTuple):
     model: str
     api_base: str = ""
     doubt: str = ""  # why it may be a typo; no table is complete, so the user has the last word
 
 
-def locate(settings: ModelSettings, name: str) -> ModelChoice:
+def locate(settings: ModelSettings, name: str) -> LocatedModel:
     """Blocks. Only the user's own servers for that provider are asked, and only about a name that is new."""
     if not name.isprintable() or len(name.split()) != 1 or not all(name.split("/", 1)):
         raise WtermError(f"{name!r} is not a model's name, which looks like PROVIDER/MODEL.")
     if name == settings.model or settings.remembered_server(name) is not None:
-        return ModelChoice(name, settings.with_model(name).api_base)
+        return LocatedModel(name, settings.with_model(name).api_base)
     hosted = providers.listed_providers()
     familiar = [settings.model, *settings.servers, *(one for one in hosted if provider_of(one) in providers.PROVIDERS)]
     if "/" not in name:
         if name not in hosted:
             raise WtermError(f"There is no model {name!r}.{_near(name, familiar)} Name one as PROVIDER/MODEL.")
-        return locate(settings, f"openai/{name}") if hosted[name] == "openai" else ModelChoice(name)
+        return locate(settings, f"openai/{name}") if hosted[name] == "openai" else LocatedModel(name)
     provider, bare = name.split("/", 1)
     if provider not in providers.provider_names():
-        return ModelChoice(name, doubt=f"There is no provider {provider!r}.{_near(name, familiar)}")
+        return LocatedModel(name, doubt=f"There is no provider {provider!r}.{_near(name, familiar)}")
     is_hosted = name in hosted or hosted.get(bare.removeprefix("responses/")) == provider
     inherited = settings.with_model(name).api_base
     if servers := list(dict.fromkeys(filter(None, (inherited, *settings.servers_of(name))))):
@@ -40,27 +40,27 @@ def locate(settings: ModelSettings, name: str) -> ModelChoice:
     # OpenRouter has far more models than the table, and a variable may name a server that has others.
     checked = provider in providers.PROVIDERS and provider != "openrouter" and not exported_server(provider)
     if checked and not is_hosted:
-        return ModelChoice(name, doubt=f"{name} is not in litellm's table.{_near(name, familiar)}")
-    return ModelChoice(name)
+        return LocatedModel(name, doubt=f"{name} is not in litellm's table.{_near(name, familiar)}")
+    return LocatedModel(name)
 
 
 def exported_server(provider: str) -> str:
     return os.environ.get(f"{provider.upper()}_API_BASE") or os.environ.get(f"{provider.upper()}_BASE_URL", "")
 
 
-def _among(servers: list[str], name: str, is_hosted: bool, inherited: str) -> ModelChoice:
+def _among(servers: list[str], name: str, is_hosted: bool, inherited: str) -> LocatedModel:
     listings = {server: _listing(server, provider_of(name)) for server in servers}
     bare = name.partition("/")[2]
     if owner := next((server for server, names in listings.items() if {bare, f"{bare}:latest"} & names), None):
-        return ModelChoice(name, owner)
+        return LocatedModel(name, owner)
     if inherited and not listings[inherited]:  # it cannot say, and `api_base` serves all of a provider's models
-        return ModelChoice(name, inherited)
+        return LocatedModel(name, inherited)
     if is_hosted:
-        return ModelChoice(
+        return LocatedModel(
             name, doubt=inherited and f"{inherited} does not list {bare}, so it would be the hosted one."
         )
     near = _near(name, (f"{name.partition('/')[0]}/{one}" for names in listings.values() for one in names))
-    return ModelChoice(name, servers[0], f"{servers[0]} does not list {bare}.{near}")
+    return LocatedModel(name, servers[0], f"{servers[0]} does not list {bare}.{near}")
 
 
 def _listing(server: str, provider: str) -> set[str]:

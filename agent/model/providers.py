@@ -37,7 +37,7 @@ PROVIDERS = {
 _NOT_FOR_CODING = re.compile(r"^ft:|audio|realtime|search|robotics|computer-use|-\d{4}-?\d\d-?\d\d$")
 
 
-class Model(NamedTuple):
+class ListedModel(NamedTuple):
     name: str  # as litellm takes it
     detail: str = ""
 
@@ -87,7 +87,7 @@ def provider_names() -> set[str]:
     return {*documented, *(entry.litellm_provider for _, entry in _table())}
 
 
-def known_models(provider: str) -> list[Model]:
+def known_models(provider: str) -> list[ListedModel]:
     """A provider's current models that call tools, from the table in litellm's package. Higher versions come first."""
     models = {}
     for name, entry in _table():
@@ -95,7 +95,7 @@ def known_models(provider: str) -> list[Model]:
         current = entry.deprecation_date > date.today().isoformat() and not _NOT_FOR_CODING.search(name)
         if entry.litellm_provider == provider and usable and current:
             models[f"{provider}/{name.removeprefix(provider + '/')}"] = _detail(entry)
-    return [Model(name, models[name]) for name in sorted(sorted(models), key=_version, reverse=True)]
+    return [ListedModel(name, models[name]) for name in sorted(sorted(models), key=_version, reverse=True)]
 
 
 def _version(name: str) -> tuple[int, int]:
@@ -133,7 +133,7 @@ class KeyNeeded(WtermError):
     pass
 
 
-def served_models(base: str, provider: str, key: str | None = None) -> list[Model]:
+def served_models(base: str, provider: str, key: str | None = None) -> list[ListedModel]:
     """What an OpenAI-compatible server lists. Ollama is one, under /v1. Blocks for a few seconds at most."""
     url = f"{base}/v1/models" if provider == "ollama_chat" else f"{base}/models"
     try:
@@ -145,7 +145,7 @@ def served_models(base: str, provider: str, key: str | None = None) -> list[Mode
         raise WtermError(f"Nothing answers at {base}: {error}") from None
     except (httpx.HTTPError, msgspec.DecodeError):
         return []
-    return [Model(f"{provider}/{served.id}") for served in listing.data or ()]
+    return [ListedModel(f"{provider}/{served.id}") for served in listing.data or ()]
 
 
 def save_choice(config: Path, model: str, api_base: str, before: str = "") -> None:

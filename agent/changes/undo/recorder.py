@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from agent.changes.files import ProjectFiles
 from agent.changes.undo.attribution import Command
 from agent.changes.undo.mentions import Statement, mentions_in
-from agent.changes.undo.snapshot import Snapshot, finish_interrupted
+from agent.changes.undo.snapshot import ProjectSnapshot, finish_interrupted
 from agent.changes.undo.store import TurnRecord, checkpoints
 from agent.policy.environment import ShellEnvironment
 from agent.protocol.changes import ChangeSet
@@ -50,7 +50,7 @@ class Recorder:
         self._environment = environment
         self._emit = emit
         self._lock = asyncio.Lock()
-        self._snapshot: Snapshot | None = None
+        self._snapshot: ProjectSnapshot | None = None
         self._commands: dict[WritingCommand, Command] = {}
         self._watchers: dict[WritingCommand, asyncio.Task[None]] = {}
         self._earlier: deque[Statement] = deque(maxlen=_REMEMBERED_STATEMENTS)
@@ -116,7 +116,7 @@ class Recorder:
     def _expect(self) -> None:
         commands = list(self._commands.values())
         if not self._snapshot:
-            self._snapshot = Snapshot.take(self._files.root, self._turn(), commands) if commands else None
+            self._snapshot = ProjectSnapshot.take(self._files.root, self._turn(), commands) if commands else None
         elif commands:
             self._snapshot.expect(self._turn(), commands)
         else:

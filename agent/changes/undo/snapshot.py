@@ -57,7 +57,7 @@ class _Running(Struct, frozen=True):
     commands: tuple[Command, ...]
 
 
-class Snapshot:
+class ProjectSnapshot:
     def __init__(self, root: Path, folder: SnapshotFolder, state: _State) -> None:
         self._root, self._folder, self._state = root, folder, state
         self._tree = open_work_tree(root, folder.path, state.heads)
@@ -201,7 +201,7 @@ def finish_interrupted(root: Path) -> None:
     for folder in map(SnapshotFolder, snapshot_folders(root)):
         if folder.take():
             state, running = folder.load("state", _State), folder.load("running", _Running)
-            with closing(Snapshot(root, folder, state or _State())) as snapshot:
+            with closing(ProjectSnapshot(root, folder, state or _State())) as snapshot:
                 if state and running:
                     snapshot._turn, snapshot._commands = running.turn, running.commands
                     snapshot.record(killed_at=folder.ended())

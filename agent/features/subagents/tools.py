@@ -23,7 +23,7 @@ MAX_RUNNING = 4
 MAX_IN_A_TURN = 16
 
 
-class StartAgent(Arguments):
+class StartArguments(Arguments):
     prompt: str = Field(min_length=1, description="The whole task, and what to report")
     wait: bool = Field(True, description="False returns at once; its report comes later")
     name: str = ""
@@ -31,12 +31,12 @@ class StartAgent(Arguments):
     worker: str = Field("", description="A remote worker to run on")
 
 
-class MessageAgent(Arguments):
+class MessageArguments(Arguments):
     to: str = Field(description="A child's name, or `parent`")
     message: str = Field(min_length=1)
 
 
-class FetchConversation(Arguments):
+class ConversationArguments(Arguments):
     id: str = Field("", description="A child's name or a conversation's id. Empty lists them")
     wait: bool = Field(False, description="Until the child finishes")
 
@@ -55,7 +55,7 @@ class Subagents(Feature):
         self.children: dict[str, Child] = {}
         self._awaited: set[str] = set()
 
-    def _worker(self, arguments: StartAgent) -> ExternalAgent | None:
+    def _worker(self, arguments: StartArguments) -> ExternalAgent | None:
         workers = self._workers()
         if arguments.worker and arguments.worker not in workers:
             raise WtermError(
@@ -65,7 +65,7 @@ class Subagents(Feature):
             raise WtermError("A remote worker has files of its own, so it takes no worktree.")
         return workers.get(arguments.worker)
 
-    def _permissions(self, arguments: StartAgent) -> list[Permission]:
+    def _permissions(self, arguments: StartArguments) -> list[Permission]:
         if not (worker := self._worker(arguments)):
             return []
         command = shlex.join(worker.command)
@@ -79,7 +79,7 @@ class Subagents(Feature):
         unavailable=lambda self: "child agents nest no deeper" if self._context.depth >= MAX_DEPTH else None,
         concurrent=True,
     )
-    async def start_agent(self, arguments: StartAgent) -> Result:
+    async def start_agent(self, arguments: StartArguments) -> Result:
         """Give a self-contained task to a child agent, which sees none of this conversation.
         For wide searches and for independent pieces of work; several calls run side by side."""
         child = self._add(arguments.name or arguments.worker, arguments.worktree, self._worker(arguments))
@@ -89,7 +89,7 @@ class Subagents(Feature):
         return Result(f"Started {child.name}. Go on with other work; if you have none, end your response to await it.")
 
     @tool(kind="think", title=lambda it: f"Message to {it.to}")
-    async def message_agent(self, arguments: MessageAgent) -> str:
+    async def message_agent(self, arguments: MessageArguments) -> str:
         """Send another agent a message, without waiting. A finished child resumes."""
         if arguments.to.lower() == "parent" and self._context.parent:
             self._context.parent.remind(
@@ -100,7 +100,7 @@ class Subagents(Feature):
         return f"Sent to {arguments.to}."
 
     @tool(kind="read", title=lambda it: f"Conversation {it.id}".strip(), concurrent=True)
-    async def fetch_conversation(self, arguments: FetchConversation) -> Result | str:
+    async def fetch_conversation(self, arguments: ConversationArguments) -> Result | str:
         """Get a child agent's state and result, or an earlier conversation of this project."""
         wanted = arguments.id.strip().lower()
         if not wanted:

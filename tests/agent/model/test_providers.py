@@ -38,7 +38,7 @@ def test_a_bad_address_is_named(typed):
 
 def test_a_server_that_is_gone_is_named():
     with ModelServer() as server:
-        assert providers.served_models(f"{server.url}/v1", "openai") == [providers.Model("openai/scripted")]
+        assert providers.served_models(f"{server.url}/v1", "openai") == [providers.ListedModel("openai/scripted")]
     with pytest.raises(WtermError, match="Nothing answers"):
         providers.served_models(f"{server.url}/v1", "openai")
 

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from agent.model.names import ModelChoice, locate
+from agent.model.names import LocatedModel, locate
 from agent.model.profile import look_up
 from agent.model.providers import save_choice
 from app.settings import imposed_server, load_settings, user_file
@@ -49,7 +49,7 @@ def test_a_likely_slip_is_doubted(server, name, doubt):
     "name", ["anthropic/claude-sonnet-4-5", "openrouter/any/thing", "ollama_chat/q", "lm_studio/q"]
 )
 def test_another_providers_model_is_taken_without_the_server(server, name):
-    assert locate(load_settings(), name) == ModelChoice(name)
+    assert locate(load_settings(), name) == LocatedModel(name)
 
 
 def test_a_server_is_found_again_after_another_provider_also_for_a_model_that_it_lists(server):
@@ -57,7 +57,7 @@ def test_a_server_is_found_again_after_another_provider_also_for_a_model_that_it
     settings = load_settings()
     assert (settings.api_base, settings.policy.deny) == ("", ("rm",))
     assert [locate(settings, name).api_base for name in ("openai/mine", "openai/scripted")] == [server] * 2
-    assert locate(settings, "openai/gpt-4o") == ModelChoice("openai/gpt-4o")
+    assert locate(settings, "openai/gpt-4o") == LocatedModel("openai/gpt-4o")
     assert load_settings(model="openai/mine").api_base == server
     with pytest.raises(WtermError, match="nothing was sent"):
         look_up(load_settings(model="openai/mien"))
@@ -65,7 +65,7 @@ def test_a_server_is_found_again_after_another_provider_also_for_a_model_that_it
 
 def test_the_files_server_is_found_while_a_variable_names_another_model(server, monkeypatch):
     monkeypatch.setenv("WTERM_MODEL", "anthropic/claude-sonnet-4-5")
-    assert locate(load_settings(), "openai/mine") == ModelChoice("openai/mine", server)
+    assert locate(load_settings(), "openai/mine") == LocatedModel("openai/mine", server)
 
 
 def test_a_chosen_server_serves_only_its_own_models():
