@@ -64,7 +64,7 @@ class ChangeWriter:
         self._recorder = recorder
         self._diagnostics = diagnostics
 
-    async def propose(self, changes: ChangeSet, always_review: bool = False) -> Result:
+    async def propose(self, changes: ChangeSet) -> Result:
         """Write what the policy or the user accepts. If this raises, or the result is not ok, nothing was written."""
         if not changes.files:
             raise EditError("That changes nothing: the text is already so.")
@@ -72,8 +72,7 @@ class ChangeWriter:
             refuse_placeholders(change, self._files.label(change.path))
 
         reasons = self._reasons_to_ask(changes)
-        asks = bool(reasons) or always_review
-        verdict = await self._review(changes, reasons) if asks else ReviewVerdict(changes)
+        verdict = await self._review(changes, reasons) if reasons else ReviewVerdict(changes)
         comment = f"\nThe user says: {verdict.comment}" if verdict.comment else ""
         if not verdict.accepted or not verdict.accepted.files:
             self._authorizer.log_write(_paths(changes), "rejected")
@@ -81,7 +80,7 @@ class ChangeWriter:
 
         landed = verdict.accepted
         self._reasons_to_ask(landed)  # raises if plan mode was switched on during the review
-        self._authorizer.log_write(_paths(landed), "approved" if asks else "allowed")
+        self._authorizer.log_write(_paths(landed), "approved" if reasons else "allowed")
         if self._recorder:
             await self._recorder.commit(landed)
         else:
@@ -110,9 +109,7 @@ class ChangeWriter:
         except NobodyToAsk as error:
             self._authorizer.log_write(_paths(changes), "refused")
             why = "; ".join(f"{self._files.label(path)}: {reason}" for path, reason in list(reasons.items())[:5])
-            raise EditError(
-                f"Nothing was written: the change needs the user's approval ({why or 'it always does'}). {error}"
-            ) from None
+            raise EditError(f"Nothing was written: the change needs the user's approval ({why}). {error}") from None
 
 
 def _paths(changes: ChangeSet) -> list[str]:
