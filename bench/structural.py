@@ -13,6 +13,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
+from agent.changes.files import ProjectFiles
 from index.fragments.languages import language_of
 from index.structural.search import StructuralSearch
 from index.tree.scan import index_listing, scan
@@ -53,7 +54,9 @@ def compare(root, language, pattern, show, runs):
     }
     ours_argv = [PROGRAMS / "wterm", "ast", pattern, "-l", language, "--json", "--root", root]
     command_time, _ = timed(lambda: lines_of(ours_argv, root), runs)
-    tool_time, found = timed(lambda: list(StructuralSearch(root, root, pattern, language).matches()), runs)
+    tool_time, found = timed(
+        lambda: list(StructuralSearch(ProjectFiles(root), root, pattern, language).matches()), runs
+    )
     ours = {(one.path, one.start_line, one.start_column): one.text for one in found}
     counts = f"{len(ours.keys() & theirs):6} {len(ours.keys() - theirs):5} {len(theirs.keys() - ours):5}"
     ratios = f"{tool_time / their_time:6.2f} {command_time / their_time:7.2f}"

@@ -11,8 +11,7 @@ from acp import schema
 
 from agent.acp.events import UpdateReader
 from agent.acp.extensions import as_request_errors
-from agent.changes.commit import commit
-from agent.changes.disk import current_bytes
+from agent.changes.files import ProjectFiles
 from agent.policy.places import Places
 from agent.policy.secrets.masker import Masker
 from agent.policy.secrets.shapes import holds_mask, refuse_mask
@@ -39,6 +38,14 @@ class GuestServices:
     def _root(self) -> Path:
         return Path(self._updates.state.root)
 
+    @property
+    def _files(self) -> ProjectFiles:
+        return ProjectFiles(self._root)
+
+    def _content(self, path: Path) -> bytes | None:
+        state = self._files.state(path)
+        return state.content if state else None
+
     async def _masker(self, command: str = "") -> Masker:
         masker = self._maskers.setdefault(self._root, Masker(self._root))
         shell = await self._client.terminals.shell()
@@ -49,12 +56,12 @@ class GuestServices:
         self, path: str, line: int | None = None, limit: int | None = None, **_: Any
     ) -> schema.ReadTextFileResponse:
         with as_request_errors():
-            place = (self._root / path).resolve()
+            place = self._files.resolve(path)
             if why := Places(self._root).why_read_asks(place):
                 verdict = await self._client.approve(Approval("Read this file?", str(place), why))
                 if verdict.answer == "no":
                     raise WtermError(f"The user refused. {verdict.comment}")
-            if (content := await asyncio.to_thread(current_bytes, place)) is None:
+            if (content := await asyncio.to_thread(self._content, place)) is None:
                 raise acp.RequestError.resource_not_found(path)
             try:
                 text = await asyncio.to_thread((await self._masker()).mask, content.decode())
@@ -65,18 +72,18 @@ class GuestServices:
 
     async def write_text_file(self, path: str, content: str, **_: Any) -> None:
         with as_request_errors():
-            place = (self._root / path).resolve()
-            change = FileChange(str(place), await asyncio.to_thread(current_bytes, place), content.encode())
+            place = self._files.resolve(path)
+            change = FileChange(str(place), await asyncio.to_thread(self._content, place), content.encode())
             if holds_mask(content) and not holds_mask((change.before or b"").decode(errors="replace")):
                 raise WtermError("The text holds a masked secret, which is never written.")
             changes = ChangeSet(f"Write {place.name}", (change,))
             if change.before == change.after or self._was_accepted(change):
-                await asyncio.to_thread(commit, changes.files)
+                await asyncio.to_thread(self._files.commit, changes.files)
                 return
             verdict = await self._client.review(Review(str(self._root), changes))
             if not verdict.accepted or not verdict.accepted.files:
                 raise WtermError(f"The user rejected the change. {verdict.comment}")
-            await asyncio.to_thread(commit, verdict.accepted.files)
+            await asyncio.to_thread(self._files.commit, verdict.accepted.files)
             if verdict.accepted.files[0].after != change.after:
                 raise WtermError(
                     f"The user altered the change before it was written. Read the file again. {verdict.comment}"

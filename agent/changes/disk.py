@@ -47,12 +47,6 @@ def read_content(path: bytes, mode: int) -> bytes:
         return file.readall()
 
 
-def current_bytes(path: Path) -> bytes | None:
-    """The `before` of a FileChange for a resolved path: None if there is no file yet."""
-    state = read_state(path)
-    return state.content if state else None
-
-
 def is_other_spelling(path: Path, other: Path) -> bool:
     """Whether two paths name one file, as they may where the file system ignores case."""
     alike = path != other and str(path).lower() == str(other).lower()

@@ -113,9 +113,11 @@ class ProjectFiles:
         """The folders at and under `start` that are not ignored, the shallowest first. Blocks."""
         return self.listing(self.root, skipping).named(start)
 
-    def listing(self, folder: Path, skipping: Collection[str] = (), remembers: bool = False) -> Listing:
+    def listing(
+        self, folder: Path, skipping: Collection[str] = (), remembers: bool = False, own_files: Sequence[str] = ()
+    ) -> Listing:
         """For a caller that keeps one of its own."""
-        return Listing(folder, skipping=skipping, remembers=remembers)
+        return Listing(folder, own_files=own_files, skipping=skipping, remembers=remembers)
 
     def prepare(self) -> None:
         """Make the first listing in the background, while the model thinks. It gives way to the first call."""

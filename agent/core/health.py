@@ -6,7 +6,7 @@ from agent.changes.files import ProjectFiles
 from agent.core.conversations import store
 from agent.core.conversations.database import damaged_copies
 from agent.core.prompt.markdown import read_guide
-from agent.core.prompt.rules import deeper_folders, rule_files, top_rules
+from agent.core.prompt.rules import nested_rules, top_rules
 from agent.core.prompt.skills import find_skills
 from agent.model.credentials import NO_KEY
 from agent.model.profile import look_up
@@ -24,8 +24,7 @@ def checks(files: ProjectFiles, settings: ModelSettings) -> Iterator[Check]:
         yield Check(
             False, "conversations", f"a damaged file was set aside as {copy}", "Delete it once you miss nothing."
         )
-    deeper = [path for folder in sorted(deeper_folders(files, files.root)) for path in rule_files(files, folder)]
-    for path in dict.fromkeys([*top_rules(files), *deeper]):
+    for path in dict.fromkeys([*top_rules(files), *nested_rules(files)]):
         try:
             read_guide(files, path)
             yield Check(True, "rules", str(path))

@@ -23,7 +23,7 @@ _LINE_COMMENT = (b"//", b"#", b"--")
 Template = list[bytes | Hole]
 
 
-class Rewritten(NamedTuple):
+class RewrittenFile(NamedTuple):
     source: bytes
     places: list[PatternMatch]  # those that were replaced: a match in the part of another that is dropped is not
     lost_comments: int
@@ -43,7 +43,7 @@ def compile_template(replacement: str, pattern: Pattern) -> Template:
     return [piece if isinstance(piece, Hole) else piece.encode(errors="surrogateescape") for piece in pieces]
 
 
-def rewrite(trees: Trees, matches: list[PatternMatch], template: Template) -> Rewritten:
+def rewrite(trees: Trees, matches: list[PatternMatch], template: Template) -> RewrittenFile:
     try:
         return _Rewriter(trees, matches, template).run()
     except RecursionError:
@@ -63,10 +63,10 @@ class _Rewriter:
         self._lost = 0
         self._marks = OPEN not in trees.source and CLOSE not in trees.source
 
-    def run(self) -> Rewritten:
+    def run(self) -> RewrittenFile:
         result = self._span(0, len(self._source), -1).replace(_KEPT_FEED, b"\n")
         result = parenthesized(self._trees, result) if self._marks else result
-        return Rewritten(result, [self._matches[index] for index in sorted(self._filled)], self._lost)
+        return RewrittenFile(result, [self._matches[index] for index in sorted(self._filled)], self._lost)
 
     def _span(self, start: int, end: int, outer: int) -> bytes:
         """Part of the source, with the matches in it replaced."""

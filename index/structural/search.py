@@ -1,15 +1,17 @@
 """Runs a pattern, or a rewrite, over the files under a path."""
 
 import os
+import stat
 import threading
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple, Protocol
 
 from common.errors import WtermError
 from common.left_out import Reason, describe_left_out
+from common.listing import Listing
 from index.fragments.components import GRAMMARS, KINDS, Scripts, component_kind, scripts_of
 from index.fragments.languages import (
     embedded_language_of,
@@ -25,7 +27,7 @@ from index.structural.protocol import StructuralHit
 from index.structural.rewriter import compile_template, rewrite
 from index.structural.soundness import new_error_line
 from index.structural.trees import Trees
-from index.tree.scan import MAX_FILE_BYTES, index_listing, read, scan_folders, why_unread
+from index.tree.scan import MAX_FILE_BYTES, index_listing, scan_folders
 
 MAX_FILES = 500_000
 MAX_TEXT_BYTES = 10_000
@@ -40,13 +42,25 @@ class FileRewrite(NamedTuple):
     lost_comments: int
 
 
+class SourceFiles(Protocol):
+    """A project's files, on the disk or in another view of it."""
+
+    root: Path
+
+    def listing(self, folder: Path, skipping: Collection[str], *, own_files: Sequence[str]) -> Listing: ...
+
+    def stat(self, path: Path) -> os.stat_result: ...
+
+    def open(self, path: Path) -> BinaryIO: ...
+
+
 class StructuralSearch:
     """A pattern in a language, and the files to try it on. With no language, every one in which it parses."""
 
     def __init__(
-        self, root: Path, place: Path, pattern: str, language: str | None, stop: threading.Event | None = None
+        self, project: SourceFiles, place: Path, pattern: str, language: str | None, stop: threading.Event | None = None
     ) -> None:
-        self._root, self._stop = root, stop or threading.Event()
+        self._project, self._root, self._stop = project, project.root, stop or threading.Event()
         self._left_out: dict[Path | str, Reason] = {}
         self._unparsable: list[Path] = []  # templates and notebooks that hold the language
         kind = component_kind(f".{language.strip()}") if language else None
@@ -95,15 +109,20 @@ class StructuralSearch:
 
     def _files(self, place: Path, wanted: str | None) -> list[tuple[Path, str]]:
         """Each with its grammar, or its kind of component."""
-        if place.is_file():
-            if place.stat().st_size > MAX_FILE_BYTES:
+        try:
+            found = self._project.stat(place)
+        except OSError:
+            raise WtermError(f"{place} does not exist.") from None
+        if stat.S_ISREG(found.st_mode):
+            if found.st_size > MAX_FILE_BYTES:
                 raise WtermError(f"{place.name} is over the limit of {MAX_FILE_BYTES // 10**6} MB.")
             if not (grammar := _grammar_for(place.name, wanted) or wanted):
                 raise WtermError(f"Name the language of {place.name}.")
             return [(place, grammar)]
-        if not place.is_dir():
-            raise WtermError(f"{place} {'is no file or folder' if place.exists() else 'does not exist'}.")
-        paths, left_out = scan_folders(self._root, index_listing(self._root).named(place), MAX_FILES)
+        if not stat.S_ISDIR(found.st_mode):
+            raise WtermError(f"{place} is no file or folder.")
+        folders = index_listing(self._root, self._project.listing).named(place)
+        paths, left_out = scan_folders(self._root, folders, MAX_FILES, lambda path: self._project.stat(Path(path)))
         self._left_out |= {path: why for path, why in left_out.items() if path[-1] == "/" or _grammar_for(path, wanted)}
         for path in paths:
             if (held := embedded_language_of(path)) and (wanted is None or family_of(wanted) == held):
@@ -118,8 +137,8 @@ class StructuralSearch:
             if matches := find_matches(pattern, trees):
                 yield path, trees, matches
         for path in self._unparsable:
-            content = read(path.parent, path.name)
-            if content and any(may_match(pattern, content.source) for pattern in self._patterns.values()):
+            source = self._read(path)
+            if isinstance(source, bytes) and any(may_match(pattern, source) for pattern in self._patterns.values()):
                 self._left_out[path] = Reason.NO_GRAMMAR
 
     def _parsed(self) -> Iterator[tuple[Path, Trees]]:
@@ -138,15 +157,15 @@ class StructuralSearch:
 
     def _parsable(self, path: Path, grammar: str) -> tuple[str, bytes, Scripts | None] | None:
         """None for a file that cannot match, or that is left out."""
-        if not (content := read(path.parent, path.name)):
-            self._left_out[path] = why_unread(path.parent, path.name)
+        if isinstance(source := self._read(path), Reason):
+            self._left_out[path] = source
             return None
-        source, is_component = content.source, grammar in KINDS
+        is_component = grammar in KINDS
         patterns = [self._patterns[one] for one in (GRAMMARS if is_component else [grammar]) if one in self._patterns]
         if not any(may_match(pattern, source) for pattern in patterns):
             return None
-        if b"\0" in source or is_too_deep(grammar, source):
-            self._left_out[path] = Reason.BINARY if b"\0" in source else Reason.TOO_DEEP
+        if is_too_deep(grammar, source):
+            self._left_out[path] = Reason.TOO_DEEP
             return None
         if not is_component:
             return grammar, source, None
@@ -154,6 +173,16 @@ class StructuralSearch:
         if scripts.foreign and may_match(patterns[0], scripts.foreign):
             self._left_out[path] = Reason.PARTLY_PARSED
         return (scripts.language, source, scripts) if scripts.language in self._patterns else None
+
+    def _read(self, path: Path) -> bytes | Reason:
+        try:
+            with self._project.open(path) as file:
+                source = file.read(MAX_FILE_BYTES + 1)
+        except OSError:
+            return Reason.UNREADABLE
+        if b"\0" in source:
+            return Reason.BINARY
+        return source if len(source) <= MAX_FILE_BYTES else Reason.TOO_LARGE
 
     def _label(self, path: Path | str) -> str:
         return str(path).removeprefix(f"{self._root}/")

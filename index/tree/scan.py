@@ -47,11 +47,11 @@ class Scanned(NamedTuple):
     left_out: dict[str, Reason]
 
 
-def index_listing(root: Path) -> Listing:
+def index_listing(root: Path, make: Callable[..., Listing] = Listing) -> Listing:
     """The project's files, less those that the index's own ignore files name."""
     if not is_text(str(root)):
         raise WtermError(f"{visible(str(root))} cannot be searched, as its path is not UTF-8.")
-    return Listing(root, own_files=OWN_IGNORE_FILES, skipping={*DEPENDENCIES, str(cache_dir().resolve())})
+    return make(root, own_files=OWN_IGNORE_FILES, skipping={*DEPENDENCIES, str(cache_dir().resolve())})
 
 
 def scan(
@@ -61,7 +61,9 @@ def scan(
     return scan_folders(files.root, files.walk(places, on_folder), limit)
 
 
-def scan_folders(root: Path, folders: Iterable[Folder], limit: int) -> Scanned:
+def scan_folders(
+    root: Path, folders: Iterable[Folder], limit: int, status_of: Callable[[str], os.stat_result] = os.lstat
+) -> Scanned:
     """A folder outside the root keeps its full path."""
     stamps, left_out = scanned = Scanned({}, {})
     for folder in folders:
@@ -70,7 +72,7 @@ def scan_folders(root: Path, folders: Iterable[Folder], limit: int) -> Scanned:
             left_out[stem or "./"] = Reason.UNREADABLE
         for name in folder.files:
             try:
-                status = os.lstat(folder.prefix + name)
+                status = status_of(folder.prefix + name)
             except OSError as error:
                 if isinstance(error, PermissionError):
                     left_out[stem + name] = Reason.UNREADABLE

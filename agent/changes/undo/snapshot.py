@@ -111,7 +111,7 @@ class ProjectSnapshot:
             before = dict(state.seen)
             for path, (entry, content) in indexed.items():
                 digest = store.keep(content).digest if content else NOT_KEPT
-                before[path] = FileStamp(digest, _mode_before(entry, now[path].mode))
+                before[path] = FileStamp(digest, _mode_before(path, entry, now[path].mode))
             steps = self._steps(store, private, before | others, now, ignored, earlier, killed_at)
             if steps:
                 store.record(self._turn, steps)
@@ -131,7 +131,8 @@ class ProjectSnapshot:
             return not any(one.mentions.names(path) for one in self._commands), path.count("/"), path
 
         unignored = sorted(set(paths) - ignored)
-        secret = {path for path in unignored if is_secret(path)}
+        # Outside dot folders the name decides, which takes less time.
+        secret = {path for path in unignored if is_secret(path if "/." in path else path.rpartition("/")[2])}
         seen = look_at(store, (path for path in unignored if path not in secret), MAX_FILE_BYTES, MAX_COPIED_BYTES)
         hidden = [*secret, *sorted(ignored, key=urgency)]
         return seen | look_at(private, hidden, MAX_IGNORED_FILE_BYTES, MAX_IGNORED_BYTES)
@@ -207,10 +208,10 @@ def finish_interrupted(root: Path) -> None:
                     snapshot.record(killed_at=folder.ended())
 
 
-def _mode_before(entry: Indexed, mode_now: int) -> int:
+def _mode_before(path: str, entry: Indexed, mode_now: int) -> int:
     """Git knows only whether a file was a link, and whether it was executable."""
     if not entry.mode_changed:
         return mode_now
     if not stat.S_ISREG(mode_now) or not stat.S_ISREG(entry.mode):
-        return entry.mode
+        return entry.mode & ~0o077 if stat.S_ISREG(entry.mode) and is_secret(path) else entry.mode
     return mode_now | (mode_now & 0o444) >> 2 if entry.mode & 0o100 else mode_now & ~0o111

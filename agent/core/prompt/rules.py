@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 from agent.changes.files import ProjectFiles
@@ -13,8 +14,7 @@ from agent.protocol.events import Notice
 from common.errors import WtermError
 from common.listing import DEPENDENCIES
 
-SCAN_DEPTH = 3
-SCAN_FILES = 5_000
+CHECKED_FOLDERS = 1000
 
 _NAMES = ("warp.md", "agents.md")
 _FALLBACK = "claude.md"
@@ -41,19 +41,10 @@ def folders_down_to(root: Path, cwd: Path) -> list[Path]:
     return [folder for folder in reversed((cwd, *cwd.parents)) if root in folder.parents]
 
 
-def deeper_folders(files: ProjectFiles, cwd: Path) -> set[Path]:
-    """The project's folders that hold rules, near its root or near `cwd`."""
-    root, folders = files.root, set()
-    for start in {root, cwd if root in cwd.parents else root}:
-        room = SCAN_FILES
-        for folder in files.walk(start, skipping=DEPENDENCIES):
-            if room <= 0 or len(Path(folder.prefix).parts) - len(start.parts) > SCAN_DEPTH:
-                break
-            names = [*folder.files, *folder.links]
-            room -= len(names) + 1
-            if any(name.lower() in (*_NAMES, _FALLBACK) for name in names):
-                folders.add(Path(folder.prefix))
-    return folders
+def nested_rules(files: ProjectFiles) -> list[Path]:
+    """Those in the folders nearest to the root, for `wterm doctor`."""
+    folders = islice(files.walk(files.root, skipping=DEPENDENCIES), CHECKED_FOLDERS)
+    return [path for folder in sorted(one.prefix for one in folders) for path in rule_files(files, Path(folder))]
 
 
 class RuleFiles:
@@ -61,11 +52,11 @@ class RuleFiles:
         self._context = context
         self._files = files
         self._worked_in: set[Path] = set()
-        self._deeper: set[Path] | None = None
+        self._is_ignored: dict[Path, bool] = {}
         self._warned: set[str] = set()
 
     def refresh(self) -> None:
-        self._deeper = None
+        self._is_ignored.clear()
 
     def top(self) -> list[Path]:
         return top_rules(self._files)
@@ -81,11 +72,17 @@ class RuleFiles:
         return self.top() + self.nested()
 
     def nested(self) -> list[Path]:
-        root, cwd = self._context.root, self._context.cwd
-        if self._worked_in and self._deeper is None:
-            self._deeper = deeper_folders(self._files, cwd)
-        folders = {*folders_down_to(root, cwd), *(self._worked_in & (self._deeper or set()))}
-        return [path for folder in sorted(folders) for path in rule_files(self._files, folder)]
+        around_user = folders_down_to(self._context.root, self._context.cwd)
+        found = {folder: rule_files(self._files, folder) for folder in sorted({*around_user, *self._worked_in})}
+        return [
+            path for folder, paths in found.items() for path in paths if folder in around_user or self._is_own(folder)
+        ]
+
+    def _is_own(self, folder: Path) -> bool:
+        """A dependency's rules are not the user's."""
+        if folder not in self._is_ignored:
+            self._is_ignored[folder] = self._files.listing(self._files.root, DEPENDENCIES).ignores(folder)
+        return not self._is_ignored[folder]
 
     def text_of(self, path: Path) -> str:
         try:

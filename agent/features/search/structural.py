@@ -56,7 +56,7 @@ class AstSearch(Feature):
         place, stop = self._files.resolve(arguments.path or "."), threading.Event()
 
         def run() -> tuple[T, str, str]:
-            search = StructuralSearch(self._files.root, place, arguments.pattern, arguments.language, stop)
+            search = StructuralSearch(self._files, place, arguments.pattern, arguments.language, stop)
             nothing = f"No matches in {counted(len(search.files), f'{arguments.language} file')}."
             return work(search), nothing, f"\n{search.left_out}".rstrip()
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import msgspec
 
+from agent.changes.files import ProjectFiles
 from common.project import project_root
 from common.text import counted, visible
 from index.structural.report import describe_match, describe_rewrites
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.usage_error("--yes goes with --rewrite")
     root = arguments.root.resolve() if arguments.root else project_root(Path.cwd())
     search = StructuralSearch(
-        root, arguments.path.resolve() if arguments.path else root, arguments.pattern, arguments.language
+        ProjectFiles(root), arguments.path.resolve() if arguments.path else root, arguments.pattern, arguments.language
     )
     if arguments.rewrite is not None:
         return _rewrite(search, root, arguments)

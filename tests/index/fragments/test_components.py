@@ -2,6 +2,7 @@ import random
 
 import pytest
 
+from agent.changes.files import ProjectFiles
 from index.fragments.components import KINDS, scripts_of
 from index.structural.patterns import PatternError
 from index.structural.search import StructuralSearch
@@ -55,25 +56,31 @@ hit(2)
 def test_the_code_of_a_component_is_found_in_place_and_rewritten(tmp_path, name, saved, language):
     text = FILES[name]
     write_files(tmp_path, {name: saved(text)})
-    search = StructuralSearch(tmp_path, tmp_path, "hit($X)", language)
+    search = StructuralSearch(ProjectFiles(tmp_path), tmp_path, "hit($X)", language)
     lines = list(enumerate(text.split("\n"), 1))
     expected = [(row, at + 1) for row, line in lines for at in range(len(line)) if line.startswith("hit(", at)]
     assert [(one.start_line, one.start_column) for one in search.matches()] == expected
     assert search.rewrites("got($X)")[0].after.decode() == saved(text.replace("hit(", "got("))
-    assert (list(StructuralSearch(tmp_path, tmp_path, "miss($X)", language).matches()), search.left_out) == ([], "")
+    assert (
+        list(StructuralSearch(ProjectFiles(tmp_path), tmp_path, "miss($X)", language).matches()),
+        search.left_out,
+    ) == ([], "")
 
 
 def test_a_match_never_takes_in_markup(tmp_path):
     write_files(tmp_path, FILES)
-    found = [one.text for one in StructuralSearch(tmp_path, tmp_path, "if ($C) $S", "vue").matches()]
-    assert (found, list(StructuralSearch(tmp_path, tmp_path, "[$$$]", "ts").matches())) == (["if (é) hit(9)"], [])
+    found = [one.text for one in StructuralSearch(ProjectFiles(tmp_path), tmp_path, "if ($C) $S", "vue").matches()]
+    assert (found, list(StructuralSearch(ProjectFiles(tmp_path), tmp_path, "[$$$]", "ts").matches())) == (
+        ["if (é) hit(9)"],
+        [],
+    )
 
 
 @pytest.mark.parametrize("replacement", ['f("b")', '"b"', "f('</script>')"])
 def test_a_rewrite_that_would_end_an_attribute_or_a_script_is_refused(tmp_path, replacement):
     write_files(tmp_path, {"a.vue": '<template>\n<a :b="f(1)" />\n</template>\n<script>\nf(1)\n</script>\n'})
     with pytest.raises(PatternError, match=r"syntax error at a\.vue:[25]"):
-        StructuralSearch(tmp_path, tmp_path, "f(1)", "js").rewrites(replacement)
+        StructuralSearch(ProjectFiles(tmp_path), tmp_path, "f(1)", "js").rewrites(replacement)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.changes.files import ProjectFiles
 from index.structural.matcher import find_matches, may_match
 from index.structural.patterns import PatternError, compile_pattern
 from index.structural.search import StructuralSearch
@@ -398,7 +399,7 @@ def test_a_pattern_with_too_many_ways_to_match_is_refused():
 )
 def test_nesting_that_would_crash_the_grammar_is_left_out(tmp_path, name, pattern, source):
     (tmp_path / name).write_text(source)
-    search = StructuralSearch(tmp_path, tmp_path, pattern, name[2:])
+    search = StructuralSearch(ProjectFiles(tmp_path), tmp_path, pattern, name[2:])
     assert (list(search.matches()), search.left_out) == ([], f"[Left out 1 file: nested too deeply ({name}).]")
 
 

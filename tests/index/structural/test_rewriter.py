@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agent.changes.files import ProjectFiles
 from common.errors import WtermError
 from index.structural.search import StructuralSearch
 from tests.support.basics import write_files
@@ -16,7 +17,7 @@ from tests.support.basics import write_files
 def rewrites(project):
     def run(name, source, pattern, replacement):
         write_files(project, {name: source})
-        return StructuralSearch(project, project / name, pattern, None).rewrites(replacement)
+        return StructuralSearch(ProjectFiles(project), project / name, pattern, None).rewrites(replacement)
 
     return run
 

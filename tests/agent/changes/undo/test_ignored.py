@@ -8,7 +8,7 @@ from contextlib import closing
 import pytest
 
 from agent.changes.undo.store import checkpoint_folder, store_path
-from tests.support.basics import write_files
+from tests.support.basics import git, write_files
 from tests.support.turns import state, turn
 
 IGNORED = {".env": "KEY=real\n", "conf/local.yml": "mine\n", "data/app.db": "rows\n", "data/app.db-wal": "log\n"}
@@ -83,3 +83,12 @@ async def test_only_a_secret_file_that_changed_is_copied(bench, project):
     assert list(checkpoint_folder().iterdir()) == [store_path(project)]
     await turn(bench, "rm prod.env")
     assert {b"KEY=real\n", b"KEY=untracked\n"} & set(kept_contents(project)) == {b"KEY=untracked\n"}
+
+
+async def test_a_tracked_secret_file_comes_back_private(bench, project):
+    write_files(project, {"deploy.pem": "key\n"})
+    git(project, "add", "deploy.pem")
+    git(project, "commit", "-m", "key")
+    await turn(bench, "rm deploy.pem")
+    await bench.command("undo")
+    assert (project / "deploy.pem").stat().st_mode & 0o777 == 0o600

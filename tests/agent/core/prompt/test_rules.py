@@ -41,6 +41,13 @@ async def test_deeper_rules_apply_once_the_agent_works_under_them(project, call)
     assert it.seen(State)[-1].rules == ("x/y/z/AGENTS.md",)
 
 
+async def test_rules_apply_at_any_depth(project):
+    write_files(project, {"a/b/c/d/e/f/AGENTS.md": "rule-deep", "a/b/c/d/e/f/g.txt": "g"})
+    async with chat(project, Reply(calls=[("read_files", {"path": "a/b/c/d/e/f/g.txt"})]), "Done.") as it:
+        await it.say("go")
+    assert "rule-deep" in it.requests[1].text
+
+
 async def test_rules_in_ignored_folders_never_apply(project):
     write_files(project, {".gitignore": "vendor\n", "vendor/AGENTS.md": "rule-vendor", "vendor/a.txt": "a"})
     async with chat(project, Reply(calls=[("read_files", {"files": [{"path": "vendor/a.txt"}]})]), "Done.") as it:
