@@ -31,6 +31,13 @@ def test_the_manual_names_every_tool():
     assert [name for name in all_tools() if f"`{name}`" not in page] == []
 
 
+def test_every_source_file_that_a_page_names_exists():
+    text = "".join(page.read_text() for page in PAGES)
+    named = re.findall(r"`((?:app|agent|index|common|tests)/[\w/.]+)`", text)
+    assert named
+    assert [name for name in named if not (ROOT / name).exists()] == []
+
+
 def test_every_link_leads_to_a_page_and_a_heading():
     broken = []
     for page in PAGES:
