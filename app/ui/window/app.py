@@ -68,7 +68,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         self, settings: WindowSettings, outer: OuterTerminal, workspace: Workspace, services: AgentServices
     ) -> None:
         screen = self._main = MainScreen(workspace, outer, self._status)
-        self._outer_driver = OuterDriver(self, outer, screen.draw)
+        self._outer_driver = OuterDriver(self, outer, self._draw_frame)
         self._desktop = DesktopIntegration(outer)
         self._persistence = Persistence(workspace, Maskers(services.new_masker))
         notifier = self._notifier = Notifier(self, screen.status_line.flash, outer, self._desktop)
@@ -136,8 +136,11 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         self._layout_changed()
         self.call_after_refresh(self._take_over)
 
+    def _draw_frame(self, frame: str) -> None:
+        self._first.stop()  # were both to paint, Textual's older rows could cover newer ones
+        self._main.draw(frame)
+
     async def _take_over(self) -> None:
-        self._first.stop()
         if self._workspace.emptied.is_set():
             return
         self._main.panes.active_view.paint()
