@@ -146,9 +146,8 @@ def _summary(change: FileChange, root: Path) -> str:
     else:
         action = f"{'Created' if change.before is None else 'Updated'} {name}"
     added, removed = line_counts(change)
-    return f"{action} ({'; '.join([f'+{added} -{removed}', *remarks(change)])})" + (
-        f", {change.loose_match}." if change.loose_match else "."
-    )
+    facts = "; ".join([f"+{added} -{removed}", *remarks(change)])
+    return f"{action} ({facts})" + (f", {change.loose_match}." if change.loose_match else ".")
 
 
 def refuse_placeholders(change: FileChange, name: str) -> None:

@@ -18,7 +18,7 @@ class TerminalSettings(Struct, frozen=True, forbid_unknown_fields=True):
     mouse: Annotated[bool, Meta(description="Take the mouse; if not, the outer terminal keeps it")] = True
     clipboard_writes: Annotated[bool, Meta(description="Let programs set the clipboard with OSC 52")] = True
     notify_seconds: Annotated[
-        float, Meta(ge=0, description="Announce a command that ran this long and ended out of sight; 0 never does")
+        float, Meta(ge=0, description="Announce a command that ran this long and ended while not visible; 0 never does")
     ] = 10.0
     remember: Annotated[
         bool, Meta(description="Keep commands on disk for the history, and recent blocks for after a crash")

@@ -1,9 +1,10 @@
-"""All that wterm uses of Textual's private names. A test fails when one of them moves."""
+"""All that wterm uses of Textual's and Rich's private names. A test fails when one of them moves."""
 
 from codecs import getincrementaldecoder
 from contextlib import AbstractContextManager
 from typing import Any, TypeVar
 
+from rich.style import Style
 from textual import events
 from textual._wrap import compute_wrap_offsets
 from textual._xterm_parser import XTermParser
@@ -30,6 +31,13 @@ def paints_over_widgets(app: App[Any]) -> bool:
 def wrap_offsets(line: str, width: int) -> list[int]:
     """Where a line breaks. Unlike Rich's wrapping, this keeps every space, so a cursor can be placed."""
     return compute_wrap_offsets(line, width, tab_size=1)
+
+
+def with_escape_codes(style: Style, sgr: str) -> Style:
+    """Textual writes these codes as they are, so curly underlines and true colour survive."""
+    style = style.copy()
+    style._ansi = sgr
+    return style
 
 
 class ResilientApp(App[None], inherit_bindings=False):

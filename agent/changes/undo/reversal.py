@@ -81,7 +81,7 @@ class Reversal:
         title = f"{'Redo' if self.is_redo else 'Undo'} “{self.turns[-1].prompt}”{later}"
         notes = [Finding("author uncertain", str(path), 0, why) for path, why in self.doubts.items()]
         notes += [Finding("conflict", str(path), 0, _fate(path, why)) for path, why in self.conflicts.items()]
-        notes += [Finding("left", str(path), 0, _fate(path, why)) for path, why in self.left.items()]
+        notes += [Finding("note", str(path), 0, _fate(path, why)) for path, why in self.left.items()]
         return Review(str(self.root), ChangeSet(title, tuple(self.files)), tuple(notes), takes_comment=False)
 
     def carry_out(

@@ -47,7 +47,7 @@ def run(arguments: argparse.Namespace) -> int:
 def _show(review: Review) -> None:
     print(visible(f"{review.changes.title}\n{unified_diff(review.changes, review.root)}".replace("\r\n", "\n")), end="")
     for finding in review.findings:
-        if finding.kind not in ("conflict", "left"):  # those are part of the outcome
+        if finding.kind not in ("conflict", "note"):  # those are part of the outcome
             print(visible(f"{shown_path(finding.path, review.root)}: {finding.kind}: {finding.text}"))
 
 

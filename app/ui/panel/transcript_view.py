@@ -49,11 +49,6 @@ class TranscriptView(Widget, can_focus=True):
         ("c", "copy"),
     ]
 
-    class Copied(Message):
-        def __init__(self, text: str) -> None:
-            super().__init__()
-            self.text = text
-
     class Moved(Message):
         pass
 

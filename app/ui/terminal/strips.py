@@ -7,8 +7,8 @@ from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
 
-from app.terminal.program import Program
-from app.terminal.rows import PLAIN, Pen, Row
+from app.terminal.rows import Pen, Row
+from app.ui.textual_adapter import with_escape_codes
 
 _ATTRIBUTES = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 5: "blink", 7: "reverse", 8: "conceal", 9: "strike"}
 
@@ -16,14 +16,6 @@ _ATTRIBUTES = {1: "bold", 2: "dim", 3: "italic", 4: "underline", 5: "blink", 7: 
 @lru_cache(maxsize=256)
 def strip_of(row: Row) -> Strip:
     return Strip([Segment(text, _style(pen)) for text, pen, _ in row.pieces() if text], len(row.cells))
-
-
-def tail_strips(program: Program, count: int) -> list[Strip]:
-    """The last rows in view that hold anything."""
-    rows = list(program.frames.update())
-    while rows and not rows[-1].cells.strip() and rows[-1].runs[0][1] == PLAIN:
-        rows.pop()
-    return [strip_of(row) for row in rows[-count:]]
 
 
 @lru_cache(maxsize=4096)
@@ -42,6 +34,4 @@ def _style(pen: Pen) -> Style:
             else:
                 colour = Color.from_ansi(code % 10 + (8 if code >= 90 else 0))
             style += Style(color=colour) if code // 10 in (3, 9) else Style(bgcolor=colour)
-    style = style.copy()
-    style._ansi = pen.sgr  # Textual writes this as it is, so curly underlines and true colour survive
-    return style
+    return with_escape_codes(style, pen.sgr)

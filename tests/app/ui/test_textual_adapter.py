@@ -3,10 +3,14 @@
 import ast
 from pathlib import Path
 
+from rich.console import Console
+from rich.segment import Segment
+from rich.style import Style
 from textual import events
 from textual._context import active_app
 from textual.app import App
 from textual.message import Message
+from textual.strip import Strip
 from textual.widgets import Button
 
 import app.ui
@@ -18,6 +22,7 @@ from app.ui.textual_adapter import (
     ResilientScreen,
     app_context,
     paints_over_widgets,
+    with_escape_codes,
     wrap_offsets,
 )
 from tests.support.basics import until
@@ -107,3 +112,8 @@ async def test_a_screen_can_keep_the_mouse_from_its_widgets():
         screen.allowed = True
         await pilot.click(Button)
         await until(lambda: screen.presses == 1)
+
+
+def test_escape_codes_that_rich_has_no_name_for_are_written_as_they_are():
+    curly = Strip([Segment("x", with_escape_codes(Style(underline=True), "4:3"))])
+    assert "\x1b[4:3mx" in curly.render(Console(force_terminal=True))

@@ -134,7 +134,7 @@ with conversation.taking_turn("more"):
 async def test_two_windows_take_turns_and_each_sees_the_others(project):
     held, shared = Reply("From the left.", ending="hold"), stored(project, "start").id
     async with chat(project, held, "From the right.", conversation=shared) as left:
-        right = type(left)(project, left.server, shared, {})
+        right = type(left)(project, left.server, shared, None, {})
         turn = asyncio.create_task(left.say("left"))
         await until(lambda: left.text)
         assert await right.say("too soon") == "error"
