@@ -45,6 +45,7 @@ def test_with_a_bad_rule_the_terminal_starts_and_the_agent_waits(launch, folder)
         outer = launch(env=server.env(), columns=200).ready()
         outer.send(AGENT, "one\r")
         outer.until("First.", 90)
+        outer.until("Ask the agent")  # or the next prompt would steer this turn, under the old rules
         write_files(config_dir(), {"config.toml": '[policy]\ndeny = ["touch", "Bash(rm:*)"]'})
         outer.send("two\r")
         outer.until("`rm`.")
