@@ -15,6 +15,7 @@ FILES = {
 async def searching(project, size=(80, 24), **arguments):
     write_files(project, FILES)
     async with connected(project) as client, window(project, size) as app:
+        await client.complete()  # or, on a slow machine, a search gives up waiting and finds nothing yet
         app.index.return_value = client
         view = asyncio.create_task(app.views.search(**arguments))
         await app.shows("Search project")
