@@ -46,6 +46,11 @@ def is_secret(path: str | PurePath) -> bool:
     return bool(_STORE.search(f"/{_BACKUP.sub('', text)}/") or _SYSTEM.fullmatch(text))
 
 
+def is_secret_project_file(path: str) -> bool:
+    """`is_secret` for a walk over many files. Outside dot folders the name decides, which takes less time."""
+    return is_secret(path if "/." in path else path.rpartition("/")[2])
+
+
 def is_secret_place(path: Path) -> bool:
     """Like `is_secret`, but a folder is judged by what it would hold: `.env/` is often a virtualenv."""
     return is_secret(path / "file" if is_secret(path) and path.is_dir() else path)

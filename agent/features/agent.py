@@ -45,7 +45,7 @@ from agent.features.shell.jobs import Jobs
 from agent.features.shell.read_terminal import TerminalReader
 from agent.features.shell.run_command import CommandRunner
 from agent.features.shell.running_commands import RunningCommands
-from agent.features.subagents.child import Connect, Parent
+from agent.features.subagents.child import Parent
 from agent.features.subagents.tools import Subagents
 from agent.features.web.fetch_url import Web
 from agent.model.entries import Result
@@ -57,6 +57,7 @@ from agent.policy.environment import ShellEnvironment
 from agent.policy.secrets.masker import Masker, mask_variables
 from agent.protocol.client import Client
 from agent.protocol.events import Event
+from agent.protocol.link import StartAgent
 from agent.protocol.modes import Mode
 
 
@@ -72,7 +73,7 @@ class Agent:
         settings: AgentSettings,
         client: Client,
         emit: Callable[[Event], None],
-        connect: Connect,
+        connect: StartAgent,
         parent: "Agent | None" = None,
     ) -> None:
         self.settings = settings

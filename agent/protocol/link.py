@@ -1,10 +1,13 @@
 """An agent in another process, as its client sees it. `agent.acp.client.connect` gives one."""
 
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
 from pathlib import Path
 from typing import Protocol
 
+from agent.protocol.client import Client
 from agent.protocol.conversations import Conversations
-from agent.protocol.events import StopReason
+from agent.protocol.events import Event, StopReason
 from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from common.errors import WtermError
@@ -47,3 +50,19 @@ class AgentLink(Protocol):
 
     async def wait_closed(self) -> None:
         """Return once the process has ended."""
+
+
+class StartAgent(Protocol):
+    def __call__(
+        self,
+        argv: Sequence[str],
+        client: Client,
+        on_event: Callable[[Event], None],
+        env: Mapping[str, str],
+        *,
+        lends: bool,
+    ) -> AbstractAsyncContextManager[AgentLink]:
+        """Start an agent's process. What it starts in turn ends with it.
+
+        It gets none of our files or terminals unless we lend them.
+        """

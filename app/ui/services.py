@@ -1,31 +1,16 @@
 """What the window needs from the agent's side, besides the protocol. The `wterm` command supplies it."""
 
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, AbstractContextManager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from agent.protocol.changes import ChangeSet
-from agent.protocol.client import Client
 from agent.protocol.documents import Document
-from agent.protocol.events import Event
-from agent.protocol.link import AgentLink
+from agent.protocol.link import StartAgent
 from agent.protocol.review import Comment, Review
 from app.settings import Settings
 from app.terminal.maskers import Masker
-
-
-class StartAgent(Protocol):
-    def __call__(
-        self,
-        argv: Sequence[str],
-        client: Client,
-        on_event: Callable[[Event], None],
-        env: Mapping[str, str],
-        *,
-        lends: bool,
-    ) -> AbstractAsyncContextManager[AgentLink]:
-        """Start an agent's process. What it starts in turn ends with it."""
 
 
 class PromptHistory(Protocol):

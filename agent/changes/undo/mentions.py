@@ -13,6 +13,7 @@ from agent.policy.programs.options import names
 from agent.policy.shell import nodes
 from agent.policy.shell.expansion import Unknown, expand, expand_whole, unescaped
 from agent.policy.wrappers import program_name
+from common.listing import ancestors
 
 MAX_PATHS = 5000
 
@@ -159,8 +160,4 @@ def _may_be_path(word: str) -> bool:
 
 def with_folders(path: str) -> list[str]:
     """The path, then each folder above it."""
-    paths = []
-    while path:
-        paths.append(path)
-        path = path.rpartition("/")[0]
-    return paths
+    return [one for one in (path, *ancestors(path)) if one]

@@ -35,7 +35,7 @@ from agent.changes.undo.store import (
 from agent.changes.undo.work_tree import MAX_LOOSE_FILES, Candidates, Indexed, open_work_tree, unignored_files
 from common.errors import WtermError
 from common.project import holds_home
-from common.secret_files import is_secret
+from common.secret_files import is_secret, is_secret_project_file
 
 MAX_COPIED_BYTES = 300_000_000  # by one look at the project
 MAX_IGNORED_FILE_BYTES = 2_000_000
@@ -131,8 +131,7 @@ class ProjectSnapshot:
             return not any(one.mentions.names(path) for one in self._commands), path.count("/"), path
 
         unignored = sorted(set(paths) - ignored)
-        # Outside dot folders the name decides, which takes less time.
-        secret = {path for path in unignored if is_secret(path if "/." in path else path.rpartition("/")[2])}
+        secret = set(filter(is_secret_project_file, unignored))
         seen = look_at(store, (path for path in unignored if path not in secret), MAX_FILE_BYTES, MAX_COPIED_BYTES)
         hidden = [*secret, *sorted(ignored, key=urgency)]
         return seen | look_at(private, hidden, MAX_IGNORED_FILE_BYTES, MAX_IGNORED_BYTES)

@@ -1,11 +1,11 @@
 """One child agent: here, in a worktree, or behind any ACP command."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
-from contextlib import AbstractAsyncContextManager, aclosing, asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import aclosing, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Protocol, cast
+from typing import Any, cast
 
 from msgspec import structs
 
@@ -19,7 +19,7 @@ from agent.features.subagents.worktree import Worktree
 from agent.model.entries import Result
 from agent.protocol import events
 from agent.protocol.client import Approval, Client, Question, Verdict
-from agent.protocol.link import AgentLink
+from agent.protocol.link import StartAgent
 from agent.protocol.prompts import Prompt
 from agent.protocol.review import Review, ReviewVerdict
 from agent.protocol.terminals import Shell, Terminals
@@ -70,21 +70,6 @@ Turn = Callable[[Prompt], Awaitable[events.StopReason]]
 StartSession = Callable[[Conversation, Client, Callable[[events.Event], None]], Session]
 
 
-class Connect(Protocol):
-    """Starts an agent in another process, which gets none of our files or terminals unless we lend them."""
-
-    def __call__(
-        self,
-        argv: Sequence[str],
-        client: Client,
-        on_event: Callable[[events.Event], None],
-        env: Mapping[str, str],
-        /,
-        *,
-        lends: bool,
-    ) -> AbstractAsyncContextManager[AgentLink]: ...
-
-
 @dataclass
 class Parent:
     """The agent that children work for, and how it starts them."""
@@ -95,7 +80,7 @@ class Parent:
     writer: ChangeWriter
     max_cost: Callable[[], float]
     start_session: StartSession
-    connect: Connect
+    connect: StartAgent
     registering: asyncio.Lock = field(default_factory=asyncio.Lock)  # git can trip over a half-made worktree
     merging: asyncio.Lock = field(default_factory=asyncio.Lock)  # each child merges with what the last one wrote
 

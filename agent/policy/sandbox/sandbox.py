@@ -21,7 +21,7 @@ from common.errors import WtermError
 from common.folders import cache_dir, config_dir, data_dir, private, runtime_dir, state_dir
 from common.programs import system_program
 from common.project import holds_home
-from common.secret_files import STORES, is_secret, is_secret_place, secrets_named_in
+from common.secret_files import STORES, is_secret, is_secret_place, is_secret_project_file, secrets_named_in
 from common.watchdog import Watchdog
 
 MAX_SURVEY_SECONDS = 20
@@ -148,4 +148,4 @@ def _find_protected(root: Path) -> tuple[list[Path], list[Path]]:
 def _holds_secrets(entry: os.DirEntry[str]) -> bool:
     if leads_to_folder(entry):
         return is_secret(f"{entry.path}/file")
-    return is_secret(entry.path if "/." in entry.path else entry.name)  # outside dot folders the name decides
+    return is_secret_project_file(entry.path)

@@ -16,7 +16,7 @@ from agent.policy.trust import SETTINGS_FILES
 from common.folders import config_dir
 from common.ignored_files import Ignored, ignored_files, is_generated
 from common.project import git_root, holds_home
-from common.secret_files import is_secret
+from common.secret_files import is_secret_project_file
 
 MAX_FOLDERS = 20_000  # the nearest to the root
 MAX_FOLDERS_WITHOUT_GIT = 2_000  # a shell may be in /usr, or on a network drive
@@ -107,12 +107,11 @@ def _scan(path: str, stamp: Stamp | None, before: _Folder | None) -> _Folder:
     if before and before.names == names:
         return before._replace(stamp=stamp)
     folder = _Folder(stamp, names, [], [], [])
-    above = f"{path}/" if "/." in path else ""  # elsewhere the name decides, which takes less time
     for entry in entries:
         if entry.is_dir(follow_symlinks=False):
             if entry.name not in (".git", *PACKAGE_FOLDERS):
                 folder.folders.append(entry.path)
-        elif is_secret(above + entry.name):
+        elif is_secret_project_file(entry.path):
             folder.secrets.append(entry.path)
         elif entry.name == ".gitignore":
             folder.rules.append(entry.path)

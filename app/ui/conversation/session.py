@@ -12,7 +12,7 @@ from msgspec.structs import replace
 
 from agent.protocol.client import Client
 from agent.protocol.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
-from agent.protocol.link import AgentGone, AgentLink
+from agent.protocol.link import AgentGone, AgentLink, StartAgent
 from agent.protocol.modes import MODES, Mode
 from agent.protocol.prompts import Prompt
 from agent.protocol.terminals import Launch, Terminals
@@ -24,7 +24,6 @@ from app.ui.conversation.process import AgentProcess
 from app.ui.conversation.requests import RequestQueue
 from app.ui.conversation.terminals import PaneTerminals
 from app.ui.conversation.transcript import Transcript
-from app.ui.services import StartAgent
 from common.errors import WtermError
 
 PATIENCE_SECONDS = 5.0  # with a turn that was told to stop
