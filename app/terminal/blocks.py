@@ -144,10 +144,11 @@ class Blocks:
         if self._screen.alternate or not end:
             return self._screen.screen_text()
         start = block.start and block.start.point
-        if start and block.interactive and not self.place(block):  # the screen was cleared inside it
-            start = min(start, Point(self._screen.history_rows, 0))
+        top = self._screen.history_rows
+        if start and start.row > top and not any(map(self.place, self.in_rows(top, start.row))):
+            start = Point(top, 0)  # no command is left above it, not even its own: it cleared the screen
         if brief:
-            start = max(start or Point(0, 0), Point(self._screen.history_rows, 0))
+            start = max(start or Point(0, 0), Point(top, 0))
         text = self._between(start or Point(0, 0), end) if not start or start < end else ""
         text = self._screen.tabs.restore(text)
         if end.column == 0 and end.row and self._screen.wraps(end.row - 1):

@@ -24,6 +24,7 @@ from tests.support.basics import WTERM
 PROMPT = "RDY>"
 AGENT, LEADER, ESCAPE, ENTER = "\x07", "\x1d", "\x1b", "\r"
 UP, DOWN, RIGHT, LEFT = "\x1b[A", "\x1b[B", "\x1b[C", "\x1b[D"
+_CURSOR_SHOWN, _MID_FRAME = 25, 2026  # a terminal shows nothing of a frame until its end
 
 
 def plain_environment(**extra):
@@ -129,7 +130,7 @@ class Outer(Listener):
         """Wait for a text to show, or a function to give a true value. Returns when the last output came."""
         holds = wanted if callable(wanted) else lambda: wanted in self.text
         end = time.perf_counter() + seconds
-        while not holds():
+        while self.screen.mode(_MID_FRAME) or not holds():
             assert time.perf_counter() < end, f"never saw {wanted!r} on:\n{self.text}"
             self.pump(0.01)
         return self.last_output
@@ -146,15 +147,19 @@ class Outer(Listener):
     def run(self, command):
         """Run a command in the shell that has the keyboard, and wait for its next prompt."""
 
-        def at_prompt():
-            row, column = self.screen.cursor
-            return self.lines[row][:column].rstrip().endswith(PROMPT)
+        def until_cursor(at_prompt):
+            def holds():
+                row, column = self.screen.cursor
+                after_prompt = self.lines[row][:column].rstrip().endswith(PROMPT)
+                return self.screen.mode(_CURSOR_SHOWN) and after_prompt == at_prompt
 
-        self.until(at_prompt)
+            self.until(holds)
+
+        until_cursor(at_prompt=True)
         self.send(command)
-        self.until(lambda: not at_prompt())
+        until_cursor(at_prompt=False)
         self.send(ENTER)
-        self.until(at_prompt)
+        until_cursor(at_prompt=True)
 
     def wait(self, seconds=60):
         """Its exit status, or minus the signal that killed it."""

@@ -245,6 +245,20 @@ async def test_a_shell_without_hooks_shows_its_screen_and_its_jobs(start):
     assert shell.view(5).blocks == ()
 
 
+@EVERY_SHELL
+@pytest.mark.parametrize("clearing", ["clear", r"printf '\033[H\033[2J'"])
+async def test_a_command_that_clears_the_screen_keeps_what_it_prints_next(start, name, clearing):
+    shell = await start(name)
+    await run(shell, "seq 5")
+    assert (await run(shell, f"{clearing}; echo one; echo two")).output == "one\ntwo"
+
+
+async def test_a_command_that_draws_over_its_own_line_gains_no_earlier_output(start):
+    shell = await start("bash")
+    await run(shell, "seq 5")
+    assert (await run(shell, r"printf '\033[A\033[Kover\nunder\n'")).output == "under"
+
+
 async def test_output_outlives_a_clear_but_its_place_does_not(start):
     shell = await start("bash")
     await run(shell, "seq 500; false")
