@@ -29,7 +29,7 @@ from agent.core.conversations.conversation import Conversation
 from agent.model.messages import to_messages
 from agent.protocol.events import Event, Notice, ToolStarted, TurnEnded
 from agent.protocol.prompts import Prompt
-from app.cli.sessions import open_console_agent
+from app.cli.console_agent import open_console_agent
 from tests.support.basics import run_wterm, wait_for, write_files
 from tests.support.chats import assert_calls_are_paired
 from tests.support.model_server import ModelServer, Reply, Request

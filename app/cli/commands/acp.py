@@ -9,7 +9,7 @@ from contextlib import aclosing
 from functools import partial
 
 from app import __version__
-from app.cli.sessions import add_approve_option, log_to_file, run_until_signalled
+from app.cli.console_agent import add_approve_option, log_to_file, run_until_signalled
 from app.settings import load_settings
 from app.terminal.local import LocalTerminals
 from common.errors import WtermError

@@ -7,8 +7,8 @@ from pathlib import Path
 from agent.core.conversations import store
 from agent.core.conversations.database import take_damage_report
 from agent.protocol.prompts import Attachment, Prompt, read_image
+from app.cli.console_agent import add_approve_option, open_console_agent, run_until_signalled
 from app.cli.reporter import TextReporter, print_json
-from app.cli.sessions import add_approve_option, open_console_agent, run_until_signalled
 from common.errors import WtermError
 from common.project import project_root
 

@@ -13,7 +13,7 @@ from agent.features.agent import Agent
 from agent.policy import health as policy_health
 from app import __version__
 from app.cli.console import ConsoleClient
-from app.cli.sessions import log_to_file
+from app.cli.console_agent import log_to_file
 from app.settings import Settings, SettingsError, load_settings, user_file
 from common.errors import WtermError
 from common.health import Check

@@ -15,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from agent.features.mcp_server import serve
-    from app.cli.sessions import open_console_agent, run_until_signalled
+    from app.cli.console_agent import open_console_agent, run_until_signalled
 
     if arguments.root and not arguments.root.is_dir():
         raise WtermError(f"{arguments.root} is not a folder.")

@@ -4,8 +4,8 @@ import argparse
 import sys
 
 from agent.protocol.events import Event, ToolFinished, ToolStarted
+from app.cli.console_agent import add_approve_option, open_console_agent, run_until_signalled
 from app.cli.reporter import print_progress
-from app.cli.sessions import add_approve_option, open_console_agent, run_until_signalled
 from common.text import visible
 
 

@@ -13,7 +13,7 @@ from app.terminal.maskers import Maskers
 from app.ui.conversation.attachments import Attachments
 from app.ui.conversation.client import WindowClient
 from app.ui.conversation.commands.contents import ContentCommands
-from app.ui.conversation.commands.conversations import SessionCommands
+from app.ui.conversation.commands.conversations import ConversationCommands
 from app.ui.conversation.commands.dispatch import SlashCommands
 from app.ui.conversation.commands.options import OptionCommands
 from app.ui.conversation.dialogs import Dialogs
@@ -40,7 +40,7 @@ class ConversationController:
         self.editor.on_new_prompt = self._save_prompt
         session = self.session = AgentSession(self, pane, self.requests, services.connect)
         self._options = OptionCommands(session, pane, dialogs, services.models, self.submit)
-        conversations = SessionCommands(session, pane, dialogs, self.editor, self.submit)
+        conversations = ConversationCommands(session, pane, dialogs, self.editor, self.submit)
         contents = ContentCommands(session, dialogs, self.editor, self.attachments, self.requests)
         self.commands = SlashCommands(session, dialogs, self._options.table | conversations.table | contents.table)
         self._dialogs, self._services = dialogs, services
