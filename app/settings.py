@@ -15,7 +15,7 @@ from agent.features.settings import AgentSettings
 from agent.model.settings import provider_of
 from agent.policy.rules import RuleError, fault_of
 from agent.policy.trust import is_trusted, was_trusted
-from app.spelling import InvalidSetting, Keys, respelled
+from app.setting_names import InvalidSetting, Keys, respelled
 from app.terminal.settings import KeySettings, TerminalSettings
 from common.errors import WtermError
 from common.folders import config_dir

@@ -159,7 +159,7 @@ def window(kills: int) -> str:
     turns = missed = 0
     with fresh_project() as project, rewriting_agents(project):
         for kill in range(kills):
-            with Outer("--approve", "all", cwd=project) as outer:
+            with Outer("--approve", "all", cwd=project, env={"WTERM_TERMINAL_PERSIST": "false"}) as outer:
                 if in_a_turn := kill % 5 == 0:  # the agent takes seconds to start, so few of the kills wait for it
                     outer.ready().send(f"{USERS_JOB}\r", AGENT, "rewrite\r")
                     outer.until("Rewritten.")
@@ -168,7 +168,8 @@ def window(kills: int) -> str:
                 else:
                     outer.send(f"{USERS_JOB}\r", LEADER, "c", "yes\r")
                 outer.idle(rng.uniform(0, 0.8 if in_a_turn else 1.2))
-                psutil.Process(outer.pid).kill()
+                for process in filter(None, (outer.window, psutil.Process(outer.pid))):
+                    process.kill()
                 outer.wait()
             missed += end_missed_jobs(project.parent)
             assert_whole(project, turns)

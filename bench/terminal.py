@@ -17,8 +17,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
 from bench.panel import Stream
 from tests.support.basics import WTERM, git
 from tests.support.model_server import ModelServer, Reply
@@ -135,7 +133,7 @@ def busy(home: Path) -> None:
     git(project, "init")
     with ModelServer(Reply(deltas=Stream())) as server, wterm(home, **server.env()) as outer:
         outer.ready().idle(2)
-        window = psutil.Process(outer.pid)
+        window = outer.window
         before = sum(window.cpu_times()[:2])
         outer.idle(10)
         print(f"CPU time in 10 idle seconds: {sum(window.cpu_times()[:2]) - before:.2f} s")

@@ -8,8 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import psutil
-
 from bench.terminal import scratch_home, write_floods, wterm
 from tests.support.outer import LEADER, Outer
 
@@ -80,7 +78,7 @@ def main() -> None:
             TRIALS[name](outer, home)
             outer.send(LEADER, "cecho alive$((1 + 1))\r")
             outer.until("alive2")
-            memory = psutil.Process(outer.pid).memory_info().rss / 1e6
+            memory = outer.window.memory_info().rss / 1e6
             print(f"{name:10}{time.monotonic() - started:6.1f} s {memory:6.0f} MB", flush=True)
             if (log := home / ".local/state/wterm/window.log").exists():
                 sys.exit(log.read_text())

@@ -2,7 +2,6 @@
 
 import os
 import stat
-import tempfile
 from pathlib import Path
 
 from common.errors import WtermError
@@ -52,6 +51,8 @@ def private(folder: Path) -> Path:
 
 def save_private(path: Path, content: bytes) -> None:
     """Replace `path` in one step with a file that only the user can read. A crash leaves the old or the new."""
+    import tempfile  # a client that attaches loads this module, and has no time for that one
+
     handle, temporary = tempfile.mkstemp(dir=private(path.parent), prefix=f".{path.name}.")
     try:
         with os.fdopen(handle, "wb") as file:

@@ -2,7 +2,7 @@
 
 import os
 
-_CLOCK_GRAIN_NS = 2 * 10**9  # FAT's, the coarsest
+CLOCK_GRAIN_NS = 2 * 10**9  # FAT's, the coarsest
 
 
 def stamp_of(status: os.stat_result) -> int:
@@ -12,7 +12,7 @@ def stamp_of(status: os.stat_result) -> int:
 
 def is_settled(status: os.stat_result, now_ns: int) -> bool:
     """False while it could change again without its times moving."""
-    return now_ns - status.st_ctime_ns > _CLOCK_GRAIN_NS and abs(now_ns - status.st_mtime_ns) > _CLOCK_GRAIN_NS
+    return now_ns - status.st_ctime_ns > CLOCK_GRAIN_NS and abs(now_ns - status.st_mtime_ns) > CLOCK_GRAIN_NS
 
 
 class Stamps:

@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from app.session.listing import all_sessions, end_sessions
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
 )
@@ -30,7 +32,9 @@ def home(tmp_path_factory, monkeypatch):
     (folder / ".gitconfig").write_text(
         "[user]\nname = test\nemail = test@example.invalid\n[init]\ndefaultBranch = main\n"
     )
-    return folder
+    yield folder
+    if (folder / ".local/state/wterm/sessions").exists():
+        end_sessions(all_sessions())
 
 
 @pytest.fixture

@@ -79,11 +79,16 @@ def tool(
 _KEPT = ("type", "description", "enum", "required")
 
 
-@cache
-def schema_of(tool: Tool[Any]) -> dict[str, Any]:
-    schema = tool.arguments.model_json_schema()
+def parameters_of(arguments: type[Arguments]) -> dict[str, Any]:
+    schema = arguments.model_json_schema()
     parameters: dict[str, Any] = {"properties": {}} | _plain(schema, schema.get("$defs", {}))
     parameters.pop("description", None)
+    return parameters
+
+
+@cache
+def schema_of(tool: Tool[Any]) -> dict[str, Any]:
+    parameters = parameters_of(tool.arguments)
     return {
         "type": "function",
         "function": {"name": tool.name, "description": tool.description, "parameters": parameters},

@@ -68,6 +68,8 @@ def _prefix_length(argv: Sequence[str]) -> int | None:
         return inner and 1 + inner
     if name in _RUN_ANYTHING:
         return None
+    if name == "wterm":  # allowing `wterm pane list` must not allow `wterm pane run`
+        return 0
     if name == "git":
         return (0 if verbs[0] in _OPEN_ENDED_GIT else 2) if verbs else None
     if name == "npx" or (name in RUNNERS and verbs[:1] in (["run"], ["exec"], ["x"], ["dlx"])):

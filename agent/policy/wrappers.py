@@ -41,6 +41,8 @@ def handed_on(argv: Sequence[str]) -> Iterator[list[str] | str]:
         yield from (re.sub(r"^(-S|--[\w-]+=)", "", word) for word in words if name != "env" or " " in word)
     if name in SHELLS:  # sh -c '"$@"' name COMMAND
         yield from (words[at + 2 :] for at, word in enumerate(words) if re.search(r"\$\{?[@*]", word))
+    if name == "wterm" and "pane" in words[:1]:  # `run` and `send` type these at a prompt
+        yield from (" ".join(words[at:]) for at in range(3, min(len(words), 10)))
     if name.startswith("python") and "-m" in words:
         yield words[words.index("-m") + 1 :]
     for at in (at for at, word in enumerate(words) if word in _RUNS_WHAT_FOLLOWS.get(name, ())):

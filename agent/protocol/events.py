@@ -97,7 +97,7 @@ class OpenView(_Event, frozen=True):
 
 
 class Indicator(_Event, frozen=True):
-    """Something that stays on and in sight, until the user runs `stop_command`."""
+    """Something that stays on and in view, until the user runs `stop_command`."""
 
     name: str
     text: str  # empty once it is off

@@ -11,6 +11,9 @@ from app import __version__
 from common.errors import WtermError
 
 COMMANDS = {
+    "attach": "Return to a session that was left running",
+    "sessions": "List or end sessions",
+    "pane": "List, read, split and drive a session's panes",
     "ask": "Run one turn of the agent, without the UI",
     "tool": "Run the agent's tools, with no model",
     "index": "Bring this project's index up to date",
@@ -21,7 +24,7 @@ COMMANDS = {
     "trust": "Trust this project's own settings and programs",
     "conversations": "List, search, export and delete conversations",
     "acp": "Serve the agent to an editor, over stdio",
-    "mcp": "Serve search, the code graph and structural search to other agents",
+    "mcp": "Serve code search and the panes to other agents",
     "team": "Run a team's index server",
     "completion": "Print a completion script for bash, zsh or fish",
     "doctor": "Say what works here, and how to fix the rest",

@@ -9,7 +9,7 @@ from agent.protocol.changes import ChangeSet
 from agent.protocol.documents import Document
 from agent.protocol.review import Review
 from app.settings import Settings
-from app.terminal.maskers import Masker
+from app.terminal.maskers import TextMasker
 from app.ui.services import AgentServices, DocumentStore, ModelChoice, Models, PromptHistory, Reviews
 
 
@@ -17,7 +17,7 @@ def agent_services() -> AgentServices:
     return AgentServices(connect, holds_mask, _new_masker, _prompt_history, _documents, _reviews, _models, _commit)
 
 
-def _new_masker(root: Path) -> Masker:
+def _new_masker(root: Path) -> TextMasker:
     from agent.policy.secrets import masker
 
     return masker.Masker(root)

@@ -44,12 +44,18 @@ class Blocks:
         self.all: deque[ShellBlock] = deque(maxlen=MAX_BLOCKS)
         self.running: ShellBlock | None = None
         self.line_touched = False  # whether a key has been typed at this prompt
+        self.replayed_time = 0.0  # stands in for the present while old output is replayed
         self._screen = screen
         self._prompt: Pin | None = None
+        self._prompt_before: Pin | None = None
         self._typing: Pin | None = None
 
+    @property
+    def _now(self) -> float:
+        return self.replayed_time or time.time()
+
     def prompt_begins(self) -> None:
-        self._prompt, self._typing = Pin(self._screen, self._screen.cursor), None
+        self._prompt_before, self._prompt, self._typing = self._prompt, Pin(self._screen, self._screen.cursor), None
         self.line_touched = False
 
     @property
@@ -77,10 +83,15 @@ class Blocks:
             return self._between(typing, cursor)
         return re.sub(r"^.*?[$#>%❯] ", "", line, count=1)
 
+    def since_last_prompt(self) -> str:
+        """What came between the last two prompts, where that made no block: a syntax error, perhaps."""
+        before, now = (pin and pin.point for pin in (self._prompt_before, self._prompt))
+        return self._between(before, now).partition("\n")[2] if before and now else ""
+
     def begin(self, command: str, cwd: str, private: bool = False) -> ShellBlock:
         self.settle()
         cursor = self._screen.cursor
-        block = ShellBlock(command, cwd, private, start=Pin(self._screen, cursor))
+        block = ShellBlock(command, cwd, private, started=self._now, start=Pin(self._screen, cursor))
         prompt = self._prompt and self._prompt.point
         if not prompt or prompt >= cursor:  # the screen was cleared at the prompt
             prompt = self._screen.line_at(max(cursor.row - 1, 0))[0]
@@ -98,7 +109,7 @@ class Blocks:
         if not (block := self.running):
             return None
         self.running = None
-        block.exit_status, block.seconds = exit_status, max(time.time() - block.started, 0)
+        block.exit_status, block.seconds = exit_status, max(self._now - block.started, 0)
         cursor, start = self._screen.cursor, block.start and block.start.point
         block.end = Pin(self._screen, cursor)
         if cursor.row - (start.row if start else 0) < _QUICK_ROWS:

@@ -52,7 +52,8 @@ class LocalTerminals:
 
     async def start(self, launch: Launch) -> str:
         env = {name: value for name, value in launch.env.items() if name not in ("COLUMNS", "LINES")}
-        command = _Command(TranscribedProgram([*_AS_A_JOB, *launch.argv], launch.cwd, env | {"TERM": "xterm-256color"}))
+        env["TERM"] = "xterm-256color"
+        command = _Command(TranscribedProgram.start([*_AS_A_JOB, *launch.argv], launch.cwd, env))
         self._reaper.watch(command.program.pid)
         command.program.write(b"\n")
         command.program.listen(lambda: self._changed(command))

@@ -11,7 +11,7 @@ MAX_PROJECTS = 20
 Mask = Callable[[str, str], str]  # takes a text, and the command that printed it or that it is
 
 
-class Masker(Protocol):
+class TextMasker(Protocol):
     def refresh(self, *environments: Mapping[str, str]) -> None: ...
 
     def mask(self, text: str, command: str, /) -> str: ...
@@ -20,9 +20,9 @@ class Masker(Protocol):
 class Maskers:
     """One for each project that the window's shells have been in. It reads files, so use it in a thread."""
 
-    def __init__(self, new_masker: Callable[[Path], Masker]) -> None:
+    def __init__(self, new_masker: Callable[[Path], TextMasker]) -> None:
         self._new_masker = new_masker
-        self._by_root: dict[Path, Masker] = {}
+        self._by_root: dict[Path, TextMasker] = {}
 
     def mask_for(self, folder: str, environments: Iterable[Mapping[str, str]]) -> Mask:
         root = project_root(Path(folder))

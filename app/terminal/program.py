@@ -5,28 +5,19 @@ import os
 import signal
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from typing import Self
 
 from agent.protocol.terminals import Keys
 from app.terminal.ghostty.encoder import encode_key, encode_paste
 from app.terminal.ghostty.frames import Frames
 from app.terminal.ghostty.screen import Listener, Screen
-from app.terminal.pty import Pty
+from app.terminal.pty import Pty, PtyChild, start_child
 
 _MAX_UNREAD_REPLIES = 1 << 20  # a program that asks without reading must not fill our memory
 
 
 class Program(Listener):
-    """Starts at once, on the running loop. Raises WtermError if it cannot."""
-
-    def __init__(
-        self,
-        argv: Sequence[str],
-        cwd: str,
-        env: Mapping[str, str],
-        columns: int = 120,
-        rows: int = 40,
-        scrollback: int = 10_000,
-    ) -> None:
+    def __init__(self, child: PtyChild, columns: int, rows: int, scrollback: int = 10_000) -> None:
         self.revision = 0
         self.exit_status: int | None = None
         self.listener = Listener()  # gets the bell, clipboard writes and notifications
@@ -36,7 +27,12 @@ class Program(Listener):
         self._ended = asyncio.Event()
         self.screen = Screen(columns, rows, scrollback, self)
         self.frames = Frames(self.screen)
-        self.pty = Pty(argv, cwd, env, (columns, rows), self._feed, self._output, self._exited)
+        self.pty = Pty(child, self._feed, self._output, self._exited)
+
+    @classmethod
+    def start(cls, argv: Sequence[str], cwd: str, env: Mapping[str, str], columns: int = 120, rows: int = 40) -> Self:
+        """On the running loop. Raises WtermError if it cannot."""
+        return cls(start_child(argv, cwd, env, (columns, rows)), columns, rows)
 
     @property
     def pid(self) -> int:

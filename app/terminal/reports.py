@@ -14,10 +14,10 @@ KEY is the pipe's random name. `value` is the command for `start`, and the exit 
 import asyncio
 import os
 from collections import deque
+from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import NamedTuple
-
-from common.folders import runtime_dir
 
 _MAX_BYTES = 8 << 20
 
@@ -32,20 +32,28 @@ class Report(NamedTuple):
 
 
 class ReportPipe:
-    def __init__(self) -> None:
-        self._key = f"shell-{os.getpid()}-{os.urandom(8).hex()}".encode()
-        self.path = runtime_dir() / self._key.decode()
-        os.mkfifo(self.path, 0o600)
-        self._fd = os.open(self.path, os.O_RDWR | os.O_NONBLOCK)  # as a writer too, so that it never reads as ended
+    def __init__(self, path: Path, fd: int) -> None:
+        self.path, self.fd = path, fd
+        self._key = path.name.encode()
+        self._on_read: Callable[[bytes], None] | None = None
         self._unread = b""
-        self._waiting: deque[Report] = deque(maxlen=1000)
+        self._waiting: deque[Report] = deque(maxlen=10_000)
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(self._fd, self._read)
+
+    @classmethod
+    def create(cls, path: Path) -> "ReportPipe":
+        os.mkfifo(path, 0o600)
+        return cls(path, os.open(path, os.O_RDWR | os.O_NONBLOCK))  # as a writer too, so that it never reads as ended
+
+    def listen(self, on_read: Callable[[bytes], None]) -> None:
+        """Until this is called, there are only the reports that `take` was given."""
+        self._on_read = on_read
+        self._loop.add_reader(self.fd, self._read)
 
     def claim(self, mark: bytes) -> Report | None:
         """The report that a mark stands for, once."""
         prefix = b"7770;" + self._key + b";"
-        if self._fd < 0 or not mark.startswith(prefix):
+        if self.fd < 0 or not mark.startswith(prefix):
             return None
         self._read()
         name = mark.removeprefix(prefix).decode()
@@ -57,17 +65,25 @@ class ReportPipe:
                 return report
 
     def close(self) -> None:
-        if self._fd >= 0:
-            self._loop.remove_reader(self._fd)
+        if self.fd >= 0:
+            self._loop.remove_reader(self.fd)
             self.path.unlink(missing_ok=True)
-            os.close(self._fd)
-            self._fd = -1
+            os.close(self.fd)
+            self.fd = -1
 
     def _read(self) -> None:
+        if not self._on_read:
+            return
+        data = b""
         with suppress(BlockingIOError):
-            while len(self._unread) < 2 * _MAX_BYTES:
-                self._unread += os.read(self._fd, 1 << 16)
-        *whole, rest = self._unread.split(b"\0>" + self._key + b"\0")
+            while len(data) < 2 * _MAX_BYTES:
+                data += os.read(self.fd, 1 << 16)
+        if data:
+            self._on_read(data)
+            self.take(data)
+
+    def take(self, data: bytes) -> None:
+        *whole, rest = (self._unread + data).split(b"\0>" + self._key + b"\0")
         self._unread = rest[-_MAX_BYTES:]
         for record in whole:
             fields = os.fsdecode(record.rpartition(b"<" + self._key + b"\0")[2]).split("\0")
@@ -75,12 +91,3 @@ class ReportPipe:
                 kind, serial, directory, value, *variables, history = fields
                 environment = dict(variable.partition("=")[::2] for variable in variables)
                 self._waiting.append(Report(kind, serial, directory, value, environment, history))
-
-
-def remove_abandoned_pipes() -> None:
-    """Those of windows that were killed."""
-    for path in runtime_dir().glob("shell-*-*"):
-        try:
-            os.kill(int(path.name.split("-")[1]), 0)
-        except (OSError, ValueError):
-            path.unlink(missing_ok=True)

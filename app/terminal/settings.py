@@ -21,8 +21,14 @@ class TerminalSettings(Struct, frozen=True, forbid_unknown_fields=True):
         float, Meta(ge=0, description="Announce a command that ran this long and ended while not visible; 0 never does")
     ] = 10.0
     remember: Annotated[
-        bool, Meta(description="Keep commands on disk for the history, and recent blocks for after a crash")
+        bool, Meta(description="Keep commands on disk for the history, and sessions that have ended for restoring")
     ] = True
+    persist: Annotated[
+        bool, Meta(description="Keep shells running when the outer terminal closes, to attach to later")
+    ] = True
+    idle_hours: Annotated[
+        float, Meta(ge=0, description="End a detached session after it has been idle this long; 0 never does")
+    ] = 24.0
 
 
 class KeySettings(Struct, frozen=True, forbid_unknown_fields=True):

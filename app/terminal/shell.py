@@ -11,40 +11,74 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import unquote
 
-from agent.protocol.terminals import PaneView, Shell
+from agent.protocol.terminals import Keys, PaneView, Shell
+from app.terminal import output_log
 from app.terminal.blocks import Blocks, ShellBlock
+from app.terminal.held_shell import HeldShell, Holder
+from app.terminal.keyframe import Keyframe, OpenBlock
+from app.terminal.output_log import FILE_BYTES, Kind
 from app.terminal.program import Program
 from app.terminal.reports import Report, ReportPipe
 from app.terminal.settings import TerminalSettings
 from app.terminal.startup import pane_environment, shell_command, users_shell
+from app.terminal.variables import client_variables, with_current_client
 from common.errors import WtermError
 from common.text import encodable
 
 _HANG_UP_SECONDS = 1.0
+_SHELLS = {"sh", "bash", "zsh", "fish", "dash", "ash", "ksh", "mksh", "csh", "tcsh", "nu", "pwsh"}
+
+
+def start_shell(holder: Holder, cwd: str, settings: TerminalSettings, columns: int, rows: int) -> "ShellProgram":
+    """Raises WtermError if it cannot."""
+    pipe = None
+    if settings.hooks:
+        with suppress(OSError):  # with nowhere to put the pipe, it is a terminal without blocks
+            pipe = ReportPipe.create(holder.new_pipe_path())
+    argv, for_hooks = shell_command(users_shell(settings), settings, pipe.path if pipe else None)
+    environment, log = pane_environment(cwd, holder.pid), output_log.new_file()
+    first = Keyframe(Path(argv[0]).name, (columns, rows), cwd, environment, client_variables(environment))
+    output_log.append(log, Kind.KEYFRAME, first.encode())
+    try:
+        return ShellProgram(holder.start(argv, cwd, environment | for_hooks, (columns, rows), pipe, log), settings)
+    except WtermError:
+        os.close(log)
+        if pipe:
+            pipe.close()
+        raise
 
 
 class ShellProgram(Program):
-    def __init__(self, cwd: str, settings: TerminalSettings, columns: int, rows: int) -> None:
-        self._pipe: ReportPipe | None = None
-        if settings.hooks:
-            with suppress(OSError, WtermError):  # with nowhere to put the pipe, it is a terminal without blocks
-                self._pipe = ReportPipe()
-        argv, for_hooks = shell_command(users_shell(settings), settings, self._pipe.path if self._pipe else None)
-        self.name = Path(argv[0]).name
+    """It starts from its log, which is all that tells a new shell from one that an earlier window had."""
+
+    def __init__(self, held: HeldShell, settings: TerminalSettings, *, replay: bool = True) -> None:
+        super().__init__(held.child, 80, 24, settings.scrollback)
+        self.held = held
+        self.name = ""
         self.hooked = False
+        self.entered = False  # whether Enter has been typed since the last prompt
+        self.prompts = self.last_status = 0  # how many there have been, and the status that the last one reported
         self.on_block: Callable[[ShellBlock], None] = lambda block: None  # when one ends
-        self._cwd, self._environment = cwd, pane_environment(cwd)
-        self._history = self._stale_url = ""
-        try:
-            super().__init__(argv, cwd, self._environment | for_hooks, columns, rows, settings.scrollback)
-        except WtermError:
-            self._close_pipe()
-            raise
         self.blocks = Blocks(self.screen)
+        self._cwd, self._history, self._stale_url = "/", "", ""
+        self._environment: dict[str, str] = {}
+        self._given: dict[str, str] = {}
+        self._log_began_full_screen = False
+        self._replaying = True
+        self._replay(replay)
+        self._replaying, self.blocks.replayed_time = False, 0.0
+        self.pty.resize(*self.screen.size)
+        if held.pipe:
+            held.pipe.listen(lambda data: held.log(Kind.REPORT, data))
 
     @property
     def at_prompt(self) -> bool:
         return self.hooked and not self.blocks.running
+
+    @property
+    def was_used(self) -> bool:
+        """Whether anything has been run in it."""
+        return self.entered or bool(self.blocks.all)
 
     @property
     def cwd(self) -> str:
@@ -68,7 +102,7 @@ class ShellProgram(Program):
 
     def shell(self) -> Shell:
         """Without variables that are not UTF-8, which could not be sent to the agent."""
-        variables = self._environment.items()
+        variables = with_current_client(self._environment, self._given).items()
         return Shell(self.cwd, {name: value for name, value in variables if encodable(name + value) == name + value})
 
     def view(self, count: int) -> PaneView:
@@ -86,7 +120,10 @@ class ShellProgram(Program):
             return [self.blocks.running.command]
         names = []
         with suppress(psutil.Error):
-            for child in psutil.Process(self.pid).children():
+            process = psutil.Process(self.pid)
+            if not self.hooked and self.exit_status is None and process.name() not in (self.name, *_SHELLS):
+                names.append(" ".join(process.cmdline()) or process.name())  # after `exec`
+            for child in process.children():
                 with suppress(psutil.Error, OSError):
                     # A prompt's helpers stay in the shell's group, or leave its session.
                     is_job = os.getpgid(child.pid) != self.pid and os.getsid(child.pid) == self.pid
@@ -99,10 +136,21 @@ class ShellProgram(Program):
         redraws = self.name in ("zsh", "fish") and self.at_prompt and not self.full_screen
         if redraws and columns != self.screen.size[0]:
             self.screen.cut_rows(self.blocks.prompt_row, min(columns, self.screen.size[0]))
-        super().resize(columns, rows)
+        if self._replaying:
+            self._size = max(columns, 2), max(rows, 1)
+            self.screen.resize(*self._size)
+        else:
+            self.held.log(Kind.SIZE, b"%d %d" % (columns, rows))
+            super().resize(columns, rows)
+
+    def enter(self, command: str) -> None:
+        """Run a command at the prompt. What was half typed goes to the line editor's kill ring."""
+        self.send(Keys(keys=("space", "ctrl+e", "ctrl+u")))  # with no space to erase, bash would beep
+        self.send(Keys(paste=command, keys=("enter",)))
 
     def type(self, data: bytes) -> None:
         self.blocks.user_types()
+        self.entered |= b"\r" in data or b"\n" in data
         if (running := self.blocks.running) and b"\r" in data and not self.full_screen:
             with suppress(termios.error, ValueError):  # in the plain line mode, it is only typed ahead
                 running.interactive |= not termios.tcgetattr(self.fd)[3] & termios.ICANON
@@ -118,21 +166,27 @@ class ShellProgram(Program):
                     await asyncio.wait_for(self.wait(), _HANG_UP_SECONDS)
         finally:
             self.pty.close()
-            self._close_pipe()
+            self.held.close()
             self.kill()
 
+    def reply(self, data: bytes) -> None:
+        if not self._replaying:
+            super().reply(data)
+
     def private_sequence(self, content: bytes) -> None:
-        if not self._pipe or not (report := self._pipe.claim(content)):
+        if not self.held.pipe or not (report := self.held.pipe.claim(content)):
             return
         if report.kind == "start":
             self._command_starts(report)
             return
         self._cwd = report.directory or self._cwd
+        self.last_status = int(report.value) if report.value.isdecimal() else 0
         if report.kind == "prompt":
+            self.prompts, self.entered = self.prompts + 1, False
             self.hooked, self._history, self._environment = True, report.history, report.environment
             self._stale_url = self.screen.reported_directory
             self.blocks.prompt_begins()
-        if block := self.blocks.finish(int(report.value) if report.value.isdecimal() else 0):
+        if block := self.blocks.finish(self.last_status):
             self.on_block(block)
 
     def _command_starts(self, report: Report) -> None:
@@ -154,6 +208,44 @@ class ShellProgram(Program):
                 self.blocks.finish(0)
                 self.hooked = False
 
-    def _close_pipe(self) -> None:
-        if self._pipe:
-            self._pipe.close()
+    def _feed(self, piece: bytes) -> None:
+        self.held.log(Kind.OUTPUT, piece)
+        self.screen.feed(piece)
+        if self.held.logged >= FILE_BYTES and (self.screen.between_sequences or self.held.logged > 16 * FILE_BYTES):
+            # An hour of htop must not push out what came before it.
+            replaces_last = self.full_screen and self._log_began_full_screen
+            self._log_began_full_screen = self.full_screen
+            self.held.start_log(self._keyframe(after_gap=replaces_last).encode(), keep_oldest=replaces_last)
+
+    def _keyframe(self, after_gap: bool) -> Keyframe:
+        block = self.blocks.running
+        running = (
+            OpenBlock(block.command, block.cwd, block.private, block.interactive, block.started) if block else None
+        )
+        state = self._cwd, self._environment, self._given, self.hooked, self._history, running
+        return Keyframe(self.name, self.screen.size, *state, os.fsdecode(self.screen.as_sequences()), after_gap)
+
+    def _replay(self, with_output: bool) -> None:
+        records = [record for log in self.held.logs for record in output_log.records(log)]
+        for record in records:  # first, since a report is logged after the mark that made us read it
+            if record.kind == Kind.REPORT and self.held.pipe and with_output:
+                self.held.pipe.take(record.data)
+        for kind, when, data in records:
+            self.blocks.replayed_time = when
+            if kind == Kind.OUTPUT and with_output:
+                self.screen.feed(data)
+            elif kind == Kind.SIZE:
+                self.resize(*map(int, data.split()))
+            elif kind == Kind.KEYFRAME:
+                keyframe = Keyframe.decode(data)
+                if keyframe.after_gap or not self.name:
+                    self._resume(keyframe)
+
+    def _resume(self, keyframe: Keyframe) -> None:
+        self.name, self.hooked, self._history = keyframe.name, keyframe.hooked, keyframe.history
+        self._cwd, self._environment, self._given = keyframe.cwd, keyframe.environment, keyframe.given
+        self.resize(*keyframe.size)
+        if (running := keyframe.running) and not self.blocks.running:
+            block = self.blocks.begin(running.command, running.cwd, running.private)
+            block.interactive, block.started, block.start = running.interactive, running.started, None
+        self.screen.feed(os.fsencode(keyframe.screen))

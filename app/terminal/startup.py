@@ -9,8 +9,8 @@ from pathlib import Path
 
 from app import __version__
 from app.terminal.settings import TerminalSettings
+from app.terminal.variables import PID_VARIABLE
 
-WINDOW_VARIABLE = "WTERM_PID"
 _HOOKS = Path(__file__).with_name("hooks")
 # These describe the outer terminal, and would make programs use what only it can do.
 _OUTER_TERMINALS_OWN = {
@@ -31,10 +31,10 @@ def users_shell(settings: TerminalSettings) -> str:
     return next(filter(None, map(find_shell, names)), "/bin/sh")
 
 
-def pane_environment(cwd: str) -> dict[str, str]:
+def pane_environment(cwd: str, holder_pid: int) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name and name not in _OUTER_TERMINALS_OWN}
     ours = {"TERM": "xterm-256color", "TERM_PROGRAM": "wterm", "TERM_PROGRAM_VERSION": __version__}
-    return inherited | ours | {"PWD": cwd, WINDOW_VARIABLE: str(os.getpid())}
+    return inherited | ours | {"PWD": cwd, PID_VARIABLE: str(holder_pid)}
 
 
 def shell_command(shell: str, settings: TerminalSettings, pipe: Path | None) -> tuple[list[str], dict[str, str]]:

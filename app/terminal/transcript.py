@@ -1,10 +1,8 @@
 """A program whose output is kept from its start, also after the scrollback has moved on."""
 
-from collections.abc import Mapping, Sequence
-
 from app.terminal.ghostty.screen import Pin, Point
 from app.terminal.program import Program
-from app.terminal.pty import PIECE_BYTES
+from app.terminal.pty import PIECE_BYTES, PtyChild
 
 MAX_HEAD_CHARACTERS = 2_000_000
 GAP = "[… output that was not kept …]"
@@ -14,8 +12,8 @@ _UNSAVED_ROWS = 8_000 - PIECE_BYTES
 
 
 class TranscribedProgram(Program):
-    def __init__(self, argv: Sequence[str], cwd: str, env: Mapping[str, str]) -> None:
-        super().__init__(argv, cwd, env)
+    def __init__(self, child: PtyChild, columns: int, rows: int) -> None:
+        super().__init__(child, columns, rows)
         self._head = ""
         self._open_line = ""  # the start of a wrapped line, whose end is still on the screen
         self._unsaved = Pin(self.screen, Point(0, 0))

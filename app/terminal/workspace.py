@@ -8,10 +8,11 @@ from pathlib import Path
 
 from app.terminal import layout
 from app.terminal.blocks import ShellBlock
+from app.terminal.held_shell import Holder
 from app.terminal.layout import Box, Node, Split
 from app.terminal.program import Program
 from app.terminal.settings import TerminalSettings
-from app.terminal.shell import ShellProgram
+from app.terminal.shell import ShellProgram, start_shell
 from common.errors import WtermError
 
 
@@ -57,14 +58,15 @@ class Tab:
 
 
 class Workspace:
-    def __init__(self, settings: TerminalSettings, columns: int, rows: int) -> None:
-        self.settings = settings
+    def __init__(self, holder: Holder, settings: TerminalSettings, columns: int, rows: int) -> None:
+        self.settings, self._holder = settings, holder
         self.area = Box(0, 0, columns, rows)
         self.tabs: list[Tab] = []
         self.tab: Tab
         self.last_shell: ShellProgram  # that of the active pane, or of the last active pane that had one
         self.exit_status = 0
-        self.emptied = asyncio.Event()
+        self.emptied = False
+        self.on_emptied: Callable[[], None] = lambda: None
         self.on_change: Callable[[], None] = lambda: None
         self.on_pane: Callable[[Pane], None] = lambda pane: None
         self.on_block: Callable[[Pane, ShellBlock], None] = lambda pane, block: None
@@ -79,6 +81,10 @@ class Workspace:
     def panes(self) -> list[Pane]:
         return [pane for tab in self.tabs for pane in tab.panes]
 
+    @property
+    def shells(self) -> list[ShellProgram]:
+        return [pane.shell for pane in self.panes if pane.shell]
+
     def tab_of(self, pane: Pane) -> Tab | None:
         return next((tab for tab in self.tabs if pane in tab.panes), None)
 
@@ -89,7 +95,11 @@ class Workspace:
             cwd = self.last_shell.cwd if host else announced
         folder = next(path for path in (Path(cwd), *Path(cwd).parents, Path("/")) if path.is_dir())
         box = box or self.area
-        shell = ShellProgram(str(folder), self.settings, max(box.width, 2), max(box.height, 1))
+        return self.shell_pane(
+            start_shell(self._holder, str(folder), self.settings, max(box.width, 2), max(box.height, 1))
+        )
+
+    def shell_pane(self, shell: ShellProgram) -> Pane:
         pane = self.adopt(shell)
         shell.on_block = lambda block: self.on_block(pane, block)
         return pane
@@ -115,14 +125,17 @@ class Workspace:
         self.focus(tab.active)
         return tab
 
-    def split(self, side_by_side: bool) -> None:
-        here = self.pane
-        rest, box = Split(side_by_side, here, here).halves(layout.boxes(self.tab.root, self.area)[here])
+    def split(self, side_by_side: bool, here: Pane | None = None, cwd: str | None = None) -> Pane:
+        """With no pane named, the active one is split and the new one takes the keyboard."""
+        old = here or self.pane
+        tab = self.tab_of(old) or self.tab
+        rest, box = Split(side_by_side, old, old).halves(layout.boxes(tab.root, self.area)[old])
         if min(rest.width, box.width) < layout.MIN_COLUMNS or min(rest.height, box.height) < layout.MIN_ROWS:
             raise WtermError("There is no room to split this pane.")
-        pane = self.new_shell(box=box._replace(height=box.height - 1))
-        self.tab.root = layout.replaced(self.tab.root, here, Split(side_by_side, here, pane)) or pane
-        self.focus(pane)
+        pane = self.new_shell(cwd, box._replace(height=box.height - 1))
+        tab.root = layout.replaced(tab.root, old, Split(side_by_side, old, pane)) or pane
+        self.focus(self.pane if here else pane)
+        return pane
 
     def focus(self, pane: Pane) -> None:
         if tab := self.tab_of(pane):
@@ -148,8 +161,9 @@ class Workspace:
                 tab.active = tab.panes[max(position - 1, 0)]
         else:
             self.tabs.remove(tab)
-        if not (shells := [other.shell for other in self.panes if other.shell]):
-            self.emptied.set()
+        if not (shells := self.shells):
+            self.emptied = True
+            self.on_emptied()
             return
         if self.last_shell not in shells:
             self.last_shell = shells[0]
@@ -159,6 +173,6 @@ class Workspace:
         self.focus(self.tab.active)
 
     async def aclose(self) -> None:
-        shells = [pane.shell for pane in self.panes if pane.shell]
+        shells = self.shells
         self.tabs.clear()
         await asyncio.gather(*self._closing, *(shell.aclose() for shell in shells))

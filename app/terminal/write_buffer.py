@@ -2,13 +2,14 @@
 
 import asyncio
 import os
-import select
+from collections.abc import Callable
 
 
 class WriteBuffer:
     """What the other end has no room for waits here. If that end has gone, it is dropped."""
 
     def __init__(self, fd: int) -> None:
+        self.on_drained: Callable[[], None] = lambda: None  # when all that had to wait has gone
         self._fd = fd
         self._loop = asyncio.get_running_loop()
         self._unsent = bytearray()
@@ -26,11 +27,10 @@ class WriteBuffer:
             if self._unsent:
                 self._loop.add_writer(self._fd, self._send_more)
 
-    def close(self, patience: float = 0) -> None:
-        """Send the rest, for as long as some is taken within that many seconds. The descriptor stays open."""
-        self._loop.remove_writer(self._fd)
-        while patience and self._unsent and select.select([], [self._fd], [], patience)[1]:
-            self._send()
+    def close(self) -> None:
+        """The rest is dropped. The descriptor stays open."""
+        if self._unsent:
+            self._loop.remove_writer(self._fd)
         self._unsent.clear()
         self._fd = -1
 
@@ -46,3 +46,4 @@ class WriteBuffer:
         self._send()
         if not self._unsent:
             self._loop.remove_writer(self._fd)
+            self.on_drained()

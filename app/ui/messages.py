@@ -23,7 +23,7 @@ class AgentStatusChanged(Message):
 @dataclass
 class AgentAlert(Message):
     text: str
-    in_sight: bool  # then it is only for a user who is in another window
+    in_view: bool  # then it is only for a user who is in another window
 
 
 class ScreenOpened(Message):

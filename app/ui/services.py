@@ -10,7 +10,7 @@ from agent.protocol.documents import Document
 from agent.protocol.link import StartAgent
 from agent.protocol.review import Comment, Review
 from app.settings import Settings
-from app.terminal.maskers import Masker
+from app.terminal.maskers import TextMasker
 
 
 class PromptHistory(Protocol):
@@ -88,7 +88,7 @@ class AgentServices(NamedTuple):
 
     connect: StartAgent
     holds_mask: Callable[[str], bool]
-    new_masker: Callable[[Path], Masker]  # for a project
+    new_masker: Callable[[Path], TextMasker]  # for a project
     prompt_history: Callable[[], PromptHistory]
     documents: Callable[[], DocumentStore]
     reviews: Callable[[], Reviews]

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
-from app.ui.common.loading import preload
+from app.ui.common.preload import preload
 from app.ui.common.workers import EditFile
 from app.ui.conversation.pane import BoundPane
 from app.ui.services import AgentServices

@@ -2,12 +2,12 @@
 
 import sys
 
-import psutil
 import pytest
 
 from tests.support.basics import git, needs, write_files
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, ESCAPE, Outer
+from tests.support.processes import descendants_with
 
 PRICES = '''def total_with_tax(prices, rate):
     """Sum a basket and add the sales tax."""
@@ -28,17 +28,6 @@ def shop(project):
     git(project, "add", ".")
     git(project, "commit", "-m", "Open the shop")
     return project
-
-
-def ours(outer, word):
-    """The processes under the window whose command line has this word."""
-    found = []
-    for child in psutil.Process(outer.pid).children(recursive=True):
-        try:
-            found += [child] if word in child.cmdline() else []
-        except psutil.Error:
-            continue
-    return found
 
 
 @needs("vim")
@@ -89,11 +78,11 @@ def test_the_shell_outlives_the_agent_and_the_indexer_and_both_come_back(shop):
         outer.until("First answer.")
         outer.send("two\r")
         outer.until("Cut off")
-        doomed = ours(outer, "acp") + ours(outer, "index.indexer")
+        doomed = descendants_with(outer.pid, "acp") + descendants_with(outer.pid, "index.indexer")
         assert len(doomed) >= 2
         for process in doomed:
             process.kill()
-        outer.until(lambda: any(process not in doomed for process in ours(outer, "acp")))
+        outer.until(lambda: any(process not in doomed for process in descendants_with(outer.pid, "acp")))
 
         outer.send("three\r")
         outer.until("Second answer.")

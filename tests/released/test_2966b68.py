@@ -24,7 +24,7 @@ from agent.policy.secrets.prompt_history import read_history
 from agent.policy.trust import is_trusted
 from app.settings import load_settings
 from app.terminal import history
-from app.terminal.window_file import abandoned
+from app.terminal.window_file import ended_windows
 from common.database import connect
 from common.folders import config_dir, data_dir, state_dir
 from common.project import project_key
@@ -101,9 +101,8 @@ def test_documents_and_review_comments(project, monkeypatch):
 def test_histories_and_a_lost_window(project):
     assert history.recorded() == [history.Entry("make test", str(project), 2, 1.0)]
     assert read_history() == ["Edit a.txt\nand say so"]
-    file, window = abandoned()
-    file.release()
-    [tab] = window.tabs
+    [ended] = ended_windows(())
+    [tab] = ended.window.tabs
     [block] = tab.root.first.blocks
     assert (tab.name, tab.root.second.cwd, block.command, block.output) == ("work", str(project), "make test", "failed")
 

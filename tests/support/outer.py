@@ -11,15 +11,19 @@ with Outer(cwd=project) as outer:       # bash, with the prompt "RDY> "
 import os
 import select
 import signal
+import sys
+import termios
 import time
 from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from ptyprocess import PtyProcess
 
 from app.terminal.ghostty.screen import Listener, Screen
 from tests.support import screenshot
 from tests.support.basics import WTERM
+from tests.support.processes import descendants_with
 
 PROMPT = "RDY>"
 AGENT, LEADER, ESCAPE, ENTER = "\x07", "\x1d", "\x1b", "\r"
@@ -32,16 +36,29 @@ def plain_environment(**extra):
     for name in (".bashrc", ".bash_profile"):
         if not (file := Path(extra.get("HOME") or os.environ["HOME"], name)).exists():
             file.write_text(f"PS1='{PROMPT} '\n")
-    unwanted = ("TMUX", "SSH_", "DISPLAY", "WAYLAND", "BROWSER", "VISUAL", "NO_COLOR", "PYTHONDONTWRITE", "WTERM_PID")
+    unwanted = ("TMUX", "SSH_", "DISPLAY", "WAYLAND", "BROWSER", "VISUAL", "NO_COLOR", "PYTHONDONTWRITE")
+    unwanted += ("WTERM_PID", "WTERM_SESSION", "WTERM_PANE")
     inherited = {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
     ours = {"SHELL": "/bin/bash", "TERM": "xterm-256color", "COLORTERM": "truecolor", "LANG": "C.UTF-8"}
     return inherited | ours | {name: str(value) for name, value in extra.items()}
 
 
+def with_changed_window(code, *words):
+    """The arguments for a `wterm WORDS` whose windows run this code first."""
+    window = f"{code}\nimport os, sys, app.cli.window\nos._exit(app.cli.window.main(*sys.argv[2:]))"
+    client = f"""
+import sys, wterm_launcher, app.session.processes
+app.session.processes.window_command = lambda *words: [sys.executable, "-c", {window!r}, "app.cli.window", *words]
+sys.exit(wterm_launcher.main())
+"""
+    return [sys.executable, "-c", client, *words]
+
+
 class Outer(Listener):
     """`words` follow `wterm`, unless `argv` names another program. `env` adds to the environment."""
 
-    def __init__(self, *words, cwd, env=None, columns=120, rows=30, light=False, argv=None):
+    def __init__(self, *words, cwd, env=None, columns=120, rows=30, light=False, argv=None, kitty_keys=True):
+        self.kitty_keys = kitty_keys
         self.screen = Screen(columns, rows, 0, self)
         self.colours = screenshot.LIGHT if light else screenshot.DARK
         self.screen.set_colours(*self.colours)
@@ -60,9 +77,23 @@ class Outer(Listener):
     def __exit__(self, *_):
         self.close()
 
+    @property
+    def window(self):
+        """The window's process, if this client started it."""
+        with suppress(psutil.Error):
+            return next(iter(descendants_with(self.pid, "app.cli.window")), None)
+
+    def hang_up(self):
+        """As when a terminal is closed, or a connection drops."""
+        with open(os.devnull) as null:  # noqa: PTH123
+            os.dup2(null.fileno(), self.process.fd)
+        self.until(lambda: not self.process.isalive())
+
     def close(self):
+        """End the session too, if this client started its window."""
         if self.process.isalive():
-            self.process.kill(signal.SIGHUP)
+            with suppress(psutil.Error):
+                self.window.terminate() if self.window else self.process.kill(signal.SIGHUP)
             with suppress(AssertionError):
                 self.wait(15)
         self.process.delayafterclose = 0
@@ -75,6 +106,13 @@ class Outer(Listener):
     @property
     def lines(self):
         return (self.text.split("\n") + [""] * self.screen.size[1])[: self.screen.size[1]]
+
+    @property
+    def restored(self):
+        """Whether it is as a shell would expect to find it."""
+        screen, flags = self.screen, termios.tcgetattr(self.process.fd)[3]
+        modes = screen.alternate, screen.wants_mouse, screen.kitty_flags, screen.mode(1004), screen.mode(2004)
+        return not any(modes) and screen.mode(25) and screen.mode(7) and flags & termios.ECHO and flags & termios.ISIG
 
     def find(self, text):
         """The column and row where a text last starts, if only narrow characters precede it."""
@@ -172,7 +210,8 @@ class Outer(Listener):
         screenshot.save(self.screen, Path(path), self.colours)
 
     def reply(self, data):
-        self._replies += data
+        if self.kitty_keys or not data.endswith(b"u"):
+            self._replies += data
 
     def bell(self):
         self.bells += 1

@@ -130,7 +130,7 @@ class Window(App):
         self.status = message.text
 
     def on_agent_alert(self, message):
-        self.notifier.alert(message.text, in_sight=message.in_sight)
+        self.notifier.alert(message.text, in_view=message.in_view)
 
     def compose(self):
         yield self.shell

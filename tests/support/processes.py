@@ -5,13 +5,24 @@ from contextlib import suppress
 import psutil
 
 
-def children_with(parent, word):
+def alive(process):
+    try:
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def children_with(parent, word, recursive=False):
     """The children of a process whose command line has this word."""
     found = []
-    for child in psutil.Process(parent).children():
+    for child in psutil.Process(parent).children(recursive):
         with suppress(psutil.Error):
             found += [child] if word in child.cmdline() else []
     return found
+
+
+def descendants_with(parent, word):
+    return children_with(parent, word, recursive=True)
 
 
 def has_watchdog(parent, leader):

@@ -11,9 +11,9 @@ from msgspec import Struct
 
 from agent.changes.disk import FileState, read_content
 from agent.changes.undo.store import ABSENT, NOT_KEPT, Checkpoints, Version
+from common.stamps import CLOCK_GRAIN_NS
 
 _CLOCK_TICK = 20_000_000  # nanoseconds by which file times may lag behind the clock
-_CLOCK_SLACK = 2_000_000_000  # nanoseconds; the coarsest file times
 
 
 class FileStamp(Struct, frozen=True, gc=False, array_like=True):  # there is one for each file, so it has to be cheap
@@ -36,7 +36,7 @@ NOTHING = FileStamp(*ABSENT)
 def look_at(store: Checkpoints, paths: Iterable[str], largest: int, budget: int) -> dict[str, FileStamp]:
     """Files are copied in this order, for as long as the budget of bytes lasts."""
     known, learnt, seen = store.known(), {}, dict.fromkeys(paths, NOTHING)
-    settled = time.time_ns() - _CLOCK_SLACK
+    settled = time.time_ns() - CLOCK_GRAIN_NS
 
     @cache
     def is_real(folder: str) -> bool:
@@ -79,4 +79,4 @@ def file_times(path: Path) -> tuple[int, int]:
 
 
 def is_earlier(file_time: int, moment: int) -> bool:
-    return 0 < file_time < moment - (_CLOCK_TICK if file_time % 1_000_000_000 else _CLOCK_SLACK)
+    return 0 < file_time < moment - (_CLOCK_TICK if file_time % 1_000_000_000 else CLOCK_GRAIN_NS)

@@ -33,8 +33,8 @@ def bubblewrap_options(confinement: Confinement) -> list[str]:
         options += [binds[path], str(path), str(path)]
     covered: list[Path] = []
     for path in sorted({*confinement.hidden, *_sockets()}):
-        in_sight = _is_under(path, tuple(binds)) or not _is_under(path, _COVERED)
-        if in_sight and os.path.exists(path) and not _is_under(path, tuple(covered[-1:])):  # noqa: PTH110
+        in_view = _is_under(path, tuple(binds)) or not _is_under(path, _COVERED)
+        if in_view and os.path.exists(path) and not _is_under(path, tuple(covered[-1:])):  # noqa: PTH110
             covered.append(path)
             if path not in confinement.stand_ins:
                 options += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]

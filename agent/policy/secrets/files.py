@@ -17,6 +17,7 @@ from common.folders import config_dir
 from common.ignored_files import Ignored, ignored_files, is_generated
 from common.project import git_root, holds_home
 from common.secret_files import is_secret_project_file
+from common.stamps import stamp_of
 
 MAX_FOLDERS = 20_000  # the nearest to the root
 MAX_FOLDERS_WITHOUT_GIT = 2_000  # a shell may be in /usr, or on a network drive
@@ -27,11 +28,9 @@ MAX_IGNORED_BYTES = 10_000_000  # together, the smallest files first
 # A change within one tick of the file system's clock leaves the time as it was, so a time this recent proves nothing.
 _TICK_NANOSECONDS = 50_000_000
 
-Stamp = tuple[int, int, int]
-
 
 class _Folder(NamedTuple):
-    stamp: Stamp | None
+    stamp: int | None
     names: int  # a hash
     folders: list[str]
     secrets: list[str]
@@ -48,7 +47,7 @@ class SecretFiles:
         self._folders: dict[str, _Folder] = {}
         self._ignored = self._list_ignored()  # the first walk passes over the build folders among these
         self._listed_for: object = None
-        self._read: dict[str, Stamp | None] = {}
+        self._read: dict[str, int | None] = {}
 
     def new_values(self) -> Iterator[Value]:
         self._walk()
@@ -100,7 +99,7 @@ class SecretFiles:
         self.can_be_searched = self._is_repository or not pending
 
 
-def _scan(path: str, stamp: Stamp | None, before: _Folder | None) -> _Folder:
+def _scan(path: str, stamp: int | None, before: _Folder | None) -> _Folder:
     with os.scandir(path) as listing:
         entries = list(islice(listing, MAX_FOLDER_ENTRIES))
     names = hash(frozenset(entry.name for entry in entries))
@@ -126,6 +125,6 @@ def _regular(paths: list[str]) -> Iterator[tuple[str, os.stat_result]]:
                 yield path, status
 
 
-def _stamp(status: os.stat_result) -> Stamp | None:
+def _stamp(status: os.stat_result) -> int | None:
     is_recent = 0 <= time.time_ns() - status.st_ctime_ns < _TICK_NANOSECONDS
-    return None if is_recent else (status.st_ctime_ns, status.st_size, status.st_ino)
+    return None if is_recent else stamp_of(status)

@@ -1,19 +1,13 @@
-"""`wterm [DIR]`: the terminal."""
+"""`wterm [DIR]`: the terminal, in a new session."""
 
 import argparse
 import os
-import sys
-from pathlib import Path
-from typing import TYPE_CHECKING
 
 from agent.protocol.modes import MODES
 from app.cli.main import COMMANDS
-from common.errors import WtermError
-
-if TYPE_CHECKING:
-    from app.ui.services import AgentServices
-
-_WITHOUT_START_UP_FILES = {"bash": ["--noprofile", "--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
+from app.cli.outer_terminal import current_folder, require_terminal
+from app.session.attach import attach
+from app.session.client import NewSession
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -28,66 +22,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    folder = arguments.directory or _here()
-    if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
-        raise WtermError("The terminal needs a terminal to run in. In a script or a pipe, use `wterm ask`.")
-    import asyncio
-
-    from app.ui.launch import run_window
-    from app.ui.window_settings import WindowSettings
-
-    _refuse_to_nest()
-    settings = WindowSettings(folder, {"model": arguments.model, "approve": arguments.approve})
+    require_terminal()
+    flags = {"model": arguments.model, "approve": arguments.approve}
     resuming = "" if arguments.resume is None else f"/resume {arguments.resume}"
-    return asyncio.run(run_window(settings, _load_services, "/continue" if arguments.latest else resuming))
+    return attach(
+        NewSession(arguments.directory or current_folder(), flags, "/continue" if arguments.latest else resuming)
+    )
 
 
-def _load_services() -> "AgentServices":
-    """The window calls this in a thread, once its shell is showing."""
-    from app.cli.window_services import agent_services
-
-    return agent_services()
-
-
-def _named_folder(name: str) -> Path:
+def _named_folder(name: str) -> str:
     if os.path.isdir(name):  # noqa: PTH112 - this one never raises
-        return Path(name).resolve()
+        return os.path.realpath(name)
     from difflib import get_close_matches
 
     guess = "".join(f" Did you mean `wterm {close}`?" for close in get_close_matches(name.lower(), COMMANDS, 1))
     raise argparse.ArgumentTypeError(f"{name!r} is neither a folder nor a command.{guess or ' See wterm --help.'}")
-
-
-def _here() -> Path:
-    try:
-        here, named = Path.cwd(), Path(os.environ.get("PWD", ""))
-    except FileNotFoundError:
-        return Path.home()
-    return named if named.is_absolute() and named.resolve() == here else here  # keep the links that led here
-
-
-def _refuse_to_nest() -> None:
-    """A start-up file that runs wterm would otherwise do so for ever. A window opened from a pane is free to."""
-    from app.terminal.settings import TerminalSettings
-    from app.terminal.startup import WINDOW_VARIABLE, users_shell
-
-    if not (window := os.environ.get(WINDOW_VARIABLE)):
-        return
-    import psutil
-
-    try:
-        if str(psutil.Process(os.getsid(0)).ppid()) != window:
-            return
-    except psutil.Error:
-        return
-    advice = f'In a start-up file, write: [ -z "${WINDOW_VARIABLE}" ] && exec wterm'
-    if os.getsid(0) != os.getpid():
-        raise WtermError(f"This shell is already inside wterm. {advice}")
-    # `exec wterm` has taken the pane's shell away, so put one back.
-    print(f"wterm: already inside wterm, so this shell skips its start-up files. {advice}", file=sys.stderr, flush=True)
-    import signal
-
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    shell = users_shell(TerminalSettings())
-    os.execv(shell, [shell, *_WITHOUT_START_UP_FILES.get(Path(shell).name, [])])

@@ -12,6 +12,8 @@ Rgb = tuple[int, int, int]
 CELL_PIXELS = (8, 16)
 MAX_CLIPBOARD_BYTES = 8 << 20
 _GRAPHEME_CLUSTERS = 2027
+# The core writes out only the modes that differ from these.
+_DEFAULTS = b"\x1b[m\x1b(B\x1b[r\x1b[4l\x1b>\x1b[?1;6;1000;1002;1003;1004;1006;2004l\x1b[?7;25h\x1b[H\x1b[2J"
 _VERSION = ffi.new("uint8_t[]", f"wterm {__version__}".encode())
 
 
@@ -72,7 +74,7 @@ class Screen:
         self.tabs = Tabs()
         self._scrollback = scrollback
         self._widest = 80
-        self._dark = True
+        self.dark = True
         self._callbacks: list[Any] = []
         self._mode = ffi.new("GhosttyTerminalModeConfig*")
         self._set("SCROLLBACK_MAX_LINES", ffi.NULL)  # a cap in lines costs nine tenths of the throughput
@@ -101,13 +103,13 @@ class Screen:
     def cut_rows(self, first: int, columns: int) -> None:
         """From this row to the cursor's, unwrap each and cut it short, so that a resize leaves their number alone."""
         top, (row, column) = self.history_rows, self.cursor
-        if self._get("VT_GROUND", "bool"):
+        if self.between_sequences:
             cuts = "".join(f"\x1b[{y - top + 1};{columns}H\x1b[K" for y in range(max(first, top), row + 1))
             self.feed(f"{cuts}\x1b[{row - top + 1};{min(column + 1, columns)}H".encode())
 
     def set_colours(self, foreground: Rgb, background: Rgb, palette: dict[int, Rgb]) -> None:
         """The colours that programs are told of when they ask."""
-        self._dark = is_dark(background)
+        self.dark = is_dark(background)
         self._set("COLOR_FOREGROUND", ffi.new("GhosttyColorRgb*", foreground))
         self._set("COLOR_BACKGROUND", ffi.new("GhosttyColorRgb*", background))
         table = ffi.new("GhosttyColorRgb[256]")
@@ -129,6 +131,10 @@ class Screen:
     @property
     def alternate(self) -> bool:
         return bool(self._get("ACTIVE_SCREEN", "int"))
+
+    @property
+    def between_sequences(self) -> bool:
+        return bool(self._get("VT_GROUND", "bool"))
 
     @property
     def wants_mouse(self) -> bool:
@@ -208,6 +214,24 @@ class Screen:
         """What the program has on the screen now, without the scrollback."""
         return self.text(Point(self.history_rows, 0), join=join)
 
+    def as_sequences(self) -> bytes:
+        """Output that gives another screen of this size the same modes, rows and cursor, without the scrollback."""
+        first, last = self.reference(Point(self.history_rows, 0)), self.reference(self.end)
+        rows = sized("GhosttySelection", start=first[0], end=last[0])
+        pen = sized("GhosttyFormatterScreenExtra", cursor=True, style=True, kitty_keyboard=True, charsets=True)
+        modes = sized("GhosttyFormatterTerminalExtra", modes=True, scrolling_region=True, keyboard=True, screen=pen[0])
+        options = sized(
+            "GhosttyFormatterTerminalOptions", emit=lib.GHOSTTY_FORMATTER_FORMAT_VT, extra=modes[0], selection=rows
+        )
+        formatter, data, length = ffi.new("GhosttyFormatter*"), ffi.new("uint8_t**"), ffi.new("size_t*")
+        if lib.ghostty_formatter_terminal_new(ffi.NULL, formatter, self.core, options[0]):
+            raise MemoryError
+        lib.ghostty_formatter_format_alloc(formatter[0], ffi.NULL, data, length)
+        sequences = bytes(ffi.buffer(data[0], length[0]))
+        lib.ghostty_free(ffi.NULL, data[0], length[0])
+        lib.ghostty_formatter_free(formatter[0])
+        return _DEFAULTS + sequences
+
     def wraps(self, row: int) -> bool:
         """Whether a row's line goes on in the next row."""
         raw, answer = ffi.new("GhosttyRow*"), ffi.new("bool*")
@@ -265,7 +289,7 @@ class Screen:
         return True
 
     def _report_scheme(self, out: Any) -> bool:
-        out[0] = int(self._dark)
+        out[0] = int(self.dark)
         return True
 
     def _write_clipboard(self, request: Any) -> None:

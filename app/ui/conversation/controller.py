@@ -13,11 +13,12 @@ from app.terminal.maskers import Maskers
 from app.ui.conversation.attachments import Attachments
 from app.ui.conversation.client import WindowClient
 from app.ui.conversation.commands.contents import ContentCommands
-from app.ui.conversation.commands.conversations import ConversationCommands
+from app.ui.conversation.commands.conversations import ArchiveCommands
 from app.ui.conversation.commands.dispatch import SlashCommands
 from app.ui.conversation.commands.options import OptionCommands
 from app.ui.conversation.dialogs import Dialogs
 from app.ui.conversation.editor import Editor
+from app.ui.conversation.idle_agent import IdleAgent
 from app.ui.conversation.pane import BoundPane
 from app.ui.conversation.requests import RequestQueue
 from app.ui.conversation.session import AgentSession
@@ -35,12 +36,14 @@ class ConversationController:
         self.on_urgent_change: Callable[[], None] = lambda: None  # one that the user is waiting for
         self.on_send: Callable[[], None] = lambda: None
         self.on_turn_end: Callable[[StopReason], None] = lambda reason: None
+        self.on_progress: Callable[[], None] = lambda: None  # as `on_change`, for what does not draw it
         self.pane = pane
         self.editor, self.attachments, self.requests = Editor(), Attachments(), RequestQueue(self.changed)
         self.editor.on_new_prompt = self._save_prompt
         session = self.session = AgentSession(self, pane, self.requests, services.connect)
+        self.idle_agent = IdleAgent(session, self.requests)
         self._options = OptionCommands(session, pane, dialogs, services.models, self.submit)
-        conversations = ConversationCommands(session, pane, dialogs, self.editor, self.submit)
+        conversations = ArchiveCommands(session, pane, dialogs, self.editor, self.submit)
         contents = ContentCommands(session, dialogs, self.editor, self.attachments, self.requests)
         self.commands = SlashCommands(session, dialogs, self._options.table | conversations.table | contents.table)
         self._dialogs, self._services = dialogs, services
@@ -59,6 +62,7 @@ class ConversationController:
         for task in self._tasks:
             task.cancel()
         await self.session.stop()
+        self.idle_agent.cancel()
         await asyncio.to_thread(self._disk.shutdown)
 
     def attach(self, label: str, text: str) -> None:
@@ -77,6 +81,14 @@ class ConversationController:
         elif prompt or self.attachments.labels:
             self.on_send()
             self.spawn(self._send(self.attachments.take(prompt), steer))
+
+    def attend(self, attended: bool) -> None:
+        """A client has attached, or has left."""
+        self.requests.attended = attended
+        self.requests.wake()
+        if self.requests.user_is_present():
+            self.idle_agent.wake()
+        self.changed()
 
     def project_changed(self) -> None:
         self.spawn(self._follow_pane())
@@ -119,6 +131,8 @@ class ConversationController:
 
     def changed(self) -> None:
         self.on_change()
+        self.on_progress()
+        self.idle_agent.changed()
 
     def take_back(self, prompts: list[Prompt]) -> None:
         for prompt in prompts:

@@ -123,11 +123,16 @@ class Editor:
         self._recalled += steps_back
         self.replace(earlier[-self._recalled] if self._recalled else self._draft)
 
-    def take(self) -> str:
-        """Empty the prompt, and remember what it held."""
+    @property
+    def with_pastes(self) -> str:
         text = self.text.strip()
         for label, pasted in reversed(self._pastes.items()):  # a later one may hold an earlier one's label
             text = text.replace(label, pasted)
+        return text
+
+    def take(self) -> str:
+        """Empty the prompt, and remember what it held."""
+        text = self.with_pastes
         self._pastes, self._recalled = {}, 0
         self.buffer.reset()
         if 0 < len(text) <= LONGEST_REMEMBERED and [text] != self.history.get_strings()[-1:]:

@@ -1,4 +1,4 @@
-"""The parts of a transcript. Each turns itself into rows, and only when it is in sight."""
+"""The parts of a transcript. Each turns itself into rows, and only when it is in view."""
 
 from abc import abstractmethod
 

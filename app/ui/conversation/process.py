@@ -30,15 +30,21 @@ class AgentProcess:
         return self._task is not None and not self._task.done() and not self._settled.is_set()
 
     def start(self) -> None:
-        if self._task is None or self._task.done():
+        if self._task is None or self._task.done() or self._task.cancelling():
             self._settled.clear()
             self._trouble = "The agent is not running."
-            self._task = asyncio.create_task(self._keep_alive())
+            self._task = asyncio.create_task(self._keep_alive(after=self._task))
             self._changed()
 
-    async def stop(self) -> None:
-        if self._task:
+    def let_go(self) -> None:
+        """End it, without waiting. Whatever next needs it starts another."""
+        if self._task and not self._task.cancelling():
+            self.current = None
             self._task.cancel()
+
+    async def stop(self) -> None:
+        self.let_go()
+        if self._task:
             await asyncio.wait([self._task])
 
     async def link(self) -> AgentLink:
@@ -48,9 +54,11 @@ class AgentProcess:
             raise AgentGone(self._trouble)
         return self.current
 
-    async def _keep_alive(self) -> None:
+    async def _keep_alive(self, after: asyncio.Task[None] | None) -> None:
         restarts, restarted = RestartPolicy((*[0] * MAX_RESTARTS, NEVER), forget_after=60), False
         try:
+            if after:
+                await asyncio.wait([after])
             while True:
                 restarts.started()
                 reason = await self._serve(restarted)
@@ -63,7 +71,8 @@ class AgentProcess:
             self._trouble = f"The agent is not running. {error}"
             self._tell(Notice(f"{self._trouble}\nYour next prompt tries again.", "error"))
         finally:
-            self._settled.set()
+            if self._task is asyncio.current_task():
+                self._settled.set()
 
     async def _serve(self, restarted: bool) -> str:
         """Run one process until it ends, and say why it did. One that never gets going raises."""

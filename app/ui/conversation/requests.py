@@ -1,4 +1,4 @@
-"""The agent's requests wait here, in sight, until the user is in the panel and has stopped typing."""
+"""The agent's requests wait here, in view, until the user is in the panel and has stopped typing."""
 
 import asyncio
 import time
@@ -13,6 +13,7 @@ class RequestQueue:
         self.waiting: list[str] = []
         self.user_is_present: Callable[[], bool] = lambda: False
         self.on_request: Callable[[str], None] = lambda title: None  # as each comes to the front
+        self.attended = True  # false while no client is attached
         self._changed = changed
         self._paused = False
         self._typing_until = 0.0

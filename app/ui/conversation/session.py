@@ -17,8 +17,10 @@ from agent.protocol.modes import MODES, Mode
 from agent.protocol.prompts import Prompt
 from agent.protocol.terminals import Launch, Terminals
 from app.own_command import own_command
+from app.session.state import PanelState
 from app.settings import load_settings
 from app.terminal.program import Program
+from app.terminal.variables import client_sockets
 from app.ui.conversation.pane import BoundPane
 from app.ui.conversation.process import AgentProcess
 from app.ui.conversation.requests import RequestQueue
@@ -58,7 +60,10 @@ class AgentSession:
         self._keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
         self._worker: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
-        self._opening = False
+        self._opening = self._shows_replay = False
+        self._client_sockets: dict[str, str] = {}  # as the agent's process got them
+        self._note_on_opening = ""
+        self.resting = False  # its process was stopped for being idle, and what is shown is whole
 
     @property
     def running(self) -> list[str]:
@@ -73,6 +78,10 @@ class AgentSession:
     @property
     def lacks_keys(self) -> bool:
         return bool(self._shell_keys().items() - self._keys_given.items())
+
+    @property
+    def has_stale_client(self) -> bool:
+        return self._client_sockets != client_sockets()
 
     def _shell_keys(self) -> dict[str, str]:
         return {name: key for name, key in self._pane.shell().env.items() if name.endswith("_API_KEY")}
@@ -109,6 +118,22 @@ class AgentSession:
             await asyncio.wait([worker])
         self._give_back()
 
+    def save(self, prompt: str) -> PanelState:
+        state = self.state
+        conversation = state.conversation if self.stored else ""
+        return PanelState(
+            conversation, str(self.root), self.name, state.model, state.mode, state.planning, self.busy, prompt
+        )
+
+    def restore(self, saved: PanelState) -> None:
+        """Before the agent starts."""
+        self.root = Path(saved.root) if saved.conversation else self.root
+        self.name, self.foreign, self.stored = saved.agent, bool(saved.agent), bool(saved.conversation)
+        self.state = replace(self.state, conversation=saved.conversation, model=saved.model, mode=saved.mode)
+        self.state = replace(self.state, planning=saved.planning)
+        if saved.working:
+            self._note_on_opening = "The window was restarted, and that stopped the turn. Say so to have it go on."
+
     async def switch_agent(self, name: str) -> None:
         await self.stop()
         self.name, self.foreign, self.stored = name, bool(name), False
@@ -118,16 +143,20 @@ class AgentSession:
 
     @asynccontextmanager
     async def _connect(self) -> AsyncIterator[AgentLink]:
+        rested, self.resting = self.resting, False
         if self.name and self.name not in self.settings.agents:
             raise WtermError(f"There is no [agents.{self.name}] in the settings. /agent lists those that there are.")
         argv = self.settings.agents[self.name].command if self.name else own_command("acp")
-        self._keys_given = self._shell_keys()
+        self._keys_given, self._client_sockets = self._shell_keys(), client_sockets()
         terminals = self.terminals = PaneTerminals(self._pane, self._requests, self._show_command)
         client, env = self._owner.client_for(terminals), os.environ | self._keys_given
         try:
             async with self._start_agent(argv, client, self._received, env, lends=not self.directory) as link:
                 self.foreign = not link.is_ours
-                await self._reopen(link)
+                await self._reopen(link, replay=not rested)
+                if note := self._note_on_opening:
+                    self._note_on_opening = ""
+                    self.tell(note, "warning")
                 yield link
         finally:
             self.indicators = {}
@@ -138,10 +167,10 @@ class AgentSession:
         program.listen(self._owner.changed)
         self._owner.changed()
 
-    async def _reopen(self, link: AgentLink) -> None:
+    async def _reopen(self, link: AgentLink, *, replay: bool = True) -> None:
         if self.stored and self.state.conversation:
             try:
-                return await self._open(link, self.root, self.state.conversation)
+                return await self._open(link, self.root, self.state.conversation, replay=replay)
             except AgentGone:
                 raise
             except WtermError as error:
@@ -151,9 +180,11 @@ class AgentSession:
         self.transcript.items[:0] = shown.items
         return None
 
-    async def _open(self, link: AgentLink, root: Path, conversation: str | None) -> None:
+    async def _open(self, link: AgentLink, root: Path, conversation: str | None, *, replay: bool = True) -> None:
         before = self.transcript, self.stored
-        self.transcript, self.stored, self._opening = Transcript(), False, True
+        self._opening, self._shows_replay = True, replay
+        if replay:
+            self.transcript, self.stored = Transcript(), False
         try:
             await link.open(Path(self.directory or root), conversation)
         except BaseException:
@@ -217,7 +248,8 @@ class AgentSession:
                 self.stored = True
         if self._opening and self.foreign and isinstance(event, UserMessage):
             self.transcript.apply(TurnEnded("done"))  # ACP's replay does not say where a turn ends
-        self.transcript.apply(event)
+        if self._shows_replay or not self._opening:
+            self.transcript.apply(event)
         if not self._opening:
             self._owner.received(event)
 

@@ -74,7 +74,7 @@ class Dialog(MouseFilterScreen[Answer | None]):
         self._answer: Answer | None = None
         self.later_key = ""  # set for a request, which can be postponed
         self.postponed = False
-        self.keep_clear = 0  # columns at the right, which it leaves in sight if it can
+        self.keep_clear = 0  # columns at the right, which it leaves in view if it can
 
     def body(self) -> ComposeResult:
         yield from ()

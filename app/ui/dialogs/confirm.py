@@ -1,7 +1,8 @@
-"""Yes or no, and a line of text."""
+"""Yes or no, detach or end, and a line of text."""
 
+import shlex
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
 from textual.app import App, ComposeResult
 from textual.binding import BindingType
@@ -31,6 +32,22 @@ def still_running(jobs: Sequence[str]) -> str:
 async def may_end(app: App[Any], question: str, jobs: Sequence[str], yes: str) -> bool:
     """Asks only if something would be ended."""
     return not jobs or bool(await Confirm(question, still_running(jobs), yes, "keep", unasked=False).ask(app))
+
+
+class Quit(Dialog[Literal["detach", "end"]]):
+    BINDINGS: ClassVar[list[BindingType]] = [
+        ("d,D", "dismiss('detach')"),
+        ("y,Y,e,E", "dismiss('end')"),
+        ("n,N", "dismiss(None)"),
+    ]
+
+    def __init__(self, session: str, jobs: Sequence[str]) -> None:
+        super().__init__("Quit wterm?", [("d", "detach"), ("y", "end the session"), ("n", "stay")], unasked=False)
+        advice = f"Detach to leave everything running, and return with: wterm attach {shlex.quote(session)}"
+        self._text = f"{still_running(jobs)}\n\n{advice}" if jobs else advice
+
+    def body(self) -> ComposeResult:
+        yield Static(visible(self._text), markup=False)
 
 
 class AskLine(Dialog[str]):

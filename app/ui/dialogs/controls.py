@@ -1,6 +1,14 @@
 """The text field and the list, as every dialog has them."""
 
+from textual import events
+from textual.binding import Binding
 from textual.widgets import Input, OptionList
+
+_EDITS = {
+    binding.key: binding.action
+    for binding in Binding.make_bindings(Input.BINDINGS)
+    if binding.action.startswith(("delete", "cursor", "home", "end"))
+}
 
 
 class Field(Input):
@@ -19,6 +27,12 @@ class Field(Input):
 
     def on_mount(self) -> None:
         self.cursor_blink = False
+
+    async def on_key(self, event: events.Key) -> None:
+        """Textual runs a binding later than it inserts the text that follows, which a burst of keys would show."""
+        if event.key in _EDITS:
+            event.stop().prevent_default()
+            await self.run_action(_EDITS[event.key])
 
 
 class Choices(OptionList, can_focus=False):

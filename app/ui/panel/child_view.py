@@ -28,7 +28,7 @@ class ChildView(Dialog[None]):
         self.set_interval(0.2, self._keep_up)
 
     def _keep_up(self) -> None:
-        """This view hides the panel and the status line, where a request would wait in sight."""
+        """This view hides the panel and the status line, where a request would wait in view."""
         self._view.redraw()
         notice = Content("◆ The agent needs you: esc to answer" if self._request_waits() else "")
         if notice.plain != (self.frame.border_subtitle or ""):

@@ -11,7 +11,7 @@ from agent.protocol.conversations import Summary
 from agent.protocol.review import Review, ReviewVerdict
 from app.settings import Settings
 from app.ui.common.choice import Choice, Value
-from app.ui.common.loading import preload
+from app.ui.common.preload import preload
 from app.ui.conversation.archive import Archive
 from app.ui.conversation.dialogs import Postponed
 from app.ui.conversation.transcript import Transcript
@@ -31,7 +31,7 @@ from app.ui.views import Views
 
 
 class PanelDialogs:
-    """Implements `Dialogs`. `later_key` postpones a request, and `panel_columns` stay in sight beside one."""
+    """Implements `Dialogs`. `later_key` postpones a request, and `panel_columns` stay in view beside one."""
 
     def __init__(
         self, app: App[Any], views: Views, later_key: Callable[[], str], panel_columns: Callable[[], int]

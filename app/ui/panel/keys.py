@@ -155,7 +155,7 @@ class PanelKeys:
         if self._prompt.text:
             return [("enter", "send"), ("ctrl+j", "new line"), ("@", "file")]
         if self._controller.attachments.labels:
-            return [("enter", "send"), ("backspace", "detach"), ("?", "keys")]
+            return [("enter", "send"), ("backspace", "remove"), ("?", "keys")]
         browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
         planning = [("/plan", "ends it")] if session.state.planning else []
         undo = [("/undo", "reverts")] if session.transcript.wrote and not session.foreign else []

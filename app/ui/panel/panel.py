@@ -51,7 +51,9 @@ class AgentPanel(Widget):
         self.controller.requests.user_is_present = lambda: False
 
     def _user_is_here(self) -> bool:
-        return self.is_attached and self.has_focus_within and self.screen.is_active
+        return (
+            self.controller.requests.attended and self.is_attached and self.has_focus_within and self.screen.is_active
+        )
 
     # Reports to the window.
 
@@ -60,10 +62,10 @@ class AgentPanel(Widget):
 
     def _turn_ended(self, reason: StopReason) -> None:
         if reason in _ENDINGS:
-            self._report(AgentAlert(_ENDINGS[reason], in_sight=bool(self.size.area)))
+            self._report(AgentAlert(_ENDINGS[reason], in_view=bool(self.size.area)))
 
     def _call_user(self, request: str) -> None:
-        self._report(AgentAlert(f"The agent needs you: {request}", in_sight=self.has_focus_within))
+        self._report(AgentAlert(f"The agent needs you: {request}", in_view=self.has_focus_within))
 
     # Drawing.
 
@@ -112,6 +114,8 @@ class AgentPanel(Widget):
     def _focus_moved(self) -> None:
         self.controller.requests.wake()
         self.controller.adopt_new_model()
+        if self._user_is_here():
+            self.controller.idle_agent.wake()
         self.prompt.redraw()
         self._repaints.now()
 
@@ -130,9 +134,11 @@ class AgentPanel(Widget):
         if event.key in (own_keys.agent, own_keys.leader):
             return
         self.controller.requests.typed()
+        self.controller.idle_agent.wake()
         if self._keys.press(event.key, event.character):
             event.stop()
         self._repaints.now()
+        self.controller.on_progress()
 
     def on_paste(self, event: events.Paste) -> None:
         event.stop()
@@ -144,6 +150,7 @@ class AgentPanel(Widget):
             controller.submit(f"/image {path.as_uri()}")
         else:
             self.prompt.paste(event.text)
+            controller.on_progress()
         self.screen.set_focus(self.prompt)
 
     def on_prompt_box_mentioning(self) -> None:

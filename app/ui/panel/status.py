@@ -83,7 +83,7 @@ def spending(usage: Usage, room: int) -> Text:
 
 
 def status_line(session: AgentSession, waiting: Sequence[str]) -> str:
-    """The agent's part of the window's status line, which is in sight when the panel is not."""
+    """The agent's part of the window's status line, which is in view when the panel is not."""
     state = session.state
     doing = "◆ needs you" if waiting else "working" if session.busy else ""
     mode = "" if session.foreign else state.mode + " plan" * state.planning

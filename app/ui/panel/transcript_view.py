@@ -1,4 +1,4 @@
-"""A window on a transcript. It mounts no widgets and measures only what is in sight, so length costs nothing."""
+"""A window on a transcript. It mounts no widgets and measures only what is in view, so length costs nothing."""
 
 from typing import ClassVar, NamedTuple
 
@@ -119,7 +119,7 @@ class TranscriptView(Widget, can_focus=True):
         """Repaint the lines that have changed."""
         if not self.size.area or self._drag:
             return
-        if self._top and self._top.item >= len(self.transcript.items):  # a retry has voided what was in sight
+        if self._top and self._top.item >= len(self.transcript.items):  # a retry has voided what was in view
             self._top = None
         old, self._lines = self._lines, self._window()
         new = self._lines
@@ -161,13 +161,13 @@ class TranscriptView(Widget, can_focus=True):
         self.redraw()
         self.post_message(self.Moved())
 
-    def _in_sight(self) -> list[int]:
+    def _in_view(self) -> list[int]:
         return [line.item for line in self._lines if line.item is not None]
 
     def action_page(self, direction: int) -> None:
         self.scroll_rows(direction * max(self.size.height - 2, 1))
-        if (in_sight := self._in_sight()) and self._chosen not in in_sight:
-            self._chosen = in_sight[0 if direction < 0 else -1]
+        if (in_view := self._in_view()) and self._chosen not in in_view:
+            self._chosen = in_view[0 if direction < 0 else -1]
             self._moved()
 
     def action_step(self, direction: int) -> None:
@@ -210,7 +210,7 @@ class TranscriptView(Widget, can_focus=True):
             self.post_message(CopyRequested(self.chosen.text))
 
     def watch_has_focus(self, has_focus: bool) -> None:
-        self._chosen = max(self._in_sight(), default=0)
+        self._chosen = max(self._in_view(), default=0)
         self._moved()
 
     def on_mouse_scroll_up(self) -> None:

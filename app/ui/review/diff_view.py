@@ -1,4 +1,4 @@
-"""A scrolling diff of many files, with a cursor. Only the rows in sight are ever painted."""
+"""A scrolling diff of many files, with a cursor. Only the rows in view are ever painted."""
 
 from collections.abc import Callable
 from typing import ClassVar
@@ -138,9 +138,9 @@ class DiffView(ScrollView, can_focus=True):
     def watch_scroll_y(self, old_value: float, new_value: float) -> None:
         super().watch_scroll_y(old_value, new_value)
         # Keys act on the cursor's hunk, so the wheel must not leave it out of sight.
-        in_sight = max(min(self.cursor, round(new_value) + self.size.height - 1), round(new_value))
-        if in_sight != self.cursor and in_sight < len(self.rows):
-            self.cursor = in_sight
+        in_view = max(min(self.cursor, round(new_value) + self.size.height - 1), round(new_value))
+        if in_view != self.cursor and in_view < len(self.rows):
+            self.cursor = in_view
             self.post_message(self.Moved())
 
     def render_lines(self, crop: Region) -> list[Strip]:
@@ -171,7 +171,7 @@ class DiffView(ScrollView, can_focus=True):
         self._lexing = self.set_interval(_LEXING_SECONDS / 2, self._lex_on, pause=True)
 
     def _lex_on(self) -> None:
-        """A slice at a time, between keys; the rows are painted again only once all in sight have their colours."""
+        """A slice at a time, between keys; the rows are painted again only once all in view have their colours."""
         self._painter.lexing_seconds = _LEXING_SECONDS
         for row in self.rows[self.scroll_offset.y : self.scroll_offset.y + self.size.height]:
             self._painter.syntax(row, 0)

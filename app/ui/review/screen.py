@@ -87,7 +87,7 @@ class DiffScreen(Dialog[Answer]):
         self.make_way()
 
     def make_way(self) -> None:
-        """A small change leaves the conversation in sight."""
+        """A small change leaves the conversation in view."""
         styles, several = self.frame.styles, len(self.files) > 1
         styles.max_height = len(self.diff.rows) + _OTHER_ROWS + _FILE_LIST_ROWS * (several and self.size.width < _WIDE)
         if several or self.diff.split:

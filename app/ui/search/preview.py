@@ -71,7 +71,7 @@ class Preview(Widget):
         self._lexing = self.set_interval(_LEXING_SECONDS / 2, self._lex_on, pause=True)
 
     def _lex_on(self) -> None:
-        """A slice at a time, between keys. The rows are painted again only once all in sight have their colours."""
+        """A slice at a time, between keys. The rows are painted again only once all in view have their colours."""
         last = self._top + self.size.height - self._first_lexed
         if self._syntax.spans(max(last, 0), time.monotonic() + _LEXING_SECONDS) is None:
             self._lexing.resume()

@@ -34,4 +34,4 @@ def _style(pen: Pen) -> Style:
             else:
                 colour = Color.from_ansi(code % 10 + (8 if code >= 90 else 0))
             style += Style(color=colour) if code // 10 in (3, 9) else Style(bgcolor=colour)
-    return with_escape_codes(style, pen.sgr)
+    return with_escape_codes(style, pen.sgr and f"0;{pen.sgr}")  # by the 0, the driver knows it for a program's

@@ -76,7 +76,7 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
 
     def paint(self) -> None:
         self._surface.update_bars_soon()
-        if not self.display or not (region := self.region):
+        if not self.display or not self._surface.outer.attached or not (region := self.region):
             return
         before, self._rows = self._rows, self._marked_rows()
         changed = changed_rows(before, self._rows)
@@ -86,6 +86,10 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
         if changed:
             self.refresh(Region(0, changed[0], region.width, changed[-1] - changed[0] + 1))
         self._surface.draw("")
+
+    def paint_all(self) -> None:
+        self._rows = []
+        self.paint()
 
     def render_lines(self, crop: Region) -> list[Strip]:
         if not self._rows:

@@ -3,9 +3,11 @@
 import os
 import re
 
-from app.terminal.ghostty.screen import Rgb, Screen, is_dark
+from app.terminal.ghostty.screen import Rgb, is_dark
+from app.terminal.program import Program
 
 QUESTIONS = "\x1b]10;?\x1b\\\x1b]11;?\x1b\\" + "".join(f"\x1b]4;{number};?\x1b\\" for number in range(16))
+_SCHEME_REPORTS = 2031  # the mode in which a program is told when light turns to dark
 _ANSWER = re.compile(rb"\x1b\](10|11|4;(\d{1,2}));rgba?:([0-9a-f]{1,4})/([0-9a-f]{1,4})/([0-9a-f]{1,4})", re.I)
 
 
@@ -32,5 +34,8 @@ class OuterColours:
         else:
             self.background = red, green, blue
 
-    def tell(self, screen: Screen) -> None:
-        screen.set_colours(self.foreground, self.background, self.palette)
+    def tell(self, program: Program) -> None:
+        was_dark = program.screen.dark
+        program.screen.set_colours(self.foreground, self.background, self.palette)
+        if was_dark != self.dark and program.screen.mode(_SCHEME_REPORTS):
+            program.write(b"\x1b[?997;%dn" % (1 if self.dark else 2))

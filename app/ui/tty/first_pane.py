@@ -13,9 +13,10 @@ from app.ui.tty.terminal import OuterTerminal
 
 
 class FirstPane:
-    def __init__(self, outer: OuterTerminal, program: Program, keys: OwnKeys) -> None:
+    def __init__(self, outer: OuterTerminal, program: Program, keys: OwnKeys, for_the_window: list[Token]) -> None:
+        """`for_the_window` gets all input from the first that is not for the program."""
         self.drawn = asyncio.Event()
-        self.for_the_window: list[Token] = []  # from the first input that was not for the program
+        self.for_the_window = for_the_window
         self._outer, self._program, self._keys = outer, program, keys
         self._rows: list[Row] = []
         self._pacer = Pacer(program, outer, self._paint)

@@ -1,28 +1,19 @@
-"""Takes over the outer terminal, talks to it without ever blocking, and gives it back however we end."""
+"""The terminal of whichever client is attached. It is written without ever blocking, and with none, not at all."""
 
 import asyncio
 import os
-import termios
-import tty
 from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
+from app.session.tty import NO_KITTY_KEYS, PLAIN_INPUT, PLAIN_OUTPUT
 from app.terminal.ghostty.frames import Cursor
 from app.terminal.write_buffer import WriteBuffer
 from app.ui.tty import colours
 from app.ui.tty.input import Focus, TerminalReply, Token, Tokenizer
-from common.watchdog import Watchdog
 
-_ENTER = "\x1b[22;0t\x1b[?1049h\x1b[H\x1b[2J\x1b[?7l\x1b[?2004h\x1b[?1004h"
 _MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
-_LEAVE = (
-    f"\x1b[?2026l\x1b]8;;\x1b\\\x1b[0m{_MOUSE_OFF}\x1b[?1l\x1b>\x1b[>4m\x1b[?1004l\x1b[?2004l\x1b[?7h\x1b[0 q\x1b[?25h"
-    "\x1b[?1049l\x1b[23;0t"
-)
-_NO_KITTY_KEYS = "\x1b[=0;1u"
-# For when we are killed. A shell that has since taken the terminal has turned isig on.
-_WATCHDOG = 'printf %s "$1"; exec <&1; case $(stty -a) in *-isig*) stty sane; esac'
+_MAX_UNSENT_BYTES = 16 << 20  # as behind a connection that has died without a word
 
 
 class Modes(NamedTuple):
@@ -36,54 +27,59 @@ class Modes(NamedTuple):
 
 
 class OuterTerminal:
-    """A context manager, on the running loop."""
+    """Implements `Display`, on the running loop."""
 
-    def __init__(self, theme: str) -> None:
+    def __init__(self, theme: str, size: tuple[int, int]) -> None:
         self.colours = colours.OuterColours(theme)
-        self.has_kitty_keys = False
-        self.focused = True
+        self.has_kitty_keys = self.focused = False
         self.on_input: Callable[[list[Token]], None] = lambda tokens: None
         self.on_answers: Callable[[], None] = lambda: None
+        self.on_attach: Callable[[], None] = lambda: None  # and whenever all must be painted again
+        self.on_detach: Callable[[], None] = lambda: None
+        self.on_resize: Callable[[], None] = lambda: None
         self.on_hang_up: Callable[[], None] = lambda: None
+        self._theme, self._size = theme, size
         self._loop = asyncio.get_running_loop()
         self._tokenizer = Tokenizer()
         self._timer: asyncio.TimerHandle | None = None
         self._modes = Modes()
         self._shape = 0
         self._fd = -1
+        self._output = WriteBuffer(-1)
 
-    def __enter__(self) -> "OuterTerminal":
-        try:  # a description of our own, so that the shell that started us never finds its input non-blocking
-            self._fd = os.open(os.ttyname(0), os.O_RDWR | os.O_NOCTTY)
-        except OSError:  # after `su`, the device belongs to someone else
-            self._fd = os.dup(0)
-        self._output = WriteBuffer(self._fd)
-        self._saved = termios.tcgetattr(self._fd)
-        self._take_early_keys()
-        self._watchdog = Watchdog(_WATCHDOG, _NO_KITTY_KEYS + _LEAVE, stdout=1)
-        self._loop.add_reader(self._fd, self._read)
-        self.write(_ENTER + (colours.QUESTIONS + "\x1b[?u" if os.environ.get("TERM") != "linux" else ""))
-        return self
+    def attach(self, fd: int, early: bytes) -> None:
+        """The client has made it raw. It may be as a window that crashed has left it."""
+        self._fd, self._output, self._tokenizer = fd, WriteBuffer(fd), Tokenizer()
+        self.colours, self.has_kitty_keys, self.focused = colours.OuterColours(self._theme), False, True
+        self._loop.add_reader(fd, self._read)
+        self._loop.call_soon(self._take, early)
+        self.write(colours.QUESTIONS + "\x1b[?u" if os.environ.get("TERM") != "linux" else "")
+        self._start_afresh()
 
-    def __exit__(self, *_: object) -> None:
-        self._loop.remove_reader(self._fd)
-        self.write((_NO_KITTY_KEYS if self.has_kitty_keys else "") + _LEAVE)
-        self._output.close(patience=1)
-        with suppress(OSError, termios.error):  # it may have hung up
-            os.set_blocking(self._fd, True)
-            termios.tcflush(self._fd, termios.TCIFLUSH)
-            termios.tcsetattr(self._fd, termios.TCSANOW, self._saved)
-        os.close(self._fd)
-        self._fd = -1
-        self._watchdog.cancel()
+    def detach(self) -> None:
+        """The descriptor stays open."""
+        if self.attached:
+            if self._timer:
+                self._timer.cancel()
+            self._loop.remove_reader(self._fd)
+            self._output.close()
+            self._fd, self.focused = -1, False
+            self.on_detach()
+
+    def resized(self) -> None:
+        self.on_resize()
+
+    @property
+    def attached(self) -> bool:
+        return self._fd >= 0
 
     @property
     def size(self) -> tuple[int, int]:
-        try:
+        """With no client, that of the last."""
+        with suppress(OSError):
             columns, rows = os.get_terminal_size(self._fd)
-        except OSError:
-            columns = rows = 0
-        return columns or 80, rows or 24
+            self._size = columns or 80, rows or 24
+        return self._size
 
     @property
     def congested(self) -> bool:
@@ -91,7 +87,15 @@ class OuterTerminal:
         return bool(self._output)
 
     def write(self, text: str) -> None:
-        self._output.put(text.encode(errors="replace"))
+        if len(self._output) < _MAX_UNSENT_BYTES:
+            self._output.put(text.encode(errors="replace"))
+        else:
+            self._output.on_drained = self._start_afresh
+
+    def _start_afresh(self) -> None:
+        self._output.on_drained, self._modes, self._shape = lambda: None, Modes(), 0
+        self.write(PLAIN_OUTPUT + PLAIN_INPUT + NO_KITTY_KEYS * self.has_kitty_keys)
+        self.on_attach()
 
     def draw(self, frame: str, cursor: Cursor | None, resting: tuple[int, int] | None = None) -> None:
         """Write a frame, and leave the cursor showing, or hidden where an input method should appear."""
@@ -117,14 +121,6 @@ class OuterTerminal:
             self.write(f"\x1b[={modes.kitty_flags};1u")
         if modes.other_keys != before.other_keys:
             self.write("\x1b[>4;2m" if modes.other_keys else "\x1b[>4m")
-
-    def _take_early_keys(self) -> None:
-        """Go raw without dropping what was typed while we started. The line discipline made each Enter a line feed."""
-        tty.setraw(self._fd, termios.TCSANOW)
-        os.set_blocking(self._fd, False)
-        with suppress(OSError):
-            early = os.read(self._fd, 1 << 16).replace(b"\n", b"\r")
-            self._loop.call_soon(self._take, early)
 
     def _read(self) -> None:
         try:
@@ -152,7 +148,9 @@ class OuterTerminal:
             if isinstance(token, Focus):
                 self.focused = token.gained
             elif isinstance(token, TerminalReply):
-                self.has_kitty_keys |= token.data.endswith(b"u")
+                if token.data.endswith(b"u") and not self.has_kitty_keys:
+                    self.has_kitty_keys = True
+                    self.write(NO_KITTY_KEYS)
                 self.colours.learn(token.data)
         if any(isinstance(token, TerminalReply) for token in tokens):
             self.on_answers()

@@ -8,9 +8,9 @@ from app.ui.window.block_actions import BlockActions
 from app.ui.window.dialogs import WindowDialogs
 from app.ui.window.menu import ActionGroups, MenuAction
 from app.ui.window.pane_actions import PaneActions
-from app.ui.window.persistence import Persistence
 from app.ui.window.preferences import Preferences
 from app.ui.window.runner import Run
+from app.ui.window.session_actions import SessionActions
 from app.ui.window.text_actions import TextActions
 
 _DIRECTIONS = {"left": (-1, 0), "right": (1, 0), "up": (0, -1), "down": (0, 1)}
@@ -28,7 +28,7 @@ def action_groups(
     views: Views,
     dialogs: WindowDialogs,
     preferences: Preferences,
-    persistence: Persistence,
+    sessions: SessionActions,
 ) -> ActionGroups:
     focus = {name: partial(panes.focus_towards, way) for name, way in _DIRECTIONS.items()}
     resize = {
@@ -101,8 +101,11 @@ def action_groups(
             _action("?", "help", "Help: every key", dialogs.help_screen),
             _action("m", "mouse on/off", "Switch mouse capture on or off", preferences.toggle_mouse),
             _action("T", "", "Choose a theme", partial(dialogs.choose_theme, preferences.try_theme)),
-            _action("R", "", "Restore the window that was lost", persistence.restore),
             _action("ctrl+l", "", "Redraw the screen", panes.redraw),
-            _action("q", "quit", "Quit wterm", panes.quit),
+            _action("D", "detach", "Detach, and leave everything running", sessions.detach),
+            _action("A", "sessions", "Go to another session, or start one", sessions.pick),
+            _action("$", "", "Rename the session", sessions.rename),
+            _action("R", "", "Restore the tabs of the session that ended last", sessions.restore),
+            _action("q", "quit", "Quit wterm", sessions.quit),
         ),
     }

@@ -5,8 +5,11 @@ import gc
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from msgspec.structs import replace
+
 from agent.protocol.terminals import Keys
-from app.ui.common.loading import preload
+from app.session.session import TerminalSession
+from app.ui.common.preload import preload
 from app.ui.conversation.pane import BoundPane
 from app.ui.services import AgentServices
 from app.ui.views import Views
@@ -18,11 +21,17 @@ if TYPE_CHECKING:
 
 class AgentActions:
     def __init__(
-        self, screen: MainScreen, pane: BoundPane, services: AgentServices, views: Callable[[], Views]
+        self,
+        screen: MainScreen,
+        pane: BoundPane,
+        session: TerminalSession,
+        services: AgentServices,
+        views: Callable[[], Views],
     ) -> None:
         self.controller: ConversationController | None = None
         self._screen, self._sidebar = screen, screen.sidebar
         self._pane, self._services, self._views = pane, services, views
+        self._session, self._attended = session, True
         self._opening = asyncio.Lock()
 
     @property
@@ -38,6 +47,29 @@ class AgentActions:
             self._show(True)
             self._screen.focus_sidebar()
         return controller
+
+    @property
+    def to_reopen(self) -> bool:
+        """Whether an earlier window of this session was showing the panel."""
+        return not self.controller and bool(self._session.state.panel and self._session.state.panel.shown)
+
+    async def reopen(self) -> None:
+        saved = self._session.state.panel
+        await self.open(focus=bool(saved and saved.has_keyboard))
+        self._show(True)
+
+    def attend(self, attended: bool) -> None:
+        self._attended = attended
+        if self.controller:
+            self.controller.attend(attended)
+
+    def note_state(self) -> None:
+        """For the next window, should this one die."""
+        if (controller := self.controller) and self._sidebar.focus_target:
+            saved = controller.session.save(controller.editor.with_pastes)
+            shown, has_keyboard = self._sidebar.display, self._sidebar.has_keyboard
+            self._session.state.panel = replace(saved, shown=shown, has_keyboard=has_keyboard)
+            self._session.changed()
 
     async def attach(self, label: str, text: str) -> None:
         (await self.open()).attach(label, text)
@@ -80,6 +112,7 @@ class AgentActions:
     async def discard(self) -> None:
         """Drop a panel that has failed, and its conversation, which may be why. The next `open` makes new ones."""
         controller, self.controller, self._sidebar.focus_target = self.controller, None, None
+        self._session.state.panel = None
         self._screen.focus_terminal()
         self._screen.status_line.agent = ""
         self._show(False)
@@ -104,6 +137,10 @@ class AgentActions:
         pane, sidebar = self._pane, self._sidebar
         dialogs = PanelDialogs(sidebar.app, self._views(), lambda: pane.settings.keys.agent, lambda: sidebar.size.width)
         controller = self.controller = ConversationController(pane, dialogs, self._services)
+        controller.requests.attended, controller.on_progress = self._attended, self.note_state
+        if saved := self._session.state.panel:
+            controller.session.restore(saved)
+            controller.editor.replace(saved.prompt)
         await sidebar.mount(panel := AgentPanel(controller))
         sidebar.focus_target = panel.prompt
         controller.start()

@@ -1,13 +1,16 @@
 """The Textual application: it builds the window's parts, gives each what it needs, and answers their messages."""
 
 import asyncio
-import signal
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from functools import partial
-from typing import Any, cast
+from typing import Any, NamedTuple, cast
 
 from textual.screen import Screen
 
+from app.session.attached_client import AttachedClient
+from app.session.client import NewSession
+from app.session.panes import PaneControl
+from app.session.session import TerminalSession
 from app.terminal.blocks import ShellBlock
 from app.terminal.maskers import Maskers
 from app.terminal.workspace import Pane, Workspace
@@ -16,6 +19,7 @@ from app.ui.services import AgentServices
 from app.ui.terminal.pointer import Pointer
 from app.ui.textual_adapter import ResilientApp, app_context
 from app.ui.tty.first_pane import FirstPane
+from app.ui.tty.input import Token
 from app.ui.tty.terminal import OuterTerminal
 from app.ui.views import Views
 from app.ui.window.actions import action_groups
@@ -35,13 +39,22 @@ from app.ui.window.project import ActiveProject
 from app.ui.window.router import Router
 from app.ui.window.runner import ActionRunner
 from app.ui.window.screen import MainScreen
+from app.ui.window.session_actions import SessionActions
 from app.ui.window.status_line import StatusLine, WindowStatus
 from app.ui.window.tab_bar import TabBar
 from app.ui.window.text_actions import TextActions
 from app.ui.window_settings import WindowSettings
-from common.errors import WtermError
 
 _STOP_SECONDS = 3.0
+
+
+class Opening(NamedTuple):
+    """What has happened before the application is there."""
+
+    new: NewSession | None  # None if an earlier window began the session
+    first_pane: FirstPane | None
+    input: list[Token]
+    client: AttachedClient | None
 
 
 class WtermApp(ResilientApp, inherit_bindings=False):
@@ -53,61 +66,71 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         settings: WindowSettings,
         outer: OuterTerminal,
         workspace: Workspace,
+        session: TerminalSession,
         services: AgentServices,
-        first: FirstPane,
-        first_prompt: str,
+        persistence: Persistence,
+        opening: Opening,
     ) -> None:
         super().__init__(driver_class=cast(Any, lambda *_, **__: self._outer_driver), ansi_color=True)
-        self._settings, self._outer, self._workspace = settings, outer, workspace
-        self._first, self._first_prompt = first, first_prompt
+        self._settings, self._outer, self._workspace, self._session = settings, outer, workspace, session
+        self._persistence, self._opening = persistence, opening
         self._active, self._copied = workspace.pane, ""
+        self._unwatched = ExitStack()  # Textual paints nothing until this is closed
         with app_context(self):
-            self._build(settings, outer, workspace, services)
+            self._build(settings, outer, workspace, session, services)
 
     def _build(
-        self, settings: WindowSettings, outer: OuterTerminal, workspace: Workspace, services: AgentServices
+        self,
+        settings: WindowSettings,
+        outer: OuterTerminal,
+        workspace: Workspace,
+        session: TerminalSession,
+        services: AgentServices,
     ) -> None:
         screen = self._main = MainScreen(workspace, outer, self._status)
         self._outer_driver = OuterDriver(self, outer, self._draw_frame)
         self._desktop = DesktopIntegration(outer)
-        self._persistence = Persistence(workspace, Maskers(services.new_masker))
         notifier = self._notifier = Notifier(self, screen.status_line.flash, outer, self._desktop)
         preferences = self._preferences = Preferences(self, settings, workspace, screen, notifier)
         project = self._project = ActiveProject(settings, workspace, preferences.follow_file, notifier.warn)
         pane, edit = ActivePane(workspace, project, screen.focus_pane), partial(edit_file, self, workspace, screen)
-        agent = self._agent = AgentActions(screen, pane, services, lambda: views)
+        agent = self._agent = AgentActions(screen, pane, session, services, lambda: views)
         views: Views = Views(self, pane, services, edit, project.index, agent.attach, agent.submit)
         self._errors = ErrorHandler(self, screen, notifier, agent.discard)
         runner = self._runner = ActionRunner(self, project.follow, screen.update_bars_soon, self._errors.report)
 
         panes = self._panes = PaneActions(workspace, screen, agent)
+        sessions = self._sessions = SessionActions(self, session, workspace, self._persistence, notifier.flash)
         blocks = BlockActions(workspace, screen, agent, notifier, services.holds_mask)
         text = TextActions(screen, pane, blocks, notifier, edit, runner.perform)
         dialogs = WindowDialogs(self, settings, workspace, screen.menu, runner.perform)
-        screen.menu.groups = action_groups(panes, blocks, text, agent, views, dialogs, preferences, self._persistence)
+        screen.menu.groups = action_groups(panes, blocks, text, agent, views, dialogs, preferences, sessions)
         self._router = Router(screen, settings, runner, Pointer(text), self._outer_driver.process_message, agent.switch)
 
         project.on_move, project.on_index = agent.project_changed, screen.update_bars_soon
         screen.on_update, screen.menu.on_toggle = self._follow_panes, agent.menu_toggled
+        session.agent_work = lambda: agent.running
+        self._pane_control = PaneControl(workspace, Maskers(services.new_masker), services.holds_mask)
 
     def get_default_screen(self) -> Screen[None]:
         return self._main
 
-    async def run_until(self, signalled: "asyncio.Future[int]") -> None:
-        """Run until the last shell ends or a signal comes."""
+    async def run_session(self) -> None:
+        """Until it ends."""
         workspace = self._workspace
         asyncio.get_running_loop().set_exception_handler(self._errors.loop_error)
-        running, emptied = asyncio.create_task(self.run_async()), asyncio.create_task(workspace.emptied.wait())
+        running = asyncio.create_task(self.run_async())
         try:
-            endings: list[asyncio.Future[Any]] = [running, emptied, signalled]
+            endings: list[asyncio.Future[Any]] = [running, self._session.ending]
             await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
             if running.done():
                 running.result()
-                raise WtermError("The window failed. Its tabs will be offered at the next launch.")
+                raise RuntimeError("The application stopped by itself.")
         finally:
+            self._unwatched.close()
             workspace.on_change, workspace.stays_open = lambda: None, lambda: False
             self._main.on_update = lambda: None
-            self._persistence.close(in_good_order=emptied.done())
+            self._sessions.withdraw_offers()
             with app_context(self), suppress(TimeoutError):
                 async with asyncio.timeout(_STOP_SECONDS):
                     await self._project.aclose()
@@ -132,31 +155,71 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         for pane in workspace.panes:
             welcome(pane)
         self._preferences.use_theme()
-        asyncio.get_running_loop().add_signal_handler(signal.SIGWINCH, self._outer_driver.send_size)
+        outer.on_resize = self._outer_driver.send_size
         self._layout_changed()
         self.call_after_refresh(self._take_over)
 
     def _draw_frame(self, frame: str) -> None:
-        self._first.stop()  # were both to paint, Textual's older rows could cover newer ones
+        if first := self._opening.first_pane:
+            first.stop()  # were both to paint, Textual's older rows could cover newer ones
         self._main.draw(frame)
 
     async def _take_over(self) -> None:
-        if self._workspace.emptied.is_set():
+        if self._session.ending.done():
             return
-        self._main.panes.active_view.paint()
+        outer, new = self._outer, self._opening.new
+        outer.on_attach, outer.on_detach = self._attached, self._detached
+        self._session.pane_control.set_result(self._pane_control)
         self._preferences.show_problems()
-        if self._first_prompt:
-            self._runner.perform(partial(self._agent.submit, self._first_prompt))
-        self._outer.on_input = self._router.take
-        self._router.take(self._first.for_the_window)
+        if new and new.first_prompt:
+            self._runner.perform(partial(self._agent.submit, new.first_prompt))
+        if new and new.name:  # its old tabs may come back, and keys are for those
+            self._runner.perform(partial(self._sessions.look_for_others, new))
+        if not outer.attached:
+            self._detached()
+        elif not new or self._session.client is not self._opening.client:
+            self._attached()
+        else:
+            self._main.panes.active_view.paint()
+        outer.on_input = self._router.take
+        self._router.take(self._opening.input)
         self._outer_driver.send_size()
-        await self._persistence.look_for_lost_window()
+        if new and not new.name:
+            await self._sessions.look_for_others(new)
         self._main.update_bars()
+
+    # Clients.
+
+    def _attached(self) -> None:
+        with app_context(self):
+            self._unwatched.close()
+            if self._outer.size == self.size:  # the panes first, since Textual takes longer
+                for view in self._main.panes.views.values():
+                    view.paint_all()
+            self._outer_driver.detect_colours()
+            self._desktop.forget()
+            self._outer_driver.send_size()
+            self._preferences.use_theme()
+            self._project.keep_indexed(True)
+            self._agent.attend(True)
+            if self._agent.to_reopen:
+                self._runner.perform(self._agent.reopen)
+            self._main.repaint()
+
+    def _detached(self) -> None:
+        if self._session.ending.done():
+            return
+        with app_context(self):
+            self._router.let_go()
+            self._agent.attend(False)
+            self._project.keep_indexed(False)
+            self._main.draw("")
+            self._unwatched.enter_context(self.batch_update())
 
     # What the panes do.
 
     def _layout_changed(self) -> None:
-        if self._workspace.emptied.is_set():
+        if self._workspace.emptied:
             return
         with app_context(self):
             # Keys meant for one of the agent's programs, perhaps a password, must not run in the user's shell.
@@ -164,23 +227,27 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             if before.closed.is_set() and not before.shell and self._agent.controller:
                 self._runner.perform(self._agent.open)
             self._persistence.changed(layout=True)
+            self._session.publish()
             self._main.lay_out()
 
     def _follow_panes(self) -> None:
         self._project.follow()
         self._persistence.changed()
+        self._agent.note_state()
+        self._session.changed()
         pane = self._workspace.pane
         self._desktop.describe(pane.program.screen.title or f"{pane.title} – wterm", self._workspace.last_shell.cwd)
 
     def _block_ended(self, pane: Pane, block: ShellBlock) -> None:
         self._persistence.block_ended(block)
+        self._sessions.withdraw_offers()
         self._project.stale = True
         if isinstance(listener := pane.program.listener, PaneListener):
             self.call_later(listener.block_ended, block)
 
     def _ask_before_quitting(self) -> bool:
         if at_work := bool(self._agent.running):
-            self._runner.perform(self._panes.quit)
+            self._runner.perform(self._sessions.quit)
         return at_work
 
     def _status(self) -> WindowStatus:
@@ -193,7 +260,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             index_ready=project.index_ready,
             agent_name=project.settings.agent or project.settings.model.rpartition("/")[2],
             in_panel=screen.sidebar.has_keyboard,
-            restorable=self._persistence.offer,
+            offers=self._sessions.offers,
         )
 
     # Messages.
@@ -224,7 +291,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         self._notifier.copy(message.text)
 
     def on_agent_alert(self, message: AgentAlert) -> None:
-        self._notifier.alert(message.text, in_sight=message.in_sight)
+        self._notifier.alert(message.text, in_view=message.in_view)
 
     def on_agent_status_changed(self, message: AgentStatusChanged) -> None:
         if self._agent.controller:

@@ -57,9 +57,10 @@ class BlockActions:
             self._notifier.copy(command)
             raise WtermError("This shell would run several lines at once, so they were copied instead.")
         self._screen.focus_terminal()
-        if run:  # what was half typed must not become part of it; with no space to erase, bash would beep
-            shell.send(Keys(keys=("space", "ctrl+e", "ctrl+u")))
-        shell.send(Keys(paste=command, keys=("enter",) if run else ()))
+        if run:
+            shell.enter(command)
+        else:
+            shell.send(Keys(paste=command))
 
     def run_again(self, block: ShellBlock | None = None) -> None:
         block = block or _last(self._workspace.last_shell)

@@ -69,6 +69,10 @@ class DesktopIntegration:
             self._rang_at = now
             self._outer.write("\a")
 
+    def forget(self) -> None:
+        """The outer terminal is a new one, and has been told nothing."""
+        self._title = self._folder = ""
+
     def describe(self, title: str, folder: str) -> None:
         if title != self._title:
             self._outer.write(f"\x1b]2;{single_line(title)}\x1b\\")
@@ -79,5 +83,5 @@ class DesktopIntegration:
     def _send_copy(self) -> None:
         data, self._to_copy = self._to_copy or b"", None
         self._outer.write(f"\x1b]52;c;{base64.b64encode(data).decode()}\a")
-        for argv in _clipboard_commands():
+        for argv in _clipboard_commands() if self._outer.attached else ():
             asyncio.get_running_loop().run_in_executor(None, _run_quietly, argv, data)

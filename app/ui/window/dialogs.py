@@ -11,7 +11,7 @@ from app.settings import user_file
 from app.terminal import history as commands
 from app.terminal.workspace import Pane, Tab, Workspace
 from app.ui.common.choice import Choice, Value
-from app.ui.common.loading import preload
+from app.ui.common.preload import preload
 from app.ui.window import themes
 from app.ui.window.labels import shortened_path
 from app.ui.window.menu import Menu

@@ -56,7 +56,7 @@ async def edit_file(app: App[Any], workspace: Workspace, surface: Surface, path:
     """Returns when the editor exits."""
     shell = workspace.last_shell.shell()
     cwd = shell.cwd if Path(shell.cwd).is_dir() else "/"
-    program = Program(editor_command(shell.env, path, line), cwd, shell.env, *app.size)
+    program = Program.start(editor_command(shell.env, path, line), cwd, shell.env, *app.size)
     workspace.on_pane(Pane(program))
     screen = EditorScreen(TerminalView(surface, program))
     try:

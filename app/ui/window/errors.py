@@ -1,11 +1,9 @@
 """An error in the panel or a dialog closes that part, and never a shell."""
 
 import asyncio
-import os
 import time
 import traceback
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 from textual.app import App
@@ -15,10 +13,8 @@ from textual.screen import Screen
 from app.ui.window.labels import shortened_path
 from app.ui.window.notifications import Notifier
 from app.ui.window.screen import MainScreen
+from app.ui.window_log import log_error
 from common.errors import WtermError
-from common.folders import private, state_dir
-
-_MAX_LOG_BYTES = 1 << 20
 
 
 class ErrorHandler:
@@ -36,7 +32,8 @@ class ErrorHandler:
     def report(self, error: BaseException) -> None:
         message = str(error)
         if not isinstance(error, WtermError):
-            message = f"{type(error).__name__}: {message[:200]}\nYour shells are safe. See {_log(error)}"
+            log = shortened_path(str(log_error(error)))
+            message = f"{type(error).__name__}: {message[:200]}\nYour shells are safe. See {log}"
         repeated = message == self._last[0] and time.monotonic() < self._last[1] + 10
         self._last = message, time.monotonic()
         if not self._app.is_running:
@@ -61,14 +58,3 @@ class ErrorHandler:
     def _close(self, screen: Screen[Any]) -> None:
         while screen in self._app.screen_stack[1:]:
             self._app.pop_screen()
-
-
-def _log(error: BaseException) -> str:
-    path = state_dir() / "window.log"
-    with suppress(OSError):
-        private(path.parent)
-        full = path.exists() and path.stat().st_size > _MAX_LOG_BYTES
-        handle = os.open(path, os.O_WRONLY | os.O_CREAT | (os.O_TRUNC if full else os.O_APPEND), 0o600)
-        with os.fdopen(handle, "w", errors="replace") as log:
-            log.write(f"{time.ctime()}\n{''.join(traceback.format_exception(error))}\n")
-    return shortened_path(str(path))

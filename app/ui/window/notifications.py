@@ -26,9 +26,9 @@ class Notifier:
     def warn(self, message: str, seconds: float = 10) -> None:
         self._app.notify(visible(message), severity="error", timeout=seconds, markup=False)
 
-    def alert(self, text: str, *, in_sight: bool = False) -> None:
-        """For what happened out of sight, or while the user was in another window."""
-        if not (in_sight and self._outer.focused):
+    def alert(self, text: str, *, in_view: bool = False) -> None:
+        """For what happened out of view, or while the user was in another window."""
+        if not (in_view and self._outer.focused):
             self.flash(text)
             self._desktop.ring("" if self._outer.focused else text)
 
@@ -67,7 +67,7 @@ class PaneListener(Listener):
         if 0 < self._workspace.settings.notify_seconds <= block.seconds:
             ending = f"failed with status {block.exit_status}" if block.failed else "finished"
             text = f"{block.command[:40]} {ending} after {duration(block.seconds, decimals=1)}"
-            self._notifier.alert(text, in_sight=self._screen.shows(self._pane))
+            self._notifier.alert(text, in_view=self._screen.shows(self._pane))
             self._mark_tab()
 
     def _mark_tab(self) -> None:

@@ -67,9 +67,6 @@ class PaneActions:
     async def close_tab(self) -> None:
         await self._close(self._workspace.tab.panes, "Close this tab?")
 
-    async def quit(self) -> None:
-        await self._close(self._workspace.panes, "Quit wterm?")
-
     async def _close(self, panes: list[Pane], question: str) -> None:
         from app.ui.dialogs.confirm import may_end
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from app.settings import load_settings
 from app.terminal.workspace import Workspace
-from app.ui.common.loading import preload
+from app.ui.common.preload import preload
 from app.ui.window_settings import WindowSettings
 from common.errors import WtermError
 from common.project import project_root
@@ -51,6 +51,7 @@ class ActiveProject:
         self.index_ready = False
         self._user_settings, self._workspace, self._reload, self._warn = user_settings, workspace, reload, warn
         self._folder = ""
+        self._indexed = True
         self._client: IndexClient | None = None
         self._watcher: asyncio.Task[None] | None = None
         self._connecting = asyncio.Lock()
@@ -66,12 +67,21 @@ class ActiveProject:
         if self._reload() or moved:
             self._load_settings()
         if moved or not self._watcher:
-            self.index_state, self.index_ready = "", False
-            if self._watcher:
-                self._watcher.cancel()
-            self._watcher = asyncio.create_task(self._watch())
+            self._watch_again()
         if moved:
             self.on_move()
+
+    def keep_indexed(self, wanted: bool) -> None:
+        """With nobody attached it is not, so that the indexer can exit."""
+        if wanted != self._indexed:
+            self._indexed = wanted
+            self._watch_again()
+
+    def _watch_again(self) -> None:
+        self.index_state, self.index_ready = "", False
+        if self._watcher:
+            self._watcher.cancel()
+        self._watcher = asyncio.create_task(self._watch() if self._indexed else self._disconnect())
 
     async def index(self) -> "IndexClient":
         async with self._connecting:

@@ -43,6 +43,12 @@ class Router:
             while self._queue and not self._runner.holds:
                 self._route(self._queue.popleft())
 
+    def let_go(self) -> None:
+        """The client has left. A request comes up anew for the next, so that no key typed ahead answers it."""
+        self._queue.clear()
+        self._menu.close()
+        self._postpone_request()
+
     def _route(self, token: Token) -> None:
         if isinstance(token, Focus):
             self._screen.draw("")

@@ -5,6 +5,7 @@ from collections.abc import Callable
 
 from textual.app import ComposeResult
 from textual.containers import Container
+from textual.widget import Widget
 
 from app.terminal.layout import Box
 from app.terminal.workspace import Pane, Workspace
@@ -115,8 +116,14 @@ class MainScreen(ResilientScreen, inherit_bindings=False):
                     told.program.write(report)
             self._told_of_focus = view
 
+    def repaint(self) -> None:
+        """All of it, and whatever is over it."""
+        for screen in self.app.screen_stack:
+            for widget in screen.walk_children(Widget, with_self=True):
+                widget.refresh()
+
     def lay_out(self) -> None:
-        if self._workspace.emptied.is_set():
+        if self._workspace.emptied:
             return
         width, height = self.app.size
         self.tab_bar.display = len(self._workspace.tabs) > 1
@@ -138,7 +145,7 @@ class MainScreen(ResilientScreen, inherit_bindings=False):
 
     def update_bars(self) -> None:
         self._bars_timer = None
-        if self._workspace.emptied.is_set() or not self._workspace.tabs or not self.is_attached:
+        if self._workspace.emptied or not self._workspace.tabs or not self.is_attached:
             return
         with app_context(self.app):
             self.on_update()

@@ -60,7 +60,7 @@ class Sidebar(Widget):
             self._set_columns(self.columns(self.app.size.width) + columns)
 
     def give_way(self) -> None:
-        """The terminal is about to get the keyboard, so it must be in sight."""
+        """The terminal is about to get the keyboard, so it must be in view."""
         self.zoomed = False
         if self.columns(total := self.app.size.width) == total:
             self.display = False

@@ -28,7 +28,7 @@ class WindowStatus(NamedTuple):
     index_ready: bool
     agent_name: str  # or the model's, until the agent reports for itself
     in_panel: bool
-    restorable: str  # what there is of a window that was lost
+    offers: list[tuple[str, str]]  # other sessions: the key after the leader, and its words
 
 
 class Part(NamedTuple):
@@ -139,6 +139,4 @@ class StatusLine(Widget):
             return Content.styled(f"↑ {screen.history_rows - screen.top} lines back", "$warning")
         if shell.at_prompt and shell.blocks.all and (last := shell.blocks.all[-1]).failed:
             return Content.assemble((f"✗ {last.exit_status} ", "$error"), _hint(f"{leader} f", "fix", "f"))
-        if not self.agent and status.restorable:
-            return _hint(f"{leader} R", f"restore {status.restorable}", "R")
-        return Content()
+        return _GAP.join(_hint(f"{leader} {key}", text, key) for key, text in status.offers if not self.agent)

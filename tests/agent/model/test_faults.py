@@ -17,7 +17,7 @@ both_wires = pytest.mark.parametrize("provider", ["openai", "anthropic"])
 
 
 @pytest.mark.parametrize("provider", ["openai", "anthropic", "gemini", "responses"])
-async def test_rate_limits_and_server_errors_are_retried_in_sight(project, provider):
+async def test_rate_limits_and_server_errors_are_retried_in_view(project, provider):
     faults = [Reply("slow down", status=429, headers={"Retry-After": "0.05"})]
     faults += [Reply("broken", status=status, headers=AT_ONCE) for status in (500, 503, 529)]
     async with chat(project, *faults, "At last.", provider=provider) as it:

@@ -43,6 +43,7 @@ def test_an_allow_rule_covers_nothing_around_its_command(wrongly):
         ("git config a.b c", "exactly `git config a.b c`"),
         ("sed -i s/a/b/ x", "exactly `sed -i s/a/b/ x`"),
         ("docker run alpine", "exactly `docker run alpine`"),
+        (".venv/bin/wterm pane list", "exactly `.venv/bin/wterm pane list`"),
     ],
 )
 def test_always_offers_no_more_than_one_job(decide, command, offer):

@@ -51,6 +51,8 @@ def test_a_rule_sees_through_wrappers(wrongly):
     assert not wrongly("deny", r"""
         sudo -u root env -i A=b nice -n 5 timeout -s KILL 9 shred x
         command shred x
+        wterm pane run 2 'ls; shred x'
+        wterm pane --session a send 2 shred x
         time -p shred x
         ls | xargs -I {} shred {}
         find . -exec ls {} \; -exec shred {} +

@@ -350,3 +350,10 @@ def test_a_program_that_resolves_inside_the_project_asks(project, decide, monkey
     assert "the project's own" in decide("ls").why
     assert "the project's own" in decide("env ls").why
     assert decide("cat README.md").verdict == "allow"
+
+
+@pytest.mark.parametrize("claim", [{}, {"claimed_read_only": True}])
+def test_driving_a_pane_is_never_taken_for_reading(decide, claim):
+    for command in ("wterm pane run 1 ls", "wterm pane send 1 y", "wterm pane split", "wterm attach"):
+        assert decide(command, "edits", need=claim).verdict == "ask"
+        assert decide(command, "all", planning=True, need=claim).verdict == "deny"

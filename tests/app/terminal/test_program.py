@@ -7,6 +7,7 @@ import pytest
 
 from agent.protocol.terminals import Keys
 from app.terminal.program import Program
+from app.terminal.pty import start_child
 from common.errors import WtermError
 from tests.support.basics import until
 
@@ -15,8 +16,9 @@ from tests.support.basics import until
 async def start(tmp_path):
     started = []
 
-    def start(script, **options):
-        started.append(Program(["sh", "-c", script], str(tmp_path), os.environ, **options))
+    def start(script, columns=120, rows=40, **options):
+        child = start_child(["sh", "-c", script], str(tmp_path), os.environ, (columns, rows))
+        started.append(Program(child, columns, rows, **options))
         return started[-1]
 
     yield start
@@ -98,6 +100,6 @@ async def test_an_unknown_key_is_named(start):
 
 async def test_a_missing_program_or_folder_is_a_plain_error(tmp_path):
     with pytest.raises(WtermError, match="not found"):
-        Program(["no-such-program"], str(tmp_path), os.environ)
+        Program.start(["no-such-program"], str(tmp_path), os.environ)
     with pytest.raises(WtermError, match="not a folder"):
-        Program(["sh"], str(tmp_path / "missing"), os.environ)
+        Program.start(["sh"], str(tmp_path / "missing"), os.environ)

@@ -12,7 +12,7 @@ from agent.protocol.terminals import Keys
 from app.terminal import startup
 from app.terminal.blocks import DROPPED
 from app.terminal.settings import TerminalSettings
-from app.terminal.shell import ShellProgram
+from app.terminal.shell import start_shell
 from tests.support.basics import needs, until, write_files
 
 RC_FILES = {
@@ -28,7 +28,7 @@ EVERY_SHELL = pytest.mark.parametrize(
 
 
 @pytest.fixture
-async def start(home, tmp_path, monkeypatch):
+async def start(home, tmp_path, monkeypatch, holder):
     started = []
     monkeypatch.setenv("LANG", "C.UTF-8")
     # With this folder there, fish starts no background scan of the manual pages.
@@ -43,7 +43,7 @@ async def start(home, tmp_path, monkeypatch):
         path, prompt = RC_FILES.get(name, (".profile", ""))
         write_files(home, {path: prompt + rc})
         settings = TerminalSettings(**{"shell": name, "login": "never", **settings})
-        started.append(shell := ShellProgram(str(tmp_path.resolve()), settings, 80, 24))
+        started.append(shell := start_shell(holder, str(tmp_path.resolve()), settings, 80, 24))
         if wait:
             await prompted(shell)
         return shell
@@ -102,7 +102,7 @@ async def test_the_directory_and_exported_environment_follow_the_shell(start, na
 @EVERY_SHELL
 async def test_output_cannot_forge_a_block_even_with_the_key(start, name, tmp_path):
     shell = await start(name)
-    key = shell._pipe.path.name
+    key = shell.held.pipe.path.name
     marks = "".join(f"\x1b]7770;{key};start;{serial}\a" for serial in range(9))
     report = "\0".join([f"<{key}", "prompt", "7", "/etc", "0", "EVIL=1", "", f">{key}", ""])
     others = "\x1b]133;D;0\a\x1b]133;A\a\x1b]633;E;rm -rf\a\x1b]133;C\a\x1b]7;file:///etc\a"
@@ -318,7 +318,7 @@ async def test_a_full_width_prompt_is_redrawn_on_a_resize_without_litter_or_loss
 async def test_closing_removes_the_pipe(start):
     shell = await start("bash")
     await shell.aclose()
-    assert not os.path.lexists(shell._pipe.path)
+    assert not os.path.lexists(shell.held.pipe.path)
 
 
 @EVERY_SHELL

@@ -44,7 +44,7 @@ def test_only_what_the_screen_shows_comes_back(output, text):
 async def test_a_long_output_keeps_them_in_its_saved_head(tmp_path):
     text = "\n".join(f"{n}\t{'x' * (n % 300)}\tend" for n in range(7000))
     (tmp_path / "f").write_text(text)
-    program = TranscribedProgram(["cat", "f"], str(tmp_path), os.environ)
+    program = TranscribedProgram.start(["cat", "f"], str(tmp_path), os.environ)
     await program.wait()
     program.close()
     assert program.transcript().split("\n") == text.split("\n")

@@ -14,7 +14,7 @@ from app.ui.conversation.session import AgentSession
 _LEAVE = "Leave this conversation?"
 
 
-class ConversationCommands:
+class ArchiveCommands:
     def __init__(
         self, session: AgentSession, pane: BoundPane, dialogs: Dialogs, editor: Editor, submit: Callable[[str], None]
     ) -> None:

@@ -9,7 +9,7 @@ from tests.support.basics import WTERM, run_wterm, write_files
 SOURCE = "def parse_invoice(text):\n    return text.split()\n\n\ndef main():\n    parse_invoice('a b')\n"
 
 
-async def test_other_agents_get_search_the_graph_and_structural_search_and_nothing_else(project, tmp_path):
+async def test_other_agents_get_search_the_graph_and_the_panes_and_nothing_that_writes(project, tmp_path):
     write_files(project, {"bills.py": SOURCE, "../outside/hidden.py": "print('hidden')\n"})
     env = os.environ | {"WTERM_APPROVE": "all"}
     async with Client(StdioServerParameters(command=WTERM, args=["mcp", "--root", str(project)], env=env)) as client:
@@ -22,6 +22,8 @@ async def test_other_agents_get_search_the_graph_and_structural_search_and_nothi
             "search_codebase",
             "code_graph",
             "ast_search",
+            "list_panes",
+            "read_pane",
         ]
         assert "def parse_invoice" in (await call("search_codebase", query="parse an invoice"))[1]
         assert "main" in (await call("code_graph", symbol="parse_invoice", relation="callers"))[1]

@@ -1,44 +1,22 @@
 """`ssh HOST wterm acp`, through an sshd that the test starts on loopback."""
 
-import os
 import shlex
-import shutil
-import socket
-import subprocess
-from pathlib import Path
 
 import pytest
 
-from tests.support.basics import WTERM, needs, wait_for, write_files
+from tests.support.basics import WTERM, write_files
 from tests.support.chats import chat
 from tests.support.model_server import ModelServer, Reply
-
-SSHD = shutil.which("sshd", path=f"{os.environ['PATH']}:/usr/sbin") or "sshd"
+from tests.support.sshd import needs_ssh, sshd
 
 
 @pytest.fixture
 def ssh(tmp_path):
-    """The command that reaches the server."""
-    for name in ("host", "user"):
-        subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", tmp_path / name], check=True)
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    if os.geteuid() == 0 and Path("/run").is_dir():
-        Path("/run/sshd").mkdir(exist_ok=True)
-    settings = (f"ListenAddress=127.0.0.1:{port}", f"AuthorizedKeysFile={tmp_path}/user.pub", "StrictModes=no")
-    settings += ("PasswordAuthentication=no", "KbdInteractiveAuthentication=no", "UsePAM=no", f"PidFile={tmp_path}/pid")
-    options = [f"-o{setting}" for setting in settings]
-    with subprocess.Popen([SSHD, "-D", "-f", os.devnull, "-h", tmp_path / "host", *options]) as server:
-        try:
-            wait_for((tmp_path / "pid").exists)
-            trusting = ["-oStrictHostKeyChecking=no", f"-oUserKnownHostsFile={tmp_path}/known", "-oBatchMode=yes"]
-            yield ["ssh", "-F", os.devnull, "-i", f"{tmp_path}/user", "-p", str(port), *trusting, "127.0.0.1"]
-        finally:
-            server.terminate()
+    with sshd(tmp_path) as command:
+        yield command
 
 
-@needs("ssh", "ssh-keygen", SSHD)
+@needs_ssh
 async def test_a_remote_worker_works_there_under_its_own_policy(project, tmp_path, ssh):
     far = tmp_path.resolve() / "far"
     write_files(far, {"home/.config/wterm/config.toml": '[policy]\ndeny = ["rm"]\n', "work/kept.txt": "x"})

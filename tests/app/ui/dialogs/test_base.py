@@ -113,3 +113,10 @@ async def test_in_a_named_theme_a_fields_text_is_not_in_the_outer_terminals_colo
     await until(lambda: app.focused)
     assert not app.focused.rich_style.color.is_default
     answer.cancel()
+
+
+async def test_a_burst_of_typing_and_erasing_keeps_its_order(app):
+    answer = await shown(app, dialog := AskLine("Name", value="old"))
+    await until(lambda: dialog.focused)
+    app.press("ctrl+u", *"nex", "backspace", "w", "home", "a", "enter")
+    assert await answer == "anew"

@@ -76,7 +76,7 @@ async def test_a_command_that_does_not_fit_is_read_to_its_end_first(app):
     assert await verdict == Verdict("yes")
 
 
-async def test_a_request_waits_in_sight_while_the_user_is_in_the_shell(app):
+async def test_a_request_waits_in_view_while_the_user_is_in_the_shell(app):
     app.shell.focus()
     await until(lambda: app.shell.has_focus)
     verdict = asyncio.create_task(app.link.client.approve(RUN))
@@ -157,7 +157,7 @@ async def test_a_question_takes_a_choice_or_words(app, keys, answer):
     assert await asking == answer
 
 
-async def test_in_a_wide_window_a_request_leaves_the_conversation_in_sight(project):
+async def test_in_a_wide_window_a_request_leaves_the_conversation_in_view(project):
     async with window(project, size=(130, 24)) as app:
         verdict = await asked(app)
         assert app.screen.frame.region.right <= app.agent_panel.region.x

@@ -91,7 +91,7 @@ async def test_the_back_off_is_shown_until_text_comes(app):
     await app.hides("Retry")
 
 
-async def test_only_what_is_in_sight_is_drawn_of_a_thousand_turns(app, monkeypatch):
+async def test_only_what_is_in_view_is_drawn_of_a_thousand_turns(app, monkeypatch):
     drawn, rows = set(), Item.rows
     monkeypatch.setattr(Item, "rows", lambda item, width: drawn.add(item) or rows(item, width))
     widgets = len(app.query("*"))

@@ -1,39 +1,23 @@
 """Starting, ending, failing, and coming back."""
 
-import os
 import signal
-import sys
-import termios
 
 import psutil
 import pytest
 
+from app.terminal.window_file import ended_windows
 from tests.support.basics import WTERM, run_wterm
-from tests.support.outer import AGENT, LEADER, PROMPT
+from tests.support.outer import AGENT, LEADER, PROMPT, with_changed_window
+from tests.support.processes import alive
 
-# A wterm whose panel and help are broken.
+NOT_PERSISTING = "[terminal]\npersist = false\n"
+# Breaks the panel, and one method of the help.
 BROKEN = """
-import sys, wterm_launcher
 from app.ui.panel.panel import AgentPanel
 from app.ui.dialogs.help import Help
 def fail(*_): raise RuntimeError("broken on purpose")
-AgentPanel.on_mouse_down = fail
-setattr(Help, sys.argv.pop(), fail)
-sys.exit(wterm_launcher.main())
+AgentPanel.on_mouse_down = Help.{} = fail
 """
-
-
-def alive(process):
-    try:
-        return process.status() != psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return False
-
-
-def restored(outer):
-    screen, flags = outer.screen, termios.tcgetattr(outer.process.fd)[3]
-    modes = screen.alternate, screen.wants_mouse, screen.kitty_flags, screen.mode(1004), screen.mode(2004)
-    return not any(modes) and screen.mode(25) and screen.mode(7) and flags & termios.ECHO and flags & termios.ISIG
 
 
 def test_keys_typed_before_anything_shows_are_kept(launch):
@@ -49,35 +33,40 @@ def test_the_last_shells_status_is_wterms(launch):
 
 
 @pytest.mark.parametrize("ending", ["quit", signal.SIGTERM, signal.SIGHUP, signal.SIGKILL])
-def test_every_way_out_restores_the_outer_terminal_and_leaves_no_process(launch, project, ending):
-    outer = launch(argv=["sh", "-c", f"{WTERM}; echo ended $?; read x"], cwd=project).ready()
-    # After a hang-up from the kernel alone, whether bash tells a background job is down to a race of its own.
-    outer.send("true\r" if ending == signal.SIGKILL else "sleep 600 &\r", LEADER, "-", "printf '\\e[>1u'; sleep 601\r")
-    window = psutil.Process(outer.pid).children()[0]
+def test_without_persistence_every_way_out_restores_the_terminal_and_leaves_no_process(launch, project, ending):
+    argv = ["sh", "-c", f"{WTERM}; echo ended $?; read x"]
+    outer = launch(argv=argv, cwd=project, config=NOT_PERSISTING).ready()
+    outer.send("sleep 600 &\r", LEADER, "-", "printf '\\e[>1u'; sleep 601\r")
+    client = psutil.Process(outer.pid).children()[0]
     outer.until(lambda: outer.screen.kitty_flags and "index ✓" in outer.text)
-    family = window.children(recursive=True)
+    family = client.children(recursive=True)
     if ending == "quit":
         outer.send(LEADER, "q")
         outer.until("Still running")
         outer.send("y")
     else:
-        window.send_signal(ending)
+        client.send_signal(ending)
     if ending != signal.SIGKILL:  # then the line may be printed before the alternate screen is left
         outer.until(f"ended {0 if ending == 'quit' else 128 + ending}")
-    outer.until(lambda: restored(outer))
+    outer.until(lambda: outer.restored)
     outer.until(lambda: not any(map(alive, family)))
 
 
-def test_a_dropped_connection_ends_the_window_and_the_next_launch_offers_it_back(launch, folder):
-    lost = launch().ready()
+@pytest.mark.parametrize("ending", ["hang-up", "quit", "shutdown"])
+def test_the_next_launch_offers_a_session_that_has_ended_back(launch, ending):
+    lost = launch(config=NOT_PERSISTING if ending == "hang-up" else "").ready()
     lost.run("cd /usr; echo kept output; false")
     lost.send(LEADER, "|cd /etc; echo in $PWD\r")
     lost.until("in /etc")
     lost.send(LEADER, "c", LEADER, ",second\r")
     lost.until("2 second")
-    window = psutil.Process(lost.pid)
-    with open(os.devnull) as null:  # noqa: PTH123
-        os.dup2(null.fileno(), lost.process.fd)  # closes the outer terminal's end
+    window = lost.window
+    if ending == "hang-up":
+        lost.hang_up()
+    elif ending == "quit":
+        lost.send(LEADER, "qy")
+    else:
+        window.terminate()
     lost.until(lambda: not alive(window))
 
     outer = launch(columns=120).ready()
@@ -88,21 +77,26 @@ def test_a_dropped_connection_ends_the_window_and_the_next_launch_offers_it_back
     outer.until(lambda: "now /etc" in outer.text and "✗ exit 1" in outer.text and outer.clipboard == "kept output")
 
 
-def test_a_killed_window_is_offered_but_a_live_or_closed_one_is_not(launch, home):
+def test_a_lost_session_is_offered_once_and_a_live_or_closed_one_never(launch, home):
     saved = home / ".local/state/wterm/windows"
-    first = launch().ready()
+    first = launch(config=NOT_PERSISTING).ready()
     first.run("echo hello")
     first.until(lambda: list(saved.glob("*.json")))
     second = launch().ready()
     second.send(LEADER, "R")
-    second.until("No window was lost")
-    first.process.kill(signal.SIGKILL)
-    first.wait()
+    second.until("no session to restore")
+    second.run("echo closed")
+    second.until(lambda: len(list(saved.glob("*.json"))) == 2)
+    second.send("exit\r")
+    first.window.kill()
+    first.until("The session was lost")
+    assert (first.wait(), second.wait()) == (1, 0)
     third = launch().ready()
     third.until("restore last window")
     third.send("exit\r")
     third.wait()
-    assert not list(saved.iterdir())
+    [ended] = ended_windows(())
+    assert (ended.passed_over, ended.window.tabs[0].root.blocks[0].output) == (True, "hello")
 
 
 @pytest.mark.parametrize(
@@ -149,7 +143,7 @@ def test_a_start_up_file_that_runs_wterm_does_not_recurse(launch, home, line):
 
 @pytest.mark.parametrize("broken", ["body", "render", "on_key"])
 def test_an_error_in_a_dialog_or_the_panel_never_ends_the_shell(launch, broken):
-    outer = launch(argv=[sys.executable, "-c", BROKEN, broken], errors=True).ready()
+    outer = launch(argv=with_changed_window(BROKEN.format(broken)), errors=True).ready()
     outer.send("kept=yes\r", LEADER, "?")
     if broken == "on_key":
         outer.until("Help")

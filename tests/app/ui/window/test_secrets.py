@@ -1,7 +1,5 @@
 """What a window saves and shows the model holds no secret."""
 
-import signal
-
 from agent.policy.secrets.shapes import MASK
 from common.folders import config_dir, state_dir
 from tests.support.basics import write_files
@@ -26,7 +24,7 @@ def test_neither_the_model_nor_the_disk_gets_what_the_pane_shows(launch, folder)
         outer.until("Seen it.", 90)
         outer.send(f"use {SECRETS[2]} and {SECRETS[0]}\r")
         outer.until(lambda: f"use {MASK} and {MASK}" in saved().get("prompts-v1.history", ""))
-        outer.process.kill(signal.SIGTERM)
+        outer.window.terminate()
         outer.wait()
     assert f"SIGNING={MASK}" in server.requests[1].results[0]
     assert [secret for secret in SECRETS if secret in server.requests[1].text + str(saved())] == []

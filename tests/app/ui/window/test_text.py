@@ -109,7 +109,7 @@ def test_actions_with_nothing_to_act_on_say_so(outer):
         "y": "No command has run",
         "f": "No command has failed",
         "u": "No link",
-        "R": "No window",
+        "R": "no session to restore",
     }.items():
         outer.send(LEADER, key)
         outer.until(message)

@@ -2,8 +2,6 @@
 
 import re
 
-import psutil
-
 from tests.support.basics import write_files
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, LEADER
@@ -54,7 +52,7 @@ def test_a_killed_indexer_is_started_again(launch, project):
     write_files(project, {"one.py": "x = 1\n"})
     outer = launch(cwd=project, columns=160).ready()
     outer.until("1 file")
-    [indexer] = [child for child in psutil.Process(outer.pid).children() if "index.indexer" in child.cmdline()]
+    [indexer] = [child for child in outer.window.children() if "index.indexer" in child.cmdline()]
     indexer.kill()
     write_files(project, {"two.py": "y = 2\n"})
     outer.until("2 files")

@@ -1,9 +1,13 @@
-"""Windows for the tests of this folder: the real program, in a PTY."""
+"""The real program in a PTY, and a real holder with the test for its window."""
 
 import sys
 
 import pytest
 
+from app.session.address import Address, folders
+from app.session.holder_link import HolderLink
+from app.session.processes import start_holder
+from common.folders import private
 from tests.support.outer import PROMPT, Outer
 
 # Sets the modes in its argument, then appends all that it is sent to a file, until it gets ~~~.
@@ -75,3 +79,13 @@ def record(folder):
         return finish
 
     return start
+
+
+@pytest.fixture
+async def holder(home):
+    address = Address.new(private(next(folders())))
+    link = HolderLink(address, *start_holder(address))
+    link.take_shells({})
+    link.publish({"persist": False})
+    yield link
+    link.close()

@@ -1,0 +1,78 @@
+"""The window's process. A client starts it, with a session's address or none, and a connection."""
+
+import os
+import socket
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+from app.session.address import Address, folders
+from app.session.channel import Channel, Message
+from app.session.client import ANOTHER_WINDOW, Goodbye
+from app.session.processes import HOLDER_VERSION, start_holder
+from common.errors import WtermError
+from common.folders import private
+
+if TYPE_CHECKING:
+    from app.ui.services import AgentServices
+
+
+def main(address: str, fd: str) -> int:
+    first = Channel(socket.socket(fileno=int(fd)))
+    first.socket.set_inheritable(False)
+    try:
+        greeting = first.receive()
+        # A new holder starts while the rest of the window loads.
+        new_holder = None if address else _new_holder()
+        import asyncio
+
+        from app.ui.launch import run_window
+
+        if not (holder := new_holder or _join_holder(Address.parse(address))):
+            return ANOTHER_WINDOW
+        asyncio.run(run_window(*holder, first, greeting, _load_services))
+    except Exception as error:
+        from app.ui.window_log import log_error
+
+        if not isinstance(error, WtermError):
+            log_error(error)
+            return 1
+        with suppress(OSError):
+            first.send({"goodbye": Goodbye(1, str(error))})
+    return 0
+
+
+def _new_holder() -> tuple[Address, Channel, Message]:
+    trouble = None
+    for folder in folders():
+        try:
+            channel, pid = start_holder(address := Address.new(private(folder)))
+        except OSError as error:
+            trouble = trouble or f"A session cannot be started in {folder}: {error}"
+        else:
+            return address, channel, {"holder": pid}
+    raise WtermError(trouble)
+
+
+def _join_holder(address: Address) -> tuple[Address, Channel, Message] | None:
+    """None if it has a window already, or is ending."""
+    with suppress(ConnectionError):
+        if channel := address.connect("holder"):
+            channel.send({"do": "window"})
+            if (welcome := channel.receive())["version"] > HOLDER_VERSION:
+                raise WtermError("This session was started by a newer wterm. Attach with that one.")
+            if "shells" in welcome:
+                return address, channel, welcome
+            channel.close()
+    return None
+
+
+def _load_services() -> "AgentServices":
+    """The window calls this in a thread, once its shell is showing."""
+    from app.cli.window_services import agent_services
+
+    return agent_services()
+
+
+if __name__ == "__main__":
+    os._exit(main(*sys.argv[1:]))  # no thread may keep a session's next window waiting

@@ -1,0 +1,149 @@
+"""The window's side of the holder."""
+
+import asyncio
+import os
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from app.session.address import Address
+from app.session.channel import Channel, Message
+from app.session.processes import start_holder
+from app.terminal.held_shell import HeldShell
+from app.terminal.pty import PtyChild, watch
+from app.terminal.reports import ReportPipe
+from app.terminal.variables import PANE_VARIABLE, SESSION_VARIABLE
+from common.errors import WtermError
+
+
+class HolderLink:
+    """Implements `Holder`. If the holder dies, the shells stay with the window, which gives them to a new one."""
+
+    def __init__(self, address: Address, channel: Channel, pid: int) -> None:
+        self.address, self.pid = address, pid
+        self.on_failure: Callable[[Exception], None] = lambda error: None  # when no new one could be had
+        self._channel = channel
+        self._loop = asyncio.get_running_loop()
+        self._shells: dict[int, HeldShell] = {}
+        self._adopted: set[int] = set()  # their parent has died, and their exit status with it
+        self._last_number = 0
+        self._published: Message = {}
+        self._closed = False
+
+    def take_shells(self, welcome: Message) -> list[HeldShell]:
+        """Those that follow the holder's welcome, if it had any. From here on, their exits are watched for."""
+        self._last_number = welcome.get("last_number", 0)
+        for _ in range(welcome.get("shells", 0)):
+            message = self._channel.receive()
+            master, *logs = message["fds"]
+            pipe = ReportPipe(Path(message["pipe"]), logs.pop(0)) if message["pipe"] else None
+            shell = self._keep(message["number"], message["pid"], master, pipe, logs)
+            if message["adopted"]:
+                self._adopt(shell)
+        self._loop.add_reader(self._channel, self._read)
+        self._loop.call_soon(self._read)
+        return list(self._shells.values())
+
+    def new_pipe_path(self) -> Path:
+        return self.address.path(f"shell-{os.urandom(8).hex()}")
+
+    def start(
+        self,
+        argv: Sequence[str],
+        cwd: str,
+        env: Mapping[str, str],
+        size: tuple[int, int],
+        pipe: ReportPipe | None,
+        log: int,
+    ) -> HeldShell:
+        number = self._last_number = self._last_number + 1
+        order = {"do": "hold", "number": number, "pipe": str(pipe.path) if pipe else ""}
+        ids = {SESSION_VARIABLE: self.address.id, PANE_VARIABLE: str(number)}
+        order |= {"argv": argv, "cwd": cwd, "env": {**env, **ids}, "size": size}
+        try:
+            self._channel.send(order, [pipe.fd, log] if pipe else [log])
+            while "exited" in (answer := self._channel.receive()):
+                self._take(answer)
+        except OSError as error:
+            raise WtermError(f"The session's holder did not start the shell: {error}") from None
+        self._loop.call_soon(self._read)  # for what came with the answer
+        if "error" in answer:
+            raise WtermError(answer["error"])
+        return self._keep(number, answer["pid"], answer["fds"][0], pipe, [log])
+
+    def update(self, shell: HeldShell) -> None:
+        about = {"number": shell.number, "pid": shell.child.pid, "pipe": str(shell.pipe.path) if shell.pipe else ""}
+        fds = [shell.child.fd, *([shell.pipe.fd] if shell.pipe else []), *shell.logs]
+        self._send({"do": "hold", **about, "adopted": shell.number in self._adopted}, fds)
+
+    def release(self, shell: HeldShell) -> None:
+        self._shells.pop(shell.number, None)
+        self._send({"do": "release", "number": shell.number})
+
+    def publish(self, message: Message) -> None:
+        if message != self._published:
+            self._published = message
+            self._send({"do": "publish", **message})
+
+    def close(self) -> None:
+        self._closed = True
+        self._loop.remove_reader(self._channel)
+        self._channel.close()
+
+    def _keep(self, number: int, pid: int, master: int, pipe: ReportPipe | None, logs: list[int]) -> HeldShell:
+        shell = self._shells[number] = HeldShell(
+            self, number, PtyChild(pid, master, self._loop.create_future()), pipe, logs
+        )
+        return shell
+
+    def _send(self, message: Message, fds: Sequence[int] = ()) -> None:
+        with suppress(OSError):  # the reader notices
+            self._channel.send(message, fds)
+
+    def _read(self) -> None:
+        if self._closed:
+            return
+        try:
+            messages = self._channel.arrived()
+        except OSError:
+            self._replace_holder()
+            return
+        for message in messages:
+            self._take(message)
+
+    def _take(self, message: Message) -> None:
+        if shell := self._shells.get(message.get("exited", 0)):
+            shell.child.exited.set_result(message["status"])
+
+    def _replace_holder(self) -> None:
+        self._loop.remove_reader(self._channel)
+        self._channel.close()
+        try:
+            self._channel, self.pid = start_holder(self.address)
+        except OSError as error:
+            self._closed = True
+            self.on_failure(error)
+            return
+        self._loop.add_reader(self._channel, self._read)
+        self._send({"do": "publish", **self._published})
+        for shell in self._shells.values():
+            if not shell.child.exited.done():
+                self._adopt(shell)
+                self.update(shell)
+
+    def _adopt(self, shell: HeldShell) -> None:
+        if shell.number not in self._adopted:
+            self._adopted.add(shell.number)
+            watch(shell.child, partial(_wait_for_orphan, shell.child.pid))
+
+
+def _wait_for_orphan(pid: int) -> int:
+    import psutil
+
+    with suppress(psutil.Error):
+        process = psutil.Process(pid)
+        while process.is_running() and process.status() != psutil.STATUS_ZOMBIE:
+            time.sleep(0.5)
+    return 0

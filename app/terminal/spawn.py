@@ -1,0 +1,50 @@
+"""Starts a program in a new pseudo-terminal. The holder imports this, so it loads little."""
+
+import os
+import shutil
+import signal
+import termios
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from ptyprocess import PtyProcess
+
+from common.errors import WtermError
+
+_IUTF8 = 0x4000  # the same on Linux and macOS; termios names it only from Python 3.13
+
+
+def spawn(argv: Sequence[str], cwd: str, env: Mapping[str, str], size: Sequence[int]) -> tuple[int, int]:
+    """Its pid, and the PTY's master side. `size` is columns and rows. The caller reaps it."""
+    if not Path(cwd).is_dir():
+        raise WtermError(f"{cwd} is not a folder.")
+    name = str(Path(cwd, argv[0]).absolute()) if os.sep in argv[0] else argv[0]
+    if not (path := shutil.which(name, path=env.get("PATH"))):
+        raise WtermError(f"{argv[0]} was not found, or is not executable.")
+    if any("\0" in word for word in (*argv, *env, *env.values())) or any("=" in key or not key for key in env):
+        raise WtermError("A command and its environment cannot hold a NUL character or a malformed name.")
+
+    def prepare() -> None:
+        # Python ignores SIGPIPE, and a program would inherit that.
+        for number in (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGQUIT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        modes = termios.tcgetattr(0)
+        modes[0] |= _IUTF8
+        termios.tcsetattr(0, termios.TCSANOW, modes)
+        os.chdir(cwd)  # ptyprocess's own chdir would, on failure, go on running our code in the child
+
+    try:
+        process = PtyProcess.spawn([path, *argv[1:]], env=dict(env), preexec_fn=prepare, dimensions=size[::-1])
+    except OSError as error:
+        raise WtermError(f"{argv[0]} could not start: {error}") from None
+    process.closed = True  # or its finaliser would sleep, and signal a process that we reap ourselves
+    with process.fileobj:
+        master = os.dup(process.fd)
+    os.set_blocking(master, False)
+    return process.pid, master
+
+
+def exit_status(wait_status: int) -> int:
+    """As a shell gives it: 128 + N after signal N."""
+    code = os.waitstatus_to_exitcode(wait_status)
+    return code if code >= 0 else 128 - code
