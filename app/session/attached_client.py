@@ -17,6 +17,8 @@ def why_refused(channel: Channel, greeting: Message, session_pids: Iterable[int]
         return "The session runs another version of wterm. `wterm attach` offers to restart it."
     import psutil
 
+    if channel.peer_pid and not psutil.pid_exists(channel.peer_pid):
+        return "The client has given up waiting."
     # It would show itself inside itself, and a command of the agent's could answer the agent's requests.
     with suppress(psutil.Error):
         process: psutil.Process | None = psutil.Process(channel.peer_pid)

@@ -20,7 +20,8 @@ from common.errors import WtermError
 ANOTHER_WINDOW = 75  # the exit status of a window that found the session taken
 
 _LEAVING_SIGNALS = (signal.SIGHUP, signal.SIGTERM, signal.SIGINT, signal.SIGQUIT)
-_GOODBYE_SECONDS = 8.0
+_RELAYED = (signal.SIGWINCH, *_LEAVING_SIGNALS)
+_GOODBYE_SECONDS, _ANSWER_SECONDS = 8.0, 30.0
 _MAX_FAILURES = 4  # of windows that each lasted less than
 _SETTLED_SECONDS = 10.0
 
@@ -59,7 +60,8 @@ class _Signals:
         self.fd, self._writer = os.pipe()
         os.set_blocking(self._writer, False)
         signal.set_wakeup_fd(self._writer, warn_on_full_buffer=False)
-        self._before = {one: signal.signal(one, lambda *_: None) for one in (signal.SIGWINCH, *_LEAVING_SIGNALS)}
+        # Stopped, we would leave the window and our shell both reading the terminal.
+        self._before = {one: signal.signal(one, lambda *_: None) for one in (*_RELAYED, signal.SIGTSTP)}
 
     def close(self) -> None:
         for number, handler in self._before.items():
@@ -76,11 +78,13 @@ class _Client:
         self._address: Address | None = None
         self._leaving = 0  # the signal that told us to
         self._failures = 0
+        self._deadline: float | None = None  # for a window to answer
 
     def run(self, target: Address | NewSession) -> Goodbye:
         self._address, new = (target, None) if isinstance(target, Address) else (None, target)
         while True:
             began, window = time.monotonic(), None
+            self._deadline = self._deadline or began + _ANSWER_SECONDS
             if not (channel := self._address.connect("window") if self._address else None):
                 channel, window = start_window(self._address)
             with closing(channel), suppress(OSError):
@@ -96,6 +100,8 @@ class _Client:
 
     def _count(self, status: int, seconds: float) -> None:
         """A window that was killed says nothing about the next one. One that failed by itself does."""
+        if status != ANOTHER_WINDOW:
+            self._deadline = None
         if seconds > _SETTLED_SECONDS:
             self._failures = 0
         elif status not in (-signal.SIGKILL, ANOTHER_WINDOW):
@@ -113,18 +119,33 @@ class _Client:
         self._early = b""
         channel.send(greeting, [self._fd])
         waited_for = [channel.fileno(), self._signals.fd]
-        while ready := select.select(waited_for, [], [], _GOODBYE_SECONDS if self._leaving else None)[0]:
+        while ready := select.select(waited_for, [], [], self._seconds_left())[0]:
             for message in channel.arrived() if channel.fileno() in ready else ():
                 if goodbye := self._take(message):
                     return goodbye
             for number in os.read(self._signals.fd, 256) if self._signals.fd in ready else ():
-                self._leaving = self._leaving or (number if number in _LEAVING_SIGNALS else 0)
-                channel.send({"do": "resize"} if number == signal.SIGWINCH else {"do": "leave", "signal": number})
-        return Goodbye(128 + self._leaving)
+                with suppress(OSError):  # a goodbye may be waiting to be read
+                    self._relay(channel, number)
+        if self._leaving:
+            return Goodbye(128 + self._leaving)
+        session = describe(self._address) if self._address else None
+        pid = session and session.window_pid
+        raise WtermError("The window does not answer." + f" `kill -9 {pid}` ends it, and keeps the shells." * bool(pid))
+
+    def _relay(self, channel: Channel, number: int) -> None:
+        if number == signal.SIGWINCH:
+            channel.send({"do": "resize"})
+        elif number in _LEAVING_SIGNALS and not self._leaving:
+            self._leaving, self._deadline = number, time.monotonic() + _GOODBYE_SECONDS
+            channel.send({"do": "leave", "signal": number})
+
+    def _seconds_left(self) -> float | None:
+        return self._deadline and max(self._deadline - time.monotonic(), 0)
 
     def _take(self, message: Message) -> Goodbye | None:
         if "address" in message:
             self._address = Address.parse(message["address"])
+            self._deadline = self._deadline if self._leaving else None
         self.kitty_keys |= message.get("kitty_keys", False)
         if "goodbye" not in message:
             return None

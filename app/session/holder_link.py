@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import signal
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
@@ -119,6 +120,8 @@ class HolderLink:
 
     def _replace_holder(self) -> None:
         self._loop.remove_reader(self._channel)
+        with suppress(OSError):  # if it has only dropped us, it would go on to read the shells' output
+            os.kill(self.pid, signal.SIGKILL)
         self._channel.close()
         try:
             self._channel, self.pid = start_holder(self.address)

@@ -53,8 +53,10 @@ async def run_window(
     state = (
         decode_state(welcome["state"]) if "state" in welcome else _new_state(new or NewSession(str(Path.home()), {}))
     )
-    os.environ.clear()
-    os.environ.update(state.environment)
+    if not new:  # whoever started this window may have other settings and keys than the session began with
+        for name in filter(None, os.environ.keys() - state.environment.keys()):
+            del os.environ[name]
+        os.environ.update({name: value for name, value in state.environment.items() if name})
     with suppress(OSError):
         os.chdir(state.folder)
     settings = WindowSettings(Path(state.folder), state.flags)

@@ -76,7 +76,10 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
 
     def paint(self) -> None:
         self._surface.update_bars_soon()
-        if not self.display or not self._surface.outer.attached or not (region := self.region):
+        if not self._surface.outer.attached:
+            self._rows = []
+            return
+        if not self.display or not (region := self.region):
             return
         before, self._rows = self._rows, self._marked_rows()
         changed = changed_rows(before, self._rows)

@@ -39,6 +39,10 @@ class AgentActions:
         """What closing the window would end."""
         return self.controller.session.running if self.controller else []
 
+    @property
+    def waiting(self) -> list[str]:
+        return ["a request that needs you"] if self.controller and self.controller.requests.waiting else []
+
     async def open(self, *, focus: bool = True) -> "ConversationController":
         """Without `focus`, a panel that is hidden stays so."""
         async with self._opening:

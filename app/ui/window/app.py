@@ -109,7 +109,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
 
         project.on_move, project.on_index = agent.project_changed, screen.update_bars_soon
         screen.on_update, screen.menu.on_toggle = self._follow_panes, agent.menu_toggled
-        session.agent_work = lambda: agent.running
+        session.agent_work = lambda: agent.waiting + agent.running
         self._pane_control = PaneControl(workspace, Maskers(services.new_masker), services.holds_mask)
 
     def get_default_screen(self) -> Screen[None]:

@@ -2,6 +2,7 @@
 
 import os
 import signal
+import sys
 
 import psutil
 import pytest
@@ -211,3 +212,13 @@ def test_a_newer_window_is_left_alone(launch):
     older = launch("attach", columns=160)
     assert older.wait() == 1
     assert "belongs to a newer wterm" in older.text
+
+
+def test_a_window_that_hangs_is_named_and_the_terminal_is_given_back(launch):
+    detach(launch().ready())
+    (window := window_of()).suspend()
+    impatient = "import sys, wterm_launcher, app.session.client as it; it._ANSWER_SECONDS = 0.2"
+    outer = launch(argv=[sys.executable, "-c", f"{impatient}; sys.exit(wterm_launcher.main())", "attach"], columns=160)
+    assert (outer.wait(), outer.restored) == (1, True)
+    assert f"`kill -9 {window.pid}` ends it, and keeps the shells" in outer.text
+    window.kill()

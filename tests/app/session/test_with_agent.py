@@ -64,6 +64,7 @@ def test_a_request_waits_for_the_user_and_no_key_typed_ahead_answers_it(launch, 
         first.until("Starting.", 90)
         detach(first)
         held.release.set()
+        wait_for(lambda: "a request that needs you" in listed()["work"]["running"])
         assert run_wterm("pane", "send", "1", "y\r", cwd="/").returncode == 0
 
         second = launch("attach", columns=140)
