@@ -37,7 +37,7 @@ class Lifetime:
 
     def work(self) -> list[str]:
         """All that is running now. It may read the whole table of processes."""
-        return [job for shell in self._workspace.shells for job in shell.jobs()] + self._agent_work()
+        return self._agent_work() + [job for shell in self._workspace.shells for job in shell.jobs()]
 
     def attached(self) -> None:
         self.running = None

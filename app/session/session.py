@@ -123,7 +123,7 @@ class TerminalSession:
         state.tabs, state.size, state.used = save_tabs(workspace), self._display.size, self._ran_something()
         agent_work, running = self.agent_work(), self._lifetime.running
         if running is None:
-            running = [shell.blocks.running.command for shell in workspace.shells if shell.blocks.running] + agent_work
+            running = agent_work + [shell.blocks.running.command for shell in workspace.shells if shell.blocks.running]
         summary = SessionSummary(
             *(state.name, self.client is not None, workspace.last_shell.cwd, len(workspace.shells), tuple(running)),
             *(bool(agent_work), state.created, state.last_used, WINDOW_VERSION, self._release),

@@ -23,6 +23,8 @@ class PanelState(Struct, frozen=True):
     prompt: str  # typed, and not yet sent
     shown: bool = False
     has_keyboard: bool = False
+    zoomed: bool = False
+    share: float | None = None  # of the window's width
 
 
 class SessionState(Struct):

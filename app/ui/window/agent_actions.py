@@ -33,6 +33,8 @@ class AgentActions:
         self._pane, self._services, self._views = pane, services, views
         self._session, self._attended = session, True
         self._opening = asyncio.Lock()
+        if saved := session.state.panel:  # its room is kept from the start, so that no program is resized
+            self._sidebar.display, self._sidebar.zoomed, self._sidebar.share = saved.shown, saved.zoomed, saved.share
 
     @property
     def running(self) -> list[str]:
@@ -60,7 +62,6 @@ class AgentActions:
     async def reopen(self) -> None:
         saved = self._session.state.panel
         await self.open(focus=bool(saved and saved.has_keyboard))
-        self._show(True)
 
     def attend(self, attended: bool) -> None:
         self._attended = attended
@@ -70,9 +71,10 @@ class AgentActions:
     def note_state(self) -> None:
         """For the next window, should this one die."""
         if (controller := self.controller) and self._sidebar.focus_target:
-            saved = controller.session.save(controller.editor.with_pastes)
-            shown, has_keyboard = self._sidebar.display, self._sidebar.has_keyboard
-            self._session.state.panel = replace(saved, shown=shown, has_keyboard=has_keyboard)
+            saved, bar = controller.session.save(controller.editor.with_pastes), self._sidebar
+            self._session.state.panel = replace(
+                saved, shown=bar.display, has_keyboard=bar.has_keyboard, zoomed=bar.zoomed, share=bar.share
+            )
             self._session.changed()
 
     async def attach(self, label: str, text: str) -> None:
@@ -137,7 +139,7 @@ class AgentActions:
         from app.ui.panel.panel import AgentPanel
 
         gc.freeze()  # as at the start
-        self._show(show)
+        self._show(show or self._sidebar.display)
         pane, sidebar = self._pane, self._sidebar
         dialogs = PanelDialogs(sidebar.app, self._views(), lambda: pane.settings.keys.agent, lambda: sidebar.size.width)
         controller = self.controller = ConversationController(pane, dialogs, self._services)

@@ -200,7 +200,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             self._desktop.forget()
             self._outer_driver.send_size()
             self._preferences.use_theme()
-            self._project.keep_indexed(True)
+            self._main.update_bars_soon()
             self._agent.attend(True)
             if self._agent.to_reopen:
                 self._runner.perform(self._agent.reopen)
@@ -212,7 +212,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         with app_context(self):
             self._router.let_go()
             self._agent.attend(False)
-            self._project.keep_indexed(False)
+            self._main.update_bars_soon()
             self._main.draw("")
             self._unwatched.enter_context(self.batch_update())
 
@@ -231,6 +231,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             self._main.lay_out()
 
     def _follow_panes(self) -> None:
+        self._project.keep_indexed(self._outer.attached or bool(self._agent.running))
         self._project.follow()
         self._persistence.changed()
         self._agent.note_state()

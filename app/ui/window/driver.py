@@ -28,7 +28,7 @@ def _downgraded(system: ColorSystem, found: re.Match[str]) -> str:
 
 class OuterDriver(Driver):
     def __init__(self, app: App[Any], outer: OuterTerminal, draw: Callable[[str], None]) -> None:
-        super().__init__(app)
+        super().__init__(app, size=outer.size)  # or Textual would ask our own stdout, which is no terminal
         self._post, self._outer, self._draw = app.post_message, outer, draw
         self._frame = ""
         self._rendered_for = app.console.color_system

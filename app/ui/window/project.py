@@ -72,7 +72,7 @@ class ActiveProject:
             self.on_move()
 
     def keep_indexed(self, wanted: bool) -> None:
-        """With nobody attached it is not, so that the indexer can exit."""
+        """With nobody attached and the agent idle it is not, so that the indexer can exit."""
         if wanted != self._indexed:
             self._indexed = wanted
             self._watch_again()

@@ -70,6 +70,7 @@ class SessionActions:
 
     async def pick(self) -> None:
         (live, ended), session = await self._others(), self._session
+        live.sort(key=lambda one: one.summary.attached)
         here = Choice[Run](lambda: None, session.state.name, "this session")
         choices = [Choice[Run](partial(self._go_to, one), one.summary.name, _about(one)) for one in live]
         choices += [

@@ -39,7 +39,7 @@ class Sidebar(Widget):
         super().__init__(self.divider)
         self.display = self.zoomed = False
         self.focus_target: Widget | None = None
-        self._share: float | None = None
+        self.share: float | None = None
 
     @property
     def has_keyboard(self) -> bool:
@@ -52,7 +52,7 @@ class Sidebar(Widget):
             return 0
         if self.zoomed or total < _MIN_PANEL_COLUMNS + _MIN_PANE_COLUMNS:
             return total
-        wanted = round(total * self._share) if self._share else min(max(total * 2 // 5, 42), 90)
+        wanted = round(total * self.share) if self.share else min(max(total * 2 // 5, 42), 90)
         return min(max(wanted, _MIN_PANEL_COLUMNS), total - _MIN_PANE_COLUMNS)
 
     def widen(self, columns: int) -> None:
@@ -69,5 +69,5 @@ class Sidebar(Widget):
         self._set_columns(self.app.size.width - event.x)
 
     def _set_columns(self, columns: int) -> None:
-        self._share = max(columns, 1) / self.app.size.width
+        self.share = max(columns, 1) / self.app.size.width
         self.post_message(self.Resized())

@@ -5,7 +5,7 @@ import os
 
 from tests.support.basics import WTERM, needs, run_wterm, wait_for
 from tests.support.model_server import ModelServer, Reply
-from tests.support.outer import AGENT, with_changed_window
+from tests.support.outer import AGENT, LEADER, with_changed_window
 from tests.support.processes import alive, children_with
 from tests.support.sessions import detach, kill_window, listed, only_session, window_of
 
@@ -103,6 +103,21 @@ def test_after_a_crash_the_conversation_is_ready_to_go_on(launch):
         outer.until("Going on.")
     assert not alive(agent)
     assert "The first answer." in server.requests[-1].text
+
+
+def test_a_crash_resizes_no_program_beside_the_panel(launch, folder):
+    outer = launch(columns=140).ready()
+    outer.send(AGENT, LEADER, "<<\r", AGENT)
+    outer.until("❯")
+    outer.run("echo $COLUMNS > before; trap 'echo >> resized' WINCH")
+    run_wterm("pane", "split", "--down", cwd="/")
+    outer.until(lambda: (folder / "resized").exists())
+    (folder / "resized").unlink()
+    kill_window()
+    outer.screen.feed(b"\x1b[2J")
+    outer.until("❯")
+    assert run_wterm("pane", "run", "1", "echo $COLUMNS", cwd="/").stdout == (folder / "before").read_text()
+    assert not (folder / "resized").exists()
 
 
 @needs("bwrap")

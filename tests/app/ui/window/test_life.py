@@ -171,3 +171,11 @@ def test_without_a_terminal_or_with_a_wrong_word_it_says_so(folder):
     assert (piped.returncode, mistyped.returncode) == (1, 2)
     assert "wterm ask" in piped.stderr
     assert "neither a folder nor a command" in mistyped.stderr
+
+
+def test_the_first_shell_starts_at_its_size_and_keeps_it(launch, home, folder):
+    (home / ".bashrc").write_text(f"PS1='{PROMPT} '; trap 'touch resized' WINCH\n")
+    outer = launch(columns=133, rows=41).ready()
+    outer.run("stty size")
+    assert "40 133" in outer.text
+    assert not (folder / "resized").exists()
