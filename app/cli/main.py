@@ -1,14 +1,16 @@
 """Picks the command, and imports that one alone: the terminal must not wait for the others."""
 
-import argparse
 import importlib
 import io
 import os
 import sys
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from app import __version__
 from common.errors import WtermError
+
+if TYPE_CHECKING:
+    import argparse
 
 COMMANDS = {
     "attach": "Return to a session that was left running",
@@ -34,10 +36,8 @@ COMMANDS = {
 def run(words: list[str]) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="backslashreplace")  # for what the locale cannot show
-    parser, module = command_parser(words[0] if words and words[0] in COMMANDS else None)
-    arguments = parser.parse_args(words[1:] if words and words[0] in COMMANDS else words)
     try:
-        status: int = module.run(arguments)
+        status = _run_command(words)
         sys.stdout.flush()
     except KeyboardInterrupt:
         return 130
@@ -52,10 +52,25 @@ def run(words: list[str]) -> int:
     return status
 
 
+def _run_command(words: list[str]) -> int:
+    # The commonest launches have nothing to parse, and a parser would add a fifth to their time.
+    if not words or (words[0] == "attach" and len(words) <= 2 and not words[-1].startswith("-")):
+        from app.cli.outer_terminal import attach_to, start_session
+
+        return attach_to(*words[1:]) if words else start_session()
+    name = words[0] if words[0] in COMMANDS else None
+    parser, module = command_parser(name)
+    status: int = module.run(parser.parse_args(words[1:] if name else words))
+    return status
+
+
 def command_parser(
-    name: str | None, kind: type[argparse.ArgumentParser] = argparse.ArgumentParser
-) -> tuple[argparse.ArgumentParser, Any]:
+    name: str | None, kind: "type[argparse.ArgumentParser] | None" = None
+) -> "tuple[argparse.ArgumentParser, Any]":
     """A command's parser and module. With no name, the terminal's."""
+    import argparse
+
+    kind = kind or argparse.ArgumentParser
     module = importlib.import_module(f"app.cli.commands.{name or 'terminal'}")
     parser = kind(prog=f"wterm {name or ''}".strip(), formatter_class=argparse.RawTextHelpFormatter)
     if name:

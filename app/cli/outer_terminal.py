@@ -1,29 +1,44 @@
-"""What must hold before a command takes over the terminal that it runs in."""
+"""Gives the terminal that a command runs in to a new session, or to one that is running."""
 
 import os
 import sys
 
+from app.session.attach import attach
+from app.session.client import NewSession
+from app.session.listing import all_sessions, checked_name, find
 from app.terminal.variables import PID_VARIABLE
 from common.errors import WtermError
 
 _WITHOUT_START_UP_FILES = {"bash": ["--noprofile", "--norc"], "zsh": ["-f"], "fish": ["--no-config"]}
 
 
-def require_terminal() -> None:
+def start_session(folder: str = "", flags: dict[str, str | None] | None = None, first_prompt: str = "") -> int:
+    _require_terminal()
+    return attach(NewSession(folder or _current_folder(), flags or {}, first_prompt))
+
+
+def attach_to(name: str | None = None) -> int:
+    _require_terminal()
+    sessions = all_sessions()
+    if name is not None:
+        return attach(find(name, sessions) or NewSession(_current_folder(), {}, name=checked_name(name)))
+    newest = min(sessions, key=lambda session: session.summary.attached, default=None)  # a detached one first
+    return attach(newest or NewSession(_current_folder(), {}))
+
+
+def _require_terminal() -> None:
     if not (os.isatty(0) and os.isatty(1)) or os.environ.get("TERM") == "dumb":
         raise WtermError("The terminal needs a terminal to run in. In a script or a pipe, use `wterm ask`.")
     if holder := os.environ.get(PID_VARIABLE):
         _refuse_to_nest(holder)
 
 
-def current_folder() -> str:
-    from pathlib import Path
-
+def _current_folder() -> str:
     try:
-        here, named = Path.cwd(), Path(os.environ.get("PWD", ""))
+        here, named = os.getcwd(), os.environ.get("PWD", "")
     except FileNotFoundError:
-        return str(Path.home())
-    return str(named if named.is_absolute() and named.resolve() == here else here)  # keep the links that led here
+        return os.path.expanduser("~")
+    return named if named.startswith("/") and os.path.realpath(named) == here else here  # keep the links that led here
 
 
 def _refuse_to_nest(holder: str) -> None:
@@ -48,4 +63,4 @@ def _refuse_to_nest(holder: str) -> None:
     for number in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(number, signal.SIG_DFL)
     shell = users_shell(TerminalSettings())
-    os.execv(shell, [shell, *_WITHOUT_START_UP_FILES.get(os.path.basename(shell), [])])  # noqa: PTH119
+    os.execv(shell, [shell, *_WITHOUT_START_UP_FILES.get(os.path.basename(shell), [])])

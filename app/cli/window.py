@@ -4,6 +4,7 @@ import os
 import socket
 import sys
 from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.session.address import Address, folders
@@ -11,7 +12,7 @@ from app.session.channel import Channel, Message
 from app.session.client import ANOTHER_WINDOW, Goodbye
 from app.session.processes import HOLDER_VERSION, start_holder
 from common.errors import WtermError
-from common.folders import private
+from common.folders import private, runtime_dir
 
 if TYPE_CHECKING:
     from app.ui.services import AgentServices
@@ -46,7 +47,10 @@ def _new_holder() -> tuple[Address, Channel, Message]:
     trouble = None
     for folder in folders():
         try:
-            channel, pid = start_holder(address := Address.new(private(folder)))
+            if trouble:
+                runtime_dir()  # which sees to it that the folder around it is private
+            private(Path(folder))
+            channel, pid = start_holder(address := Address.new(folder))
         except OSError as error:
             trouble = trouble or f"A session cannot be started in {folder}: {error}"
         else:

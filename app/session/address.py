@@ -8,23 +8,20 @@ import socket
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Literal, NamedTuple
 
 from app.session.channel import PATIENCE_SECONDS, Channel
-from common.errors import WtermError
-from common.folders import runtime_dir, state_dir
+from common.xdg import runtime_folder, state_folder
 
 Role = Literal["holder", "window"]
 
 _MAX_SOCKET_PATH_BYTES = 100
 
 
-def folders() -> Iterator[Path]:
+def folders() -> tuple[str, str]:
     """The second is for a state folder that cannot hold a socket."""
-    yield state_dir() / "sessions"
-    with suppress(OSError, WtermError):
-        yield runtime_dir() / f"sessions-{zlib.crc32(os.fsencode(state_dir())):08x}"
+    state = os.path.normpath(state_folder())
+    return f"{state}/sessions", f"{runtime_folder()}/sessions-{zlib.crc32(os.fsencode(state)):08x}"
 
 
 def _this_host() -> str:
@@ -32,32 +29,33 @@ def _this_host() -> str:
 
 
 class Address(NamedTuple):
-    folder: Path
+    folder: str
     id: str
 
     @classmethod
-    def new(cls, folder: Path) -> "Address":
+    def new(cls, folder: str) -> "Address":
         return cls(folder, _this_host() + os.urandom(5).hex())
 
     @classmethod
     def parse(cls, text: str) -> "Address":
-        return cls(Path(text).parent, Path(text).name)
+        return cls(*os.path.split(text))
 
     def __str__(self) -> str:
-        return str(self.folder / self.id)
+        return f"{self.folder}/{self.id}"
 
-    def path(self, ending: str) -> Path:
-        return self.folder / f"{self.id}.{ending}"
+    def path(self, ending: str) -> str:
+        return f"{self}.{ending}"
 
     def listen(self, role: Role) -> socket.socket:
         """In place of any socket that a dead process left."""
         listener = socket.socket(socket.AF_UNIX)
         try:
             with self._short_path(role) as path:
-                self.path(role).unlink(missing_ok=True)
+                with suppress(FileNotFoundError):
+                    os.unlink(path)
                 listener.bind(path)
             listener.listen(64)
-            self.path(role).chmod(0o600)
+            os.chmod(self.path(role), 0o600)
         except OSError:
             listener.close()
             raise
@@ -79,9 +77,11 @@ class Address(NamedTuple):
         return Channel(connection)
 
     def remove(self) -> None:
-        for path in self.folder.glob(f"{self.id}.*"):
-            with suppress(OSError):
-                path.unlink()
+        with suppress(OSError):
+            for name in os.listdir(self.folder):
+                if name.startswith(f"{self.id}."):
+                    with suppress(FileNotFoundError):  # the holder and the window both do this
+                        os.unlink(f"{self.folder}/{name}")
 
     @property
     def is_of_this_host(self) -> bool:
@@ -92,10 +92,10 @@ class Address(NamedTuple):
     def _short_path(self, role: Role) -> Iterator[str]:
         """A socket's path is limited to about 100 bytes. A link leads round that."""
         if len(os.fsencode(path := self.path(role))) <= _MAX_SOCKET_PATH_BYTES:
-            yield str(path)
+            yield path
             return
         import tempfile
 
         with tempfile.TemporaryDirectory(prefix="wterm-", dir="/tmp") as short:
-            Path(short, "to").symlink_to(self.folder)
-            yield f"{short}/to/{path.name}"
+            os.symlink(self.folder, f"{short}/to")
+            yield f"{short}/to/{self.id}.{role}"

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
 
 from app.session import tty
@@ -12,9 +12,11 @@ from app.session.processes import WINDOW_VERSION
 from common.text import visible
 
 
-def why_refused(channel: Channel, greeting: Message, session_pids: Iterable[int]) -> str:
+def why_refused(channel: Channel, greeting: Message, session_pids: Collection[int]) -> str:
     if greeting.get("version") != WINDOW_VERSION or len(greeting.get("fds", ())) != 1:
         return "The session runs another version of wterm. `wterm attach` offers to restart it."
+    if not session_pids:  # it is new, so there is no need to spend the time
+        return ""
     import psutil
 
     if channel.peer_pid and not psutil.pid_exists(channel.peer_pid):

@@ -4,8 +4,7 @@ import re
 from collections import deque
 from time import time
 
-from app.terminal import output_log
-from app.terminal.output_log import Kind, LogRecord
+from app.terminal.output_log import KEPT_BYTES, Kind, LogRecord, OutputLog
 
 _RECORD_BYTES = 100  # what a small one costs
 _MAX_LASTING = 200
@@ -22,7 +21,7 @@ class Backlog:
     def add(self, kind: Kind, data: bytes) -> None:
         self._records[kind].append(LogRecord(kind, time(), data))
         self._sizes[kind] += len(data) + _RECORD_BYTES
-        while self._sizes[kind] > output_log.FILE_BYTES:
+        while self._sizes[kind] > KEPT_BYTES:
             dropped = self._records[kind].popleft()
             self._sizes[kind] -= len(dropped.data) + _RECORD_BYTES
             for sequence in _LASTING.findall(dropped.data) if kind == Kind.OUTPUT else ():
@@ -31,8 +30,7 @@ class Backlog:
                 if len(self._lasting) > _MAX_LASTING:
                     del self._lasting[next(iter(self._lasting))]
 
-    def write_to(self, log: int) -> None:
-        output_log.repair(log)
+    def write_to(self, log: OutputLog) -> None:
         lasting = [LogRecord(Kind.OUTPUT, when, sequence) for sequence, when in self._lasting.items()]
         for kind, when, data in (*self._records[Kind.REPORT], *lasting, *self._records[Kind.OUTPUT]):
-            output_log.append(log, kind, data, when)
+            log.append(kind, data, when)

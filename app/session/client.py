@@ -16,6 +16,7 @@ from app.session.channel import Channel, Message
 from app.session.listing import describe
 from app.session.processes import WINDOW_VERSION, start_window
 from common.errors import WtermError
+from common.xdg import state_folder
 
 ANOTHER_WINDOW = 75  # the exit status of a window that found the session taken
 
@@ -107,10 +108,8 @@ class _Client:
         elif status not in (-signal.SIGKILL, ANOTHER_WINDOW):
             self._failures += 1
         if self._failures >= _MAX_FAILURES:
-            from common.folders import state_dir
-
             shells = " Its shells are still running." if self._address else ""
-            raise WtermError(f"The window keeps failing.{shells} See {state_dir() / 'window.log'}")
+            raise WtermError(f"The window keeps failing.{shells} See {state_folder()}/window.log")
 
     def _attach(self, channel: Channel, new: NewSession | None) -> Goodbye:
         greeting = {"do": "attach", "version": WINDOW_VERSION, "env": dict(os.environ), "modes": self._modes}

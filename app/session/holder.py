@@ -7,7 +7,7 @@ message on a connection says what is wanted:
     end         ends the session; the connection closes when that is done
     window      answered with the window's state and then each shell, unless there is a window already
 
-The window goes on with `hold` (a shell to start, or new descriptors for one), `release` and `publish`, and is told
+The window goes on with `hold` (a shell to start, or one whose holder has died), `release` and `publish`, and is told
 of each exit.
 """
 
@@ -18,15 +18,14 @@ import socket
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from functools import partial
-from pathlib import Path
 
 from app.session.address import Address
 from app.session.backlog import Backlog
 from app.session.channel import Channel, Message
 from app.session.processes import HOLDER_VERSION, start_window
-from app.terminal.output_log import Kind
+from app.terminal.output_log import Kind, OutputLog
 from app.terminal.spawn import exit_status, spawn
 from common.errors import WtermError
 
@@ -37,7 +36,7 @@ _HANG_UP_SECONDS = 1.0
 class _Shell:
     def __init__(self, pid: int, pipe: str, fds: list[int], adopted: bool) -> None:
         self.pid, self.pipe, self.adopted = pid, pipe, adopted
-        self.fds = fds  # the PTY, the hooks' pipe if there is one, and the files of its log
+        self.fds = fds  # the PTY, the hooks' pipe if there is one, and its log
         self.backlog = Backlog()
 
 
@@ -104,8 +103,8 @@ class _Holder:
         self._window, self._timer = channel, None
         for shell in self._shells.values():
             self._stop_draining(shell)
-            with suppress(OSError):
-                shell.backlog.write_to(shell.fds[-1])
+            with suppress(OSError), closing(OutputLog(os.dup(shell.fds[-1]))) as log:
+                shell.backlog.write_to(log)
             shell.backlog = Backlog()
         channel.send(about | self._published | {"shells": len(self._shells), "last_number": self._last_number})
         for number, shell in self._shells.items():
@@ -117,10 +116,7 @@ class _Holder:
         elif message["do"] == "release":
             self._release(message["number"])
         elif "argv" not in message:
-            if message["adopted"] or message["number"] in self._shells:
-                self._hold(message, message["fds"])
-            else:  # it has exited meanwhile
-                _close(message["fds"])
+            self._hold(message, message["pid"], message["fds"])
         else:
             try:
                 pid, master = spawn(message["argv"], message["cwd"], message["env"], message["size"])
@@ -128,7 +124,7 @@ class _Holder:
                 _close(message["fds"])
                 window.send({"error": str(error)})
             else:
-                self._hold(message | {"pid": pid, "adopted": False}, [master, *message["fds"]])
+                self._hold(message, pid, [master, *message["fds"]])
                 window.send({"pid": pid}, [master])
 
     def _lose_window(self) -> None:
@@ -151,11 +147,9 @@ class _Holder:
 
     # Shells.
 
-    def _hold(self, message: Message, fds: list[int]) -> None:
-        if before := self._shells.get(number := message["number"]):
-            _close(before.fds)
-        self._shells[number] = _Shell(message["pid"], message["pipe"], fds, message["adopted"])
-        self._last_number = max(self._last_number, number)
+    def _hold(self, message: Message, pid: int, fds: list[int]) -> None:
+        self._shells[message["number"]] = _Shell(pid, message["pipe"], fds, adopted="argv" not in message)
+        self._last_number = max(self._last_number, message["number"])
 
     def _release(self, number: int) -> None:
         if shell := self._shells.pop(number, None):
@@ -163,7 +157,7 @@ class _Holder:
             _close(shell.fds)
             if shell.pipe:
                 with suppress(OSError):
-                    Path(shell.pipe).unlink()
+                    os.unlink(shell.pipe)
 
     def _drain(self, number: int, kind: Kind) -> None:
         shell = self._shells[number]

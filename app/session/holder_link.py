@@ -13,6 +13,7 @@ from app.session.address import Address
 from app.session.channel import Channel, Message
 from app.session.processes import start_holder
 from app.terminal.held_shell import HeldShell
+from app.terminal.output_log import OutputLog
 from app.terminal.pty import PtyChild, watch
 from app.terminal.reports import ReportPipe
 from app.terminal.variables import PANE_VARIABLE, SESSION_VARIABLE
@@ -38,9 +39,9 @@ class HolderLink:
         self._last_number = welcome.get("last_number", 0)
         for _ in range(welcome.get("shells", 0)):
             message = self._channel.receive()
-            master, *logs = message["fds"]
-            pipe = ReportPipe(Path(message["pipe"]), logs.pop(0)) if message["pipe"] else None
-            shell = self._keep(message["number"], message["pid"], master, pipe, logs)
+            master, *pipes, log = message["fds"]
+            pipe = ReportPipe(Path(message["pipe"]), *pipes) if pipes else None
+            shell = self._keep(message["number"], message["pid"], master, pipe, OutputLog(log))
             if message["adopted"]:
                 self._adopt(shell)
         self._loop.add_reader(self._channel, self._read)
@@ -48,7 +49,7 @@ class HolderLink:
         return list(self._shells.values())
 
     def new_pipe_path(self) -> Path:
-        return self.address.path(f"shell-{os.urandom(8).hex()}")
+        return Path(self.address.path(f"shell-{os.urandom(8).hex()}"))
 
     def start(
         self,
@@ -57,14 +58,14 @@ class HolderLink:
         env: Mapping[str, str],
         size: tuple[int, int],
         pipe: ReportPipe | None,
-        log: int,
+        log: OutputLog,
     ) -> HeldShell:
         number = self._last_number = self._last_number + 1
         order = {"do": "hold", "number": number, "pipe": str(pipe.path) if pipe else ""}
         ids = {SESSION_VARIABLE: self.address.id, PANE_VARIABLE: str(number)}
         order |= {"argv": argv, "cwd": cwd, "env": {**env, **ids}, "size": size}
         try:
-            self._channel.send(order, [pipe.fd, log] if pipe else [log])
+            self._channel.send(order, [pipe.fd, log.fd] if pipe else [log.fd])
             while "exited" in (answer := self._channel.receive()):
                 self._take(answer)
         except OSError as error:
@@ -72,12 +73,7 @@ class HolderLink:
         self._loop.call_soon(self._read)  # for what came with the answer
         if "error" in answer:
             raise WtermError(answer["error"])
-        return self._keep(number, answer["pid"], answer["fds"][0], pipe, [log])
-
-    def update(self, shell: HeldShell) -> None:
-        about = {"number": shell.number, "pid": shell.child.pid, "pipe": str(shell.pipe.path) if shell.pipe else ""}
-        fds = [shell.child.fd, *([shell.pipe.fd] if shell.pipe else []), *shell.logs]
-        self._send({"do": "hold", **about, "adopted": shell.number in self._adopted}, fds)
+        return self._keep(number, answer["pid"], answer["fds"][0], pipe, log)
 
     def release(self, shell: HeldShell) -> None:
         self._shells.pop(shell.number, None)
@@ -93,9 +89,9 @@ class HolderLink:
         self._loop.remove_reader(self._channel)
         self._channel.close()
 
-    def _keep(self, number: int, pid: int, master: int, pipe: ReportPipe | None, logs: list[int]) -> HeldShell:
+    def _keep(self, number: int, pid: int, master: int, pipe: ReportPipe | None, log: OutputLog) -> HeldShell:
         shell = self._shells[number] = HeldShell(
-            self, number, PtyChild(pid, master, self._loop.create_future()), pipe, logs
+            self, number, PtyChild(pid, master, self._loop.create_future()), pipe, log
         )
         return shell
 
@@ -134,7 +130,9 @@ class HolderLink:
         for shell in self._shells.values():
             if not shell.child.exited.done():
                 self._adopt(shell)
-                self.update(shell)
+                pipe, about = shell.pipe, {"do": "hold", "number": shell.number, "pid": shell.child.pid}
+                fds = [shell.child.fd, pipe.fd, shell.log.fd] if pipe else [shell.child.fd, shell.log.fd]
+                self._send(about | {"pipe": str(pipe.path) if pipe else ""}, fds)
 
     def _adopt(self, shell: HeldShell) -> None:
         if shell.number not in self._adopted:

@@ -41,7 +41,7 @@ def describe(address: Address) -> SessionInfo | None:
     """None for a session that has ended, or is only just starting."""
     with suppress(OSError):
         if not (holder := address.connect("holder")):
-            if address.is_of_this_host and time.time() - address.path("holder").stat().st_ctime > _STALE_SECONDS:
+            if address.is_of_this_host and time.time() - os.stat(address.path("holder")).st_ctime > _STALE_SECONDS:
                 _remove_unless_window_lives(address)
             return None
         with closing(holder):
@@ -70,7 +70,7 @@ def all_sessions() -> list[SessionInfo]:
     addresses = []
     for folder in folders():
         with suppress(OSError):
-            names = os.listdir(folder)  # noqa: PTH208 - a glob would load more than an attach can spare
+            names = os.listdir(folder)
             addresses += [Address(folder, name.removesuffix(".holder")) for name in names if name.endswith(".holder")]
     return sorted(filter(None, map(describe, addresses)), key=lambda session: -session.summary.created)
 

@@ -3,6 +3,7 @@
 import os
 import signal
 import socket
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from app import __version__
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
 HOLDER_VERSION = 1  # of the messages between the holder and the others
 WINDOW_VERSION = 1  # of those between a client and the window
 RESTART_SIGNAL = signal.SIGUSR1  # a window of any version ends on this, and leaves its shells
-
-_PACKAGES = ("app", "agent", "index", "common")
 
 
 def start_holder(address: Address) -> tuple[Channel, int]:
@@ -58,16 +57,9 @@ def _start(argv: list[str], given: socket.socket) -> "Popen[bytes]":
 
 
 def release() -> tuple[str, int]:
-    """The version, and when its newest source file was written: a pull changes the code and not the version."""
-
-    def newest(folder: str) -> float:
-        with os.scandir(folder) as entries:
-            return max(map(written, entries), default=0)
-
-    def written(entry: os.DirEntry[str]) -> float:
-        if entry.name.endswith(".py"):
-            return entry.stat().st_mtime
-        return newest(entry.path) if entry.name != "__pycache__" and entry.is_dir() else 0
-
-    root = __file__.removesuffix(f"{__name__.replace('.', os.sep)}.py")
-    return __version__, int(max(newest(root + package) for package in _PACKAGES))
+    """The version, and when this copy was installed or last pulled: that changes the code and not the version."""
+    root, times = __file__.removesuffix(f"{__name__.replace('.', os.sep)}.py"), [0]
+    for name in ("app/__init__.py", ".git/logs/HEAD"):
+        with suppress(OSError):
+            times.append(int(os.stat(root + name).st_mtime))
+    return __version__, max(times)

@@ -134,7 +134,7 @@ class TerminalSession:
     # Clients.
 
     def attach(self, channel: Channel, greeting: Message) -> None:
-        inside = (os.getpid(), self._holder.pid)
+        inside = (os.getpid(), self._holder.pid) if self._workspace.tabs else ()
         if refusal := "The session is ending." if self.ending.done() else why_refused(channel, greeting, inside):
             with closing(channel), suppress(OSError):
                 for fd in greeting.get("fds", ()):

@@ -1,18 +1,26 @@
-"""A shell's recent output, in files in memory that the holder keeps open. A new window replays them.
+"""A shell's recent output, in memory that the window shares with the holder. A new window replays it.
 
-Each file is a series of records, and starts with a keyframe. The holder imports this, so it loads little.
+There are three segments, used in turn. Each is a series of records that starts with a keyframe. A record counts only
+once its segment's length covers it, so a kill at any moment leaves the log whole.
+
+The holder imports this, so it loads little.
 """
 
 import enum
+import mmap
 import os
 import struct
 import sys
 import time
 from collections.abc import Iterator
+from importlib import import_module
 from typing import NamedTuple
 
-FILE_BYTES = 1 << 20
+KEPT_BYTES = 1 << 20  # a segment is full when this much has followed its keyframe
 
+_SEGMENTS = 3
+_SEGMENT_BYTES = 8 << 20  # room for what the holder adds too; a page costs nothing until it is written
+_TABLE_BYTES = 64  # each segment's serial number, 0 while it is free, and then each one's length
 _HEADER = struct.Struct("<BdI")  # kind, time, length
 
 
@@ -29,33 +37,71 @@ class LogRecord(NamedTuple):
     data: bytes
 
 
-def new_file() -> int:
-    if sys.platform == "linux":
-        return os.memfd_create("wterm-output")
-    import tempfile
+class OutputLog:
+    def __init__(self, fd: int) -> None:
+        """It takes the descriptor over."""
+        self.fd = fd
+        self._memory = mmap.mmap(fd, _TABLE_BYTES + _SEGMENTS * _SEGMENT_BYTES)
+        self._table = memoryview(self._memory)[:_TABLE_BYTES].cast("Q")
+        self._current = max(range(_SEGMENTS), key=self._table.__getitem__)
+        self.added = self._table[_SEGMENTS + self._current]  # bytes since the keyframe, or at most so many
 
-    with tempfile.TemporaryFile() as file:
-        return os.dup(file.fileno())
+    @classmethod
+    def create(cls, keyframe: bytes) -> "OutputLog":
+        os.ftruncate(fd := _shared_memory(), _TABLE_BYTES + _SEGMENTS * _SEGMENT_BYTES)
+        (log := cls(fd)).start_segment(keyframe)
+        return log
 
-
-def append(file: int, kind: int, data: bytes, when: float | None = None) -> int:
-    """Returns the bytes that it took."""
-    return os.writev(file, (_HEADER.pack(kind, when or time.time(), len(data)), data))
-
-
-def records(file: int) -> Iterator[LogRecord]:
-    """Without a last one that was cut short."""
-    content, start = os.pread(file, os.fstat(file).st_size, 0), _HEADER.size
-    while start <= len(content):
-        kind, when, length = _HEADER.unpack_from(content, start - _HEADER.size)
-        if start + length > len(content):
+    def append(self, kind: int, data: bytes, when: float = 0) -> None:
+        """What there is no room for is dropped, and so is all once it is closed."""
+        if self.fd < 0:
             return
-        yield LogRecord(kind, when, content[start : start + length])
-        start += length + _HEADER.size
+        used = self._table[length := _SEGMENTS + self._current]
+        self.added += (size := _HEADER.size + len(data))
+        if used + size <= _SEGMENT_BYTES:
+            start = _TABLE_BYTES + self._current * _SEGMENT_BYTES + used
+            _HEADER.pack_into(self._memory, start, kind, when or time.time(), len(data))
+            self._memory[start + _HEADER.size : start + size] = data
+            self._table[length] = used + size
+
+    def start_segment(self, keyframe: bytes, *, keep_oldest: bool = False) -> None:
+        """One of the earlier segments is kept."""
+        earlier = self._in_order()[-2:]
+        serial = self._table[self._current] + 1
+        self._current = next(segment for segment in range(_SEGMENTS) if segment not in earlier)
+        self._table[self._current] = self._table[_SEGMENTS + self._current] = 0
+        self.append(Kind.KEYFRAME, keyframe)
+        self._table[self._current], self.added = serial, 0
+        if len(earlier) == 2:
+            self._table[earlier[keep_oldest]] = 0
+
+    def records(self) -> Iterator[LogRecord]:
+        for segment in self._in_order():
+            start = _TABLE_BYTES + segment * _SEGMENT_BYTES
+            end = start + self._table[_SEGMENTS + segment]
+            while start < end:
+                kind, when, length = _HEADER.unpack_from(self._memory, start)
+                start += _HEADER.size + length
+                yield LogRecord(kind, when, self._memory[start - length : start])
+
+    def close(self) -> None:
+        if self.fd >= 0:
+            self._table.release()
+            self._memory.close()
+            os.close(self.fd)
+            self.fd = -1
+
+    def _in_order(self) -> list[int]:
+        return sorted((segment for segment in range(_SEGMENTS) if self._table[segment]), key=self._table.__getitem__)
 
 
-def repair(file: int) -> None:
-    """Drop a record that its writer was killed in the middle of, so that more can follow."""
-    end = sum(_HEADER.size + len(record.data) for record in records(file))
-    os.ftruncate(file, end)
-    os.lseek(file, end, os.SEEK_SET)
+def _shared_memory() -> int:
+    return os.memfd_create("wterm-output") if sys.platform == "linux" else posix_shared_memory()
+
+
+def posix_shared_memory() -> int:
+    """`multiprocessing.shared_memory` is built on this, but starts a process of its own and hides the descriptor."""
+    shared, name = import_module("_posixshmem"), f"/wterm-{os.urandom(8).hex()}"
+    fd: int = shared.shm_open(name, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    shared.shm_unlink(name)
+    return fd

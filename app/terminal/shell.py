@@ -12,11 +12,10 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from agent.protocol.terminals import Keys, PaneView, Shell
-from app.terminal import output_log
 from app.terminal.blocks import Blocks, ShellBlock
 from app.terminal.held_shell import HeldShell, Holder
 from app.terminal.keyframe import Keyframe, OpenBlock
-from app.terminal.output_log import FILE_BYTES, Kind
+from app.terminal.output_log import KEPT_BYTES, Kind, OutputLog
 from app.terminal.program import Program
 from app.terminal.reports import Report, ReportPipe
 from app.terminal.settings import TerminalSettings
@@ -36,13 +35,13 @@ def start_shell(holder: Holder, cwd: str, settings: TerminalSettings, columns: i
         with suppress(OSError):  # with nowhere to put the pipe, it is a terminal without blocks
             pipe = ReportPipe.create(holder.new_pipe_path())
     argv, for_hooks = shell_command(users_shell(settings), settings, pipe.path if pipe else None)
-    environment, log = pane_environment(cwd, holder.pid), output_log.new_file()
+    environment = pane_environment(cwd, holder.pid)
     first = Keyframe(Path(argv[0]).name, (columns, rows), cwd, environment, client_variables(environment))
-    output_log.append(log, Kind.KEYFRAME, first.encode())
+    log = OutputLog.create(first.encode())
     try:
         return ShellProgram(holder.start(argv, cwd, environment | for_hooks, (columns, rows), pipe, log), settings)
     except WtermError:
-        os.close(log)
+        log.close()
         if pipe:
             pipe.close()
         raise
@@ -69,7 +68,7 @@ class ShellProgram(Program):
         self._replaying, self.blocks.replayed_time = False, 0.0
         self.pty.resize(*self.screen.size)
         if held.pipe:
-            held.pipe.listen(lambda data: held.log(Kind.REPORT, data))
+            held.pipe.listen(lambda data: held.log.append(Kind.REPORT, data))
 
     @property
     def at_prompt(self) -> bool:
@@ -140,7 +139,7 @@ class ShellProgram(Program):
             self._size = max(columns, 2), max(rows, 1)
             self.screen.resize(*self._size)
         else:
-            self.held.log(Kind.SIZE, b"%d %d" % (columns, rows))
+            self.held.log.append(Kind.SIZE, b"%d %d" % (columns, rows))
             super().resize(columns, rows)
 
     def enter(self, command: str) -> None:
@@ -209,13 +208,14 @@ class ShellProgram(Program):
                 self.hooked = False
 
     def _feed(self, piece: bytes) -> None:
-        self.held.log(Kind.OUTPUT, piece)
+        log = self.held.log
+        log.append(Kind.OUTPUT, piece)
         self.screen.feed(piece)
-        if self.held.logged >= FILE_BYTES and (self.screen.between_sequences or self.held.logged > 16 * FILE_BYTES):
+        if log.added >= KEPT_BYTES and (self.screen.between_sequences or log.added > 4 * KEPT_BYTES):
             # An hour of htop must not push out what came before it.
             replaces_last = self.full_screen and self._log_began_full_screen
             self._log_began_full_screen = self.full_screen
-            self.held.start_log(self._keyframe(after_gap=replaces_last).encode(), keep_oldest=replaces_last)
+            log.start_segment(self._keyframe(after_gap=replaces_last).encode(), keep_oldest=replaces_last)
 
     def _keyframe(self, after_gap: bool) -> Keyframe:
         block = self.blocks.running
@@ -226,7 +226,7 @@ class ShellProgram(Program):
         return Keyframe(self.name, self.screen.size, *state, os.fsdecode(self.screen.as_sequences()), after_gap)
 
     def _replay(self, with_output: bool) -> None:
-        records = [record for log in self.held.logs for record in output_log.records(log)]
+        records = list(self.held.log.records())
         for record in records:  # first, since a report is logged after the mark that made us read it
             if record.kind == Kind.REPORT and self.held.pipe and with_output:
                 self.held.pipe.take(record.data)

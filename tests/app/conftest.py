@@ -1,6 +1,7 @@
 """The real program in a PTY, and a real holder with the test for its window."""
 
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -83,7 +84,7 @@ def record(folder):
 
 @pytest.fixture
 async def holder(home):
-    address = Address.new(private(next(folders())))
+    address = Address.new(str(private(Path(folders()[0]))))
     link = HolderLink(address, *start_holder(address))
     link.take_shells({})
     link.publish({"persist": False})

@@ -5,9 +5,7 @@ import os
 
 from agent.protocol.modes import MODES
 from app.cli.main import COMMANDS
-from app.cli.outer_terminal import current_folder, require_terminal
-from app.session.attach import attach
-from app.session.client import NewSession
+from app.cli.outer_terminal import start_session
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -22,12 +20,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    require_terminal()
     flags = {"model": arguments.model, "approve": arguments.approve}
     resuming = "" if arguments.resume is None else f"/resume {arguments.resume}"
-    return attach(
-        NewSession(arguments.directory or current_folder(), flags, "/continue" if arguments.latest else resuming)
-    )
+    return start_session(arguments.directory, flags, "/continue" if arguments.latest else resuming)
 
 
 def _named_folder(name: str) -> str:

@@ -75,7 +75,10 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
         self.pacer.changed()
 
     def paint(self) -> None:
-        self._surface.update_bars_soon()
+        self._paint()
+        self._surface.update_bars_soon()  # last, since an echo waits for the rest
+
+    def _paint(self) -> None:
         if not self._surface.outer.attached:
             self._rows = []
             return

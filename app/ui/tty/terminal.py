@@ -13,6 +13,7 @@ from app.ui.tty import colours
 from app.ui.tty.input import Focus, TerminalReply, Token, Tokenizer
 
 _MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
+_ANSWER_SECONDS = 0.5
 _MAX_UNSENT_BYTES = 16 << 20  # as behind a connection that has died without a word
 
 
@@ -42,6 +43,7 @@ class OuterTerminal:
         self._loop = asyncio.get_running_loop()
         self._tokenizer = Tokenizer()
         self._timer: asyncio.TimerHandle | None = None
+        self._unanswered: asyncio.TimerHandle | None = None
         self._modes = Modes()
         self._shape = 0
         self._fd = -1
@@ -50,7 +52,9 @@ class OuterTerminal:
     def attach(self, fd: int, early: bytes) -> None:
         """The client has made it raw. It may be as a window that crashed has left it."""
         self._fd, self._output, self._tokenizer = fd, WriteBuffer(fd), Tokenizer()
-        self.colours, self.has_kitty_keys, self.focused = colours.OuterColours(self._theme), False, True
+        self.has_kitty_keys, self.focused = False, True
+        # Its colours are most often the last one's, so those stay until it has had time to answer.
+        self._unanswered = self._loop.call_later(_ANSWER_SECONDS, self._guess_colours)
         self._loop.add_reader(fd, self._read)
         self._loop.call_soon(self._take, early)
         self.write(colours.QUESTIONS + "\x1b[?u" if os.environ.get("TERM") != "linux" else "")
@@ -59,8 +63,8 @@ class OuterTerminal:
     def detach(self) -> None:
         """The descriptor stays open."""
         if self.attached:
-            if self._timer:
-                self._timer.cancel()
+            for timer in filter(None, (self._timer, self._unanswered)):
+                timer.cancel()
             self._loop.remove_reader(self._fd)
             self._output.close()
             self._fd, self.focused = -1, False
@@ -91,6 +95,10 @@ class OuterTerminal:
             self._output.put(text.encode(errors="replace"))
         else:
             self._output.on_drained = self._start_afresh
+
+    def _guess_colours(self) -> None:
+        self.colours, self._unanswered = colours.OuterColours(self._theme), None
+        self.on_answers()
 
     def _start_afresh(self) -> None:
         self._output.on_drained, self._modes, self._shape = lambda: None, Modes(), 0
@@ -151,6 +159,9 @@ class OuterTerminal:
                 if token.data.endswith(b"u") and not self.has_kitty_keys:
                     self.has_kitty_keys = True
                     self.write(NO_KITTY_KEYS)
+                if self._unanswered and token.data.startswith(b"\x1b]"):
+                    self._unanswered.cancel()
+                    self.colours, self._unanswered = colours.OuterColours(self._theme), None
                 self.colours.learn(token.data)
         if any(isinstance(token, TerminalReply) for token in tokens):
             self.on_answers()

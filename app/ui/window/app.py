@@ -199,7 +199,6 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             self._outer_driver.detect_colours()
             self._desktop.forget()
             self._outer_driver.send_size()
-            self._preferences.use_theme()
             self._main.update_bars_soon()
             self._agent.attend(True)
             if self._agent.to_reopen:

@@ -5,6 +5,9 @@ import shutil
 import signal
 import socket
 import stat
+import subprocess
+import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -245,7 +248,7 @@ def test_a_state_folder_that_cannot_be_written_costs_no_session(launch, tmp_path
 def test_what_a_dead_session_left_is_not_listed_and_is_removed(home, monkeypatch):
     monkeypatch.setattr("app.session.listing._STALE_SECONDS", -1)
     (folder := home / ".local/state/wterm/sessions").mkdir(parents=True)
-    ours, elsewhere = Address.new(folder), Address(folder, "another-host")
+    ours, elsewhere = Address.new(str(folder)), Address(str(folder), "another-host")
     for address in (ours, elsewhere):
         address.listen("holder").close()
         address.listen("window").close()
@@ -254,9 +257,9 @@ def test_what_a_dead_session_left_is_not_listed_and_is_removed(home, monkeypatch
 
 
 def test_sockets_are_private_and_check_the_peer(outer, monkeypatch):
-    address = only_session().address
-    assert stat.S_IMODE(address.folder.stat().st_mode) == 0o700
-    assert {stat.S_IMODE(path.stat().st_mode) for path in address.folder.iterdir()} == {0o600}
+    folder = Path(only_session().address.folder)
+    assert stat.S_IMODE(folder.stat().st_mode) == 0o700
+    assert {stat.S_IMODE(path.stat().st_mode) for path in folder.iterdir()} == {0o600}
     with monkeypatch.context() as another_user:
         another_user.setattr(os, "getuid", lambda: os.geteuid() + 1)
         ours, theirs = socket.socketpair()
@@ -276,3 +279,11 @@ def test_nonsense_on_a_socket_harms_nothing(outer, role):
         channel.close()
     outer.run("echo $((6 * 7))")
     assert shells_of() == shells
+
+
+def test_the_client_loads_the_standard_library_alone():
+    program = "import sys; before = set(sys.modules); import app.cli.main, app.cli.outer_terminal"
+    loaded = subprocess.check_output([sys.executable, "-c", f"{program}; print(*set(sys.modules) - before)"], text=True)
+    packages = {name.partition(".")[0] for name in loaded.split()}
+    assert packages - sys.stdlib_module_names == {"app", "common"}
+    assert not packages & {"argparse", "asyncio", "pathlib", "subprocess"}

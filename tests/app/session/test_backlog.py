@@ -1,6 +1,8 @@
 """The log that a window replays, and what the holder adds to it."""
 
 import os
+from contextlib import closing
+from itertools import chain
 
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +10,7 @@ from hypothesis import strategies as st
 from app.session.backlog import Backlog
 from app.terminal import output_log
 from app.terminal.ghostty.screen import Screen
-from app.terminal.output_log import Kind
+from app.terminal.output_log import Kind, OutputLog
 
 MODES = (1, 25, 66, 1002, 1004, 1006, 1049, 2004)
 SETTINGS = st.sampled_from([f"\x1b[?{mode}{ending}".encode() for mode in MODES for ending in "hl"] + [b"\x1b[=5;1u"])
@@ -19,33 +21,46 @@ def state(screen):
     return [screen.mode(mode) for mode in MODES], screen.alternate, screen.kitty_flags
 
 
-@given(st.lists(st.binary(max_size=30), max_size=6), st.data())
-def test_a_log_that_was_cut_anywhere_keeps_its_whole_records_and_can_go_on(pieces, data):
-    log = output_log.new_file()
-    try:
-        ends = [output_log.append(log, Kind.OUTPUT, piece) and os.lseek(log, 0, os.SEEK_CUR) for piece in pieces]
-        os.ftruncate(log, cut := data.draw(st.integers(0, max(ends, default=0))))
-        (backlog := Backlog()).add(Kind.OUTPUT, b"later")
-        backlog.write_to(log)
-        whole = [piece for piece, end in zip(pieces, ends, strict=True) if end <= cut]
-        assert [record.data for record in output_log.records(log)] == [*whole, b"later"]
-    finally:
-        os.close(log)
+@given(st.lists(st.binary(max_size=30) | st.booleans(), max_size=30))
+def test_a_log_keeps_its_newest_segment_and_one_more_for_whoever_maps_it_next(steps):
+    segments = [[b"0"]]
+    with closing(OutputLog.create(b"0")) as log:
+        for number, step in enumerate(steps, 1):
+            if isinstance(step, bool):
+                log.start_segment(b"%d" % number, keep_oldest=step)
+                segments = [segments[0 if step else -1], [b"%d" % number]]
+            else:
+                log.append(Kind.OUTPUT, step)
+                segments[-1].append(step)
+        with closing(OutputLog(os.dup(log.fd))) as again:
+            again.append(Kind.OUTPUT, b"later")
+            assert [record.data for record in again.records()] == [*chain(*segments), b"later"]
+
+
+def test_a_record_that_has_no_room_costs_only_itself():
+    with closing(OutputLog.create(b"first")) as log:
+        log.append(Kind.REPORT, b"x" * (9 << 20))
+        log.append(Kind.OUTPUT, b"last")
+        assert [record.data for record in log.records()] == [b"first", b"last"]
+
+
+def test_the_shared_memory_that_macos_uses_holds_a_log(monkeypatch):
+    monkeypatch.setattr(output_log, "_shared_memory", output_log.posix_shared_memory)
+    with closing(OutputLog.create(b"first")) as log:
+        assert [record.data for record in log.records()] == [b"first"]
 
 
 @given(st.lists(SETTINGS.filter(lambda setting: not setting.endswith(b"u")), max_size=30))
 def test_the_backlog_is_bounded_and_keeps_the_modes_that_dropped_output_set(settings):
-    backlog, log, real, replayed = Backlog(), output_log.new_file(), Screen(20, 5), Screen(20, 5)
-    try:
-        for piece in (*settings, *[b"\0" * (1 << 16)] * 17):
-            backlog.add(Kind.OUTPUT, piece)
+    backlog, real, replayed = Backlog(), Screen(20, 5), Screen(20, 5)
+    for piece in (*settings, *[b"\0" * (1 << 16)] * 17):
+        backlog.add(Kind.OUTPUT, piece)
+    with closing(OutputLog.create(b"")) as log:
         backlog.write_to(log)
-        real.feed(b"".join(settings))
-        replayed.feed(b"".join(record.data.strip(b"\0") for record in output_log.records(log)))
-        assert state(replayed) == state(real)
-        assert os.fstat(log).st_size < output_log.FILE_BYTES + 10_000
-    finally:
-        os.close(log)
+        assert log.added < output_log.KEPT_BYTES + 10_000
+        replayed.feed(b"".join(record.data.strip(b"\0") for record in log.records()))
+    real.feed(b"".join(settings))
+    assert state(replayed) == state(real)
 
 
 @given(st.lists(SETTINGS | DRAWING, max_size=40))

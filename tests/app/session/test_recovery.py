@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from pathlib import Path
 
 import psutil
 import pytest
@@ -120,7 +121,7 @@ def test_a_shell_that_exits_with_no_window_loses_its_pane_and_the_last_ends_the_
     kill_window()
     (folder / "stop").touch()
     wait_for(lambda: not alive(holder))
-    assert not list(session.address.folder.iterdir())
+    assert not list(Path(session.address.folder).iterdir())
 
 
 def test_a_session_with_no_window_can_be_ended(outer):

@@ -1,0 +1,17 @@
+"""wterm's XDG folders as plain strings, for a client that has no time to load pathlib. Others use `common.folders`."""
+
+import os
+
+
+def xdg_folder(variable: str, default: str) -> str:
+    base = os.environ.get(variable, "")
+    return f"{base if base.startswith('/') else os.path.expanduser(f'~/{default}')}/wterm"
+
+
+def state_folder() -> str:
+    return xdg_folder("XDG_STATE_HOME", ".local/state")
+
+
+def runtime_folder() -> str:
+    base = os.environ.get("XDG_RUNTIME_DIR", "")
+    return f"{base}/wterm" if base.startswith("/") and os.path.isdir(base) else f"/tmp/wterm-{os.getuid()}"
