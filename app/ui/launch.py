@@ -80,10 +80,10 @@ async def run_window(
         if not workspace.tabs:
             session.end(Goodbye(0))
             return
-        session.open(new.name if new else "")
         if first_pane:
             with suppress(TimeoutError):
                 await asyncio.wait_for(first_pane.drawn.wait(), _HEAD_START_SECONDS)
+        session.open(new.name if new else "")
         await preload("app.ui.window.app")
         from app.terminal.maskers import Maskers
         from app.ui.window.app import Opening, WtermApp
