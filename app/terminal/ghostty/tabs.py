@@ -5,6 +5,7 @@ from codecs import BOM_UTF8
 from collections import defaultdict, deque
 
 _KEPT_BYTES = 4 << 20
+_KEPT_WITHOUT_TABS = 1 << 16  # for the start of a line whose tab is yet to come
 _SPARE_LINES = 2_000  # of output that left no line of its own, such as the steps of a progress bar
 _STYLES = re.compile(rb"\x1b(?:\[[0-?]*[mKhl]|\]8;[^\x07\x1b]*(?:\x07|\x1b\\)|[()].)")
 # After a move of the cursor, or a shell's mark, what follows is no longer the same line.
@@ -17,17 +18,19 @@ class Tabs:
     def __init__(self) -> None:
         self._pieces: deque[bytes] = deque()
         self._size = 0
+        self._since_tab = _KEPT_BYTES
 
     def feed(self, data: bytes) -> None:
         self._pieces.append(data)
-        self._size += len(data) + 40  # what a small piece costs
-        while self._size > _KEPT_BYTES:
+        self._size += (cost := len(data) + 40)  # what a small piece costs
+        self._since_tab = 0 if b"\t" in data else self._since_tab + cost
+        while self._size > (_KEPT_BYTES if self._since_tab < _KEPT_BYTES else _KEPT_WITHOUT_TABS):
             self._size -= len(self._pieces.popleft()) + 40
 
     def restore(self, text: str) -> str:
         """For text that reaches to the end of the output. Only blanks can change: a line is swapped for the one that
         was printed with the same other characters, and of several such, the last on the screen is the last printed."""
-        if not any(b"\t" in piece for piece in self._pieces):
+        if self._since_tab >= _KEPT_BYTES:
             return text
         count, shown = text.count("\n") + 1, text.encode()
         printed = self._last_lines(count)[-count:]
