@@ -133,7 +133,7 @@ class _Holder:
             self._selector.register(shell.fds[0], selectors.EVENT_READ, partial(self._drain, number, Kind.OUTPUT))
             if shell.pipe:
                 self._selector.register(shell.fds[1], selectors.EVENT_READ, partial(self._drain, number, Kind.REPORT))
-        if self._ending or not self._published.get("persist", True):
+        if self._ending or not self._published.get("persist"):  # with nothing published, nobody could find it
             self._hang_up()
         elif seconds := self._published.get("wake_seconds"):
             self._after(seconds, self._wake_window)

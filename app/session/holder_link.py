@@ -18,6 +18,9 @@ from app.terminal.pty import PtyChild, watch
 from app.terminal.reports import ReportPipe
 from app.terminal.variables import PANE_VARIABLE, SESSION_VARIABLE
 from common.errors import WtermError
+from common.restarts import NEVER, RestartPolicy
+
+_MAX_RESTARTS = 10  # of the holder, each within a minute of the last
 
 
 class HolderLink:
@@ -32,6 +35,7 @@ class HolderLink:
         self._adopted: set[int] = set()  # their parent has died, and their exit status with it
         self._last_number = 0
         self._published: Message = {}
+        self._restarts = RestartPolicy((*[0] * _MAX_RESTARTS, NEVER), forget_after=60)
         self._closed = False
 
     def take_shells(self, welcome: Message) -> list[HeldShell]:
@@ -120,8 +124,11 @@ class HolderLink:
             os.kill(self.pid, signal.SIGKILL)
         self._channel.close()
         try:
+            self._restarts.failed("Each new one dies too.")
+            self._restarts.check()
+            self._restarts.started()
             self._channel, self.pid = start_holder(self.address)
-        except OSError as error:
+        except (OSError, WtermError) as error:
             self._closed = True
             self.on_failure(error)
             return

@@ -58,6 +58,7 @@ class TerminalSession:
         self._server = Server(self.attach, self._answer)
         self._lifetime = Lifetime(state, workspace, lambda: self.agent_work(), self.publish, self._expire)
         self._release = release()
+        state.last_used = time.time() if state.in_use else state.last_used
         self._timer: asyncio.TimerHandle | None = None
         self._opened = False
         display.on_hang_up = lambda: self._client_left(signal.SIGHUP)
@@ -124,9 +125,18 @@ class TerminalSession:
         agent_work, running = self.agent_work(), self._lifetime.running
         if running is None:
             running = agent_work + [shell.blocks.running.command for shell in workspace.shells if shell.blocks.running]
+        state.in_use = bool(self.client or running)
         summary = SessionSummary(
-            *(state.name, self.client is not None, workspace.last_shell.cwd, len(workspace.shells), tuple(running)),
-            *(bool(agent_work), state.created, state.last_used, WINDOW_VERSION, self._release),
+            name=state.name,
+            attached=self.client is not None,
+            directory=workspace.last_shell.cwd,
+            panes=len(workspace.shells),
+            running=tuple(running),
+            agent_at_work=bool(agent_work),
+            created=state.created,
+            last_used=state.last_used,
+            protocol=WINDOW_VERSION,
+            release=self._release,
         )
         for_holder = {"persist": self.persists, "wake_seconds": self._lifetime.idle_seconds}
         self._holder.publish({"state": msgspec.to_builtins(state), "summary": summary._asdict(), **for_holder})

@@ -34,6 +34,7 @@ class SessionState(Struct):
     created: float
     name: str = ""
     last_used: float = 0.0
+    in_use: bool = False  # attached or at work, so `last_used` has yet to be set
     used: bool = False  # whether anything was ever run in it
     size: tuple[int, int] = (80, 24)
     tabs: list[SavedTab] = []

@@ -51,7 +51,7 @@ async def run_window(
     held = holder.take_shells(welcome)
     new = NewSession(*greeting["new"]) if greeting.get("new") else None
     state = (
-        decode_state(welcome["state"]) if "state" in welcome else _new_state(new or NewSession(str(Path.home()), {}))
+        SessionState(new.folder, new.flags, dict(os.environ), time.time()) if new else decode_state(welcome["state"])
     )
     if not new:  # whoever started this window may have other settings and keys than the session began with
         for name in filter(None, os.environ.keys() - state.environment.keys()):
@@ -97,10 +97,6 @@ async def run_window(
                 await WtermApp(settings, outer, workspace, session, services, persistence, opening).run_session()
     finally:
         await session.aclose()
-
-
-def _new_state(new: NewSession) -> SessionState:
-    return SessionState(new.folder, new.flags, dict(os.environ), time.time())
 
 
 def _connect(session: TerminalSession, workspace: Workspace, outer: OuterTerminal) -> None:

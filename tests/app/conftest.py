@@ -87,6 +87,5 @@ async def holder(home):
     address = Address.new(str(private(Path(folders()[0]))))
     link = HolderLink(address, *start_holder(address))
     link.take_shells({})
-    link.publish({"persist": False})
     yield link
     link.close()

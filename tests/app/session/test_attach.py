@@ -68,10 +68,10 @@ def test_the_same_terminal_gets_the_same_picture(launch):
     first.run("printf '\\e[31mred\\e[m \\e[1m漢字\\n'")
     first.send(LEADER, "c", LEADER, ",logs\r", LEADER, "p", LEADER, "|", "echo right\r")
     first.until(lambda: first.text.count(PROMPT) == 4 and "logs" in first.lines[0] and "─ echo" not in first.text)
-    picture = first.lines
+    picture = first.lines[:-1]
     detach(first)
     second = launch("attach", columns=100)
-    second.until(lambda: second.lines == picture)
+    second.until(lambda: second.lines[:-1] == picture and " menu" in second.lines[-1])
     second.until(lambda: second.screen.title == "work – wterm")
 
 
@@ -208,7 +208,7 @@ def test_a_session_cannot_be_attached_from_inside_itself(launch):
     outer = launch(columns=160).ready()
     outer.run(f"{WTERM} attach")
     assert "already inside wterm" in outer.text
-    outer.run(f"""python3 -c 'import pty; pty.spawn(["env", "WTERM_PID=", "{WTERM}", "attach"])'""")
+    outer.run(f"""{sys.executable} -c 'import pty; pty.spawn(["env", "WTERM_PID=", "{WTERM}", "attach"])'""")
     assert "cannot be attached from inside itself" in outer.text
 
 

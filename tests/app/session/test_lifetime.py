@@ -1,22 +1,24 @@
 """Sessions do not pile up, and none that has work is ended."""
 
+import signal
+
 import psutil
 import pytest
 
 from app.session.lifetime import MAX_IDLE_SESSIONS
 from app.session.listing import all_sessions
 from app.terminal.window_file import ended_windows
-from tests.support.basics import wait_for
-from tests.support.outer import LEADER
+from tests.support.basics import run_wterm, wait_for
+from tests.support.outer import LEADER, PROMPT, with_changed_window
 from tests.support.processes import alive, children_with
-from tests.support.sessions import detach, kill_window, listed, only_session
+from tests.support.sessions import detach, kill_window, listed, only_session, shells_of, window_of
 
 BRIEF = "[terminal]\nidle_hours = 0.0002\n"
 
 
 def test_a_session_in_which_nothing_was_run_ends_on_hang_up(outer, home):
     outer.send("\r", LEADER, "|", "half typed")
-    outer.until("half typed")
+    outer.until(lambda: f"{PROMPT} half typed" in outer.text and outer.text.count(PROMPT) == 3)
     family = psutil.Process(outer.pid).children(recursive=True)
     outer.hang_up()
     wait_for(lambda: not any(map(alive, family)))
@@ -37,11 +39,13 @@ def test_a_shell_without_hooks_counts_as_used_once_a_line_is_entered(launch):
 
 @pytest.mark.parametrize("crashed", [False, True])
 def test_an_idle_session_ends_after_the_set_time_and_can_be_restored(launch, crashed):
-    outer = launch(config="[terminal]\nidle_hours = 0.001\n" if crashed else BRIEF).ready()
-    outer.run("echo hello")
+    outer = launch(config=BRIEF).ready()
+    outer.run("sleep 600 &")
+    [job] = shells_of()[0].children()
     detach(outer)
     if crashed:
         kill_window()
+    job.kill()
     wait_for(lambda: not all_sessions())
     assert ended_windows(())[0].window.name == "work"
 
@@ -95,3 +99,15 @@ def test_quit_says_what_is_running_and_can_be_called_off(outer):
     outer.send(LEADER, "qy")
     assert (outer.wait(), listed()) == (0, {})
     wait_for(lambda: not any(map(alive, family)))
+
+
+def test_idleness_counts_from_a_crash_and_not_from_the_attach_before_it(launch):
+    attached_long_ago = "import app.session.session as it, types; it.time = types.SimpleNamespace(time=lambda: 1.0)"
+    outer = launch(argv=with_changed_window(attached_long_ago)).ready()
+    outer.run("true")
+    outer.until(lambda: not only_session().summary.running)
+    window_of().suspend()
+    outer.process.kill(signal.SIGKILL)
+    outer.wait()
+    kill_window()
+    assert run_wterm("pane", "run", "1", "echo alive", cwd="/").stdout == "alive\n"

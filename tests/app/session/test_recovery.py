@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -22,10 +23,10 @@ def test_an_attached_client_comes_back_to_the_same_shells_and_layout(launch):
     outer.run("cd /usr; kept=left; echo output; false")
     outer.send(LEADER, "c", LEADER, ",logs\r", LEADER, "p", LEADER, "|", LEADER, ".named\r", "kept=right\r")
     outer.until(lambda: outer.text.count(PROMPT) == 4 and "named" in outer.text and "logs" in outer.lines[0])
-    picture, shells = outer.lines, shells_of()
+    picture, shells = outer.lines[:-1], shells_of()
     kill_window()
     outer.screen.feed(b"\x1b[2J")
-    outer.until(lambda: outer.lines == picture)
+    outer.until(lambda: outer.lines[:-1] == picture and " /usr " in outer.lines[-1])
     assert shells_of() == shells
     outer.send("echo is $kept\r", LEADER, "o", LEADER, "y", "echo is $kept; kill -0 $WTERM_PID && echo good$?\r")
     outer.until(lambda: all(text in outer.text for text in ("is right", "is left", "good0")))
@@ -223,3 +224,16 @@ def test_a_window_that_hangs_is_named_and_the_terminal_is_given_back(launch):
     assert (outer.wait(), outer.restored) == (1, True)
     assert f"`kill -9 {window.pid}` ends it, and keeps the shells" in outer.text
     window.kill()
+
+
+def test_a_window_that_is_killed_before_its_session_has_a_name_leaves_no_shell_behind(launch, folder):
+    dying_once = f"""
+import os, pathlib, app.session.session as it
+if not (note := pathlib.Path({str(folder / "holder")!r})).exists():
+    it.TerminalSession.open = lambda self, _: (note.write_text(str(self._holder.pid)), os.kill(os.getpid(), 9))
+"""
+    launch(argv=with_changed_window(dying_once)).ready()
+    first = int((folder / "holder").read_text())
+    with suppress(psutil.NoSuchProcess):
+        wait_for(lambda: not alive(psutil.Process(first)))
+    assert list(listed()) == ["work"]

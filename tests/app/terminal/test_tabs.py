@@ -48,3 +48,10 @@ async def test_a_long_output_keeps_them_in_its_saved_head(tmp_path):
     await program.wait()
     program.close()
     assert program.transcript().split("\n") == text.split("\n")
+
+
+def test_a_tab_after_much_output_without_one_comes_back():
+    screen = Screen(80, 24)
+    for piece in (*[b"no tab here\r\n" * 300] * 40, b"a b\r\n" + b"x" * 70, b"\ty\r\na\tb"):
+        screen.feed(piece)
+    assert screen.tabs.restore(screen.text()).endswith(f"no tab here\na b\n{'x' * 70}\ty\na\tb")
