@@ -23,7 +23,7 @@ from ptyprocess import PtyProcess
 from app.terminal.ghostty.screen import Listener, Screen
 from tests.support import screenshot
 from tests.support.basics import WTERM
-from tests.support.processes import descendants_with
+from tests.support.processes import alive, descendants_with
 
 PROMPT = "RDY>"
 AGENT, LEADER, ESCAPE, ENTER = "\x07", "\x1d", "\x1b", "\r"
@@ -91,9 +91,12 @@ class Outer(Listener):
 
     def close(self):
         """End the session too, if this client started its window."""
+        if self.process.isalive() and (window := self.window):
+            with suppress(psutil.Error, AssertionError):
+                window.terminate()
+                self.until(lambda: not alive(window), 15)
         if self.process.isalive():
-            with suppress(psutil.Error):
-                self.window.terminate() if self.window else self.process.kill(signal.SIGHUP)
+            self.process.kill(signal.SIGHUP)
             with suppress(AssertionError):
                 self.wait(15)
         self.process.delayafterclose = 0
