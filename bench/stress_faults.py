@@ -88,9 +88,9 @@ def rewriting(request: Request) -> Reply:
 def take_turns(project: Path, turns: int, report: Callable[[Event], None]) -> None:
     async def work() -> None:
         latest = next((summary.id for summary in store.search(project)), None)
-        async with open_console_agent(report, root=project, conversation=latest, approve="all") as session:
+        async with open_console_agent(report, root=project, conversation=latest, approve="all") as agent:
             for _ in range(turns):
-                await session.prompt(Prompt("rewrite"))
+                await agent.session.prompt(Prompt("rewrite"))
 
     asyncio.run(work())
 
