@@ -96,7 +96,7 @@ class Outer(Listener):
                 window.terminate()
                 self.until(lambda: not alive(window), 15)
         if self.process.isalive():
-            self.process.kill(signal.SIGHUP)
+            self.process.kill(signal.SIGTERM)  # under nohup, a wrapper shell would ignore a hang-up
             with suppress(AssertionError):
                 self.wait(15)
         self.process.delayafterclose = 0
