@@ -2,8 +2,9 @@
 
 import json
 import os
+import subprocess
 
-from tests.support.basics import WTERM, needs, run_wterm, wait_for
+from tests.support.basics import needs, run_wterm, wait_for
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, LEADER, with_changed_window
 from tests.support.processes import alive, children_with
@@ -121,9 +122,13 @@ def test_a_crash_resizes_no_program_beside_the_panel(launch, folder):
 
 
 @needs("bwrap")
-def test_the_sandbox_cannot_reach_a_session(outer, project):
-    call = json.dumps({"command": f"{WTERM} pane run 1 'touch escaped'; ls {only_session().address.folder}"})
-    done = run_wterm("tool", "--approve", "sandboxed", "run_command", call, cwd=project, env=os.environ)
-    assert "The sandbox cannot reach the user's panes" in done.stdout
-    assert ".holder" not in done.stdout
-    assert "escaped" not in outer.text
+def test_the_sandbox_cannot_reach_a_session(launch, project, tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_STATE_HOME", str(project / "state"))  # where the sandbox would otherwise let it write
+    launch().ready()
+    sockets = " ".join(only_session().address.path(role) for role in ("holder", "window"))
+    probe = f"for one in {sockets}; do [ -S $one ] && echo found || echo hidden; done"
+    assert subprocess.check_output(["sh", "-c", probe], text=True) == "found\nfound\n"
+    done = run_wterm("tool", "--approve", "sandboxed", "run_command", json.dumps({"command": probe}), cwd=project)
+    assert done.stdout.startswith("hidden\nhidden\n")
+    inside = os.environ | {"WTERM_SANDBOX": "1", "XDG_STATE_HOME": str(tmp_path)}
+    assert "The sandbox cannot reach the user's panes" in run_wterm("pane", "list", cwd="/", env=inside).stderr
