@@ -14,7 +14,7 @@ from pydantic import ValidationError
 
 from agent.core.context import Context, current_call
 from agent.core.feature import Feature
-from agent.core.tools import Tool, outline_of
+from agent.core.tools import Tool, faults_of, outline_of
 from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer
 from agent.policy.environment import ShellEnvironment
@@ -104,9 +104,8 @@ class Gate:
                 json.loads(raw_arguments.strip() or "{}", strict=False)
             )
         except ValidationError as error:
-            faults = [f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()]
             raise WtermError(
-                f"Wrong arguments for {name}. {'; '.join(faults[:10])}.\nIt takes {outline_of(tools[name])}"
+                f"Wrong arguments for {name}. {faults_of(error)}.\nIt takes {outline_of(tools[name])}"
             ) from None
         except (ValueError, RecursionError) as error:
             raise WtermError(f"The arguments for {name} are not valid JSON ({error}). Send the call again.") from None

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, Generic, TypeVar, get_origin, get_type_hints
 
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from agent.model.entries import Result
 from agent.policy.permissions import Permission
@@ -77,6 +77,11 @@ def tool(
 
 # Bounds and defaults are left to validation: they cost bytes in every request, and Gemini refuses some.
 _KEPT = ("type", "description", "enum", "required")
+
+
+def faults_of(error: ValidationError) -> str:
+    faults = [f"{'.'.join(map(str, fault['loc'])) or 'arguments'}: {fault['msg']}" for fault in error.errors()]
+    return "; ".join(faults[:10])
 
 
 def parameters_of(arguments: type[Arguments]) -> dict[str, Any]:

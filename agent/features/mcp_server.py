@@ -11,7 +11,7 @@ from mcp.server.stdio import stdio_server
 from pydantic import ValidationError
 
 from agent.core.gate import Gate
-from agent.core.tools import Arguments, parameters_of, schema_of
+from agent.core.tools import Arguments, faults_of, parameters_of, schema_of
 from common.errors import WtermError
 
 OFFERED = ("search_codebase", "code_graph", "ast_search")
@@ -49,7 +49,7 @@ async def serve(gate: Gate, root: Path, version: str, extra: Sequence[ExtraTool]
             try:
                 text, ok = await tool.run(tool.arguments.model_validate(call.arguments or {})), True
             except ValidationError as error:
-                text = "; ".join(f"{'.'.join(map(str, one['loc']))}: {one['msg']}" for one in error.errors())
+                text = faults_of(error)
             except (WtermError, OSError) as error:
                 text = str(error)
         return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=not ok)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 # Said to the model of a command that may be ssh, or another shell.
 INSIDE = "Commands typed inside it have no exit status of their own here, and may have run on another machine."
+BLOCKS_ON_A_SCREEN = 10
 
 
 class Shell(Struct, frozen=True):
@@ -57,6 +58,11 @@ class PaneView(Struct, frozen=True):
     full_screen: bool = False
     blocks: tuple[Block, ...] = ()  # oldest first; none where the shell has no hooks
     blocks_stopped: bool = False  # the shell has no hooks, or has been replaced: its blocks are not its last commands
+
+    @property
+    def commands_on_screen(self) -> list[str]:
+        """Those whose output may be showing. Ask for `BLOCKS_ON_A_SCREEN` blocks or more."""
+        return [one.command for one in self.blocks if one is self.blocks[-1] or one.command in self.screen]
 
 
 class Terminals(Protocol):

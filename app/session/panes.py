@@ -14,7 +14,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from agent.protocol.terminals import Block, Keys
+from agent.protocol.terminals import BLOCKS_ON_A_SCREEN, Block, Keys
 from app.session.channel import Message
 from app.terminal.maskers import Mask, Maskers
 from app.terminal.shell import ShellProgram
@@ -29,7 +29,6 @@ WITHHELD = "[Output withheld: the command names a secret file.]"
 _FIRST_PROMPT_SECONDS, _NEXT_PROMPT_SECONDS = 20.0, 2.0
 _EDITOR_SECONDS = 0.5  # from a prompt's mark to its line editor's being ready
 _START_SECONDS = 10.0
-_BLOCKS_ON_A_SCREEN = 10
 
 
 class _Arguments(Struct, forbid_unknown_fields=True):
@@ -76,10 +75,9 @@ class PaneControl:
 
     async def _read(self, arguments: _Arguments) -> str:
         shell = self._find(arguments.id)[1]
-        view = shell.view(max(arguments.blocks, _BLOCKS_ON_A_SCREEN))
+        view = shell.view(max(arguments.blocks, BLOCKS_ON_A_SCREEN))
         blocks = view.blocks[-arguments.blocks :] if arguments.blocks and not view.blocks_stopped else ()
-        on_screen = (one.command for one in view.blocks if one is view.blocks[-1] or one.command in view.screen)
-        naming = "\n".join(on_screen)
+        naming = "\n".join(view.commands_on_screen)
 
         def describe(mask: Mask) -> str:
             if view.full_screen or not blocks:

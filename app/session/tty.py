@@ -6,8 +6,9 @@ import termios
 import tty
 from contextlib import suppress
 
+MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
 # Input as a terminal encodes it until a program asks otherwise.
-PLAIN_INPUT = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l\x1b[?1l\x1b>\x1b[>4m"
+PLAIN_INPUT = f"{MOUSE_OFF}\x1b[?1l\x1b>\x1b[>4m"
 PLAIN_OUTPUT = "\x1b[?2026l\x1b]8;;\x1b\\\x1b[0m\x1b[0 q"
 NO_KITTY_KEYS = "\x1b[=0;1u"
 _ENTER = "\x1b[22;0t\x1b[?1049h\x1b[H\x1b[2J\x1b[?7l\x1b[?2004h\x1b[?1004h"

@@ -12,11 +12,9 @@ from agent.core.tools import Arguments, tool
 from agent.policy.authorizer import Authorizer, Refused
 from agent.policy.permissions import Action
 from agent.policy.secrets.masker import Masker
-from agent.protocol.terminals import INSIDE, Block, Terminals
+from agent.protocol.terminals import BLOCKS_ON_A_SCREEN, INSIDE, Block, Terminals
 from common.secret_files import secrets_named_in
 from common.text import shortened
-
-BLOCKS_ON_A_SCREEN = 10
 
 
 class ReadTerminalArguments(Arguments):
@@ -44,8 +42,8 @@ class TerminalReader(Feature):
         elif view.blocks and view.blocks[-1].exit_status is None:
             parts.append(f"The user's last command is still running. {INSIDE}")
         if view.full_screen or not blocks:
-            on_screen = (one.command for one in view.blocks if one is view.blocks[-1] or one.command in view.screen)
-            parts.append(f"The screen shows:\n{await self._unless_secret(on_screen, view.screen.rstrip())}")
+            screen = await self._unless_secret(view.commands_on_screen, view.screen.rstrip())
+            parts.append(f"The screen shows:\n{screen}")
         return "\n\n".join([f"The user's pane is in {view.cwd}.", *parts])
 
     async def _describe(self, block: Block, room: int) -> str:

@@ -129,8 +129,9 @@ class AgentSession:
         """Before the agent starts."""
         self.root = Path(saved.root) if saved.conversation else self.root
         self.name, self.foreign, self.stored = saved.agent, bool(saved.agent), bool(saved.conversation)
-        self.state = replace(self.state, conversation=saved.conversation, model=saved.model, mode=saved.mode)
-        self.state = replace(self.state, planning=saved.planning)
+        self.state = replace(
+            self.state, conversation=saved.conversation, model=saved.model, mode=saved.mode, planning=saved.planning
+        )
         if saved.working:
             self._note_on_opening = "The window was restarted, and that stopped the turn. Say so to have it go on."
 

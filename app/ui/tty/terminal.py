@@ -6,13 +6,12 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import NamedTuple
 
-from app.session.tty import NO_KITTY_KEYS, PLAIN_INPUT, PLAIN_OUTPUT
+from app.session.tty import MOUSE_OFF, NO_KITTY_KEYS, PLAIN_INPUT, PLAIN_OUTPUT
 from app.terminal.ghostty.frames import Cursor
 from app.terminal.write_buffer import WriteBuffer
 from app.ui.tty import colours
 from app.ui.tty.input import Focus, TerminalReply, Token, Tokenizer
 
-_MOUSE_OFF = "\x1b[?1003l\x1b[?1002l\x1b[?1000l\x1b[?1006l"
 _ANSWER_SECONDS = 0.5
 _MAX_UNSENT_BYTES = 16 << 20  # as behind a connection that has died without a word
 
@@ -120,7 +119,7 @@ class OuterTerminal:
         modes = modes if self.has_kitty_keys else modes._replace(kitty_flags=0)
         before, self._modes = self._modes, modes
         if modes.mouse != before.mouse:
-            self.write(_MOUSE_OFF + (f"\x1b[?1000h\x1b[?{modes.mouse}h\x1b[?1006h" if modes.mouse else ""))
+            self.write(MOUSE_OFF + (f"\x1b[?1000h\x1b[?{modes.mouse}h\x1b[?1006h" if modes.mouse else ""))
         if modes.cursor_keys != before.cursor_keys:
             self.write("\x1b[?1h" if modes.cursor_keys else "\x1b[?1l")
         if modes.keypad != before.keypad:
