@@ -1,8 +1,10 @@
 """Where wterm keeps things (the XDG folders, on macOS too), and saving private files there."""
 
 import os
+import shutil
 import stat
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from common.errors import WtermError
@@ -43,6 +45,16 @@ def private(folder: Path) -> Path:
     for missing in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
         missing.mkdir(mode=0o700, exist_ok=True)
     return folder
+
+
+def remove_tree(folder: Path) -> None:
+    """With the folders that may not be written or entered, as Go's modules and an overlay's work folder are."""
+    for above, names, _ in os.walk(folder):
+        for inner in (Path(above, name) for name in names):
+            with suppress(OSError):
+                if not inner.is_symlink():
+                    inner.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)
 
 
 def save_private(path: Path, content: bytes) -> None:

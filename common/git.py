@@ -1,5 +1,6 @@
 """Reads a git repository without writing to it, and without running any program that its settings name."""
 
+import json
 import os
 import subprocess
 from collections.abc import Iterable
@@ -10,6 +11,7 @@ from common.programs import system_program
 from common.project import holds_home
 
 _SETTINGS = {"core.fsmonitor": "false", "core.hooksPath": os.devnull, "protocol.allow": "never"}
+_SETTINGS |= {"log.showSignature": "false"}
 
 
 class GitError(WtermError):
@@ -17,13 +19,15 @@ class GitError(WtermError):
 
 
 class Git:
-    def __init__(self, root: Path, stand_in: Path | None = None) -> None:
+    def __init__(self, root: Path, stand_in: Path | None = None, more_objects: Path | None = None) -> None:
         """`stand_in` is a place for an empty repository, through which to look at a folder that has none."""
         self.root = root
         # In the home folder, the user's own programs are not a project's.
         self._program = system_program("git", Path("/") if holds_home(root) else root, os.environ.get("PATH", ""))
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         self._env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
+        if more_objects:
+            self._env["GIT_ALTERNATE_OBJECT_DIRECTORIES"] = json.dumps(str(more_objects), ensure_ascii=False)  # quoted
         if stand_in:
             self._env |= {"GIT_DIR": str(stand_in), "GIT_WORK_TREE": str(root)}
             self.run("init", "--quiet", "--template=")

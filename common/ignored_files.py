@@ -19,6 +19,8 @@ _DISPOSABLE_FOLDER = re.compile(  # dependencies and caches
       | \.(direnv|next|nuxt|svelte-kit|turbo|angular|yarn|pnpm-store|dart_tool|stack-work|pixi)""",
     re.VERBOSE,
 )
+_CACHE_FOLDER = re.compile(r"__pycache__|\..*cache|zig-cache|\.(hypothesis|turbo|vite|vite-temp|gradle)")
+_CACHE_FILE = re.compile(r".*\.(py[co]|tsbuildinfo)|\.(DS_Store|coverage(\..+\.\d+.*)?|eslintcache)", re.DOTALL)
 _BUILD_FOLDER = re.compile(r"[._]?build|dist|target|obj|DerivedData|cmake-build-.*|zig-out|htmlcov|coverage|\.output")
 _GENERATED_FILE = re.compile(
     r".*\.(py[co]|o|obj|a|so|dylib|class|rlib|beam|tsbuildinfo|sw[op])|\.(DS_Store|coverage|eslintcache)", re.DOTALL
@@ -61,6 +63,17 @@ def is_disposable(name: str) -> bool:
     """Whether it is a dependency or a cache, which nobody would miss. A folder's name ends with a slash."""
     *folders, file = name.split("/")
     return any(map(_DISPOSABLE_FOLDER.fullmatch, folders)) or bool(_GENERATED_FILE.fullmatch(file))
+
+
+def is_cache(name: str) -> bool:
+    """Whether it is made again unasked whenever it is missing. A folder's name ends with a slash."""
+    *folders, file = name.split("/")
+    return any(map(_CACHE_FOLDER.fullmatch, folders)) or bool(_CACHE_FILE.fullmatch(file))
+
+
+def is_dependency_folder(folder: Path) -> bool:
+    """Whether it holds installed packages, be it ignored or not."""
+    return folder.name == "node_modules" or any(os.path.exists(folder / mark) for mark in ("pyvenv.cfg", "conda-meta"))  # noqa: PTH110
 
 
 def _files_under(root: Path, top: str) -> list[str] | None:

@@ -4,6 +4,7 @@ import os
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -53,23 +54,31 @@ class _Visit(NamedTuple):
     ignores_all: bool = False
     ignore_files: tuple[tuple[str, bytes], ...] = ()
 
-    def has_its_rules(self) -> bool:
+    def has_its_rules(self, mount: str) -> bool:
         """Editing an ignore file leaves its folder's stamp as it was."""
         files = self.ignore_files
-        return not files or all(read_rules(Path(self.folder.prefix, name)) == content for name, content in files)
+        return not files or all(read_rules(Path(mount + self.folder.prefix, name)) == text for name, text in files)
 
 
 class Listing:
     """Walks block, and one may run at a time. One that is kept must be given `refresh` before it walks again."""
 
     def __init__(
-        self, root: Path, *, own_files: Sequence[str] = (), skipping: Collection[str] = (), remembers: bool = False
+        self,
+        root: Path,
+        *,
+        own_files: Sequence[str] = (),
+        skipping: Collection[str] = (),
+        remembers: bool = False,
+        mounts: Sequence[str] = ("",),
     ) -> None:
         """One that `remembers` reads again only the folders that have changed.
 
         `own_files` are more ignore files, which outrank the others. `skipping` are names or full paths never to list.
+        For an overlay, `mounts` are what to put before a path to reach it and then each layer under it.
         """
         self.root, self.prefix = root, prefix_of(root)
+        self._mounts = mounts
         self._own_files, self._ignore_files = own_files, IGNORE_FILES | dict.fromkeys(own_files, Rank.OWN)
         self._skipped, self._remembers = NEVER_LISTED.union(skipping), remembers
         self._skipped_paths = [path.rpartition("/") for path in skipping if "/" in path]
@@ -106,7 +115,9 @@ class Listing:
         if folder == self.root:
             return self.walk()
         is_inside, prefix = folder.is_relative_to(self.root), prefix_of(folder)
-        listing = self if is_inside else Listing(folder, own_files=self._own_files, skipping=self._skipped)
+        listing = self
+        if not is_inside:
+            listing = Listing(folder, own_files=self._own_files, skipping=self._skipped, mounts=self._mounts)
         if listing.ignores(folder):
             return listing._descend([(prefix, None)])
         place = folder.relative_to(self.root).as_posix() if is_inside else ""
@@ -203,22 +214,31 @@ class Listing:
             pending.extend(visit.scopes.items())
 
     def _visit(self, prefix: str, scope: _Scope | None) -> _Visit:
+        mount = self._mounts[0]
         try:
             if not self._remembers:
                 return self._read(prefix, scope)
-            now, status = time.time_ns(), os.stat(prefix)  # noqa: PTH116 (a Path for each folder is slow)
+            now, statuses = time.time_ns(), self._statuses(prefix)
             stamp, known_scope, visit = self._visits.get(prefix) or (0, None, None)
-            if visit and stamp == stamp_of(status) and known_scope == scope and visit.has_its_rules():
+            if visit and stamp == sum(map(stamp_of, statuses)) and known_scope == scope and visit.has_its_rules(mount):
                 return visit
             visit = self._read(prefix, scope)
         except OSError as error:
             return _Visit(Folder(prefix, is_readable=isinstance(error, FileNotFoundError | NotADirectoryError)), {})
-        if is_settled(status, now):
-            self._visits[prefix] = stamp_of(status), scope, visit
+        if all(is_settled(status, now) for status in statuses):
+            self._visits[prefix] = sum(map(stamp_of, statuses)), scope, visit
         return visit
 
+    def _statuses(self, prefix: str) -> list[os.stat_result]:
+        """An overlay's folder keeps its times when one under it changes."""
+        statuses = [os.stat(self._mounts[0] + prefix)]  # noqa: PTH116 (a Path for each folder is slow)
+        for mount in self._mounts[1:]:
+            with suppress(OSError):
+                statuses.append(os.stat(mount + prefix))  # noqa: PTH116
+        return statuses
+
     def _read(self, prefix: str, scope: _Scope | None) -> _Visit:
-        files, links, folders = _entries(prefix)
+        files, links, folders = _entries(self._mounts[0] + prefix)
         names, folder = {*files, *links, *folders}, Folder(prefix, files, links, folders)
         ignored = names & self._skipped
         if self._skipped_paths:
@@ -230,7 +250,7 @@ class Listing:
         ignore_files = {}
         for name, rank in self._ignore_files.items():
             if name in names:
-                ignore_files[name] = read_rules(Path(prefix, name))
+                ignore_files[name] = read_rules(Path(self._mounts[0] + prefix, name))
                 rules = rules.plus(ignore_files[name], rank)
         by_rule = rules.ignoring(files + links, are_folders=False) | rules.ignoring(folders, are_folders=True)
         for name, rank in by_rule.items():

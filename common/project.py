@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+DRAFT_VARIABLE = "WTERM_DRAFT"  # set, to its id, for a program that sees a draft in place of the project
+
 
 def holds_home(folder: Path) -> bool:
     return Path.home().resolve().is_relative_to(folder)

@@ -79,6 +79,18 @@ class GitTracking:
         self.ignores_case = self._is_work_tree and (self.top / ".GIT").exists()  # as git does where names do
 
 
+def git_folders(root: Path) -> list[Path]:
+    """The work tree's own git folder and then, for a linked one, that which it shares. Empty if there is none."""
+    own = root / ".git"
+    with suppress(OSError):
+        if own.is_file():
+            own = root / os.fsdecode(own.read_bytes()).removeprefix("gitdir:").strip()
+        if (own / "HEAD").is_file():
+            shared = os.fsdecode(read_rules(own / "commondir")).strip()
+            return list(dict.fromkeys(folder.resolve() for folder in (own, own / shared)))
+    return []
+
+
 def read_rules(path: Path) -> bytes:
     """Nothing of a FIFO or a device, which might never end."""
     with suppress(OSError):

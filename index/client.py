@@ -17,6 +17,7 @@ from common.folders import private, state_dir
 from common.framing import LineFraming
 from common.rpc import Disconnected, JsonRpc, RpcConnection, Streams
 from index.messages import PROTOCOL, Configuration, Hit, SearchRequest, Status
+from index.overlay import Overlay
 from index.settings import IndexSettings
 from index.store.paths import socket_path
 from index.team.settings import TeamSettings
@@ -93,9 +94,10 @@ class IndexClient:
         partial_paths: Iterable[str] = (),
         patience: float | None = None,
         folder: str = "",
+        overlay: Overlay | None = None,
     ) -> list[Hit]:
         """The best fragments, as they are on disk. A long update is waited for no more than `patience` seconds."""
-        request = SearchRequest(query, k, tuple(partial_paths), patience, folder)
+        request = SearchRequest(query, k, tuple(partial_paths), patience, folder, overlay)
         return msgspec.convert(await self.call("search", request), list[Hit])
 
     async def left_out(self, partial_paths: Iterable[str] = (), folder: str = "") -> str:

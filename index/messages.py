@@ -5,10 +5,11 @@ from typing import Literal
 from msgspec import Struct
 
 from common.text import counted
+from index.overlay import Overlay
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
 
-PROTOCOL = 3
+PROTOCOL = 4
 MAX_QUERY_CHARACTERS = 10_000
 MAX_RESULTS = 500
 
@@ -59,3 +60,4 @@ class SearchRequest(Struct, frozen=True):
     partial_paths: tuple[str, ...] = ()
     patience: float | None = None  # seconds to wait for an update before answering from the last good state
     folder: str = ""  # only files under this one
+    overlay: Overlay | None = None

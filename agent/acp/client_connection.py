@@ -2,24 +2,27 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import Any, cast
 
 import acp
 from acp import schema
+from msgspec.structs import replace
 from pydantic import ValidationError
 
 from agent.acp import extensions
 from agent.acp.client_side import ClientSide
 from agent.acp.content import to_blocks
 from agent.acp.extensions import Remote, as_wterm_errors
+from agent.changes.program_draft import ProgramDraft
 from agent.protocol.client import Client
 from agent.protocol.conversations import Conversations
-from agent.protocol.events import Event, Notice, State, StopReason, TurnEnded, UserMessage
+from agent.protocol.events import Event, Notice, OpenView, State, StopReason, TurnEnded, UserMessage
 from agent.protocol.link import AgentGone, AgentLink
 from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
+from agent.protocol.review import DraftOutcome
 from common.errors import WtermError
 
 START_SECONDS = 120
@@ -31,16 +34,23 @@ class AcpLink:
     """An `AgentLink`."""
 
     def __init__(
-        self, process: asyncio.subprocess.Process, client: Client, on_event: Callable[[Event], None], lends: bool
+        self,
+        process: asyncio.subprocess.Process,
+        client: Client,
+        on_event: Callable[[Event], None],
+        lends: bool,
+        drafted: ProgramDraft | None = None,
     ) -> None:
         self.is_ours = False
         self._process = process
         self._on_event = on_event
         self._lends = lends
+        self._drafted = drafted
+        self.draft = drafted.draft.id if drafted else ""
         self._session = ""
         self._ended: StopReason | None = None
         self._last_words = b""
-        self._side = ClientSide(client, self._pass_on, lends)
+        self._side = ClientSide(client, self._pass_on, lends, drafted)
         self._agent = acp.connect_to_agent(cast(acp.Client, self._side), process.stdin, process.stdout)
         self._watcher = asyncio.create_task(self._watch())
 
@@ -81,7 +91,7 @@ class AcpLink:
         if not self.is_ours:
             self._on_event(UserMessage(prompt.text, prompt.labels))
         try:
-            async with self._calling():
+            async with self._calling(), self._drafted.following(self._over_limit) if self._drafted else nullcontext():
                 response = await self._agent.prompt(self._session, blocks)
             reason = _STOP_REASONS.get(response.stop_reason, "limit")
         except WtermError as error:
@@ -92,6 +102,11 @@ class AcpLink:
         if self._ended is None:
             for event in (*self._side.updates.close_calls(), TurnEnded(reason)):
                 self._on_event(event)
+        if (drafted := self._drafted) and await drafted.has_news(prompt.text):
+            self._side.updates.state = replace(self._side.updates.state, draft=drafted.held)
+            self._on_event(self._side.updates.state)
+            if reason != "cancelled":
+                self._on_event(OpenView("draft"))
         return self._ended or reason
 
     async def steer(self, prompt: Prompt) -> bool:
@@ -110,6 +125,9 @@ class AcpLink:
 
     async def complete(self, instructions: str, text: str) -> str:
         return await self._remote.complete(instructions, text)
+
+    async def review_draft(self, draft: str, summary: str = "") -> DraftOutcome:
+        return await self._remote.review_draft(draft, summary)
 
     async def wait_closed(self) -> None:
         await asyncio.wait([self._watcher])
@@ -149,6 +167,10 @@ class AcpLink:
             await asyncio.wait([self._watcher], timeout=1)
             said = self._last_words.decode(errors="replace").strip().rpartition("\n")[2]
             raise AgentGone(f"The agent stopped{f': {said}' if said else '.'}") from None
+
+    def _over_limit(self, why: str) -> None:
+        self._on_event(Notice(f"{why} The turn is stopped.", "error"))
+        self._stopping = asyncio.create_task(self.cancel())
 
     def _pass_on(self, event: Event) -> None:
         if isinstance(event, TurnEnded):

@@ -12,23 +12,27 @@ from agent.acp import extensions
 from agent.acp.events import UpdateReader, file_changes
 from agent.acp.extensions import Json, as_request_errors
 from agent.acp.guest import GuestServices
+from agent.changes.program_draft import ProgramDraft
 from agent.protocol.changes import ChangeSet
 from agent.protocol.client import Approval, Client, Verdict
 from agent.protocol.events import Event, State
 from agent.protocol.review import Review
 from agent.protocol.terminals import Terminals
 
-_OPTION_KINDS = {"yes": "allow_once", "always": "allow_always", "no": "reject_once"}
+_OPTION_KINDS = {"yes": "allow_once", "always": "allow_always", "no": "reject_once", "never": "reject_always"}
 
 
 class ClientSide:
     """The SDK routes to these methods by name. An agent that is lent nothing finds no file or terminal method."""
 
-    def __init__(self, client: Client, on_event: Callable[[Event], None], lends: bool) -> None:
+    def __init__(
+        self, client: Client, on_event: Callable[[Event], None], lends: bool, drafted: ProgramDraft | None = None
+    ) -> None:
         self.updates = UpdateReader(State("", ""))
         self._client = client
         self._on_event = on_event
-        self._guest = GuestServices(client, self.updates) if lends else None
+        self._drafted = drafted
+        self._guest = GuestServices(client, self.updates, drafted) if lends else None
         self._waiting: set[asyncio.Task[Any]] = set()
 
     def __getattr__(self, name: str) -> Any:
@@ -81,6 +85,8 @@ class ClientSide:
             call = self.updates.open_calls.get(update.tool_call_id) or dict(update)
             title = call.get("title") or "A tool call"
             if files := file_changes(call.get("content")):
+                if self._drafted and all(self._drafted.takes_unasked(file.path) for file in files):
+                    return Verdict("yes")
                 verdict = await self._client.review(Review(self.updates.state.root, ChangeSet(title, files)))
                 # The agent makes this change itself, so a part of it cannot be accepted.
                 accepted = verdict.accepted.files if verdict.accepted else ()

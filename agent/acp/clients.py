@@ -18,6 +18,8 @@ from common.text import encodable, visible
 
 _YES = schema.PermissionOption(option_id="yes", name="Allow", kind="allow_once")
 _NO = schema.PermissionOption(option_id="no", name="Reject", kind="reject_once")
+_NEVER = schema.PermissionOption(option_id="never", name="Never in this project", kind="reject_always")
+_LATER = schema.PermissionOption(option_id="later", name="Keep the draft", kind="reject_once")
 
 
 class EditorClient:
@@ -37,7 +39,7 @@ class EditorClient:
             f"{approval.title} {approval.subject}",
             approval.asker,
             [_text("\n\n".join(filter(None, details)))],
-            [_YES, always, _NO] if approval.always else [_YES, _NO],
+            [_YES, *[always] * bool(approval.always), _NO, *[_NEVER] * approval.offers_never],
             wterm=msgspec.to_builtins(approval) if self._outbox.extended else None,
         )
         return Verdict(cast(Any, choice or "no"), str(meta.get("comment", "")))
@@ -55,8 +57,12 @@ class EditorClient:
             }
             content += [_text(note) for note, holds in notes.items() if holds]
         content += [_text(f"{found.kind}: {found.path}:{found.line}: {found.text}") for found in review.findings]
-        choice, _ = await self._choose(review.changes.title, review.asker, content, [_YES, _NO])
-        return ReviewVerdict(review.changes if choice == "yes" else None)
+        content += map(_text, review.draft.lines() if review.draft else ())
+        options = [_YES, _NO, *[_LATER] * bool(review.draft)]
+        choice, _ = await self._choose(review.changes.title, review.asker, content, options)
+        return ReviewVerdict(
+            review.changes if choice == "yes" else None, action="discard" if choice == "no" else "later"
+        )
 
     async def ask(self, question: Question) -> str | None:
         if self._takes_forms:

@@ -12,6 +12,7 @@ from acp import schema
 from agent.acp.events import UpdateReader
 from agent.acp.extensions import as_request_errors
 from agent.changes.files import ProjectFiles
+from agent.changes.program_draft import ProgramDraft
 from agent.policy.places import Places
 from agent.policy.secrets.masker import Masker
 from agent.policy.secrets.shapes import holds_mask, refuse_mask
@@ -27,9 +28,10 @@ _LONG_WAIT = 60
 class GuestServices:
     """The methods are ACP's, and the SDK routes to them by name."""
 
-    def __init__(self, client: Client, updates: UpdateReader) -> None:
+    def __init__(self, client: Client, updates: UpdateReader, drafted: ProgramDraft | None) -> None:
         self._client = client
         self._updates = updates
+        self._drafted = drafted
         self._output_limits: dict[str, int | None] = {}
         self._maskers: dict[Path, Masker] = {}
         self.accepted: list[FileChange] = []  # diffs that the user allowed, and that need no second review
@@ -40,7 +42,18 @@ class GuestServices:
 
     @property
     def _files(self) -> ProjectFiles:
-        return ProjectFiles(self._root)
+        return self._drafted.workspace.files if self._drafted else ProjectFiles(self._root)
+
+    async def _resolve(self, path: str) -> Path:
+        if self._drafted:
+            await self._drafted.catch_up()
+        return self._files.resolve(path)
+
+    async def _commit(self, changes: ChangeSet) -> None:
+        if self._drafted:
+            await self._drafted.workspace.commit(changes, None)
+        else:
+            await asyncio.to_thread(self._files.commit, changes.files)
 
     def _content(self, path: Path) -> bytes | None:
         state = self._files.state(path)
@@ -56,7 +69,7 @@ class GuestServices:
         self, path: str, line: int | None = None, limit: int | None = None, **_: Any
     ) -> schema.ReadTextFileResponse:
         with as_request_errors():
-            place = self._files.resolve(path)
+            place = await self._resolve(path)
             if why := Places(self._root).why_read_asks(place):
                 verdict = await self._client.approve(Approval("Read this file?", str(place), why))
                 if verdict.answer == "no":
@@ -72,18 +85,19 @@ class GuestServices:
 
     async def write_text_file(self, path: str, content: str, **_: Any) -> None:
         with as_request_errors():
-            place = self._files.resolve(path)
+            place = await self._resolve(path)
             change = FileChange(str(place), await asyncio.to_thread(self._content, place), content.encode())
             if holds_mask(content) and not holds_mask((change.before or b"").decode(errors="replace")):
                 raise WtermError("The text holds a masked secret, which is never written.")
             changes = ChangeSet(f"Write {place.name}", (change,))
-            if change.before == change.after or self._was_accepted(change):
-                await asyncio.to_thread(self._files.commit, changes.files)
+            is_drafted = self._drafted and self._drafted.takes_unasked(path)
+            if is_drafted or change.before == change.after or self._was_accepted(change):
+                await self._commit(changes)
                 return
             verdict = await self._client.review(Review(str(self._root), changes))
             if not verdict.accepted or not verdict.accepted.files:
                 raise WtermError(f"The user rejected the change. {verdict.comment}")
-            await asyncio.to_thread(self._files.commit, verdict.accepted.files)
+            await self._commit(verdict.accepted)
             if verdict.accepted.files[0].after != change.after:
                 raise WtermError(
                     f"The user altered the change before it was written. Read the file again. {verdict.comment}"
@@ -118,7 +132,11 @@ class GuestServices:
             call_id = next(reversed(self._updates.open_calls), "")
             refuse_mask(title)
             await self._masker(title)
-            handle = await self._client.terminals.start(Launch(argv, cwd or str(self._root), variables, title, call_id))
+            launch = Launch(argv, cwd or str(self._root), variables, title, call_id)
+            if self._drafted:
+                await self._drafted.catch_up()
+                launch = await self._drafted.placed(launch)
+            handle = await self._client.terminals.start(launch)
         self._output_limits[handle] = output_byte_limit
         return schema.CreateTerminalResponse(terminal_id=handle)
 

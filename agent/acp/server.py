@@ -120,7 +120,8 @@ class AgentServer:
         if mode_id not in (*MODES, PLAN_MODE):
             raise acp.RequestError.invalid_params({"details": f"There is no mode {mode_id!r}."})
         planning = mode_id == PLAN_MODE
-        await self._find(session_id).configure(mode=None if planning else cast(Any, mode_id), planning=planning)
+        with as_request_errors():
+            await self._find(session_id).configure(mode=None if planning else cast(Any, mode_id), planning=planning)
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> schema.PromptResponse:
         served, self.prompted = self._find(session_id), True
@@ -140,7 +141,9 @@ class AgentServer:
         if method.removeprefix("wterm/") in extensions.CONVERSATION_METHODS:
             stored = dict.fromkeys(extensions.CONVERSATION_METHODS, StoredConversations())
             return await extensions.answer(Conversations, stored, method, params)
-        targets = dict.fromkeys(("steer", "configure", "complete"), self._find(params.get("sessionId", "")))
+        targets = dict.fromkeys(
+            ("steer", "configure", "complete", "review_draft"), self._find(params.get("sessionId", ""))
+        )
         return await extensions.answer(AgentLink, targets, method, params)
 
     def _find(self, session_id: str) -> ServerSession:

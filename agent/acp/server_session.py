@@ -1,5 +1,6 @@
 """A conversation that is served over ACP."""
 
+import asyncio
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,18 +12,20 @@ from agent.core.conversations.conversation import Conversation
 from agent.features.agent import Agent
 from agent.features.settings import AgentSettings
 from agent.policy.rules import RuleError
+from agent.policy.sandbox.availability import why_no_drafts
 from agent.policy.trust import is_trusted
 from agent.protocol.client import Client
 from agent.protocol.events import Event, Notice, StopReason, UserMessage
 from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
+from agent.protocol.review import DraftOutcome
 from common.errors import WtermError
 
 LoadSettings = Callable[[Path], AgentSettings]
 
 
 class ServerSession:
-    """`steer`, `configure` and `complete` are the extension methods that `AgentLink` describes."""
+    """`steer`, `configure`, `complete` and `review_draft` are the extension methods that `AgentLink` describes."""
 
     def __init__(self, conversation: Conversation, load_settings: LoadSettings, client: Client, outbox: Outbox) -> None:
         self.outbox = outbox
@@ -48,12 +51,20 @@ class ServerSession:
     async def configure(
         self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
     ) -> None:
-        chosen = self._load_settings(self.session.context.root).with_model(model) if model else None
+        context = self.session.context
+        if mode == "draft" != context.mode and (why := await asyncio.to_thread(why_no_drafts, context.root)):
+            raise WtermError(f"There are no drafts here: {why}. `wterm doctor` has the remedy.")
+        chosen = self._load_settings(context.root).with_model(model) if model else None
         self.agent.configure(model=chosen, mode=mode, planning=planning)
         await self.outbox.flush()
 
     async def complete(self, instructions: str, text: str) -> str:
         return (await self.agent.model.complete(instructions, text, show_waits=False)).text
+
+    async def review_draft(self, draft: str, summary: str = "") -> DraftOutcome:
+        outcome = await self.agent.review_draft(draft, summary)
+        await self.outbox.flush()
+        return outcome
 
     def _follow_settings(self) -> None:
         """Take up the settings as they are now. The model and mode are this conversation's own, since another
@@ -69,7 +80,9 @@ class ServerSession:
         self.agent.settings = replace(new, model=self.agent.settings.model, api_base=self.agent.settings.api_base)
         if trusted != self._trusted:
             moved = (new.model, new.api_base) != (old.model, old.api_base)
-            self.agent.configure(model=new if moved else None, mode=new.approve if new.approve != old.approve else None)
+            self.agent.configure(
+                model=new if moved else None, mode=(new.approve or "ask") if new.approve != old.approve else None
+            )
         self._trusted, self._loaded, self._settings_fault = trusted, new, None
 
     def _emit(self, event: Event) -> None:

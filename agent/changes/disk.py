@@ -1,4 +1,4 @@
-"""What is at a path now."""
+"""What is at a path."""
 
 import io
 import os
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from agent.policy.sandbox.view import put
 from agent.protocol.changes import EditError, FileChange
 
 MAX_FILE_BYTES = 20_000_000
@@ -45,6 +46,10 @@ def read_content(path: bytes, mode: int) -> bytes:
         return os.readlink(path)  # noqa: PTH115 (pathlib would tidy the target)
     with io.FileIO(path) as file:
         return file.readall()
+
+
+def put_state(top: str, path: Path, state: FileState | None) -> None:
+    put(top, path, state.content if state else None, state.mode if state else 0)
 
 
 def is_other_spelling(path: Path, other: Path) -> bool:

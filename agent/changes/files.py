@@ -11,7 +11,7 @@ from typing import BinaryIO, NamedTuple
 
 from agent.changes import disk
 from agent.changes.commit import Journal, commit, recover
-from agent.policy.places import real_path
+from agent.policy.sandbox.view import View
 from agent.protocol.changes import FileChange
 from agent.protocol.diffs import shown_path
 from common.left_out import Reason, describe_left_out
@@ -20,6 +20,8 @@ from index.tree.projects import why_not_indexed
 
 MAX_SECONDS = 15
 MAX_NEIGHBOURS = 2000
+
+_TMP = Path("/tmp")
 
 
 class Listed(NamedTuple):
@@ -34,7 +36,7 @@ class Listed(NamedTuple):
 
 
 class ProjectFiles:
-    """Tools, staging, rules and skills read, list and write through this, so that another view can replace the disk.
+    """Tools, staging, rules and skills read, list and write through this, so that a draft can replace the disk.
 
     Paths are full ones, and may lie outside the project. Whether they may be touched is the policy's question.
     It keeps one listing, so a later search costs little.
@@ -42,50 +44,91 @@ class ProjectFiles:
 
     def __init__(self, root: Path) -> None:
         self.root = root
+        self.temporary: Path | None = None  # the folder that the sandbox shows as /tmp
+        self._view: View | None = None
+        self._mounts: tuple[str, ...] = ("",)
         self._listing, self._lock = self.listing(root, remembers=True), threading.Lock()
         self._is_begun, self._is_wanted = False, threading.Event()
 
+    def show(self, view: View | None, under: "ProjectFiles | None" = None) -> None:
+        """From now on, a draft of what `under` shows, or else the disk."""
+        if view or self._view:
+            self._view, self._mounts = view, (view.prefix, *under._mounts) if view and under else ("",)
+            self._listing = self.listing(self.root, remembers=True)
+        self.temporary = None
+
+    @property
+    def prefix(self) -> str:
+        """What another program must put before a resolved path, to see the same file."""
+        return self._mounts[0]
+
+    def forget_links(self) -> None:
+        """A command may have changed them."""
+        if self._view:
+            self._view.forget()
+
+    def at(self, path: Path, follow: bool = True) -> Path:
+        """The name by which this process opens it."""
+        return self._view.at(path, follow) if self._view else path
+
+    def followed(self, path: Path) -> Path:
+        """With its links resolved."""
+        return Path(self._view.resolve(path) if self._view else os.path.realpath(path))
+
     def resolve(self, name: str | Path) -> Path:
         """The real place of a path that the model named."""
-        return real_path(self.root, str(name))
+        path = self.followed(self.root / os.path.expanduser(name))  # noqa: PTH111 (Path's raises for an unknown user)
+        if not self.temporary or not path.is_relative_to(_TMP) or path.is_relative_to(self.root):
+            return path
+        own = self.temporary / (name := path.relative_to(_TMP))
+        # The sandbox's /tmp also has an empty stub for each of the real ones that is mounted in it.
+        is_own = self.is_file(own) and self.stat(own).st_size if os.path.lexists(path) else os.path.lexists(own)
+        is_new = not os.path.lexists(_TMP.joinpath(*name.parts[:1]))
+        return self.followed(own) if is_own or is_new or path == _TMP else path
 
     def label(self, path: Path | str) -> str:
         """How a path is shown: from the project root, where it lies inside."""
-        return shown_path(str(path), self.root)
+        return self.with_tmp(shown_path(str(path), self.root))
+
+    def with_tmp(self, text: str) -> str:
+        """With the sandbox's /tmp named as commands know it."""
+        return text.replace(str(self.temporary), str(_TMP)) if self.temporary else text
 
     def exists(self, path: Path) -> bool:
-        return os.path.exists(path)  # noqa: PTH110 (Path's tests raise for a name that is too long)
+        return os.path.exists(self.at(path))  # noqa: PTH110 (Path's tests raise for a name that is too long)
 
     def is_file(self, path: Path) -> bool:
-        return os.path.isfile(path)  # noqa: PTH113
+        return os.path.isfile(self.at(path))  # noqa: PTH113
 
     def is_dir(self, path: Path) -> bool:
-        return os.path.isdir(path)  # noqa: PTH112
+        return os.path.isdir(self.at(path))  # noqa: PTH112
 
     def is_link(self, path: Path) -> bool:
-        return os.path.islink(path)  # noqa: PTH114
+        return os.path.islink(self.at(path, follow=False))  # noqa: PTH114
 
     def is_writable(self, path: Path) -> bool:
-        return os.access(path, os.W_OK)
+        return os.access(self.at(path), os.W_OK)
 
     def is_other_spelling(self, path: Path, other: Path) -> bool:
-        return disk.is_other_spelling(path, other)
+        return not self._view and disk.is_other_spelling(path, other)  # an overlay always heeds case
 
     def stat(self, path: Path) -> os.stat_result:
-        return path.stat()
+        return self.at(path).stat()
 
     def open(self, path: Path) -> BinaryIO:
-        return path.open("rb")
+        return self.at(path).open("rb")
 
     def read_bytes(self, path: Path) -> bytes:
-        return path.read_bytes()
+        return self.at(path).read_bytes()
 
     def state(self, path: Path, leaving: Collection[Path] = ()) -> disk.FileState | None:
         """The file or link at a path, if any, once the paths in `leaving` are gone. Raises EditError for all else."""
-        return disk.state_after_removing(path, leaving) if leaving else disk.read_state(path)
+        place = self.at(path, follow=False)
+        gone = {self.at(one, follow=False) for one in leaving} if self._view and os.path.isdir(place) else leaving  # noqa: PTH112
+        return disk.state_after_removing(place, gone) if gone else disk.read_state(place)
 
     def commit(self, changes: Sequence[FileChange]) -> Journal:
-        """All or nothing. Blocks."""
+        """To the disk, all or nothing. Blocks."""
         return commit(changes)
 
     def recover(self) -> None:
@@ -95,13 +138,13 @@ class ProjectFiles:
     def names_in(self, folder: Path) -> list[str]:
         """Sorted, and ignored ones too. There are none in what is no readable folder."""
         try:
-            return sorted(os.listdir(folder))  # noqa: PTH208
+            return sorted(os.listdir(self.at(folder)))  # noqa: PTH208
         except OSError:
             return []
 
     def folders_in(self, folder: Path) -> list[str]:
         """Those of `names_in` that are folders, or links to them."""
-        return sorted(next(os.walk(folder), ("", [], []))[1])
+        return sorted(next(os.walk(self.at(folder)), ("", [], []))[1])
 
     def nearest(self, missing: Path) -> Path | None:
         """The neighbour whose name is most like that of a path that does not exist."""
@@ -117,7 +160,7 @@ class ProjectFiles:
         self, folder: Path, skipping: Collection[str] = (), remembers: bool = False, own_files: Sequence[str] = ()
     ) -> Listing:
         """For a caller that keeps one of its own."""
-        return Listing(folder, own_files=own_files, skipping=skipping, remembers=remembers)
+        return Listing(folder, own_files=own_files, skipping=skipping, remembers=remembers, mounts=self._mounts)
 
     def prepare(self) -> None:
         """Make the first listing in the background, while the model thinks. It gives way to the first call."""

@@ -3,6 +3,10 @@
 from agent.changes.disk import FileState
 from agent.protocol.diffs import differences, is_binary, split_lines
 
+_MARKERS = (b"<<<<<<< the draft\n", b"=======\n", b">>>>>>> the user\n")
+
+_Change = tuple[int, int, bytes]  # which lines of the base are replaced, and by what
+
 
 class Conflict(Exception):
     """Its text says why the file is left as it is."""
@@ -28,14 +32,51 @@ def merged(base: FileState | None, now: FileState | None, wanted: FileState | No
     return FileState(_merged_lines(base.content, now.content, wanted.content), mode)
 
 
+def with_markers(base: bytes, drafted: bytes, users: bytes) -> bytes:
+    """The merge, with both versions of each place at which it fails."""
+    base_lines = split_lines(base)
+    sides = [_changes(base_lines, side) for side in (drafted, users)]
+    places: list[list[_Change]] = []
+    for change in sorted(sides[0] | sides[1]):
+        if places and (change[0] < max(one[1] for one in places[-1]) or change[:2] == places[-1][-1][:2]):
+            places[-1].append(change)
+        else:
+            places.append([change])
+    pieces, done = [], 0
+    for place in places:
+        start, stop = place[0][0], max(one[1] for one in place)
+        versions = [_applied(base_lines, start, stop, [one for one in place if one in side]) for side in sides]
+        pieces += base_lines[done:start]
+        if len(place) == 1:
+            pieces.append(place[0][2])
+        else:
+            ours, theirs = (text + b"\n" * (text[-1:] not in b"\n") for text in versions)
+            pieces += [_MARKERS[0], ours, _MARKERS[1], theirs, _MARKERS[2]]
+        done = stop
+    return b"".join(pieces + base_lines[done:])
+
+
+def has_markers(content: bytes) -> bool:
+    return any(content.startswith(marker) or b"\n" + marker in content for marker in _MARKERS[::2])
+
+
+def _changes(base_lines: list[bytes], side: bytes) -> set[_Change]:
+    lines = split_lines(side)
+    runs = differences(base_lines, lines)
+    return {(run.old.start, run.old.stop, b"".join(lines[run.new.start : run.new.stop])) for run in runs}
+
+
+def _applied(base_lines: list[bytes], start: int, stop: int, changes: list[_Change]) -> bytes:
+    pieces: list[bytes] = []
+    for first, after, text in changes:
+        pieces, start = [*pieces, *base_lines[start:first], text], after
+    return b"".join(pieces + base_lines[start:stop])
+
+
 def _merged_lines(base: bytes, *sides: bytes) -> bytes:
     """Both sides' changes to the base, provided that they touch different lines."""
     base_lines = split_lines(base)
-    changes = {
-        (run.old.start, run.old.stop, b"".join(lines[run.new.start : run.new.stop]))
-        for lines in map(split_lines, sides)
-        for run in differences(base_lines, lines)
-    }
+    changes = {change for side in sides for change in _changes(base_lines, side)}
     pieces, last = [], (-1, 0)
     for start, stop, text in sorted(changes):
         if start < last[1] or (start, stop) == last:

@@ -2,29 +2,19 @@
 
 import asyncio
 import re
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Protocol
 
-from agent.changes.files import ProjectFiles
+from agent.changes.outcome import describe_outcome
 from agent.changes.read_log import view_of_change
-from agent.changes.undo.recorder import Recorder, to_the_end
+from agent.changes.undo.recorder import Recorder
+from agent.changes.workspace import AgentWorkspace
 from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer
-from agent.policy.secrets.shapes import holds_mask, mask_shapes
+from agent.policy.secrets.shapes import holds_mask
 from agent.protocol.changes import ChangeSet, EditError, FileChange
 from agent.protocol.client import Client, NobodyToAsk
-from agent.protocol.diffs import (
-    diff_lines,
-    differences,
-    is_binary,
-    line_counts,
-    lines_of,
-    remarks,
-    shown_path,
-    split_lines,
-    unified_diff,
-)
+from agent.protocol.diffs import differences, lines_of, unified_diff
 from agent.protocol.review import Finding, Review, ReviewVerdict
 
 _OMISSION = re.compile(
@@ -52,13 +42,13 @@ class ChangeWriter:
 
     def __init__(
         self,
-        files: ProjectFiles,
+        workspace: AgentWorkspace,
         authorizer: Authorizer,
         client: Client,
         recorder: Recorder | None,
         diagnostics: Diagnostics,
     ) -> None:
-        self._files = files
+        self._workspace, self._files = workspace, workspace.files
         self._authorizer = authorizer
         self._client = client
         self._recorder = recorder
@@ -81,14 +71,11 @@ class ChangeWriter:
         landed = verdict.accepted
         self._reasons_to_ask(landed)  # raises if plan mode was switched on during the review
         self._authorizer.log_write(_paths(landed), "approved" if reasons else "allowed")
-        if self._recorder:
-            await self._recorder.commit(landed)
-        else:
-            await to_the_end(lambda: self._files.commit(landed.files))
+        await self._workspace.commit(landed, self._recorder)
         diagnostics = await self._diagnostics.after_write(landed)
-        said, diff = await asyncio.to_thread(
-            lambda: (_report(changes, landed, self._files.root), unified_diff(landed, self._files.root))
-        )
+        root = self._files.root
+        texts = await asyncio.to_thread(lambda: (describe_outcome(changes, landed, root), unified_diff(landed, root)))
+        said, diff = map(self._files.with_tmp, texts)
         # The model knows its own version. What the user made of that is a change that it has yet to read.
         written = {change.path for change in landed.files if change.after is not None}
         views = await asyncio.to_thread(tuple, (view_of_change(one) for one in changes.files if one.path in written))
@@ -114,40 +101,6 @@ class ChangeWriter:
 
 def _paths(changes: ChangeSet) -> list[str]:
     return list(dict.fromkeys(path for change in changes.files for path in (change.source, change.path)))
-
-
-def _report(proposed: ChangeSet, landed: ChangeSet, root: Path) -> str:
-    """Tells the model exactly what was written."""
-    written = {change.path: change for change in landed.files}
-    said = []
-    for change in proposed.files:
-        outcome = written.get(change.path)
-        if outcome is None:
-            said.append(f"The user rejected the change to {shown_path(change.source, root)}; it was not made.")
-            continue
-        said.append(_summary(outcome, root))
-        if outcome.after != change.after and not is_binary(outcome.after):
-            said.append("The user accepted only part of it, or edited it. From your version to the file as it is now:")
-            said.append("".join(masked_diff(change.after, outcome.after)).rstrip("\n"))
-    return "\n".join(said)
-
-
-def masked_diff(old: bytes | None, new: bytes | None) -> Iterator[str]:
-    """Whole texts are masked first: a hunk may hold too little of a private key to be known for one."""
-    return diff_lines(*(split_lines(mask_shapes("".join(lines_of(side)))) for side in (old, new)))
-
-
-def _summary(change: FileChange, root: Path) -> str:
-    name = shown_path(change.path, root)
-    if change.after is None:
-        return f"Deleted {name}."
-    if change.moved_from:
-        action = f"Moved {shown_path(change.moved_from, root)} to {name}"
-    else:
-        action = f"{'Created' if change.before is None else 'Updated'} {name}"
-    added, removed = line_counts(change)
-    facts = "; ".join([f"+{added} -{removed}", *remarks(change)])
-    return f"{action} ({facts})" + (f", {change.loose_match}." if change.loose_match else ".")
 
 
 def refuse_placeholders(change: FileChange, name: str) -> None:

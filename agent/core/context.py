@@ -33,6 +33,8 @@ class Context:
     output_limit: int = MAX_OUTPUT_CHARACTERS  # of one tool result; less for a model with a small context
     parent: "Context | None" = None  # set for a child agent
     name: str = ""  # a child's
+    place: str = ""  # what the model must know of where it works, if that is a child's copy
+    draft: str = ""  # what its draft holds, in a few words
     reminders: list[str] = field(default_factory=list)  # the model reads these before its next step
     inbox: list[Prompt] = field(default_factory=list)  # what the user sent since the last step
     background: set[asyncio.Task[Any]] = field(default_factory=set)  # work that the turn waits for

@@ -10,7 +10,7 @@ from agent.protocol.prompts import Prompt
 from common.health import Check
 
 # A method of a feature, given the text after the command's name.
-# Text is shown to the user. A prompt starts a turn. WtermError fails with a message.
+# Text, if any, is shown to the user. A prompt starts a turn. WtermError fails with a message.
 Function = Callable[[Any, str], Awaitable[str | Prompt]]
 
 
@@ -42,6 +42,16 @@ class Feature:
 
     def start_turn(self) -> None:
         """Called before each turn."""
+
+    async def before_call(self) -> None:
+        """Called before each tool call, which fails if this raises WtermError."""
+
+    async def after_call(self) -> str:
+        """Called after each call that may have changed something. The text is added to its result."""
+        return ""
+
+    async def finish_work(self) -> None:
+        """Called when the model has stopped by itself. The turn goes on if this adds to the inbox."""
 
     async def end_turn(self) -> None:
         """Called after each turn, however it ended."""

@@ -39,6 +39,7 @@ class Gate:
         self._authorizer = authorizer
         self._masker = masker
         self._environment = environment
+        self._every_feature = features
         self.tools = {tool.name: tool for feature in features for tool in feature.tools}
         self._features = {tool.name: feature for feature in features for tool in feature.tools}
 
@@ -55,6 +56,8 @@ class Gate:
         may_write = False
         try:
             tool, arguments = self._validate(name, raw_arguments)
+            for feature in self._every_feature:
+                await feature.before_call()
             # Before, for a secret that the call removes, and after, for one that it writes.
             await self.refresh_masker(tool.title(arguments) if tool.kind == "execute" else "")
             may_write = not tool.concurrent
@@ -71,6 +74,9 @@ class Gate:
             result = Result(f"{name} failed: {type(error).__name__}: {error}", ok=False)
         if may_write:
             await self.refresh_masker()
+            for feature in self._every_feature:
+                with suppress(WtermError, OSError):  # the next call meets the same fault, and reports it
+                    result = replace(result, text=result.text + await feature.after_call())
         return await asyncio.to_thread(_masked, result, self._context.output_limit, self._masker.mask)
 
     def describe(self, call_id: str, name: str, raw_arguments: str) -> ToolStarted:

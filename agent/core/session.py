@@ -56,10 +56,10 @@ class Session:
         self._prompt = PromptBuilder(context, files, rules, gate, features, mask)
         self._intake = Intake(context, files, model, gate, self._prompt, mask)
         replies = Replies(context, model, self._prompt, self._intake)
-        self._loop = Loop(context, gate, self._intake, replies, rules, after_call=self._show_new_rules)
+        self._loop = Loop(context, gate, self._intake, replies, rules, after_call=self._show_new_state)
         self._turn: asyncio.Task[StopReason] | None = None
         self._listening = False  # whether the turn may still take another step
-        self._shown_rules: tuple[str, ...] = ()
+        self._shown: tuple[object, ...] = ()
         self._warned_of = ""
 
     async def prompt(self, prompt: Prompt) -> StopReason:
@@ -81,6 +81,10 @@ class Session:
             self._emit(TurnEnded(reason))
         return reason
 
+    async def finish_work(self) -> None:
+        for feature in self._features:
+            await feature.finish_work()
+
     def steer(self, prompt: Prompt) -> bool:
         """Give the running turn a message for its next step. False if there is no such step."""
         going_on = self._listening and self._turn and not self._turn.done() and not self._turn.cancelling()
@@ -98,9 +102,10 @@ class Session:
     def show_state(self) -> None:
         context = self.context
         commands = [CommandInfo(command.name, command.description) for command in self._commands().values()]
-        self._shown_rules = self._rule_labels()
+        rules = self._rule_labels()
+        self._shown = rules, context.mode, context.draft
         identity = (context.conversation.id, str(context.root), self._settings().model)
-        self._emit(State(*identity, context.mode, context.planning, self._shown_rules, tuple(commands)))
+        self._emit(State(*identity, context.mode, context.planning, rules, tuple(commands), context.draft))
 
     async def aclose(self) -> None:
         self.cancel()
@@ -123,20 +128,29 @@ class Session:
                     await self._start_turn()
                     if asked := await self._after_command(prompt):
                         context.inbox.insert(0, asked)
-                    settings = self._settings()
-                    return await self._loop.run_turn(settings.max_steps, settings.max_cost) if context.inbox else "done"
+                    return await self._work()
                 finally:
                     self._listening = False
                     self._intake.keep_unread()
                     await self._end_background()
                     for feature in self._features:
                         await feature.end_turn()
+                    self._show_new_state()
         except (WtermError, OSError) as error:
             self._emit(Notice(encodable(str(error)), "error"))
         except Exception as error:
             logging.getLogger(__name__).exception("The turn failed")
             self._emit(Notice(encodable(f"The turn failed: {type(error).__name__}: {error}"), "error"))
         return "error"
+
+    async def _work(self) -> StopReason:
+        reason: StopReason = "done"
+        while self.context.inbox and reason == "done":
+            settings = self._settings()
+            reason = await self._loop.run_turn(settings.max_steps, settings.max_cost)
+            await self._end_background()
+            await self.finish_work()
+        return reason
 
     async def _start_turn(self) -> None:
         context = self.context
@@ -155,7 +169,8 @@ class Session:
             return prompt
         outcome = await called[0].run(called[1])
         if isinstance(outcome, str):
-            self._emit(Notice(encodable(outcome)))
+            if outcome:
+                self._emit(Notice(encodable(outcome)))
             return None
         return Prompt(outcome.text, (*prompt.attachments, *outcome.attachments), prompt.images, typed=prompt.text)
 
@@ -185,8 +200,8 @@ class Session:
     def _rule_labels(self) -> tuple[str, ...]:
         return tuple(map(self._files.label, self._rules.in_force()))
 
-    def _show_new_rules(self) -> None:
-        if self._rule_labels() != self._shown_rules:
+    def _show_new_state(self) -> None:
+        if (self._rule_labels(), self.context.mode, self.context.draft) != self._shown:
             self.show_state()
 
 

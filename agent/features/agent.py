@@ -1,15 +1,20 @@
 """Builds one conversation's agent: the shared parts, then the one list of features, each given what it needs."""
 
+import asyncio
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from msgspec.structs import replace
 
-from agent.changes.files import ProjectFiles
+from agent.changes.drafts import store as drafts
+from agent.changes.drafts.draft import Draft
 from agent.changes.read_log import ReadLog
-from agent.changes.undo.recorder import Recorder
+from agent.changes.undo.by_hand import commit_as_a_turn
+from agent.changes.undo.recorder import Recorder, to_the_end
 from agent.changes.undo.store import TurnRecord
+from agent.changes.workspace import AgentWorkspace
 from agent.changes.writer import ChangeWriter
 from agent.core.context import Context
 from agent.core.conversations.conversation import Conversation
@@ -24,6 +29,9 @@ from agent.features.conversation.read_skill import SkillReader
 from agent.features.conversation.tools import UserQuestions
 from agent.features.debug.feature import Debug
 from agent.features.documents.tools import Documents
+from agent.features.drafts.drafting import Drafting, Parts
+from agent.features.drafts.feature import Drafts
+from agent.features.drafts.review import Reviewer
 from agent.features.files.edit import FileEditor
 from agent.features.files.glob import Glob
 from agent.features.files.grep import Grep
@@ -46,6 +54,7 @@ from agent.features.shell.read_terminal import TerminalReader
 from agent.features.shell.run_command import CommandRunner
 from agent.features.shell.running_commands import RunningCommands
 from agent.features.subagents.child import Parent
+from agent.features.subagents.copies import ChildCopies
 from agent.features.subagents.tools import Subagents
 from agent.features.web.fetch_url import Web
 from agent.model.entries import Result
@@ -55,10 +64,12 @@ from agent.policy.authorizer import Authorizer
 from agent.policy.decide import Policy
 from agent.policy.environment import ShellEnvironment
 from agent.policy.secrets.masker import Masker, mask_variables
+from agent.protocol.changes import ChangeSet
 from agent.protocol.client import Client
 from agent.protocol.events import Event
 from agent.protocol.link import StartAgent
 from agent.protocol.modes import Mode
+from agent.protocol.review import DraftOutcome
 
 
 class Agent:
@@ -75,24 +86,25 @@ class Agent:
         emit: Callable[[Event], None],
         connect: StartAgent,
         parent: "Agent | None" = None,
+        draft: Draft | None = None,
     ) -> None:
+        """A child works beside its `parent`, unless it is given a `draft` of its own."""
         self.settings = settings
         root, terminals = conversation.root, client.terminals
-        context = Context(root, root, conversation, emit, settings.approve, parent=parent.context if parent else None)
+        context = Context(
+            root, root, conversation, emit, settings.approve or "ask", parent=parent.context if parent else None
+        )
         self.context: Context = context
         self.model = Model(lambda: self.settings, emit, lambda tokens: context.spend(0, tokens), mask_variables)
         environment = ShellEnvironment(terminals, lambda: self.settings)
 
         # A child in its parent's folder shares what is known of that folder.
-        self.files: ProjectFiles = ProjectFiles(root)
-        self.masker: Masker = Masker(root, parent.masker if parent else None)
-        if parent and parent.context.root == root:
-            self.files, self.masker = parent.files, parent.masker
-        files, mask = self.files, self.masker.mask
-        files.recover()  # from a crash in the middle of a write
-
+        is_beside = parent and parent.context.root == root
+        self.masker: Masker = parent.masker if parent and is_beside else Masker(root, parent.masker if parent else None)
+        mask, sharing = self.masker.mask, None if draft else parent
+        self._may_leave_draft: bool = not draft and (not parent or parent._may_leave_draft)
         authorizer = Authorizer(
-            lambda: Policy(root, self.settings.policy, context.mode, context.planning),
+            self._policy,
             client,
             environment,
             self.masker.mask_command,
@@ -100,38 +112,59 @@ class Agent:
             parent.authorizer if parent else None,
         )
         self.authorizer: Authorizer = authorizer
+        self.workspace: AgentWorkspace = (
+            sharing.workspace if sharing else AgentWorkspace(root, authorizer.policy, authorizer.authorize, mask)
+        )
+        workspace, self.files = self.workspace, self.workspace.files
+        files, real = workspace.files, workspace.real
+        real.recover()  # from a crash in the middle of a write
 
-        # A child's work is part of its parent's turn. In a worktree, it is recorded once it is merged.
-        self.recorder: Recorder = parent.recorder if parent else Recorder(files, self._turn, environment, emit)
+        # A child's work is part of its parent's turn. In a copy, it is recorded once it is merged.
+        self.recorder: Recorder = parent.recorder if parent else Recorder(real, self._turn, environment, emit)
         recorder = self.recorder if context.main.root == root else None
-
-        self.indexes = indexes = Indexes(root, lambda: (self.settings.index, self.settings.team))
-        self.language_servers = language_servers = ServerPool(files, lambda: self.settings.lsp, environment)
+        self.indexes = indexes = Indexes(
+            root, lambda: (self.settings.index, self.settings.team), lambda: workspace.draft
+        )
+        self.language_servers = language_servers = ServerPool(workspace, lambda: self.settings.lsp, environment)
         self.mcp_servers: McpServers = (
             parent.mcp_servers if parent else McpServers(root, lambda: self.settings.mcp, environment)
         )
-        diagnostics = ChangeChecker(files, language_servers, indexes)
-        writer = ChangeWriter(files, authorizer, client, recorder, diagnostics)
+        checker = ChangeChecker(files, language_servers, indexes)
+        writer = ChangeWriter(workspace, authorizer, client, recorder, checker)
         self._read_log = ReadLog(lambda: conversation.entries)
         self._child_runs: Counter[str] = parent._child_runs if parent else Counter()
         self.documents = Documents(context, files)
         jobs, rules = Jobs(context, terminals, recorder, mask), RuleFiles(context, files)
+        debug = Debug(context, workspace, lambda: self.settings.debug, authorizer, environment)
+        workspace.on_move += [language_servers.aclose, debug.aclose]
 
-        def start_child(conversation: Conversation, client: Client, emit: Callable[[Event], None]) -> Session:
-            return Agent(conversation, self.settings, client, emit, connect, parent=self).session
+        def start_child(
+            conversation: Conversation, client: Client, emit: Callable[[Event], None], draft: Draft | None
+        ) -> Session:
+            return Agent(conversation, self.settings, client, emit, connect, self, draft).session
 
         async def run_tool(name: str, raw_arguments: str) -> Result:
             return await self.gate.run(name, raw_arguments)
 
-        as_parent = Parent(context, client, files, writer, lambda: self.settings.max_cost, start_child, connect)
+        async def run_command(call_id: str, command: str) -> Result:
+            return await self.gate.call(call_id, "run_command", json.dumps({"command": command, "wait_seconds": 1800}))
+
+        under = indexes.without_draft()
+        reviewer = Reviewer(context, client, authorizer, ChangeChecker(files, language_servers, under), under)
+        parts = Parts(context, workspace, client, environment, reviewer, self.recorder.commit, run_command)
+        self.drafting: Drafting = (
+            sharing.drafting if sharing else Drafting(parts, draft, parent.drafting if parent else None)
+        )
+        copies = ChildCopies(workspace, Reviewer(context, client, authorizer, checker, indexes), recorder, checker)
+        as_parent = Parent(context, client, copies, lambda: self.settings.max_cost, start_child, connect)
 
         # The model is offered the tools in this order.
         self.features: list[Feature] = [
             Subagents(as_parent, lambda: self.settings.agents, self._child_runs),
             CodeGraph(files, indexes),
-            CodeReview(context, files),
+            CodeReview(context, real),
             Computer(context, authorizer),
-            Debug(context, files, lambda: self.settings.debug, authorizer, environment),
+            debug,
             self.documents,
             FileEditor(files, authorizer, self._read_log, writer),
             Web(context, authorizer, mask),
@@ -143,14 +176,15 @@ class Agent:
             FileReader(context, files, authorizer),
             SkillReader(files),
             TerminalReader(context, terminals, authorizer, self.masker),
-            CommandRunner(files, jobs, authorizer, environment, mask),
+            CommandRunner(workspace, jobs, authorizer, environment, self.drafting),
             RunningCommands(jobs, terminals, authorizer),
             CodebaseSearch(files, indexes),
             AstSearch(files, writer),
             UserQuestions(context, client),
             ConversationCommands(context, files, self.model, rules),
-            PolicyCommands(context, client),
+            PolicyCommands(context, client, workspace.access),
             Undo(context, client, self.recorder),
+            Drafts(context, self.drafting, workspace, is_owner=not sharing),
         ]
 
         self.gate = Gate(self.features, context, authorizer, self.masker, environment)
@@ -178,6 +212,30 @@ class Agent:
         result = await self.gate.call(call_id, name, raw_arguments)
         self._read_log.note(result.views, result.text)
         return result
+
+    async def review_draft(self, draft: str, summary: str = "") -> DraftOutcome:
+        """Another program's or conversation's. What is accepted is a turn of its own for undo."""
+        root = self.context.root
+
+        async def land(changes: ChangeSet) -> None:
+            await to_the_end(lambda: commit_as_a_turn(root, changes))
+
+        folder = await asyncio.to_thread(drafts.folder_of, root, draft)
+        await self.drafting.adopt(Draft(self.workspace.real, folder), summary)
+        return await self.drafting.review(land)
+
+    def _policy(self) -> Policy:
+        context, workspace = self.context, self.workspace
+        mode = "ask" if context.mode == "draft" and not workspace.draft else context.mode  # until it has been entered
+        return Policy(
+            context.root,
+            self.settings.policy,
+            mode,
+            context.planning,
+            drafted=bool(workspace.draft),
+            may_leave_draft=self._may_leave_draft,
+            temporary=workspace.files.temporary,
+        )
 
     def _turn(self) -> TurnRecord:
         conversation = self.context.conversation

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from agent.changes.drafts import store as drafts
 from agent.changes.undo.snapshot import finish_interrupted
 from agent.changes.undo.store import forget_conversation
 from agent.core.conversations import store
@@ -26,6 +27,7 @@ def delete_conversation(conversation_id: str) -> None:
         finish_interrupted(root)  # a snapshot that a kill left behind holds its words too
         for one in conversations:
             forget_conversation(root, one)
+            drafts.forget_conversation(root, one)
         log.forget(root, conversations)
         prompt_history.forget([entry.typed for entry in conversation.entries if isinstance(entry, UserEntry)])
         _forget_comments(root, [entry for one in conversations for _, entry in store.entries(one)])

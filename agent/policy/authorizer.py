@@ -1,7 +1,7 @@
 """Grants or refuses a permission: decides, asks the user where it must, and logs what came of it."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
@@ -9,16 +9,16 @@ from typing import Protocol
 from msgspec import structs
 
 from agent.policy import log
-from agent.policy.decide import Decision, Policy
+from agent.policy.decide import ON_REAL_PROJECT, Decision, Policy
 from agent.policy.environment import ShellEnvironment
-from agent.policy.grants import grants_in, set_grants
+from agent.policy.grants import Grant, grants_in, refusal_of, set_grants
 from agent.policy.permissions import Action, Permission, ReadPath, RunCommand
 from agent.protocol.client import Approval, Client, NobodyToAsk
 from agent.protocol.diffs import shown_path
 from agent.protocol.modes import MODES
 from agent.protocol.terminals import Shell
 from common.errors import WtermError
-from common.folders import cache_dir
+from common.folders import data_dir
 
 
 class Refused(WtermError):
@@ -57,13 +57,15 @@ class Authorizer:
         if not self._parent:
             return own
         above = self._parent.policy()
-        has_own_root = own.root.is_relative_to(above.root) or own.root.parent == (cache_dir() / "worktrees").resolve()
-        return Policy(
-            own.root if has_own_root else above.root,
-            structs.replace(above.settings, deny=(*above.settings.deny, *own.settings.deny)),
-            min(own.mode, above.mode, key=list(MODES).index),
-            own.planning or above.planning,
-            above.project,
+        has_own_root = own.root.is_relative_to(above.root) or own.root.is_relative_to(data_dir().resolve() / "drafts")
+        mode = min(own.mode, above.mode, key=list(MODES).index)
+        return replace(
+            own,
+            root=own.root if has_own_root else above.root,
+            settings=structs.replace(above.settings, deny=(*above.settings.deny, *own.settings.deny)),
+            mode="ask" if mode == "draft" and not own.drafted else mode,
+            planning=own.planning or above.planning,
+            origin=above.project,
         )
 
     async def authorize(self, permission: Permission) -> None:
@@ -78,12 +80,20 @@ class Authorizer:
                 )
             case Action():
                 approval = Approval(permission.title, permission.subject, rationale=permission.rationale)
-                await self._settle(permission.title, approval, lambda policy: policy.on_action(permission), slow=True)
+                never = refusal_of(permission.grant) if permission.offers_never else None
+                await self._settle(
+                    permission.title, approval, lambda policy: policy.on_action(permission), slow=True, never=never
+                )
 
-    async def authorize_command(self, run: RunCommand, shell: Shell) -> Decision:
+    async def authorize_command(
+        self, run: RunCommand, shell: Shell, leaving_draft: Callable[[], Awaitable[str]] | None = None
+    ) -> Decision:
+        """`leaving_draft` comes before the question whether it may act on the real project, and may add a warning."""
         title = "Run it again, outside the sandbox?" if run.blocked_by else "Run this command?"
         approval = Approval(title, run.command, "", shell.cwd, run.rationale, run.citations)
-        return await self._settle("run", approval, lambda policy: policy.on_command(run, shell), slow=True)
+        return await self._settle(
+            "run", approval, lambda policy: policy.on_command(run, shell), slow=True, leaving_draft=leaving_draft
+        )
 
     async def authorize_input(self, job: RunningCommand, spelled: str, line: str) -> None:
         """Input can make a program do anything, so it is approved like a command. `line` is what deny rules see."""
@@ -93,7 +103,7 @@ class Authorizer:
             decision = policy.on_action(Action(title, spelled, command=line, changes_things=not job.read_only))
             if decision.verdict != "ask":
                 return decision
-            if job.sandboxed and policy.mode == "sandboxed":
+            if job.sandboxed and policy.mode in ("sandboxed", "draft"):
                 return Decision("allow", "it runs in the sandbox", sandboxed=True)
             if job.takes_any_input:
                 return Decision("allow", "you allow all input to this command")
@@ -104,6 +114,10 @@ class Authorizer:
 
         approval = Approval(title, spelled, always="any input to this command, until it ends")
         await self._settle("type", approval, decide, slow=True, always=always)
+
+    def note_on_real_project(self) -> str:
+        """For the result of an action that no draft covers."""
+        return f"\n[{ON_REAL_PROJECT.capitalize()}.]" if self.policy().drafted else ""
 
     def why_write_asks(self, path: Path) -> str | None:
         """Why a write to this resolved path needs the user's review, or None. Raises Refused if it may not happen."""
@@ -127,6 +141,8 @@ class Authorizer:
         *,
         slow: bool,
         always: Callable[[], None] = lambda: None,
+        never: Grant | None = None,
+        leaving_draft: Callable[[], Awaitable[str]] | None = None,
     ) -> Decision:
         async def decided(policy: Policy) -> Decision:
             decision = await asyncio.to_thread(decide, policy) if slow else decide(policy)
@@ -140,13 +156,19 @@ class Authorizer:
             self._log(action, approval.subject, "sandboxed" if decision.sandboxed else "allowed", decision.why)
             return decision
         offered = f"{' and '.join(map(str, decision.offer))} in this project" if decision.offer else approval.always
+        if decision.outside_draft and leaving_draft:
+            approval = structs.replace(approval, title="Run this on the real project?")
+            decision = replace(decision, why="; ".join(filter(None, (decision.why, await leaving_draft()))))
         try:
-            verdict = await self._client.approve(structs.replace(approval, reason=decision.why, always=offered))
+            asked = structs.replace(approval, reason=decision.why, always=offered, offers_never=bool(never))
+            verdict = await self._client.approve(asked)
         except NobodyToAsk as error:
             self._log(action, approval.subject, "refused", f"nobody to ask; {decision.why}".removesuffix("; "))
             because = f" ({decision.why})" if decision.why else ""
             raise Refused(f"Refused: it needs the user's approval{because}. {error}") from None
-        if verdict.answer == "no":
+        if verdict.answer == "never" and never:
+            set_grants(policy.project, [*grants_in(policy.project), never])
+        if verdict.answer in ("no", "never"):
             self._log(action, approval.subject, "rejected", verdict.comment or decision.why)
             raise Refused(f"The user said no{f': {verdict.comment}' if verdict.comment else '.'}")
         if self.policy() != policy:  # plan mode may have been switched on while the question was open

@@ -1,19 +1,20 @@
 """Decides without asking anyone: deny rules, then plan mode, the mode, allow rules and what is read-only."""
 
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
-from agent.policy.grants import Grant, grants_in
+from agent.policy.grants import Grant, grants_in, refusal_of
 from agent.policy.permissions import Action, RunCommand
-from agent.policy.places import Places, real_path
+from agent.policy.places import Places, is_drafted, real_path
 from agent.policy.settings import PolicySettings
 from agent.protocol.modes import Mode
 from agent.protocol.terminals import Shell
 from common.project import holds_home
-from common.secret_files import is_secret_place
+from common.secret_files import is_secret, is_secret_place
 
 if TYPE_CHECKING:
     from agent.policy.judge import Findings
@@ -24,6 +25,11 @@ MAX_OFFERED = 3
 PLANNING = "plan mode only reads"
 _ALL = "the mode is `all`"
 _INSIDE = "it is in the project"
+_TEMPORARY = "it is in the sandbox's /tmp"
+_IN_SANDBOX = "it runs in the sandbox"
+_SANDBOXING = ("sandboxed", "draft")
+_SHOWS_THE_MACHINE = re.compile(r"\b(ps|pgrep|ss|lsof|netstat)\b")
+ON_REAL_PROJECT = "it acts on the real project, not on the draft"
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,8 @@ class Decision:
     read_only: bool = False
     sandboxed: bool = False
     offer: tuple[Grant, ...] = ()  # what "always allow" would remember
+    sees_machine: bool = False  # the real processes and ports, even from the sandbox
+    outside_draft: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,6 +50,9 @@ class Policy:
     mode: Mode = "ask"
     planning: bool = False
     origin: Path | None = None  # where `root` is a child's worktree, the project that it was copied from
+    drafted: bool = False  # whether writes to the project go to a draft
+    may_leave_draft: bool = True  # a child with a draft of its own may not
+    temporary: Path | None = None  # the sandbox's /tmp
 
     @property
     def project(self) -> Path:
@@ -58,6 +69,8 @@ class Policy:
     def on_read(self, path: Path) -> Decision:
         if self.mode == "all":
             return Decision("allow", _ALL)
+        if self.temporary and path.is_relative_to(self.temporary):
+            return Decision("allow", _TEMPORARY)
         # The grants are read only for a path that the project alone does not cover.
         if not (why := Places(self.root).why_read_asks(path) and self.places().why_read_asks(path)):
             return Decision("allow", _INSIDE if path.is_relative_to(self.root) else "its folder is readable")
@@ -70,7 +83,12 @@ class Policy:
             return Decision("deny", PLANNING)
         if self.mode == "all":
             return Decision("allow", _ALL)
+        if self.temporary and path.is_relative_to(self.temporary):
+            return Decision("allow", _TEMPORARY)
+        if self.mode == "draft" and is_drafted(path, self.root) and not is_secret(path):
+            return Decision("allow", "it is in the draft")
         if why := Places(self.root).why_write_asks(path):
+            why += f", and {ON_REAL_PROJECT}" if self.drafted and not is_drafted(path, self.root) else ""
             return Decision("ask", why)
         if self.mode == "ask":
             return Decision("ask", "edits need approval in this mode")
@@ -84,8 +102,12 @@ class Policy:
             return Decision("deny", PLANNING)
         if act.always_asks:
             return Decision("ask", "this always needs approval")
+        if act.offers_never and refusal_of(act.grant) in grants_in(self.project):
+            return Decision("deny", "the user never allows it in this project")
         if self.mode == "all":
             return Decision("allow", _ALL)
+        if act.sandboxed and self.mode == "draft":
+            return Decision("allow", _IN_SANDBOX, sandboxed=True)
         from agent.policy.allow import rule_covers
 
         rules = (rule for rule in self.settings.allow if rule.strip() != "*")  # which means every command, and no more
@@ -94,7 +116,8 @@ class Policy:
         grant = Grant("act", act.grant)
         if act.grant and grant in grants_in(self.project):
             return Decision("allow", f"you always allow {grant} here")
-        return Decision("ask", "", offer=(grant,) if act.grant else ())
+        why = ON_REAL_PROJECT if act.on_real_project and self.drafted else ""
+        return Decision("ask", why, offer=(grant,) if act.grant else ())
 
     def on_command(self, run: RunCommand, shell: Shell) -> Decision:
         if "\0" in run.command or len(run.command.encode(errors="replace")) > MAX_COMMAND_BYTES:
@@ -110,22 +133,29 @@ class Policy:
             return Decision("deny", f"{PLANNING}, and {why if objections else 'it is not known to only read'}")
         if self.mode == "all":
             return Decision("allow", _ALL, read_only)
+        if self.mode == "draft" and self.may_leave_draft and (need := _why_real(run, self.root)):
+            return Decision("ask", f"{need}, so {ON_REAL_PROJECT}", read_only, outside_draft=True)
         # Reading goes into the sandbox too, as an earlier command may still be changing the files that were checked.
-        if self.mode == "sandboxed" and not run.claimed_risky and (objections or not found.rules):
-            from agent.policy.sandbox.sandbox import why_no_sandbox
-
+        if self.mode in _SANDBOXING and not run.claimed_risky and (objections or not found.rules):
             if not run.may_sandbox:
                 why = f"the sandbox seems to have blocked it ({run.blocked_by})" if run.blocked_by else why
-            elif missing := why_no_sandbox(self.root):
+                if self.mode == "draft" and not objections:  # it was judged by the real files, and reads the draft's
+                    why, objections = "it asks to leave the sandbox", ["it asks to leave the sandbox"]
+            elif missing := self._why_no_sandbox():
                 why = f"{why}, and there is no sandbox: {missing}" if objections else why
             else:
-                return Decision("allow", "it runs in the sandbox", read_only, sandboxed=True)
+                return _in_sandbox(run, found, read_only, is_harmless=not objections)
         if not objections:
             return Decision("allow", why, read_only)
-        if self.mode == "sandboxed" and (run.claimed_risky or not run.may_sandbox):
-            why += "; it would run outside the sandbox"
+        if self.mode in _SANDBOXING and (run.claimed_risky or not run.may_sandbox):
+            why += "; it would run outside the sandbox" + ", on the draft's files" * self.drafted
         offer = () if run.claimed_risky else self._offer(run, shell, found, grants)
         return Decision("ask", why, read_only, offer=offer)
+
+    def _why_no_sandbox(self) -> str | None:
+        from agent.policy.sandbox.availability import why_no_sandbox
+
+        return None if self.mode == "draft" else why_no_sandbox(self.root)
 
     def _denial(self, command: str, shell: Shell) -> Decision | None:
         if not command or not self.settings.deny:
@@ -149,8 +179,10 @@ class Policy:
             grant = next((grant for grant in grants if grant_covers(grant, argv)), None)
             return f"you always allow {grant} here" if grant and cwd.is_relative_to(self.root) else None
 
-        # In `all`, showing that it only reads saves no more than a snapshot for undo.
-        return judge(command, shell, self.places(), covers, in_haste=self.mode == "all" and not self.planning)
+        # In these, showing that it only reads saves no more than a snapshot for undo.
+        all_alike = self.mode == "draft" and not (self.settings.allow or grants or _SHOWS_THE_MACHINE.search(command))
+        in_haste = (self.mode == "all" or all_alike) and not self.planning
+        return judge(command, shell, self.places(), covers, in_haste)
 
     def _offer(self, run: RunCommand, shell: Shell, found: "Findings", grants: list[Grant]) -> tuple[Grant, ...]:
         """Only what would keep this very command from asking again."""
@@ -161,6 +193,23 @@ class Policy:
         if not 0 < len(offer) == len(wanted) <= MAX_OFFERED or found.effects or found.exposures:
             return ()
         return () if self._judge(run.command, shell, [*grants, *offer]).objections else offer
+
+
+def _why_real(run: RunCommand, root: Path) -> str | None:
+    from agent.policy.real_world import why_real
+
+    return "the model asks to leave the draft" if run.wants_real_project else why_real(run.command, root)
+
+
+def _in_sandbox(run: RunCommand, found: "Findings", read_only: bool, is_harmless: bool) -> Decision:
+    """One that lists processes or ports would be misled by the sandbox's own.
+
+    A name that a command finds could be an option, and git's settings can run programs, so those stay inside.
+    """
+    sees_machine = is_harmless and "listing" not in found.reached and bool(_SHOWS_THE_MACHINE.search(run.command))
+    if sees_machine and not found.reached:  # only from outside every namespace can it tell whose a socket is
+        return Decision("allow", "it only reads", read_only, sees_machine=True, outside_draft=True)
+    return Decision("allow", _IN_SANDBOX, read_only, sandboxed=True, sees_machine=sees_machine)
 
 
 def _own_doubts(run: RunCommand, found: "Findings") -> list[str]:

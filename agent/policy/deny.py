@@ -34,6 +34,11 @@ def denying_rule(command: str, rules: Sequence[str], env: Mapping[str, str], ali
     return None
 
 
+def commands_in(command: str, programs: Sequence[str] = ()) -> list[list[str]]:
+    """Each argument list that it may run. Where it cannot be parsed, only those of `programs` are found."""
+    return list(_CommandCollector({}, {}, list(programs)).script(command, 0))
+
+
 def _is_program(pattern: str, word: str) -> bool:
     # Either may have wildcards, as /bin/r? does. Letter case does not count, as it does not on macOS.
     wanted, name = program_name(pattern), program_name(word)
@@ -46,7 +51,7 @@ def _names(rule: Sequence[str], argv: Sequence[str]) -> bool:
         return False
     wanted, given = [word for word in rule[1:] if not word.startswith("-")], list(argv[1:])
     if wanted and program_name(argv[0]) == "git":  # `git stash push` is no `git push`
-        given = given[_git_subcommand_at(argv) - 1 :]
+        given = given[git_subcommand_at(argv) - 1 :]
         if not given or not fnmatchcase(given[0], wanted[0]):
             return False
     operands = (word.rstrip("/") or word for word in given)
@@ -67,7 +72,7 @@ def _has_option(wanted: str, argv: Sequence[str]) -> bool:
     return {_SYNONYMS.get(name, name) for name in needed} <= {_SYNONYMS.get(name, name) for name in letters}
 
 
-def _git_subcommand_at(argv: Sequence[str]) -> int:
+def git_subcommand_at(argv: Sequence[str]) -> int:
     at = 1
     while at < len(argv) and argv[at].startswith("-"):
         at += 1 + (argv[at] in _GIT_OPTIONS_WITH_VALUE)
@@ -133,7 +138,7 @@ class _CommandCollector:
             yield from self.script(inner, depth + 1) if isinstance(inner, str) else self._command(inner, depth + 1)
 
     def _through_alias(self, argv: list[str], depth: int) -> Iterator[list[str]]:
-        at = _git_subcommand_at(argv)
+        at = git_subcommand_at(argv)
         self._aliases |= dict(word[6:].partition("=")[::2] for word in argv[:at] if word.startswith("alias."))
         if at < len(argv) and (meaning := self._aliases.get(argv[at])):
             text = meaning[1:] if meaning.startswith("!") else f"git {meaning}"

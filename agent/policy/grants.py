@@ -20,6 +20,11 @@ class Grant(Struct, frozen=True):
         return wording[self.kind].format(self.subject)
 
 
+def refusal_of(act: str) -> Grant:
+    """What "never" remembers."""
+    return Grant("act", f"never: {act}")
+
+
 class _Grants(records.Record):
     root: str
     grants: list[Grant]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
-from agent.policy.sandbox.sandbox import why_no_sandbox
+from agent.policy.sandbox.availability import REMEDY, why_no_sandbox
 from agent.policy.trust import is_trusted, untrusted_notice
 from common.health import Check
 from common.programs import find_ripgrep, system_program
@@ -18,8 +18,7 @@ def checks(root: Path) -> Iterator[Check]:
     )
     yield Check(bool(ripgrep), "ripgrep", ripgrep or "not found, so grep fails", "" if ripgrep else "Install ripgrep.")
     if missing := why_no_sandbox(root):
-        remedy = "Work in a project's folder. On Linux, install bubblewrap and allow unprivileged user namespaces."
-        yield Check(False, "sandbox", f"{missing}, so `sandboxed` asks before each command", remedy)
+        yield Check(False, "sandbox", f"{missing}, so `sandboxed` asks before each command", REMEDY)
     else:
         yield Check(True, "sandbox", "Seatbelt" if sys.platform == "darwin" else "bubblewrap")
     if notice := untrusted_notice(root):

@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence, Set
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -52,6 +52,7 @@ class Findings:
     uncovered: list[UncoveredCommand] = field(default_factory=list)
     exposures: list[str] = field(default_factory=list)  # why it may show something private
     rules: list[str] = field(default_factory=list)  # those that let a part of it through
+    reached: Set[str] = frozenset()  # as in `Scope`
 
     @property
     def read_only(self) -> bool:
@@ -101,7 +102,7 @@ class _After(NamedTuple):
 
 class _Judge:
     def __init__(self, scope: Scope, covers: Covers) -> None:
-        self.findings = Findings(exposures=scope.exposures)
+        self.findings = Findings(exposures=scope.exposures, reached=scope.reached)
         self._base, self._covers = scope, covers
         self._at_a_jump: set[_State] = set()  # states at any `break` or `continue` so far
 

@@ -18,11 +18,12 @@ class RunCommand:
     citations: tuple[str, ...] = ()
     may_sandbox: bool = False  # whether the caller can run it in the sandbox
     blocked_by: str = ""  # the error that it gave there, when it is offered again
+    wants_real_project: bool = False  # and not the draft
 
 
 @dataclass(frozen=True)
 class Action:
-    """Anything else with effects, outside any sandbox: it asks in every mode but `all`."""
+    """Anything else with effects. Outside a sandbox it asks in every mode but `all`."""
 
     title: str
     subject: str
@@ -31,6 +32,9 @@ class Action:
     command: str = ""  # a command line that it amounts to, for deny rules
     changes_things: bool = True  # if so, it is refused while planning
     always_asks: bool = False  # even in `all`
+    offers_never: bool = False
+    sandboxed: bool = False
+    on_real_project: bool = False  # even where there is a draft
 
 
 Permission = ReadPath | RunCommand | Action

@@ -31,6 +31,17 @@ def real_path(folder: Path, name: str) -> Path:
     return Path(os.path.realpath(folder / os.path.expanduser(name)))  # noqa: PTH111
 
 
+def is_drafted(path: Path, root: Path) -> bool:
+    """Whether a tool's write to it would go to a draft. Git's folders never come back from one."""
+    return path.is_relative_to(root) and ".git" not in path.relative_to(root).parts
+
+
+def guarded_name(label: str) -> str | None:
+    """That of the guarded file or folder which a path from the root is in."""
+    found = _GUARDED.search(_IGNORED_BY_HFS.sub("", f"/{label}/").lower())
+    return found[1] if found else None
+
+
 @dataclass(frozen=True)
 class Places:
     root: Path
@@ -57,8 +68,8 @@ class Places:
             return "it is outside the project"
         if is_secret(path):
             return "it may hold secrets"
-        if guarded := _GUARDED.search(_IGNORED_BY_HFS.sub("", f"/{self.label(path)}/").lower()):
-            return f"{guarded[1]} can make programs run"
+        if guarded := guarded_name(self.label(path)):
+            return f"{guarded} can make programs run"
         if any(path.is_relative_to(folder) and not self.root.is_relative_to(folder) for folder in _own_folders()):
             return "it is one of wterm's own files"
         # The path comes with links resolved, so a guarded name that is a link is known by its target.

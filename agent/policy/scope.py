@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Literal
 
 from agent.policy.places import PACKAGE_FOLDERS, Places, entries_under, leads_to_folder
 from agent.policy.shell.expansion import Found, Unknown, has_wildcard, unescaped
@@ -42,6 +43,7 @@ class Scope:
     wants_output: bool = False  # whether another part of the command takes its arguments from what this one prints
     # Why it asks although it only reads. All scopes of one command share these, and the deadline.
     exposures: list[str] = field(default_factory=list)
+    reached: set[Literal["path", "listing"]] = field(default_factory=set)  # files that it names, or that it finds
     deadline: float = field(default_factory=lambda: time.monotonic() + MAX_SECONDS)
 
     def check_time(self) -> None:
@@ -54,6 +56,7 @@ class Scope:
         if len(name) > MAX_PATH_CHARACTERS:
             raise NotReadOnly("a path is too long to check")
         self.check_time()
+        self.reached.add("path")
         path = self.cwd / name
         # These lead elsewhere in each process, so we cannot follow them from ours.
         spelled = re.sub("^/+", "/", os.path.normpath(path))
@@ -114,6 +117,7 @@ class Scope:
     def matches(self, pattern: str) -> list[str]:
         """All that bash could make of a pattern, and at times more: brackets are taken to match anything."""
         plain = unescaped(pattern)
+        self.reached.add("listing")
         if len(plain) > MAX_PATH_CHARACTERS:
             raise NotReadOnly("a pattern is too long to check")
         if aims_at_secret(plain):
@@ -145,6 +149,7 @@ class Scope:
 
     def query(self, argv: Sequence[str], given: str = "", on_error: Sequence[str] = ()) -> str:
         """What one of the system's programs prints. Only for queries that run nothing else and change nothing."""
+        self.reached.add("listing")
         program = argv[0] if "/" in argv[0] else system_program(argv[0], self.places.root, self.env.get("PATH", ""))
         if not program or not self.cwd.is_dir():
             return ""

@@ -22,10 +22,11 @@ class Approval(Struct, frozen=True):
     citations: tuple[str, ...] = ()
     always: str = ""  # what "always allow" would cover; empty where it is not offered
     asker: str = ""  # a child agent's name
+    offers_never: bool = False  # whether a refusal can be kept for the project
 
 
 class Verdict(Struct, frozen=True):
-    answer: Literal["yes", "always", "no"]
+    answer: Literal["yes", "always", "no", "never"]
     comment: str = ""
 
 

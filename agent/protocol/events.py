@@ -117,6 +117,7 @@ class State(_Event, frozen=True):
     planning: bool = False
     rules: tuple[str, ...] = ()
     commands: tuple[CommandInfo, ...] = ()
+    draft: str = ""  # what the conversation's draft holds, such as "3 files"; empty if it has no changes
 
 
 class TurnEnded(_Event, frozen=True):

@@ -3,13 +3,14 @@
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agent.protocol.client import Client
 from agent.protocol.conversations import Conversations
 from agent.protocol.events import Event, StopReason
 from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
+from agent.protocol.review import DraftOutcome
 from common.errors import WtermError
 
 
@@ -23,6 +24,10 @@ class AgentLink(Protocol):
     @property
     def is_ours(self) -> bool:
         """False for another ACP agent, which can act outside our policy and undo."""
+
+    @property
+    def draft(self) -> str:
+        """The id of the draft that the whole process works in, if it does."""
 
     @property
     def conversations(self) -> Conversations:
@@ -48,8 +53,19 @@ class AgentLink(Protocol):
     async def complete(self, instructions: str, text: str) -> str:
         """One model response, with no tools and outside the conversation."""
 
+    async def review_draft(self, draft: str, summary: str = "") -> DraftOutcome:
+        """Bring up the review of a draft that is not this conversation's. `summary` is its agent's last words."""
+
     async def wait_closed(self) -> None:
         """Return once the process has ended."""
+
+
+class DraftRequest(NamedTuple):
+    """Asks for an agent's process to work in a draft, where there can be one."""
+
+    root: Path
+    id: str  # to go on in, if it is still open
+    megabytes: int
 
 
 class StartAgent(Protocol):
@@ -61,6 +77,7 @@ class StartAgent(Protocol):
         env: Mapping[str, str],
         *,
         lends: bool,
+        draft: DraftRequest | None = None,
     ) -> AbstractAsyncContextManager[AgentLink]:
         """Start an agent's process. What it starts in turn ends with it.
 

@@ -2,11 +2,12 @@
 
 from typing import Literal
 
-Mode = Literal["ask", "edits", "sandboxed", "all"]
+Mode = Literal["ask", "draft", "edits", "sandboxed", "all"]
 
 MODES: dict[Mode, str] = {
     "ask": "Only reading runs unasked",
-    "edits": "Edits inside the project also run unasked",
+    "draft": "It works unasked in a private copy, and you review once",
+    "edits": "Edits inside the project run unasked",
     "sandboxed": "Commands also run unasked, in a sandbox",
     "all": "Everything runs unasked, but what a deny rule names",
 }

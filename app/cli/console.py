@@ -4,6 +4,7 @@ import asyncio
 import os
 import sys
 import termios
+from contextlib import suppress
 from pathlib import Path
 
 from agent.protocol.client import Approval, NobodyToAsk, Question, Verdict
@@ -21,14 +22,18 @@ def styled(text: str, code: str) -> str:
     return visible(text) if plain else f"\x1b[{code}m{visible(text)}\x1b[0m"
 
 
+def has_keyboard() -> bool:
+    with suppress(OSError):
+        return sys.stderr.isatty() and os.tcgetpgrp(sys.stderr.fileno()) == os.getpgrp()
+    return False
+
+
 def _open_keyboard() -> int | None:
     """Standard input may be a pipe of context, so answers come from the terminal itself."""
-    try:
-        if not sys.stderr.isatty() or os.tcgetpgrp(sys.stderr.fileno()) != os.getpgrp():
-            return None
-        return os.open(os.ttyname(sys.stderr.fileno()), os.O_RDONLY | os.O_NOCTTY)
-    except OSError:
-        return None
+    with suppress(OSError):
+        if has_keyboard():
+            return os.open(os.ttyname(sys.stderr.fileno()), os.O_RDONLY | os.O_NOCTTY)
+    return None
 
 
 class ConsoleClient:
@@ -47,12 +52,15 @@ class ConsoleClient:
         lines = [styled(_from(approval.asker) + approval.title, "1"), styled(approval.subject, "33")]
         lines += [visible(f"{name}: {text}") for name, text in details.items() if text]
         always = f", a always allows {visible(approval.always)}" if approval.always else ""
+        always += ", x never allows it here" * approval.offers_never
         answer = await self._read(
             "\n".join(lines), f"y accepts, n rejects{always}, other words reject with a comment: "
         )
         if answer.lower() in ("y", "yes"):
             return Verdict("yes")
-        return Verdict("always") if always and answer.lower() == "a" else Verdict("no", _comment(answer))
+        if approval.offers_never and answer.lower() == "x":
+            return Verdict("never")
+        return Verdict("always") if approval.always and answer.lower() == "a" else Verdict("no", _comment(answer))
 
     async def review(self, review: Review) -> ReviewVerdict:
         diff = unified_diff(review.changes, Path(review.root)).replace("\r\n", "\n").rstrip("\n")
@@ -64,10 +72,14 @@ class ConsoleClient:
             if file.loose_match
         ]
         lines += [styled(f"{found.kind}: {found.path}:{found.line}: {found.text}", "33") for found in review.findings]
-        answer = await self._read("\n".join(lines), "y accepts, n rejects, other words reject with a comment: ")
-        return (
-            ReviewVerdict(review.changes) if answer.lower() in ("y", "yes") else ReviewVerdict(None, _comment(answer))
-        )
+        choices = "n rejects, other words reject with a comment"
+        if review.draft:
+            lines += (styled(line, "33") for line in review.draft.lines())
+            choices = "n discards, enter keeps it for later, other words send it back"
+        answer = await self._read("\n".join(lines), f"y accepts, {choices}: ")
+        if answer.lower() in ("y", "yes"):
+            return ReviewVerdict(review.changes)
+        return ReviewVerdict(None, _comment(answer), "discard" if answer.lower() in ("n", "no") else "later")
 
     async def ask(self, question: Question) -> str | None:
         choices = {str(number): choice for number, choice in enumerate(question.choices, 1)}

@@ -4,6 +4,7 @@ import argparse
 import asyncio
 import logging.handlers
 import signal
+import sys
 from collections.abc import AsyncIterator, Callable, Coroutine
 from contextlib import asynccontextmanager
 from pathlib import Path
@@ -46,6 +47,7 @@ async def open_console_agent(
     root: Path | None = None,
     conversation: str | None = None,
     unattended: bool = False,
+    names_kept_draft: bool = True,
     **flags: object,
 ) -> AsyncIterator[Agent]:
     """A conversation in the project of the working directory. `flags` are settings; `unattended` never asks."""
@@ -64,6 +66,8 @@ async def open_console_agent(
     finally:
         await agent.session.aclose()
         await client.aclose()
+        if agent.drafting.kept and names_kept_draft:
+            print(agent.drafting.kept, file=sys.stderr)
 
 
 def run_until_signalled(work: Coroutine[Any, Any, int]) -> int:

@@ -22,6 +22,7 @@ COMMANDS = {
     "search": "Search this project's code by meaning and by words",
     "ast": "Find or rewrite code by its shape",
     "policy": "Say whether a command would be allowed, asked about or denied",
+    "draft": "List, accept or discard drafts, or run a program in one",
     "undo": "Revert the files changed by the agent's last turn",
     "trust": "Trust this project's own settings and programs",
     "conversations": "List, search, export and delete conversations",

@@ -7,14 +7,16 @@ from agent.acp.client import connect
 from agent.policy.secrets.shapes import holds_mask
 from agent.protocol.changes import ChangeSet
 from agent.protocol.documents import Document
-from agent.protocol.review import Review
+from agent.protocol.review import DraftSummary, Review
 from app.settings import Settings
 from app.terminal.maskers import TextMasker
 from app.ui.services import AgentServices, DocumentStore, ModelChoice, Models, PromptHistory, Reviews
 
 
 def agent_services() -> AgentServices:
-    return AgentServices(connect, holds_mask, _new_masker, _prompt_history, _documents, _reviews, _models, _commit)
+    return AgentServices(
+        connect, holds_mask, _new_masker, _prompt_history, _documents, _reviews, _models, _commit, _open_drafts
+    )
 
 
 def _new_masker(root: Path) -> TextMasker:
@@ -35,18 +37,22 @@ def _commit(root: Path, changes: ChangeSet) -> str:
     return commit_as_a_turn(root, changes)
 
 
+def _open_drafts(root: Path) -> list[DraftSummary]:
+    from agent.changes.drafts.store import open_drafts
+
+    return open_drafts(root)
+
+
 def _documents() -> DocumentStore:
     from agent.core.conversations import store as conversations
     from agent.features.documents import plans, store
     from agent.features.documents.artifacts import artifacts_in
-    from agent.features.documents.artifacts import size_of as describe_size
 
     class StoredDocuments:
         names = staticmethod(store.document_names)
         load = staticmethod(store.load_document)
         save = staticmethod(store.save_document)
         delete = staticmethod(store.delete_document)
-        size_of = staticmethod(describe_size)
 
         def progress(self, document: Document) -> str:
             return plans.progress(plans.plan_of(document))

@@ -25,6 +25,7 @@ class PanelState(Struct, frozen=True):
     has_keyboard: bool = False
     zoomed: bool = False
     share: float | None = None  # of the window's width
+    hosted_draft: str = ""
 
 
 class SessionState(Struct):

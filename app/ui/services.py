@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from agent.protocol.changes import ChangeSet
 from agent.protocol.documents import Document
 from agent.protocol.link import StartAgent
-from agent.protocol.review import Comment, Review
+from agent.protocol.review import Comment, DraftSummary, Review
 from app.settings import Settings
 from app.terminal.maskers import TextMasker
 
@@ -34,9 +34,6 @@ class DocumentStore(Protocol):
 
     def artifacts(self, root: Path, conversation: str) -> list[Path]:
         """Those of that conversation, then those of the project's others."""
-
-    def size_of(self, size: int) -> str:
-        """An artifact's size, as the agent words it."""
 
 
 class Reviews(Protocol):
@@ -94,3 +91,4 @@ class AgentServices(NamedTuple):
     reviews: Callable[[], Reviews]
     models: Callable[[], Models]
     commit: Callable[[Path, ChangeSet], str]  # writes a project's files, and says how to undo that
+    open_drafts: Callable[[Path], list[DraftSummary]]

@@ -69,12 +69,20 @@ class Backfill:
                 texts[fragment.hash] = fragment_text(piece)
             else:
                 changed.add(fragment.path)
-        if texts:
-            made = dict(zip(texts, map(vectors.pack, self.embed(list(texts.values()))), strict=True))
-            self.cache.put(made)
-            packed |= made
-        self._save(waiting, packed)
+        self._save(waiting, packed | self._made(texts))
         return len(texts), changed
+
+    def vectors_of(self, texts: Mapping[bytes, str], most_new: int) -> dict[bytes, bytes]:
+        """For texts that are not in the index, by their hashes."""
+        packed = self.cache.get(set(texts))
+        return packed | self._made(dict([item for item in texts.items() if item[0] not in packed][:most_new]))
+
+    def _made(self, texts: Mapping[bytes, str]) -> dict[bytes, bytes]:
+        if not texts:
+            return {}
+        made = dict(zip(texts, map(vectors.pack, self.embed(list(texts.values()))), strict=True))
+        self.cache.put(made)
+        return made
 
     def embed(self, texts: Sequence[str]) -> Vectors:
         made = self.embedder.embed(texts)

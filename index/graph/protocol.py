@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from index.overlay import Overlay
+
 Relation = Literal["outline", "definition", "callers", "callees", "impact"]
 
 
@@ -12,6 +14,7 @@ class GraphQuery(Struct, frozen=True):
     symbol: str = ""  # a name, perhaps qualified, as in `Class.method`
     path: str = ""  # a file or a folder, from the project root
     lines: tuple[tuple[int, int], ...] = ()  # only the symbols that these inclusive ranges of the file touch
+    overlay: Overlay | None = None
 
 
 class GraphLocation(Struct, frozen=True):

@@ -34,7 +34,8 @@ class KeywordIndex:
     def __init__(self, root: Path, store: Store, tracker: StatusTracker, settings: IndexSettings) -> None:
         self.settings = settings
         self._store, self._tracker = store, tracker
-        self._updater = Updater(root, store, Workers())
+        self.workers = Workers()
+        self._updater = Updater(root, store, self.workers)
         self._watcher: Watcher | None = start_watcher(root) if settings.watch else None
         self._pending = Changes({""})
         self._running: asyncio.Task[None] | None = None

@@ -8,15 +8,20 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+import msgspec
+
 from common.errors import WtermError
 from common.left_out import describe_left_out
 from index.graph.answers import answer
 from index.indexer.keywords import KeywordIndex
+from index.indexer.overlay import Overlays
 from index.indexer.status import StatusTracker
 from index.indexer.vectors import VectorIndex
 from index.messages import MAX_QUERY_CHARACTERS, MAX_RESULTS, Configuration, Hit, SearchRequest
+from index.overlay import Overlay
 from index.search.candidates import path_filter
-from index.search.engine import search
+from index.search.engine import search, search_in
+from index.search.query import QueryVector
 from index.store.database import Store
 
 
@@ -25,6 +30,7 @@ class ProjectIndex:
         self._root, self._store, self._settings = root, store, settings
         self.tracker = StatusTracker(store)
         self._keywords = KeywordIndex(root, store, self.tracker, settings.index)
+        self._overlays = Overlays(root, store, self._keywords.workers)
         self._tasks = [self._keep(self._keywords.keep_current()), self._keep(self._keywords.keep_parsing())]
         self._start_vectors()
 
@@ -66,11 +72,17 @@ class ProjectIndex:
             raise WtermError(f"A search gives from 1 to {MAX_RESULTS} results.")
         await self._catch_up(request.patience)
         embedded = await self._vectors.embed_query(request.query)
-        hits, changed = await asyncio.to_thread(search, self._store, self._root, request, embedded)
+        hits, changed = await asyncio.to_thread(self._search, request, embedded)
         if changed:  # and the watcher did not say so
             await self._catch_up(request.patience, changed)
-            hits, _ = await asyncio.to_thread(search, self._store, self._root, request, embedded)
+            hits, _ = await asyncio.to_thread(self._search, request, embedded)
         return hits
+
+    def _search(self, request: SearchRequest, embedded: QueryVector | None) -> tuple[list[Hit], set[str]]:
+        if not request.overlay:
+            return search(self._store, self._root, request, embedded)
+        with self._overlays.applied(request.overlay, self._vectors.backfill if embedded else None) as (db, root, own):
+            return search_in(self._store, db, root, request, embedded, own)
 
     def left_out(self, request: SearchRequest) -> str:
         is_wanted = path_filter(request)
@@ -78,6 +90,9 @@ class ProjectIndex:
 
     async def graph(self, params: dict[str, Any]) -> Any:
         def ask() -> Any:
+            if overlay := msgspec.convert(params.get("overlay"), Overlay | None):
+                with self._overlays.applied(overlay) as (db, root, _):
+                    return answer(db, root, params, self._keywords.left_out)
             with self._store.reading() as db:
                 return answer(db, self._root, params, self._keywords.left_out)
 

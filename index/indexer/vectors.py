@@ -72,6 +72,11 @@ class VectorIndex:
             lambda: self._is_off or (self._is_settled() and self._team.is_settled) or self._failures >= PATIENT_TRIES
         )
 
+    @property
+    def backfill(self) -> Backfill | None:
+        """Once the embedder is loaded."""
+        return self._backfill
+
     def stop(self) -> None:
         self._is_off = True
         self._tracker.announce()

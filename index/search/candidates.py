@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -63,12 +63,13 @@ def _folded(path: str) -> str:
     return unicodedata.normalize("NFC", path).casefold()
 
 
-def look_nearby(store: Store, query: Vectors, allowed: Ids | None, k: int) -> Nearby:
-    """Start the vector search, which runs while the words are looked up."""
+def look_nearby(store: Store, query: Vectors, allowed: Ids | None, k: int, also: Sequence[int] = ()) -> Nearby:
+    """Start the vector search, which runs while the words are looked up. `also` are fragments that it cannot see."""
 
     def look() -> list[int]:
         with store.reading() as db:  # perhaps a later state, so these are only ids to try
-            return vectors.nearest(db, query, max(PASSAGES, k), None if allowed is None else allowed.tolist())
+            found = vectors.nearest(db, query, max(PASSAGES, k), None if allowed is None else allowed.tolist())
+        return found + [number for number in also if allowed is None or number >> PLACE_BITS in allowed]
 
     return Nearby(query, _beside.submit(look))
 

@@ -1,6 +1,7 @@
 """One search, on one state of the index. The text that it returns is read from the files, and checked."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
@@ -50,17 +51,29 @@ def search(
     store: Store, root: Path, request: SearchRequest, embedded: QueryVector | None
 ) -> tuple[list[Hit], set[str]]:
     """The hits, and the files that were passed over because they no longer are as the index has them."""
+    with store.reading() as db:
+        return search_in(store, db, root, request, embedded)
+
+
+def search_in(
+    store: Store,
+    db: apsw.Connection,
+    root: Path,
+    request: SearchRequest,
+    embedded: QueryVector | None,
+    uncommitted: Sequence[int] = (),
+) -> tuple[list[Hit], set[str]]:
+    """As `search`, in a transaction that may hold `uncommitted` fragments."""
     query = parse_query(request.query)
     if not query.terms:
         return [], set()
-    with store.reading() as db:
-        allowed, nearby = files_within(db, request), None
-        if embedded and embedded.embedder == totals(db).embedder:
-            nearby = look_nearby(store, embedded.vector, allowed, request.k)
-        matches = find_matches(db, query)
-        found = gather(db, matches, nearby, allowed, request.k)
-        ranked = rank(found, *describe(query, matches, found)) if found.fragments else []
-        return _hits(db, root, _runs(found, ranked, request.k))
+    allowed, nearby = files_within(db, request), None
+    if embedded and embedded.embedder == totals(db).embedder:
+        nearby = look_nearby(store, embedded.vector, allowed, request.k, uncommitted)
+    matches = find_matches(db, query)
+    found = gather(db, matches, nearby, allowed, request.k)
+    ranked = rank(found, *describe(query, matches, found)) if found.fragments else []
+    return _hits(db, root, _runs(found, ranked, request.k))
 
 
 def _hits(db: apsw.Connection, root: Path, runs: list[_Run]) -> tuple[list[Hit], set[str]]:

@@ -53,7 +53,9 @@ def find_matches(db: apsw.Connection, query: Query) -> Matches:
     # Ids are never used again, so the last one and the number of files tell one state of an index from any other.
     state = (db.filename, db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'files'").get, sizes.files)
     terms = [
-        _common_terms.get((state, term, emphasis))
+        _match_term(db, term, emphasis, sizes)
+        if db.txn_state() == apsw.SQLITE_TXN_WRITE  # a state that will be rolled back, so its ids come again
+        else _common_terms.get((state, term, emphasis))
         or _remembered(state, emphasis, _match_term(db, term, emphasis, sizes))
         for term, emphasis in query.terms.items()
     ]

@@ -13,6 +13,7 @@ import apsw
 import sqlite_vec
 
 from common.database import DAMAGE, connect, transaction
+from common.errors import WtermError
 from index.fragments import splitter
 from index.graph import store as graph
 from index.store.paths import remove_database
@@ -23,6 +24,7 @@ FORMAT = 1
 PLACE_BITS = 16
 LAST_PLACE = 2**PLACE_BITS - 1
 
+_TRYING_WAIT_SECONDS = 30
 _SCHEMA = """
 CREATE TABLE files (
     id INTEGER PRIMARY KEY AUTOINCREMENT, path TEXT NOT NULL UNIQUE, folder TEXT NOT NULL,
@@ -116,6 +118,19 @@ class Store:
             yield db
             if db.pragma("freelist_count") > max(256, db.pragma("page_count") // 4):
                 db.execute("PRAGMA incremental_vacuum").fetchall()
+
+    @contextmanager
+    def trying(self) -> Iterator[apsw.Connection]:
+        """A transaction that is never committed."""
+        if not self._writing.acquire(timeout=_TRYING_WAIT_SECONDS):
+            raise WtermError("The index is busy with a large update. Try again soon.")
+        try:
+            self._writer.execute("BEGIN IMMEDIATE")
+            yield self._writer
+        finally:
+            if self._writer.in_transaction:
+                self._writer.execute("ROLLBACK")
+            self._writing.release()
 
     @contextmanager
     def reading(self) -> Iterator[apsw.Connection]:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from common.folders import cache_dir, runtime_dir
-from common.project import project_key
+from common.project import DRAFT_VARIABLE, project_key
 
 STALE_INDEX_DAYS = 30
 STALE_CACHE_DAYS = 90
@@ -23,7 +23,8 @@ def embeddings_folder() -> Path:
 
 
 def index_folder(root: Path) -> Path:
-    return indexes_folder() / project_key(root)
+    # A wterm that is run inside a draft sees other files, which the project's own index must never get.
+    return indexes_folder() / project_key(root / os.environ.get(DRAFT_VARIABLE, ""))
 
 
 def lock_path(folder: Path) -> Path:

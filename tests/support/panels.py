@@ -32,6 +32,7 @@ class ScriptedLink:
         self.argv, self.client, self.emit, self.env, self.is_ours = argv, client, emit, env, is_ours
         self.prompts, self.steered, self.opened, self.completions = [], [], [], []
         self.state = self.turn = None
+        self.draft = ""
         self.closed = asyncio.Event()
         self.conversations = StoredConversations()
 
@@ -110,7 +111,7 @@ class Window(App):
         self.agent_panel = AgentPanel(self.controller)
 
     @asynccontextmanager
-    async def connect(self, argv, client, on_event, env, lends):
+    async def connect(self, argv, client, on_event, env, lends, draft=None):
         self.links.append(ScriptedLink(argv, client, on_event, env, is_ours=argv[-1] == "acp"))
         yield self.link
 

@@ -101,12 +101,20 @@ class PromptBuilder:
         """Reminders that hold now and are not in what the model still reads."""
         context = self._context
         told = [entry.content for entry in live_entries(context.conversation.entries) if isinstance(entry, UserEntry)]
-        situation = f"Today is {datetime.date.today()}. Commands run in {context.cwd}."
-        situation += f" {system_prompt.PLANNING}" if context.planning else ""
+        states = {
+            system_prompt.PLANNING: (context.planning, "Plan mode has ended."),
+            system_prompt.DRAFTING: (
+                context.mode == "draft",
+                "You no longer work in a draft, but on the real project.",
+            ),
+        }
+        situation = " ".join(
+            filter(None, [f"Today is {datetime.date.today()}. Commands run in {context.cwd}.", context.place])
+        )
         last = next((text for text in reversed(told) if text.startswith(_SITUATION)), "")
-        if system_prompt.PLANNING in last and not context.planning:
-            situation += " Plan mode has ended."
-        news = [] if situation in last and context.planning == (system_prompt.PLANNING in last) else [situation]
+        is_known = situation in last and all(holds == (text in last) for text, (holds, _) in states.items())
+        said = (text if holds else ending for text, (holds, ending) in states.items() if holds or text in last)
+        news = [] if is_known else [" ".join([situation, *said])]
         nested = filter(None, map(self._rules.text_of, self._rules.nested()))
         notes = [reminder(text, context.output_limit, self._mask) for text in nested]
         return [*(reminder(text, 5_000, mask_shapes) for text in news), *(note for note in notes if note not in told)]

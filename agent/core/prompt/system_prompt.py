@@ -42,3 +42,12 @@ You are a child agent: another agent gave you this task, and knows nothing of wh
 that it gets, so make that a complete report, with paths and exact findings."""
 
 PLANNING = "Plan mode is on: nothing in the project can be changed. Investigate, then propose a plan and wait."
+
+DRAFTING = """\
+You work in a draft: a private copy of the project, at its own path. Edit, run, test and install there freely. The \
+user reviews all of it once, when you stop, so end with a short summary. Nothing is real until they accept it.
+Commands run in a sandbox. It hides the home folder (but for toolchains and package caches), secret files such as \
+.env, secret variables, and the user's processes and ports. Your commands share a /tmp and a loopback, and the user is \
+asked once for each other host. If a command must have a port, a file or a $VARIABLE of the user's, give it in `needs`.
+Git's state is part of the draft and never comes back from it. `git commit`, `git push`, docker and sudo run on the \
+real project after the review, so stage and commit in one command."""

@@ -4,6 +4,7 @@ from agent.core.context import Context
 from agent.core.feature import Feature, command
 from agent.policy import log, trust
 from agent.policy.grants import grants_in, set_grants
+from agent.policy.sandbox.access import Access
 from agent.protocol.client import Approval, Client
 from common.errors import WtermError
 from common.text import visible
@@ -14,9 +15,10 @@ _REVOKED = "This project is no longer trusted. What its settings have started ru
 
 
 class PolicyCommands(Feature):
-    def __init__(self, context: Context, client: Client) -> None:
+    def __init__(self, context: Context, client: Client, access: Access) -> None:
         self._context = context
         self._client = client
+        self._access = access
 
     @command("trust")
     async def trust_project(self, text: str) -> str:
@@ -55,6 +57,8 @@ class PolicyCommands(Feature):
                 set_grants(self._context.root, grants)
             case _:
                 raise WtermError("Say /allowed, /allowed forget all, or /allowed forget and a number from the list.")
+        if text:
+            self._access.forget()
         lines = [f"{number}. {grant}" for number, grant in enumerate(grants, 1)]
         return visible("\n".join(lines)) or "Nothing is always allowed in this project."
 

@@ -2,11 +2,12 @@
 
 import os
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from agent.changes.files import ProjectFiles
+from agent.changes.workspace import AgentWorkspace
 from agent.core.context import Context
 from agent.core.feature import Feature, command
 from agent.core.tools import Arguments, tool
@@ -22,6 +23,7 @@ from agent.policy.permissions import Action
 from agent.policy.secrets.shapes import refuse_mask
 from common.errors import WtermError
 from common.health import Check
+from common.processes import StdioProgram
 
 _RESUMES = {"continue": "continue", "step_over": "next", "step_in": "stepIn", "step_out": "stepOut"}
 _NEW_OUTPUT_CHARACTERS = 4000
@@ -93,14 +95,15 @@ class Debug(Feature):
     def __init__(
         self,
         context: Context,
-        files: ProjectFiles,
+        workspace: AgentWorkspace,
         settings: Callable[[], DebugSettings],
         authorizer: Authorizer,
         environment: ShellEnvironment,
     ) -> None:
-        self._context, self._files, self._settings = context, files, settings
+        self._context, self._workspace, self._files, self._settings = context, workspace, workspace.files, settings
         self._authorizer, self._environment = authorizer, environment
         self.debugger = Debugger(context.emit)
+        self._is_sandboxed = False  # the program that is being debugged
 
     @tool(kind="execute", title=_title)
     async def debug(self, arguments: DebugArguments) -> Result | str:
@@ -135,9 +138,11 @@ class Debug(Feature):
         if arguments.cwd:
             subject += f"\nin {self._files.resolve(arguments.cwd)}"
         title = "Run this under a debugger?" if command else "Attach a debugger to this?"
-        await self._authorizer.authorize(
-            Action(title, subject, grant=f"debug {command}" if subject == command else "", command=command)
-        )
+        self._is_sandboxed = bool(command) and self._workspace.confines_programs
+        grant = f"debug {command}" if subject == command else ""
+        await self._authorize(Action(title, subject, grant=grant, command=command, on_real_project=not command))
+        if command and isinstance(target.endpoint, StdioProgram):
+            target = replace(target, endpoint=await self._workspace.program(target.endpoint, online=True))
         session = await self.debugger.begin(
             target, points, arguments.exceptions or "uncaught", self._settings().ttl_seconds
         )
@@ -165,11 +170,12 @@ class Debug(Feature):
             raise WtermError(f"There is no file {missing[0]} to put a breakpoint in.")
         return points
 
+    async def _authorize(self, action: Action) -> None:
+        await self._authorizer.authorize(replace(action, sandboxed=self._is_sandboxed))
+
     async def _authorize_conditions(self, arguments: DebugArguments) -> None:
         if conditions := _conditions(arguments):
-            await self._authorizer.authorize(
-                Action("Evaluate these conditions in the debugged program?", "\n".join(conditions))
-            )
+            await self._authorize(Action("Evaluate these conditions in the debugged program?", "\n".join(conditions)))
 
     async def _set_stops(self, session: DebugSession, arguments: DebugArguments) -> None:
         if arguments.breakpoints is not None:
@@ -196,7 +202,7 @@ class Debug(Feature):
             raise WtermError("The program is running. Pause it first.")
         reporter = StateReporter(self._files, session, arguments.thread)
         if arguments.action == "evaluate":
-            await self._authorizer.authorize(Action("Evaluate this in the debugged program?", arguments.expression))
+            await self._authorize(Action("Evaluate this in the debugged program?", arguments.expression))
             return await reporter.evaluate(arguments.expression, arguments.frame) + _new_output(session)
         if arguments.action == "stack":
             return await reporter.stack()

@@ -7,6 +7,7 @@ from agent.changes.files import ProjectFiles
 from common.errors import WtermError
 from common.folders import save_private
 from common.formats import NamedFormat
+from common.text import size_of
 
 MAX_BYTES = 25_000_000
 MAX_BYTES_IN_ALL = 250_000_000
@@ -24,11 +25,15 @@ def artifacts_in(conversation_folder: Path) -> list[Path]:
 
 
 def keep_artifact(files: ProjectFiles, conversation_folder: Path, source: Path) -> Path:
-    """An earlier one of the same name stays, and the new one gets a number."""
     if not files.is_file(source):
         raise WtermError(f"{source} {'is not a regular file' if files.exists(source) else 'does not exist'}.")
     with files.open(source) as file:
         content = file.read(MAX_BYTES + 1)
+    return save_artifact(conversation_folder, source, content)
+
+
+def save_artifact(conversation_folder: Path, source: Path, content: bytes) -> Path:
+    """An earlier one of the same name stays, and the new one gets a number."""
     if len(content) > MAX_BYTES:
         raise WtermError(f"{source} is over the limit of {size_of(MAX_BYTES)} for an artifact.")
     if len(content) + sum(path.stat().st_size for path in artifacts_in(conversation_folder)) > MAX_BYTES_IN_ALL:
@@ -38,7 +43,3 @@ def keep_artifact(files: ProjectFiles, conversation_folder: Path, source: Path) 
     copy = next(path for path in names if not path.exists())
     save_private(copy, content)
     return copy
-
-
-def size_of(size: int) -> str:
-    return f"{size / 1e6:.3g} MB" if size >= 999_500 else f"{size / 1e3:.3g} kB" if size >= 1000 else f"{size} bytes"

@@ -18,7 +18,7 @@ from agent.core.context import Context
 from agent.core.feature import Feature, command
 from agent.core.tools import Arguments, tool
 from agent.features.documents import store
-from agent.features.documents.artifacts import artifacts_in, keep_artifact, size_of
+from agent.features.documents.artifacts import artifacts_in, keep_artifact
 from agent.model.entries import Result, UserEntry
 from agent.policy.permissions import ReadPath
 from agent.protocol.changes import ChangeSet, FileChange
@@ -26,6 +26,7 @@ from agent.protocol.diffs import unified_diff
 from agent.protocol.documents import Document
 from agent.protocol.events import OpenView, Plan
 from common.errors import WtermError
+from common.text import size_of
 
 MAX_DOCUMENT_BYTES = 200_000
 

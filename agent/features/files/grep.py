@@ -122,7 +122,11 @@ class Grep(Feature):
         listed = await self._files.under(selection.starts if is_folder else [])
         matches = _Matches(self._files, place, selection.searched_in(listed), self._context.output_limit)
         searching = ripgrep(
-            [*_options(arguments), *selection.options], selection.starts, selection.skipped(listed), matches.take
+            [*_options(arguments), *selection.options],
+            selection.starts,
+            selection.skipped(listed),
+            matches.take,
+            self._files.prefix,
         )
         try:
             outcome, left_out = await asyncio.gather(searching, asyncio.to_thread(selection.left_out, listed))

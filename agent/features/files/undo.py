@@ -83,6 +83,9 @@ class Undo(Feature):
         )
 
     def _warn_of_unrecorded(self) -> None:
+        if self._context.draft:
+            said = f"The draft holds {self._context.draft}, which this leaves as they are. /draft can discard them."
+            self._context.emit(Notice(said, "warning"))
         outlived = self._recorder.outlived
         for one in dict.fromkeys(outlived):
             said = f"`{brief(one)}` was still running when its turn ended. What it has written since cannot be undone."

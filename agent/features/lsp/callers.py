@@ -1,6 +1,7 @@
-"""The callers of the code that a change set touches, from the code graph."""
+"""The callers of the code that a change set touches, and its tests, from the code graph."""
 
 import asyncio
+from contextlib import suppress
 from pathlib import Path
 
 from rapidfuzz.distance import Indel, Opcodes
@@ -11,6 +12,7 @@ from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.review import Finding
 from common.errors import WtermError
 from index.fragments.languages import language_of
+from index.graph.protocol import GraphQuery
 
 WAIT_SECONDS = 1.5
 _MAX_FILES, _MAX_LINES = 40, 20_000
@@ -19,11 +21,7 @@ _DOUBT = " (matched by name)"
 
 async def callers_touched(indexes: Indexes, root: Path, changes: ChangeSet) -> list[Finding]:
     """As many as the graph gives within the wait, the certain ones first."""
-    existing = [change for change in changes.files if _is_indexed_code(root, change)][:_MAX_FILES]
-    edits = await asyncio.to_thread(
-        lambda: {Path(change.moved_from or change.path): (change, _line_edits(change)) for change in existing}
-    )
-    findings = []
+    edits, findings = await asyncio.to_thread(_edits, root, changes), []
     try:
         async with asyncio.timeout(WAIT_SECONDS):
             for path, (change, opcodes) in edits.items():
@@ -35,10 +33,27 @@ async def callers_touched(indexes: Indexes, root: Path, changes: ChangeSet) -> l
                     text = f"{caller.symbol or 'top-level code'} calls {caller.target}{doubt}"
                     findings += [Finding("caller", str(place), line, text)] if line else []
     except TimeoutError:
-        findings.append(Finding("note", existing[0].path, 0, "Callers may be missing: the index is not ready."))
+        findings.append(Finding("note", changes.files[0].path, 0, "Callers may be missing: the index is not ready."))
     except WtermError:  # this folder has no index
         return []
     return sorted(dict.fromkeys(findings), key=lambda one: (one.kind == "caller", one.text.endswith(_DOUBT)))
+
+
+async def tests_affected(indexes: Indexes, root: Path, changes: ChangeSet) -> set[tuple[str, str]]:
+    """The file and the name of each test that surely reaches the changed code, as many as come within the wait."""
+    tests = set()
+    with suppress(TimeoutError, WtermError):
+        async with asyncio.timeout(2 * WAIT_SECONDS):
+            for path, (change, opcodes) in (await asyncio.to_thread(_edits, root, changes)).items():
+                if lines := tuple(_touched_ranges(change, opcodes)):
+                    answer = await indexes.graph(GraphQuery("impact", path=str(path.relative_to(root)), lines=lines))
+                    tests |= {(place.path, place.symbol) for place in answer.places if place.is_test and place.certain}
+    return tests
+
+
+def _edits(root: Path, changes: ChangeSet) -> dict[Path, tuple[FileChange, Opcodes]]:
+    existing = [change for change in changes.files if _is_indexed_code(root, change)][:_MAX_FILES]
+    return {Path(change.source): (change, _line_edits(change)) for change in existing}
 
 
 def _is_indexed_code(root: Path, change: FileChange) -> bool:

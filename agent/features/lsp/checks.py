@@ -33,10 +33,12 @@ Compare = Callable[[LanguageServer, Sequence[FileChange], float], Awaitable[Comp
 
 class ChangeChecker:
     def __init__(self, files: ProjectFiles, pool: ServerPool, indexes: Indexes) -> None:
-        self._files, self._pool, self._indexes = files, pool, indexes
+        self.files, self._pool, self._indexes = files, pool, indexes
 
     async def preview(self, changes: ChangeSet) -> tuple[Finding, ...]:
         """The errors that the change would bring, in its own files and its callers', and then those callers."""
+        if not changes.files:
+            return ()
         finding_callers = asyncio.create_task(self._callers(changes))  # while the server starts
 
         async def compare(server: LanguageServer, changed: Sequence[FileChange], seconds: float) -> Comparison:
@@ -62,12 +64,12 @@ class ChangeChecker:
     async def after_write(self, changes: ChangeSet) -> str:
         """The diagnostics that are new to the model, or nothing."""
         found, notes = await self._check(changes, comparison.written)
-        listing = [f"New diagnostics:\n{list_diagnostics(self._files, found, _MAX_REPORTED)}"] if found else []
+        listing = [f"New diagnostics:\n{list_diagnostics(self.files, found, _MAX_REPORTED)}"] if found else []
         return "\n".join(listing + notes)
 
     async def _callers(self, changes: ChangeSet) -> list[Finding]:
         try:
-            return await callers_touched(self._indexes, self._files.root, changes)
+            return await callers_touched(self._indexes, self.files.root, changes)
         except Exception:
             logging.getLogger(__name__).exception("The callers of a change could not be found")
             return []
@@ -88,7 +90,7 @@ class ChangeChecker:
             if outcome.failure:
                 notes.append(f"Only syntax was checked: {outcome.failure}")
             elif silent:
-                notes.append(no_answer(self._files, candidate.kind.name, silent))
+                notes.append(no_answer(self.files, candidate.kind.name, silent))
         return found, notes
 
     def _check_syntax(self, changes: list[FileChange]) -> tuple[list[Diagnostic], list[str]]:
@@ -97,7 +99,7 @@ class ChangeChecker:
             try:
                 found += new_data_errors(change) if is_data(change.path) else _new_syntax_errors(change)
             except TimeoutError:
-                name = self._files.label(change.path)
+                name = self.files.label(change.path)
                 notes.append(f"The syntax of {name} was not checked: it is too large, too garbled or too deep.")
         return found, notes
 

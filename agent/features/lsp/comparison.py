@@ -27,23 +27,25 @@ class Comparison:
 async def staged(
     server: LanguageServer, changes: Sequence[FileChange], neighbours: Iterable[Path], seconds: float
 ) -> Comparison:
-    """What the change would bring. The server gets it in memory, and is left with the files as they are on disk."""
+    """What the change brings, be it staged or in a draft. The server is left with the files as they are on disk."""
     (before, after), deadline = _sides(changes), server.deadline(seconds)
     if (on_disk := await _catch_up(server, [*neighbours, *before, *after], deadline)) is None:
         return Comparison(silent=set(after))
     # It cannot be told that a file is gone while the file is there, so it is shown an empty one.
     proposed = on_disk | dict.fromkeys(before, "") | after
+    earlier = {path: text for path, text in on_disk.items() if path not in after} | before
     gone = before.keys() - after.keys()
     try:
-        server.show(on_disk)
+        server.show(earlier)
         old = await server.diagnose(deadline)
-        server.known.start_from(old, on_disk)
+        if earlier == on_disk:
+            server.known.start_from(old, on_disk)
         server.show(proposed)
         new = await server.diagnose(deadline)
     finally:
         server.show(on_disk)
     origins = _origins(changes)
-    known = {path for path in new if path not in gone and (path in old or path not in on_disk)}
+    known = {path for path in new if path not in gone and (path in old or path not in earlier)}
     found = [one for path in known for one in added(old.get(origins.get(path, path), ()), new[path])]
     found = _without_imports_of_new_files(found, after, server.files)
     return Comparison(found, known, proposed.keys() - known - gone)

@@ -1,8 +1,6 @@
 """JSON-RPC with one language server: the handshake, requests, and what it sends unasked."""
 
 import asyncio
-import os
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -52,10 +50,8 @@ class PublishedDiagnostics(NamedTuple):
 
 
 class LspConnection(RpcConnection):
-    def __init__(self, candidate: ServerCandidate, env: Mapping[str, str]) -> None:
-        super().__init__(
-            candidate.kind.name, StdioProgram(candidate.argv, candidate.folder, env), HeaderFraming(), JsonRpc()
-        )
+    def __init__(self, candidate: ServerCandidate, program: StdioProgram) -> None:
+        super().__init__(candidate.kind.name, program, HeaderFraming(), JsonRpc())
         self.candidate, self.kind, self.folder = candidate, candidate.kind, candidate.folder
         self.capabilities: Json = {}
         self.pulls = False  # whether diagnostics can be asked for
@@ -127,7 +123,7 @@ class LspConnection(RpcConnection):
 
     async def _initialize(self) -> None:
         params = {
-            "processId": os.getpid(),
+            "processId": None,  # in a sandbox it could not see us, and would take us for gone
             "clientInfo": {"name": "wterm"},
             "rootUri": self.folder.as_uri(),
             "workspaceFolders": self._folders(),

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from agent.changes.files import ProjectFiles
+from agent.changes.workspace import AgentWorkspace
 from agent.features.lsp.diagnostics import KnownDiagnostics
 from agent.features.lsp.discovery import ServerCandidate, best, file_candidates, project_candidates
 from agent.features.lsp.server import LanguageServer
@@ -16,6 +16,7 @@ from agent.features.lsp.settings import LspSettings
 from agent.policy.environment import ShellEnvironment
 from agent.policy.trust import is_trusted
 from common.errors import WtermError
+from common.processes import StdioProgram
 from common.programs import apart_from_project
 from common.restarts import RestartPolicy
 from common.rpc import Disconnected
@@ -34,11 +35,15 @@ class _PoolEntry:
 
 
 class ServerPool:
-    def __init__(self, files: ProjectFiles, settings: Callable[[], LspSettings], environment: ShellEnvironment) -> None:
-        self._files, self.settings, self._environment = files, settings, environment
+    def __init__(
+        self, workspace: AgentWorkspace, settings: Callable[[], LspSettings], environment: ShellEnvironment
+    ) -> None:
+        self._workspace, self._files = workspace, workspace.files
+        self.settings, self._environment = settings, environment
         self._env = dict(os.environ)  # the user's shell's, once `follow_shell` has run
         self._entries: dict[tuple[str, Path], _PoolEntry] = {}
         self._closing: set[asyncio.Task[None]] = set()
+        self._starting = asyncio.Lock()
 
     async def follow_shell(self) -> None:
         """Servers are found, and find their packages, as in the user's shell: an activated virtualenv counts."""
@@ -68,7 +73,8 @@ class ServerPool:
     async def using(self, candidate: ServerCandidate) -> AsyncIterator[LanguageServer]:
         """Have a server to oneself. Raises WtermError if it cannot run."""
         entry = self._entry(candidate)
-        server = entry.server or self._start(entry, candidate)
+        async with self._starting:
+            server = entry.server or await self._start(entry, candidate)
         entry.users += 1
         if entry.idle_timer:
             entry.idle_timer.cancel()
@@ -96,7 +102,7 @@ class ServerPool:
             self._stop(entry)
         return entry
 
-    def _start(self, entry: _PoolEntry, candidate: ServerCandidate) -> LanguageServer:
+    async def _start(self, entry: _PoolEntry, candidate: ServerCandidate) -> LanguageServer:
         if not candidate.argv:
             raise WtermError(candidate.problem)
         entry.restarts.check()
@@ -108,7 +114,8 @@ class ServerPool:
         env = self._env if is_trusted(root) else apart_from_project(self._env, root)
         if is_trusted(root) and "VIRTUAL_ENV" not in env and self._files.is_dir(own := candidate.folder / ".venv/bin"):
             env = env | {"PATH": f"{own}:{env['PATH']}"}  # pyright asks the first `python` where the packages are
-        entry.server = LanguageServer(candidate, env, self._files, entry.known)
+        program = await self._workspace.program(StdioProgram(candidate.argv, candidate.folder, env))
+        entry.server = LanguageServer(candidate, program, self._files, entry.known)
         return entry.server
 
     def _stop(self, entry: _PoolEntry) -> None:

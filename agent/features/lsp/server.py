@@ -16,6 +16,7 @@ from agent.features.lsp.discovery import ServerCandidate
 from agent.features.lsp.file_changes import DELETED, ChangeScanner
 from agent.features.lsp.known_servers import extension_of
 from agent.features.lsp.text import Range, TextLines, document, read_text
+from common.processes import StdioProgram
 from common.rpc import Json, RpcError
 from common.text import encodable
 from index.fragments.languages import language_of
@@ -40,9 +41,9 @@ class _WireDiagnostic(msgspec.Struct):
 
 class LanguageServer(LspConnection):
     def __init__(
-        self, candidate: ServerCandidate, env: Mapping[str, str], files: ProjectFiles, known: KnownDiagnostics
+        self, candidate: ServerCandidate, program: StdioProgram, files: ProjectFiles, known: KnownDiagnostics
     ) -> None:
-        super().__init__(candidate, env)
+        super().__init__(candidate, program)
         self.files, self.known = files, known
         self.lock = asyncio.Lock()  # whoever shows it staged text holds this until it is restored
         self.texts: dict[Path, str] = {}  # of the open files, the most recently needed last

@@ -89,12 +89,20 @@ class Mcp(Feature):
             refuse_mask(subject)
         name = shlex.join(["mcp", server, chosen.name])
         await self._authorizer.authorize(
-            Action("Call this MCP tool?", subject, grant=name, command=name, changes_things=not reads_only)
+            Action(
+                "Call this MCP tool?",
+                subject,
+                grant=name,
+                command=name,
+                changes_things=not reads_only,
+                on_real_project=True,
+            )
         )
         answer = await connection.ask(lambda client: client.call_tool(chosen.name, arguments.arguments))
         result = report.as_result(answer.content, self._context.sees_images)
         if not answer.content and answer.structured_content is not None:
             result = Result(json.dumps(answer.structured_content, ensure_ascii=False))
+        result = replace(result, text=result.text + self._authorizer.note_on_real_project())
         return replace(result, text=f"{result.text}\n\n{usage}", ok=False) if answer.is_error else result
 
     @tool(kind="fetch", title=_resource_title, unavailable=_unavailable)
@@ -110,7 +118,9 @@ class Mcp(Feature):
         name = shlex.join(["mcp", connection.name, "resources"])
         subject = f"{connection.name}: {arguments.uri}"
         await self._authorizer.authorize(
-            Action("Read this MCP resource?", subject, grant=name, command=name, changes_things=False)
+            Action(
+                "Read this MCP resource?", subject, grant=name, command=name, changes_things=False, on_real_project=True
+            )
         )
         answer = await connection.ask(lambda client: client.read_resource(arguments.uri))
         return report.as_result(answer.contents, self._context.sees_images)

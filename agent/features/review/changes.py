@@ -4,12 +4,10 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from agent.changes.disk import MAX_FILE_BYTES
 from agent.changes.files import ProjectFiles
+from agent.changes.renames import with_renames
 from agent.protocol.changes import ChangeSet, EditError, FileChange
-from agent.protocol.diffs import split_lines
 from agent.protocol.review import Finding, Review
 from common.errors import WtermError
 from common.git import Git, GitError
@@ -17,7 +15,6 @@ from common.project import git_root
 
 MAX_FILES = 2000
 MAX_BYTES = 50_000_000  # of each side
-_MAX_RENAME_PAIRS = 20_000
 _RAW = ("-z", "--raw", "--no-abbrev", "--no-renames", "--ignore-submodules=all")
 
 
@@ -48,7 +45,7 @@ def changes_to_review(project: ProjectFiles, base: str = "") -> Review:
             entries.setdefault(name, _Entry(0, "", 0, ""))
     files, notes = _read(project, git, entries, from_disk=not end)
     title = f"Changes of {base}" if tip else f"Changes since {start}" if start else "Uncommitted changes"
-    return Review(str(root), ChangeSet(title, tuple(sorted(_with_renames(files), key=lambda one: one.path))), notes)
+    return Review(str(root), ChangeSet(title, tuple(sorted(with_renames(files), key=lambda one: one.path))), notes)
 
 
 def _commit(git: Git, name: str) -> str:
@@ -114,20 +111,3 @@ def _on_disk(project: ProjectFiles, path: Path, entry: _Entry, budget: int) -> t
 def _is_converted(git: Git, name: str) -> bool:
     """Whether git would store the file with other line endings than it has on disk."""
     return git.line("hash-object", "--", name) != git.line("hash-object", "--no-filters", "--", name)
-
-
-def _with_renames(files: list[FileChange]) -> list[FileChange]:
-    """Git sees a rename only once it is staged, so they are found here: the same bytes, or most of the same lines."""
-    gone = {one.path: one for one in files if one.after is None and one.before}
-    new = {one.path: one for one in files if one.before is None and one.after}
-    by_content = {one.before: one for one in gone.values()}
-    pairs = [(2.0, by_content[one.after].path, one.path) for one in new.values() if one.after in by_content]
-    if len(gone) * len(new) <= _MAX_RENAME_PAIRS:
-        lines = {path: set(split_lines(one.before or one.after or b"")) for path, one in (gone | new).items()}
-        pairs += [(len(lines[a] & lines[b]) / max(len(lines[a]), len(lines[b])), a, b) for a in gone for b in new]
-    result = {one.path: one for one in files}
-    for likeness, source, path in sorted(pairs, reverse=True):
-        if likeness >= 0.5 and source in result and not result[path].moved_from:
-            old = result.pop(source)
-            result[path] = replace(new[path], before=old.before, moved_from=source, mode_before=old.mode_before)
-    return list(result.values())

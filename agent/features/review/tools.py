@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import Field
 
 from agent.changes.files import ProjectFiles
-from agent.changes.writer import masked_diff
+from agent.changes.outcome import masked_diff
 from agent.core.context import Context
 from agent.core.feature import Feature, command
 from agent.core.tools import Arguments, tool
@@ -75,6 +75,8 @@ class CodeReview(Feature):
         if not review.changes.files:
             return f"{review.changes.title}: there are none. To review a branch, give the base that it left."
         self._context.emit(OpenView("review", {"root": str(self._context.root), "base": self._base, "unasked": True}))
+        if self._context.draft:
+            self._context.reminders.append("That review is of the real working tree, without the draft's changes.")
         if hash(review) == self._shown:
             return "The review is open for the user. The changes are as you last saw them."
         return await asyncio.to_thread(self._describe, review, self._context.output_limit * 4 // 5)

@@ -51,10 +51,16 @@ class CodebaseSearch(Feature):
         client = await self._indexes.client(root)
         parts = [part.removeprefix(f"{root}/") for part in partial_paths]
         under = folder.relative_to(root).as_posix() if folder != root else ""
-        hits = await client.search(arguments.query, RESULTS, parts, WAIT_SECONDS, under)
+        hits = await client.search(
+            arguments.query, RESULTS, parts, WAIT_SECONDS, under, await self._indexes.overlay(root)
+        )
         status = await client.status()
         blocks = [_block(self._files.label(root / hit.path), hit) for hit in hits] or ["No matches."]
-        if not hits and under and await asyncio.to_thread(lambda: index_listing(root).ignores(folder)):
+        if (
+            not hits
+            and under
+            and await asyncio.to_thread(lambda: index_listing(root, self._files.listing).ignores(folder))
+        ):
             name = self._files.label(folder)
             return f"{name} is ignored, so it is not in the index. Give it to grep or glob as the path."
         blocks += filter(None, [await client.left_out(parts, under)])

@@ -2,15 +2,19 @@
 
 import asyncio
 from collections.abc import Callable, Sequence
+from copy import copy
 from pathlib import Path
 from typing import NamedTuple
 
 import msgspec
 
+from agent.changes.drafts.draft import Draft
 from index.client import IndexClient
 from index.graph.protocol import GraphAnswer, GraphQuery
+from index.overlay import Overlay
 from index.settings import IndexSettings
 from index.team.settings import TeamSettings
+from index.tree.scan import is_text
 
 
 class Caller(NamedTuple):
@@ -22,8 +26,15 @@ class Caller(NamedTuple):
 
 
 class Indexes:
-    def __init__(self, root: Path, settings: Callable[[], tuple[IndexSettings, TeamSettings]]) -> None:
-        self._root, self._settings = root, settings
+    """They answer as if the files of `draft()` were in the project's index."""
+
+    def __init__(
+        self,
+        root: Path,
+        settings: Callable[[], tuple[IndexSettings, TeamSettings]],
+        draft: Callable[[], Draft | None] = lambda: None,
+    ) -> None:
+        self._root, self._settings, self._draft = root, settings, draft
         self._clients: dict[Path, IndexClient] = {}
         self._starting = asyncio.Lock()
 
@@ -35,8 +46,20 @@ class Indexes:
                 self._clients[root] = await IndexClient.start(root, *self._settings())
         return self._clients[root]
 
+    def without_draft(self) -> "Indexes":
+        """The same connections, for questions about the real files."""
+        real = copy(self)
+        real._draft = lambda: None
+        return real
+
+    async def overlay(self, root: Path | None = None) -> Overlay | None:
+        if not (draft := self._draft()) or not (namespaces := draft.namespaces) or root not in (None, self._root):
+            return None
+        paths = sorted(filter(is_text, await asyncio.to_thread(draft.changed_names)))
+        return Overlay(namespaces.prefix, tuple(paths)) if paths else None
+
     async def graph(self, query: GraphQuery, root: Path | None = None) -> GraphAnswer:
-        client = await self.client(root)
+        client, query = await self.client(root), msgspec.structs.replace(query, overlay=await self.overlay(root))
         return msgspec.convert(await client.call("graph", query), GraphAnswer)
 
     async def callers(self, path: Path, ranges: Sequence[tuple[int, int]]) -> list[Caller]:

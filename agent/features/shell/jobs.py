@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import sys
 import time
 from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
@@ -34,6 +33,8 @@ class Job:
     reported: str = ""  # the output as the model last got it
     unsent_line: str = ""  # typed since the last Enter
     takes_any_input: bool = False
+    sees_machine: bool = False
+    in_draft: bool = False  # then undo has nothing to record
 
     async def look(self, wait_seconds: float = 0) -> Snapshot:
         self.snapshot = await self.terminals.read(self.handle, wait_seconds)
@@ -47,9 +48,7 @@ class Job:
         return False
 
     def _is_running(self, snapshot: Snapshot) -> bool:
-        # Under bubblewrap, children end with their command. What lingers for a moment is bubblewrap itself.
-        keeps_children = not self.sandboxed or sys.platform == "darwin"
-        return snapshot.exit_status is None or (snapshot.left_children and keeps_children)
+        return snapshot.exit_status is None or snapshot.left_children
 
     async def wait(self, seconds: float, enough: Callable[[float], bool], *, kill_on_cancel: bool) -> str:
         """Wait for the exit, the time, or for `enough(seconds of silence)`. Returns the report."""
@@ -174,7 +173,8 @@ class Jobs:
     def recording(self, job: Job) -> AbstractAsyncContextManager[None]:
         """Let undo see what it does to files."""
         has_ended = job.snapshot.exit_status is not None and not job.snapshot.left_children
-        return nullcontext() if job.read_only or has_ended or not self._recorder else self._recorder.recording(job)
+        may_write = not (job.read_only or job.in_draft or has_ended)
+        return self._recorder.recording(job) if may_write and self._recorder else nullcontext()
 
     def _running(self) -> list[Job]:
         return [job for job in self._jobs.values() if job.snapshot.exit_status is None]
@@ -195,6 +195,13 @@ class Jobs:
         del self._jobs[job.number]
         with suppress(WtermError):
             await self._terminals.release(job.handle)
+
+    async def end_confined(self) -> None:
+        """Those in a draft or a sandbox that is closing. Their output can still be read."""
+        for job in list(self._jobs.values()):
+            with suppress(WtermError):
+                if job.in_draft or job.sandboxed:
+                    await self._terminals.kill(job.handle)
 
     async def aclose(self) -> None:
         for job in list(self._jobs.values()):

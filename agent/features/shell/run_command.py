@@ -2,23 +2,24 @@
 
 import asyncio
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import Annotated, Protocol
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
-from agent.changes.files import ProjectFiles
 from agent.changes.read_log import views_of_output
+from agent.changes.workspace import AgentWorkspace
 from agent.core.context import current_call
 from agent.core.feature import Feature
 from agent.core.tools import Arguments, tool
 from agent.features.shell.jobs import Job, Jobs
+from agent.features.shell.sandbox_notes import BLOCKED, notes_on
 from agent.model.entries import Result
 from agent.policy.authorizer import Authorizer, Refused
 from agent.policy.environment import ShellEnvironment, bash_argv
 from agent.policy.permissions import RunCommand
-from agent.policy.sandbox.sandbox import Sandbox
+from agent.policy.sandbox.access import need_of
 from agent.policy.secrets.shapes import refuse_mask, spells_mask
 from agent.protocol.client import NobodyToAsk
 from agent.protocol.terminals import Launch, Shell
@@ -30,10 +31,6 @@ _PROMPT = re.compile(
     r"""( [>?:$\#] | \((pdb|gdb|lldb)\) | :\ [(\[].*[)\]]  # the last offers a default
         | (\?\ | [\[(]y(es)?/no?\b | press\ (enter|return|any\ key)) .* ) \s*\Z""",
     re.IGNORECASE | re.VERBOSE,
-)
-_BLOCKED = re.compile(
-    r"(?i)read-only file system|network is unreachable|operation not permitted|name resolution|could not resolve"
-    r"|name or service not known|nodename nor servname|\b(EROFS|ENETUNREACH|EAI_AGAIN|ENOTFOUND)\b"
 )
 
 
@@ -47,23 +44,40 @@ class RunArguments(Arguments):
     wait_until_completion: bool = Field(True, description="false for a server or REPL")
     wait_seconds: float = Field(120, gt=0, le=1800)
     outside_sandbox: bool = False
+    outside_draft: bool = Field(False, description="Act on the real project")
+    needs: list[Annotated[str, BeforeValidator(str)]] = Field(
+        [], max_length=10, description="The user's ports, files or $VARIABLES to let in"
+    )
+
+
+class DraftHooks(Protocol):
+    async def starting(self, job: Job) -> None:
+        """It is about to run in the draft."""
+
+    def started(self, job: Job) -> None: ...
+
+    async def leaving(self) -> str:
+        """A command is to run on the real project. Returns a warning for the user, or raises WtermError."""
+
+    async def returned(self) -> None:
+        """It has run there."""
 
 
 class CommandRunner(Feature):
     def __init__(
         self,
-        files: ProjectFiles,
+        workspace: AgentWorkspace,
         jobs: Jobs,
         authorizer: Authorizer,
         environment: ShellEnvironment,
-        mask: Callable[[str], str],
+        draft: DraftHooks,
     ) -> None:
-        self._files = files
+        self._workspace, self._files = workspace, workspace.files
         self._jobs = jobs
         self._authorizer = authorizer
         self._environment = environment
-        self._mask = mask
-        self._sandbox: Sandbox | None = None
+        self._draft = draft
+        workspace.on_move.append(jobs.end_confined)
 
     @tool(kind="execute", title=lambda arguments: arguments.command, lean=True)
     async def run_command(self, arguments: RunArguments) -> Result:
@@ -78,15 +92,19 @@ class CommandRunner(Feature):
             arguments.rationale,
             tuple(arguments.citations),
             may_sandbox=not arguments.outside_sandbox,
+            wants_real_project=arguments.outside_draft,
         )
         if spells_mask(run.command):
             careful = replace(self._authorizer.policy(), mode="ask")  # the mode `all` does not look closely
             if not (await asyncio.to_thread(careful.on_command, run, shell)).read_only:
                 refuse_mask(run.command)
+        for need in arguments.needs if self._authorizer.policy().mode in ("draft", "sandboxed") else ():
+            await self._workspace.access.require(*need_of(need, self._files.root), arguments.rationale)
         job, report = await self._run(arguments, run, shell)
-        if job.sandboxed and job.snapshot.exit_status:
-            report += "\n[It ran in the sandbox: no network, no secret files, no writes outside the project or to .git."
-            if blocked := _BLOCKED.search(job.snapshot.text[-20_000:]):
+        is_blocked = job.sandboxed and job.snapshot.exit_status and not job.in_draft
+        if is_blocked and "[The sandbox may not reach" not in report:
+            report += "\n[It ran in the sandbox: no secret files, and no writes outside the project or to .git."
+            if blocked := BLOCKED.search(job.snapshot.text[-20_000:]):
                 try:
                     again = replace(run, may_sandbox=False, blocked_by=blocked[0])
                     job, report = await self._run(arguments, again, shell)
@@ -94,20 +112,25 @@ class CommandRunner(Feature):
                     report += f" It was offered again outside. {refusal}]"
             else:
                 report += " If that is why it failed, set outside_sandbox to ask the user.]"
+        self._files.forget_links()
         views = await asyncio.to_thread(tuple, views_of_output(self._files, run.command, Path(shell.cwd), report))
         return Result(report, ok=not job.snapshot.exit_status, views=views)
 
     async def _run(self, arguments: RunArguments, run: RunCommand, shell: Shell) -> tuple[Job, str]:
-        decision = await self._authorizer.authorize_command(run, shell)
+        workspace, notes = self._workspace, list[str]()
+        decision = await self._authorizer.authorize_command(run, shell, self._draft.leaving)
+        if decision.sandboxed and workspace.start_sandbox().hides(Path(shell.cwd).resolve()):
+            notes.append(f"It ran in the project's root, as the sandbox hides {shell.cwd}.")
+            shell = Shell(str(self._files.root), shell.env)
+        if decision.outside_draft and not decision.sees_machine:
+            notes.append("It ran on the real project, not in the draft.")
         launch = Launch(
             bash_argv(run.command, self._files.root, shell), shell.cwd, shell.env, run.command, current_call.get()
         )
-        if decision.sandboxed:
-            policy = self._authorizer.policy()
-            self._sandbox = self._sandbox or Sandbox(policy.root, policy.project, self._mask)
-            launch = await self._sandbox.confine(launch, policy.settings.writable)
+        launch = await workspace.placed(launch, decision)
         waits = arguments.wait_until_completion
         job = self._jobs.new(run.command, read_only=decision.read_only, sandboxed=decision.sandboxed, foreground=waits)
+        job.sees_machine, job.in_draft = decision.sees_machine, bool(workspace.draft) and not decision.outside_draft
 
         def wants_input(silence: float) -> bool:
             return silence > PROMPT_SECONDS and bool(
@@ -115,13 +138,20 @@ class CommandRunner(Feature):
             )
 
         async with self._jobs.recording(job):
+            if is_followed := not decision.outside_draft:
+                await self._draft.starting(job)
             await self._jobs.start(job, launch)
+            if is_followed:
+                self._draft.started(job)
             seconds = arguments.wait_seconds if waits else SNAPSHOT_SECONDS
-            return job, await job.wait(seconds, wants_input, kill_on_cancel=True)
+            report = await job.wait(seconds, wants_input, kill_on_cancel=True)
+        if sandbox := workspace.sandbox:
+            notes += notes_on(job, sandbox, self._files, self._authorizer.policy().mode == "draft")
+        if decision.outside_draft and not decision.sees_machine:
+            await self._draft.returned()
+        return job, report + "".join(f"\n[{note}]" for note in notes)
 
     async def aclose(self) -> None:
         await self._jobs.aclose()
-        if self._sandbox:
-            await self._sandbox.aclose()
 
     tools = (run_command,)

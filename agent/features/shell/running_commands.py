@@ -112,7 +112,9 @@ class RunningCommands(Feature):
             refuse_mask(before.screen.rstrip().rpartition("\n")[2] + arguments.typed())
         running = [block.command for block in before.blocks if block.exit_status is None]
         title = f"Type this into {running[-1][:60]}, in your own pane?" if running else "Type this into your own pane?"
-        await self._authorizer.authorize(Action(title, arguments.spelled(), command=arguments.typed()))
+        await self._authorizer.authorize(
+            Action(title, arguments.spelled(), command=arguments.typed(), on_real_project=True)
+        )
         view = await terminals.read_pane(1)
         if (view.cwd, [block.command for block in view.blocks if block.exit_status is None]) != (before.cwd, running):
             raise WtermError(
@@ -124,7 +126,7 @@ class RunningCommands(Feature):
             before, view = view, await terminals.read_pane(0)
             if view.screen == before.screen:
                 break
-        return Result(f"The user's pane now shows:\n{view.screen}")
+        return Result(f"The user's pane now shows:\n{view.screen}{self._authorizer.note_on_real_project()}")
 
     @tool(kind="read", title=lambda arguments: f"Wait for {arguments.pattern or 'output'}", lean=True)
     async def read_command_output(self, arguments: ReadOutputArguments) -> Result:

@@ -1,21 +1,21 @@
-"""One child agent: here, in a worktree, or behind any ACP command."""
+"""One child agent: here, in a copy, or behind any ACP command."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import aclosing, asynccontextmanager
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, cast
 
 from msgspec import structs
 
-from agent.changes.files import ProjectFiles
-from agent.changes.writer import ChangeWriter
+from agent.changes.drafts.draft import Draft
+from agent.changes.drafts.worktree import WorktreeLayer
 from agent.core.context import Context
 from agent.core.conversations.conversation import Conversation
 from agent.core.session import Session
+from agent.features.subagents.copies import ChildCopies
 from agent.features.subagents.settings import ExternalAgent
-from agent.features.subagents.worktree import Worktree
 from agent.model.entries import Result
 from agent.protocol import events
 from agent.protocol.client import Approval, Client, Question, Verdict
@@ -62,12 +62,12 @@ class _WorktreeTerminals:
         return structs.replace(await self._terminals.shell(), cwd=str(self._worktree))
 
 
-_MAX_NAMED = 20
+_IN_A_DRAFT = "You work in a copy of your own, at the project's path. Its changes come back together when you finish."
 
 Turn = Callable[[Prompt], Awaitable[events.StopReason]]
 
 
-StartSession = Callable[[Conversation, Client, Callable[[events.Event], None]], Session]
+StartSession = Callable[[Conversation, Client, Callable[[events.Event], None], Draft | None], Session]
 
 
 @dataclass
@@ -76,23 +76,20 @@ class Parent:
 
     context: Context
     client: Client
-    files: ProjectFiles
-    writer: ChangeWriter
+    copies: ChildCopies
     max_cost: Callable[[], float]
     start_session: StartSession
     connect: StartAgent
-    registering: asyncio.Lock = field(default_factory=asyncio.Lock)  # git can trip over a half-made worktree
-    merging: asyncio.Lock = field(default_factory=asyncio.Lock)  # each child merges with what the last one wrote
 
 
 class Child:
-    def __init__(self, parent: Parent, name: str, in_worktree: bool, worker: ExternalAgent | None) -> None:
+    def __init__(self, parent: Parent, name: str, in_copy: bool, worker: ExternalAgent | None) -> None:
         self.name = name
         self.conversation = ""  # its id, once it has one
         self.task: asyncio.Task[Result] | None = None
         self.result: Result | None = None
         self._parent = parent
-        self._in_worktree = in_worktree
+        self._in_copy = in_copy
         self._worker = worker
         self._unread: list[str] = []
         self._deliver: Callable[[str], Awaitable[bool]] | None = None
@@ -106,7 +103,7 @@ class Child:
 
     @property
     def can_go_on(self) -> bool:
-        return self.task is None or self.running or not self._in_worktree
+        return self.task is None or self.running or not self._in_copy
 
     async def tell(self, message: str) -> None:
         """For its next step, or failing that its next turn."""
@@ -117,7 +114,7 @@ class Child:
         """Answer what it has been told. Only cancellation escapes."""
         self.result = Result(f"{self.name} was cancelled.", ok=False)
         try:
-            self.result = await (self._work_in_worktree() if self._in_worktree else self._work_in(None))
+            self.result = await (self._work_in_copy() if self._in_copy else self._work_in(None))
         except (WtermError, OSError) as error:
             self._report(events.Notice(str(error), "error"))
             self._report(events.TurnEnded("error"))
@@ -128,9 +125,9 @@ class Child:
             )
         return self.result
 
-    async def _work_in(self, worktree: Path | None) -> Result:
+    async def _work_in(self, draft: Draft | None) -> Result:
         reason: events.StopReason = "done"
-        async with self._remote(self._worker) if self._worker else self._local(worktree) as turn:
+        async with self._remote(self._worker) if self._worker else self._local(draft) as turn:
             try:
                 while self._unread and reason == "done":
                     text, self._unread = "\n\n".join(self._unread), []
@@ -140,48 +137,31 @@ class Child:
         ending = "finished" if reason == "done" else f"stopped early ({self._trouble or reason})"
         return Result(f"{self.name} {ending}. Its last message:\n{''.join(self._last_message)}", ok=reason == "done")
 
-    async def _work_in_worktree(self) -> Result:
-        parent = self._parent
-        async with parent.registering:
-            worktree = await asyncio.to_thread(Worktree, parent.files)
-        kept = f"kept in the git worktree {worktree.path}."
+    async def _work_in_copy(self) -> Result:
+        copies, context = self._parent.copies, self._parent.context
+        draft = await copies.create(f"changes by {self.name}")
         try:
-            report = await self._work_in(worktree.path)
-            left_behind: list[str] = []
-            try:
-                async with parent.merging:
-                    changes, left_behind = await asyncio.to_thread(worktree.work, f"Changes by {self.name}")
-                    landed = await parent.writer.propose(changes) if changes.files else Result("No change came back.")
-            except (WtermError, OSError) as error:
-                landed = Result(f"Nothing was written. {error}", ok=False)
-        except BaseException:
-            if worktree.has_work():
-                self._parent.context.emit(events.Notice(f"{self.name} was stopped. Its work is {kept}", "warning"))
-            else:
-                worktree.remove()
-            raise
-        said = f"{report.text}\n\n{landed.text}"
-        if not landed.ok:
-            return Result(f"{said}\nIts work is {kept}", False)
-        if left_behind:
-            more = f" and {len(left_behind) - _MAX_NAMED:,} more" if left_behind[_MAX_NAMED:] else ""
-            rest = f"Not brought back from {self.name}: {', '.join(left_behind[:_MAX_NAMED])}{more}. They are {kept}"
-            self._parent.context.emit(events.Notice(encodable(rest), "warning"))
-            return Result(f"{said}\n{rest}", report.ok, landed.diff)
-        async with parent.registering:
-            await asyncio.to_thread(worktree.remove)
-        return Result(said, report.ok, landed.diff)
+            report = await self._work_in(draft)
+            while isinstance(landed := await copies.bring_back(draft), str):  # the user's comments
+                self._unread.append(landed)
+                report = await self._work_in(draft)
+        finally:
+            if kept := await copies.close(draft):
+                context.emit(events.Notice(encodable(f"Not all of {self.name}'s work came back. {kept}"), "warning"))
+        text = "\n".join(filter(None, [f"{report.text}\n", landed.text, kept]))
+        return Result(text, report.ok and landed.ok, landed.diff)
 
     @asynccontextmanager
-    async def _local(self, worktree: Path | None) -> AsyncIterator[Turn]:
+    async def _local(self, draft: Draft | None) -> AsyncIterator[Turn]:
         parent = self._parent.context
-        fresh = Conversation(worktree or parent.root, parent.conversation.id, self.name)
+        worktree = draft.layer if draft and isinstance(draft.layer, WorktreeLayer) else None
+        fresh = Conversation(worktree.top if worktree else parent.root, parent.conversation.id, self.name)
         conversation = Conversation.open(self.conversation) if self.conversation else fresh
-        session = self._parent.start_session(
-            conversation, ChildClient(self._parent.client, self.name, worktree), self._report
-        )
+        client = ChildClient(self._parent.client, self.name, worktree.top if worktree else None)
+        session = self._parent.start_session(conversation, client, self._report, draft)
         session.context.name = self.name
         session.context.mode, session.context.planning = parent.mode, parent.planning
+        session.context.place = await asyncio.to_thread(worktree.description) if worktree else _IN_A_DRAFT * bool(draft)
 
         async def deliver(message: str) -> bool:
             return session.steer(Prompt(message))

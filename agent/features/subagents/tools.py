@@ -121,13 +121,13 @@ class Subagents(Feature):
     def prompt_section(self) -> str:
         return f"Remote workers for start_agent: {', '.join(self._workers())}." if self._workers() else ""
 
-    def _add(self, name: str, in_worktree: bool, worker: ExternalAgent | None) -> Child:
+    def _add(self, name: str, in_copy: bool, worker: ExternalAgent | None) -> Child:
         self._refuse_past_limits()
         stem = re.sub(r"[^\w-]+", "-", name).strip("-").lower()[:24] or "agent"
         name = stem if name and stem not in (*self.children, "parent") else f"{stem}-{len(self.children) + 1}"
         while name in self.children:
             name += "-2"
-        self.children[name] = Child(self._parent, name, in_worktree, worker)
+        self.children[name] = Child(self._parent, name, in_copy, worker)
         return self.children[name]
 
     def _find(self, name: str) -> Child:
@@ -138,7 +138,7 @@ class Subagents(Feature):
     async def _send(self, child: Child, message: str) -> None:
         """Sets it to work if it is idle, and returns at once."""
         if not child.can_go_on:
-            raise WtermError(f"{child.name} has finished, and its worktree is closed. Start another agent.")
+            raise WtermError(f"{child.name} has finished, and its copy is closed. Start another agent.")
         if not child.running:
             self._refuse_past_limits()
             self._runs[self._context.main.conversation.turn.id] += 1

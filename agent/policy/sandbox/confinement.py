@@ -2,51 +2,72 @@
 
 import os
 import re
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+from agent.policy.sandbox.namespaces import linux_program
+
+SEATBELT = "/usr/bin/sandbox-exec"
 
 
 @dataclass(frozen=True)
 class Confinement:
-    """Paths have their links resolved, and need not exist. Each field overrides those above it."""
+    """Paths have their links resolved, and need not exist. Each field overrides those above it.
+
+    Seatbelt cannot show one thing in place of another, so it is given nothing in the fields that are dicts.
+    """
 
     temporary: Path
+    substitutes: dict[Path, Path] = field(default_factory=dict)  # writable folders, shown in place of the real ones
+    caches: dict[Path, Path] = field(default_factory=dict)  # likewise, but they start with what the real ones hold
     writable: tuple[Path, ...] = ()
     read_only: tuple[Path, ...] = ()
     hidden: tuple[Path, ...] = ()
-    stand_ins: dict[Path, Path] = field(default_factory=dict)  # shown in place of a file. Seatbelt cannot do that
+    stand_ins: dict[Path, Path] = field(default_factory=dict)  # read-only files, shown in place of the real ones
 
 
-_COVERED = (Path("/tmp"), Path("/var/tmp"), Path("/run"), Path("/dev"))
+def bubblewrap_argv(
+    confinement: Confinement, root: Path, entering: Sequence[str], cwd: str, at: Callable[[Path], Path] = Path
+) -> list[str]:
+    """The words before a command. `entering` leads into its namespaces, and `at` finds a path as those show it."""
+    env, options = linux_program("env", root), _bubblewrap_options(confinement, at)
+    # ctrl+c is for the command. It would end the programs around that, and they the command.
+    outside = [env, "--ignore-signal=INT,QUIT", *entering, linux_program("bwrap", root)]
+    return [*outside, *options, "--chdir", cwd, "--", env, "--default-signal=INT,QUIT"]
 
 
-def bubblewrap_options(confinement: Confinement) -> list[str]:
-    options = ["--unshare-all", "--die-with-parent", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
-    options += ["--dev", "/dev", "--proc", "/proc", "--bind", str(confinement.temporary), "/tmp"]
-    for folder in (Path("/run"), Path("/var/tmp")):
-        if folder.is_dir() and not folder.is_symlink():
-            options += ["--tmpfs", str(folder)]
-    options += ["--ro-bind-try", "/run/current-system", "/run/current-system"]  # where NixOS keeps its programs
-    # Outer folders first, since a mount covers those below it.
-    binds = dict.fromkeys(confinement.writable, "--bind-try") | dict.fromkeys(confinement.read_only, "--ro-bind-try")
-    for path in sorted(binds):
-        options += [binds[path], str(path), str(path)]
+def _bubblewrap_options(confinement: Confinement, at: Callable[[Path], Path]) -> list[str]:
+    options = ["--unshare-user", "--unshare-ipc", "--unshare-uts", "--die-with-parent", "--cap-drop", "ALL"]
+    options += ["--ro-bind", "/", "/", "--dev", "/dev", "--proc", "/proc"]
+    covers = [folder for folder in (Path("/run"), Path("/var/tmp")) if folder.is_dir() and not folder.is_symlink()]
+    substitutes = {Path("/tmp"): confinement.temporary, **confinement.substitutes}
+    read_only = (Path("/run/current-system"), *confinement.read_only)  # where NixOS keeps its programs
+
+    mounts: dict[Path, tuple[str | Path, ...]] = dict.fromkeys(covers, ("--tmpfs",))
+    mounts |= {path: ("--bind", source) for path, source in (substitutes | confinement.caches).items()}
+    mounts |= {path: ("--bind-try", path) for path in confinement.writable}
+    mounts |= {path: ("--ro-bind-try", path) for path in read_only}
+    for path in sorted(mounts):  # outer folders first, since a mount covers those below it
+        options += map(str, (*mounts[path], path))
+
+    concealing = {Path("/dev"), *covers, *substitutes} - {*confinement.writable, *read_only}
+
+    def is_in_view(path: Path) -> bool:
+        nearest = next((above for above in (path, *path.parents) if above in mounts or above in concealing), None)
+        return nearest not in concealing and os.path.exists(at(path))  # noqa: PTH110
+
     covered: list[Path] = []
-    for path in sorted({*confinement.hidden, *_sockets()}):
-        in_view = _is_under(path, tuple(binds)) or not _is_under(path, _COVERED)
-        if in_view and os.path.exists(path) and not _is_under(path, tuple(covered[-1:])):  # noqa: PTH110
+    for path in filter(is_in_view, sorted({*confinement.hidden, *_sockets() - set(read_only)})):
+        if not any(map(path.is_relative_to, covered[-1:])):
             covered.append(path)
             if path not in confinement.stand_ins:
-                options += ["--tmpfs", str(path)] if path.is_dir() else ["--ro-bind", "/dev/null", str(path)]
+                options += ["--tmpfs", str(path)] if at(path).is_dir() else ["--ro-bind", "/dev/null", str(path)]
     for path, stand_in in confinement.stand_ins.items():
         options += ["--ro-bind", str(stand_in), str(path)]
-    for path in filter(Path.is_dir, covered):
-        options += ["--remount-ro", str(path)]
+    for path in covered:
+        options += ["--remount-ro", str(path)] * at(path).is_dir()
     return options
-
-
-def _is_under(path: Path, folders: tuple[Path, ...]) -> bool:
-    return any(map(path.is_relative_to, folders))
 
 
 def _sockets() -> set[Path]:

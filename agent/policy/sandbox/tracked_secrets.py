@@ -18,20 +18,24 @@ from common.project import git_root, project_key
 MAX_TEXT_BYTES = 1_000_000
 
 
-def stand_ins(hidden: Iterable[Path], folder: Path, mask: Callable[[str], str]) -> dict[Path, Path]:
-    """Which file, made in `folder`, to show in place of which."""
+def stand_ins(
+    hidden: Iterable[Path], folder: Path, mask: Callable[[str], str], at: Callable[[Path], Path]
+) -> dict[Path, Path]:
+    """Which file, made in `folder`, to show in place of which. `at` finds a path as the command sees it."""
     by_repository = defaultdict(list)
     for path in hidden:
         if root := git_root(path.parent):
             by_repository[root].append(str(path.relative_to(root)))
     shown: dict[Path, Path] = {}
     for root, names in by_repository.items():
-        with suppress(GitError):  # then the command's git cannot use this repository either
-            shown |= _in_repository(Git(root), names, folder, mask)
+        with suppress(GitError, OSError):  # then the command's git cannot use this repository either
+            shown |= _in_repository(Git(root), names, folder, mask, at)
     return shown
 
 
-def _in_repository(git: Git, names: list[str], folder: Path, mask: Callable[[str], str]) -> dict[Path, Path]:
+def _in_repository(
+    git: Git, names: list[str], folder: Path, mask: Callable[[str], str], at: Callable[[Path], Path]
+) -> dict[Path, Path]:
     entries = (line.partition("\t") for line in git.names("ls-files", "-z", "--stage", "--", *names))
     blobs = {name: facts.split()[1] for facts, _, name in entries}
     if not blobs:
@@ -40,16 +44,16 @@ def _in_repository(git: Git, names: list[str], folder: Path, mask: Callable[[str
     index = (git.root / git.line("rev-parse", "--git-path", "index")).resolve()
     shown = {}
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
-        draft = Path(shutil.copy2(index, scratch))
+        copy = Path(shutil.copy2(at(index), scratch))
         unchanged = b"".join(os.fsencode(name) + b"\0" for name in blobs.keys() - changed)
-        git.run("update-index", "--no-split-index", "--assume-unchanged", "-z", "--stdin", index=draft, feed=unchanged)
-        shown[index] = draft.replace(folder / project_key(index))
+        git.run("update-index", "--no-split-index", "--assume-unchanged", "-z", "--stdin", index=copy, feed=unchanged)
+        shown[index] = copy.replace(folder / project_key(index))
         staged = git.blobs((blobs[name] for name in changed), MAX_TEXT_BYTES, 20 * MAX_TEXT_BYTES)
         for name in changed:
-            if (path := git.root / name).is_file() and not path.is_symlink():
-                draft.write_bytes(_masked(path, staged.get(blobs[name], b""), mask))
-                shutil.copymode(path, draft)
-                shown[path] = draft.replace(folder / project_key(path))
+            if (path := git.root / name).is_file() and not path.is_symlink() and at(path).is_file():
+                copy.write_bytes(_masked(path, staged.get(blobs[name], b""), mask))
+                shutil.copymode(path, copy)
+                shown[path] = copy.replace(folder / project_key(path))
     return shown
 
 

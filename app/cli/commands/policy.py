@@ -34,6 +34,8 @@ def run(arguments: argparse.Namespace) -> int:
     settings = load_settings(root, approve=arguments.approve)
     shell = for_commands(Shell(str(Path.cwd()), dict(os.environ)), settings)
     command = RunCommand(arguments.command, may_sandbox=True)
-    decision = Policy(root, settings.policy, settings.approve).on_command(command, shell)
+    decision = Policy(root, settings.policy, settings.approve or "ask", drafted=settings.approve == "draft").on_command(
+        command, shell
+    )
     print(f"{decision.verdict}\n{visible(decision.why)}")
     return 0

@@ -41,6 +41,7 @@ async def _call(arguments: argparse.Namespace) -> int:
             for number, (name, raw_arguments) in enumerate(calls, 1):
                 result = await agent.call_tool(f"call-{number}", name, raw_arguments)
                 print(visible(result.text) if sys.stdout.isatty() else result.text, flush=True)
+            await agent.session.finish_work()
     return 0 if result.ok else 1
 
 

@@ -15,6 +15,7 @@ from app.ui.conversation.client import WindowClient
 from app.ui.conversation.commands.contents import ContentCommands
 from app.ui.conversation.commands.conversations import ArchiveCommands
 from app.ui.conversation.commands.dispatch import SlashCommands
+from app.ui.conversation.commands.drafts import DraftCommands
 from app.ui.conversation.commands.options import OptionCommands
 from app.ui.conversation.dialogs import Dialogs
 from app.ui.conversation.editor import Editor
@@ -45,7 +46,9 @@ class ConversationController:
         self._options = OptionCommands(session, pane, dialogs, services.models, self.submit)
         conversations = ArchiveCommands(session, pane, dialogs, self.editor, self.submit)
         contents = ContentCommands(session, dialogs, self.editor, self.attachments, self.requests)
-        self.commands = SlashCommands(session, dialogs, self._options.table | conversations.table | contents.table)
+        self.drafts = DraftCommands(session, pane, dialogs, self.attachments, services, self.changed)
+        tables = self._options.table | conversations.table | contents.table | self.drafts.table
+        self.commands = SlashCommands(session, dialogs, tables, lambda: self.drafts.for_hosted)
         self._dialogs, self._services = dialogs, services
         self._maskers, self._disk = Maskers(services.new_masker), ThreadPoolExecutor(1, "prompts")
         self._tasks: set[asyncio.Task[object]] = set()
@@ -125,6 +128,8 @@ class ConversationController:
     def received(self, event: Event) -> None:
         if isinstance(event, OpenView) and event.view in _VIEWS:
             self.spawn(self._open_view(event))
+        elif isinstance(event, OpenView) and event.view == "draft" and self.session.hosted_draft:
+            self.spawn(self.drafts.draft(""))
         elif isinstance(event, TurnEnded):
             self.on_turn_end(event.reason)
         self.changed()

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import sys
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
@@ -12,13 +13,13 @@ from msgspec.structs import replace
 
 from agent.protocol.client import Client
 from agent.protocol.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
-from agent.protocol.link import AgentGone, AgentLink, StartAgent
+from agent.protocol.link import AgentGone, AgentLink, DraftRequest, StartAgent
 from agent.protocol.modes import MODES, Mode
 from agent.protocol.prompts import Prompt
 from agent.protocol.terminals import Launch, Terminals
 from app.own_command import own_command
 from app.session.state import PanelState
-from app.settings import load_settings
+from app.settings import Settings, load_settings
 from app.terminal.program import Program
 from app.terminal.variables import client_sockets
 from app.ui.conversation.pane import BoundPane
@@ -29,6 +30,11 @@ from app.ui.conversation.transcript import Transcript
 from common.errors import WtermError
 
 PATIENCE_SECONDS = 5.0  # with a turn that was told to stop
+
+
+def _first_mode(settings: Settings) -> Mode:
+    """Whether there can be a draft in this project is known only once the agent has tried."""
+    return settings.approve or ("draft" if sys.platform == "linux" else "ask")
 
 
 class SessionOwner(Protocol):
@@ -47,7 +53,9 @@ class AgentSession:
         self.settings, self.root = pane.settings, pane.root
         self.name = self.settings.agent  # empty for our own
         self.foreign = bool(self.name)
-        self.state = State("", str(self.root), self.settings.model, self.settings.approve)
+        self.state = State("", str(self.root), self.settings.model, _first_mode(self.settings))
+        self.hosted_draft = ""  # the id of that in which another agent works
+        self.why_no_drafts = "" if sys.platform == "linux" else "There are drafts only on Linux."
         self.transcript = Transcript()
         self.indicators: dict[str, Indicator] = {}
         self.queued: list[Prompt] = []
@@ -55,8 +63,8 @@ class AgentSession:
         self.stopping_since: float | None = None
         self.stored = False  # it is, once something has been said
         self.process = AgentProcess(self._connect, self._notice, owner.changed)
-        self.terminals = PaneTerminals(pane, requests, self._show_command)
         self._owner, self._pane, self._requests, self._start_agent = owner, pane, requests, connect
+        self.terminals, self.client_for = self.new_terminals(), owner.client_for
         self._keys_given: dict[str, str] = {}  # the provider keys that the agent got from the user's shell
         self._worker: asyncio.Task[None] | None = None
         self._turn = asyncio.Lock()
@@ -122,13 +130,22 @@ class AgentSession:
         state = self.state
         conversation = state.conversation if self.stored else ""
         return PanelState(
-            conversation, str(self.root), self.name, state.model, state.mode, state.planning, self.busy, prompt
+            conversation,
+            str(self.root),
+            self.name,
+            state.model,
+            state.mode,
+            state.planning,
+            self.busy,
+            prompt,
+            hosted_draft=self.hosted_draft,
         )
 
     def restore(self, saved: PanelState) -> None:
         """Before the agent starts."""
         self.root = Path(saved.root) if saved.conversation else self.root
         self.name, self.foreign, self.stored = saved.agent, bool(saved.agent), bool(saved.conversation)
+        self.hosted_draft = saved.hosted_draft
         self.state = replace(
             self.state, conversation=saved.conversation, model=saved.model, mode=saved.mode, planning=saved.planning
         )
@@ -138,8 +155,8 @@ class AgentSession:
     async def switch_agent(self, name: str) -> None:
         await self.stop()
         self.name, self.foreign, self.stored = name, bool(name), False
-        self.state = State("", str(self.root), "" if name else self.settings.model, self.settings.approve)
-        self.transcript = Transcript()
+        self.state = State("", str(self.root), "" if name else self.settings.model, _first_mode(self.settings))
+        self.transcript, self.hosted_draft = Transcript(), ""
         self.process.start()
 
     @asynccontextmanager
@@ -149,11 +166,15 @@ class AgentSession:
             raise WtermError(f"There is no [agents.{self.name}] in the settings. /agent lists those that there are.")
         argv = self.settings.agents[self.name].command if self.name else own_command("acp")
         self._keys_given, self._client_sockets = self._shell_keys(), client_sockets()
-        terminals = self.terminals = PaneTerminals(self._pane, self._requests, self._show_command)
+        terminals = self.terminals = self.new_terminals()
         client, env = self._owner.client_for(terminals), os.environ | self._keys_given
+        is_drafted = self.name and self.state.mode == "draft" and not self.directory
+        draft = DraftRequest(self.root, self.hosted_draft, self.settings.policy.draft_megabytes) if is_drafted else None
         try:
-            async with self._start_agent(argv, client, self._received, env, lends=not self.directory) as link:
-                self.foreign = not link.is_ours
+            async with self._start_agent(
+                argv, client, self._received, env, lends=not self.directory, draft=draft
+            ) as link:
+                self.foreign, self.hosted_draft = not link.is_ours, link.draft
                 await self._reopen(link, replay=not rested)
                 if note := self._note_on_opening:
                     self._note_on_opening = ""
@@ -162,6 +183,9 @@ class AgentSession:
         finally:
             self.indicators = {}
             await terminals.aclose()
+
+    def new_terminals(self) -> PaneTerminals:
+        return PaneTerminals(self._pane, self._requests, self._show_command)
 
     def _show_command(self, launch: Launch, program: Program) -> None:
         self.transcript.card_for(launch).watch(program)
@@ -198,13 +222,33 @@ class AgentSession:
         self._owner.changed()
         if link.is_ours:
             state = self.state
-            await link.configure(model=state.model or None, mode=state.mode, planning=state.planning)
+            if state.mode == "draft" and not await self._try_drafts(link) and self.settings.approve == "draft":
+                self.tell(self.why_no_drafts, "warning")
+            mode = "ask" if state.mode == "draft" and self.why_no_drafts else state.mode
+            await link.configure(model=state.model or None, mode=mode, planning=state.planning)
+
+    async def _try_drafts(self, link: AgentLink) -> bool:
+        self._opening = True  # its answer has none of the window's other options yet
+        try:
+            await link.configure(mode="draft")
+            self.why_no_drafts = ""
+        except AgentGone:
+            raise
+        except WtermError as error:
+            self.why_no_drafts = str(error)
+        finally:
+            self._opening = False
+        return not self.why_no_drafts
 
     async def open(self, root: Path, conversation: str | None = None) -> None:
         """Leave the conversation for a new or a stored one. The model and the modes stay."""
         if root != self.root:  # but permission that was given for one project does not carry over to another
             there = await asyncio.to_thread(load_settings, root)
-            self.show_options(mode=min(self.state.mode, there.approve, key=list(MODES).index))
+            here = _first_mode(self.settings) if self.why_no_drafts and self.state.mode == "ask" else self.state.mode
+            self.show_options(mode=min(here, _first_mode(there), key=list(MODES).index))
+            if self.hosted_draft:  # the process sees only this project's draft
+                self.root = root
+                return await self.switch_agent(self.name)
         await self.cancel()
         async with self._turn:
             link, state = await self.process.link(), self.state
@@ -238,6 +282,8 @@ class AgentSession:
             case State() if self._opening and not self.foreign:
                 kept = self.state
                 self.state = replace(event, model=kept.model or event.model, mode=kept.mode, planning=kept.planning)
+            case State() if self.foreign:
+                self.state = replace(event, mode=self.state.mode)
             case State():
                 self.state = event
             case Indicator(name, text):

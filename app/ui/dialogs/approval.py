@@ -22,6 +22,7 @@ class ApprovalDialog(Dialog[Verdict]):
         ("y,Y", "accept('yes')"),
         ("a,A", "accept('always')"),
         ("n,N", "reject"),
+        ("x,X", "never"),
         Binding("c,C", "comment", priority=True),  # the keys that follow at once are then the comment's
     ]
     DEFAULT_CSS = """
@@ -78,7 +79,12 @@ class ApprovalDialog(Dialog[Verdict]):
         hints: list[Hint] = [("y", "read on") if self._unread else ("y", "allow")]
         if self._approval.always and not self._unread:
             hints.append(("a", "always allow"))
-        hints += [("n", "reject"), ("c", "say why not"), ("escape", "stop")]
+        hints += [
+            ("n", "reject"),
+            *[("x", "never")] * self._approval.offers_never,
+            ("c", "say why not"),
+            ("escape", "stop"),
+        ]
         if self._page.max_scroll_y:
             hints.append(("down", "more"))
         self.show_hints([("enter", "reject with this"), ("escape", "back")] if self._comment.display else hints)
@@ -93,6 +99,10 @@ class ApprovalDialog(Dialog[Verdict]):
 
     def action_reject(self) -> None:
         self.dismiss(Verdict("no"))
+
+    def action_never(self) -> None:
+        if self._approval.offers_never:
+            self.dismiss(Verdict("never"))
 
     def action_comment(self) -> None:
         self._comment.display = True

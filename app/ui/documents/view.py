@@ -24,7 +24,7 @@ from app.ui.dialogs.controls import Choices
 from app.ui.documents.preview import DocumentPreview
 from app.ui.services import DocumentStore
 from common.errors import WtermError
-from common.text import visible
+from common.text import size_of, visible
 
 Item = Document | Path  # a path is an artifact
 
@@ -119,7 +119,7 @@ class DocumentBrowser(Dialog[Document]):
                     head = file.read(_PREVIEW_BYTES)
             except OSError as error:
                 return self._preview.show(str(error), is_markdown=False)
-            facts = ["artifact", self._store.size_of(found.st_size), ago(found.st_mtime)]
+            facts = ["artifact", size_of(found.st_size), ago(found.st_mtime)]
             text = head.decode(errors="replace").replace("\r\n", "\n") + "\n…" * (found.st_size > len(head))
             self._preview.show("This is a binary file." if is_binary(head) else text, item.suffix == ".md")
             hints = [("enter", "open")]

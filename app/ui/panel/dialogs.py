@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from textual.app import App
 
@@ -29,6 +29,9 @@ from app.ui.panel.model_picker import ModelPicker
 from app.ui.services import ModelChoice, Models
 from app.ui.views import Views
 
+if TYPE_CHECKING:
+    from app.ui.review.file_diff import FileDiff
+
 
 class PanelDialogs:
     """Implements `Dialogs`. `later_key` postpones a request, and `panel_columns` stay in view beside one."""
@@ -37,6 +40,7 @@ class PanelDialogs:
         self, app: App[Any], views: Views, later_key: Callable[[], str], panel_columns: Callable[[], int]
     ) -> None:
         self._app, self._views, self._later_key, self._panel_columns = app, views, later_key, panel_columns
+        self._undecided: dict[str, list[FileDiff]] = {}  # the comments and choices made in a draft's last review
 
     async def approve(self, approval: Approval) -> Verdict | None:
         return await self._request(ApprovalDialog(approval))
@@ -45,11 +49,28 @@ class PanelDialogs:
         return await self._request(QuestionDialog(question))
 
     async def prepare_review(self, review: Review) -> Callable[[], Awaitable[ReviewVerdict | None]]:
+        if review.draft:
+            return await self._prepare_draft(review, review.draft.id)
         await preload("app.ui.review.dialog")
         from app.ui.review.dialog import ReviewDialog, file_diffs
 
         files = await asyncio.to_thread(file_diffs, review)
         return lambda: self._request(ReviewDialog(review, files, self._views.edit_file))
+
+    async def _prepare_draft(self, review: Review, draft: str) -> Callable[[], Awaitable[ReviewVerdict | None]]:
+        await preload("app.ui.review.draft_dialog")
+        from app.ui.review.draft_dialog import DraftDialog, carry_comments, draft_diffs
+
+        files = await asyncio.to_thread(draft_diffs, review)
+        carry_comments(self._undecided.pop(draft, []), files)
+
+        async def show() -> ReviewVerdict:
+            verdict = await self._request(DraftDialog(review, files, self._views.edit_file)) or ReviewVerdict(None)
+            if verdict.accepted is None and verdict.action in ("later", "test", "shell"):
+                self._undecided = {draft: files}
+            return verdict
+
+        return show
 
     async def _request(self, dialog: Dialog[Answer]) -> Answer | None:
         dialog.later_key, dialog.keep_clear = self._later_key(), self._panel_columns()

@@ -16,7 +16,13 @@ _COMMAND_KEYS = {
     "f1": "/help",
 }
 # A running turn would act on `all` even in passing, so only /mode reaches it.
-_NEXT_MODE: dict[Mode, Mode] = {"ask": "edits", "edits": "sandboxed", "sandboxed": "ask", "all": "ask"}
+_NEXT_MODE: dict[Mode, Mode] = {
+    "ask": "draft",
+    "draft": "edits",
+    "edits": "sandboxed",
+    "sandboxed": "ask",
+    "all": "ask",
+}
 
 
 HELP = {
@@ -35,7 +41,7 @@ HELP = {
         ("esc", "Stop the turn"),
         ("shift+tab", "Next approval mode. Only /mode reaches “all”"),
         ("ctrl+t", "Take the keyboard of a running command, in a pane"),
-        ("ctrl+x", "End computer use, or a debugging run"),
+        ("ctrl+x", "End computer use, debugging or forwarding"),
         ("ctrl+s", "Switch to the active pane's project"),
     ),
     "The transcript": (
@@ -117,7 +123,10 @@ class PanelKeys:
             self._controller.submit(_COMMAND_KEYS[key])
         elif key == "shift+tab":
             if not session.foreign:
-                self._controller.spawn(session.configure(mode=_NEXT_MODE[session.state.mode]))
+                mode = _NEXT_MODE[session.state.mode]
+                self._controller.spawn(
+                    session.configure(mode=_NEXT_MODE[mode] if mode == "draft" and session.why_no_drafts else mode)
+                )
         elif key == "ctrl+x":
             self._controller.spawn(self._end_indicators())
         else:
@@ -159,5 +168,6 @@ class PanelKeys:
         browse = [("ctrl+o", "browse"), ("ctrl+y", "copy")] if session.transcript.items else []
         planning = [("/plan", "ends it")] if session.state.planning else []
         undo = [("/undo", "reverts")] if session.transcript.wrote and not session.foreign else []
+        undo = [("/draft", "review")] if session.state.draft else undo * (session.state.mode != "draft")
         mode = [] if session.foreign else [("shift+tab", "mode")]
         return [("?", "keys"), *take, *planning, *undo, *browse, *mode]

@@ -12,7 +12,13 @@ from app.ui.common.format import duration, short_number
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, key_hint, one_line, plain, wrap
 from app.ui.conversation.session import AgentSession
 
-_MODE_STYLES: dict[Mode, str] = {"ask": GOOD, "edits": "cyan", "sandboxed": WARNING, "all": f"{BAD} reverse"}
+_MODE_STYLES: dict[Mode, str] = {
+    "ask": GOOD,
+    "draft": GOOD,
+    "edits": "cyan",
+    "sandboxed": WARNING,
+    "all": f"{BAD} reverse",
+}
 URGENT = "computer"  # the indicator that must never be cut off
 _DOT = Text.assemble((" · ", QUIET))
 RULE_COLUMNS = 7  # of a line, beside the words at both its ends
@@ -29,7 +35,8 @@ def header(session: AgentSession, width: int) -> list[Text]:
     left = clickable(one_line(project_name(session.root), "bold"), "/resume")
     rows = [rule(left, clickable(clip(one_line(named, QUIET), width // 2), "/rules"), width)]
     if session.foreign:
-        rows += wrap(plain(f"{session.name} can act outside wterm's policy and undo.", WARNING), width)
+        reach = "policy. Its changes to the project go to a draft" if session.hosted_draft else "policy and undo"
+        rows += wrap(plain(f"{session.name} can act outside wterm's {reach}.", WARNING), width)
     return rows
 
 
@@ -57,6 +64,10 @@ def options(session: AgentSession, width: int) -> Text:
     parts = [clickable(Text(state.mode, f"bold {_MODE_STYLES[state.mode]}"), "/mode")]
     if session.foreign:
         parts = [clickable(one_line(session.name, f"bold {WARNING}"), "/agent")]
+    if state.draft:
+        parts.append(
+            clickable(one_line(state.draft if state.mode == "draft" else f"draft: {state.draft}", ACCENT), "/draft")
+        )
     if state.planning:
         parts.append(clickable(Text("plan", "bold magenta"), "/plan"))
     if model := _model_name(session):

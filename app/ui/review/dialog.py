@@ -64,11 +64,16 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         if self.commenting:
             return [("enter", "reject with this"), ("escape", "back")]
         total = sum(len(file.hunks) or 1 for file in self.files)
-        left_out = sum(len(file.rejected) or file.skipped for file in self.files)
-        hints = [("y", f"accept {total - left_out} of {total}" if left_out else "accept"), ("n", "reject")]
+        hints = [self.accept_hint(), ("n", "reject")]
         hints += [("c", "say why not")] * self._review.takes_comment + [("e", "edit")]
         hints += [("space", "skip hunk")] * (total > 1) + [("f", "skip file")] * (len(self.files) > 1)
         return [*hints, *self.moving_hints(), ("escape", "stop" if self._review.takes_comment else "cancel")]
+
+    def accept_hint(self) -> Hint:
+        files = [file for file in self.files if file.is_file]
+        total = sum(len(file.hunks) or 1 for file in files)
+        left_out = sum(len(file.rejected) or file.skipped for file in files)
+        return "y", f"accept {total - left_out} of {total}" if left_out else "accept"
 
     def action_accept(self) -> None:
         files = tuple(change for file in self.files if (change := file.accepted()))
@@ -86,14 +91,14 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
 
     def action_toggle_hunk(self) -> None:
         row = self.diff.current
-        if row and row.hunk is not None:
+        if row and row.hunk is not None and not row.file.is_fixed:
             row.file.toggle_hunk(row.hunk)
             self._show_choice()
         elif row and (row.kind == "file" or len(row.file.hunks) < 2):
             self.action_toggle_file()
 
     def action_toggle_file(self) -> None:
-        if row := self.diff.current:
+        if (row := self.diff.current) and not row.file.is_fixed:
             row.file.toggle_file()
             self._show_choice()
 

@@ -35,6 +35,8 @@ class FileDiff:
         self.notes = list(notes)
         self.rejected: set[int] = set()
         self.skipped = False
+        self.is_file = True  # false for a part of a review that has only notes
+        self.is_fixed = False  # whether it is taken is not the user's to choose
         self._count()
         self.old_shown, self.new_shown = self._shown(self.old), self._shown(self.new)
         self.old_syntax, self.new_syntax = Syntax(change.source, self.old_shown), Syntax(change.path, self.new_shown)
@@ -61,6 +63,10 @@ class FileDiff:
     def toggle_hunk(self, hunk: int) -> None:
         self.rejected ^= {hunk}
         self.skipped = len(self.rejected) == len(self.hunks) and not self.change.moved_from
+        self._count()
+
+    def choose_as(self, other: "FileDiff") -> None:
+        self.skipped, self.rejected = other.skipped, other.rejected
         self._count()
 
     def accepted(self) -> FileChange | None:

@@ -46,9 +46,11 @@ class FileList(ScrollView, can_focus=False):
     def _entry(self, file: FileDiff) -> Text:
         is_current = file is self._current
         mark = Text.assemble(("▸" if is_current else " ", "blue"), tick(file) if self._ticks else "")
-        alarming = any(note.kind == "error" for note in file.notes)
-        numbers = Text.assemble(
-            ("● " * bool(file.notes), "red" if alarming else "yellow"), totals(file.added, file.removed)
+        alarming = any(note.kind in ("error", "conflict") for note in file.notes)
+        numbers = (
+            Text.assemble(("● " * bool(file.notes), "red" if alarming else "yellow"), totals(file.added, file.removed))
+            if file.is_file
+            else Text()
         )
         room = max(self.scrollable_content_region.width - mark.cell_len - numbers.cell_len - 2, 4)
         name = Text(file.name if len(file.name) <= room else f"…{file.name[1 - room :]}", "bold" * is_current)

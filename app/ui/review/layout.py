@@ -24,6 +24,13 @@ class DiffRow(NamedTuple):
     text: str = ""
 
 
+def place_of(row: DiffRow) -> tuple[int, str]:
+    """The line for a comment, and its first words. That on a removed line goes where it was, and says what it means."""
+    if row.new is None and row.old is not None and row.run:
+        return min(row.run.new.start + 1, len(row.file.new)), f"(removed line {row.old + 1}) "
+    return 0 if row.new is None else row.new + 1, ""
+
+
 class Layout:
     def __init__(self, files: list[FileDiff], width: int, split: bool) -> None:
         self.width, self.split = width, split

@@ -24,6 +24,11 @@ _NOTE_COLOURS = {
     "author uncertain": "yellow",
     "caller": "cyan",
     "agent": "magenta",
+    "passed": "green",
+    "failed": "red",
+    "failed, before later changes": "yellow",
+    "passed, before later changes": "yellow",
+    "not run": "yellow",
 }
 
 
@@ -46,6 +51,8 @@ def tints_for(dark: bool, true_colour: bool) -> Tints:
 
 
 def tick(file: FileDiff, hunk: int | None = None) -> Text:
+    if file.is_fixed and not file.skipped:
+        return Text("  ")
     if file.skipped or hunk in file.rejected:
         return Text("✗ ", "red")
     return Text("◐ ", "yellow") if hunk is None and file.rejected else Text("✓ ", "green")
@@ -71,7 +78,7 @@ class Painter:
         if row.kind == "file":
             facts = [
                 Text(file.name, "bold"),
-                totals(file.added, file.removed),
+                totals(file.added, file.removed) if file.is_file else Text(),
                 Text(", ".join(file.remarks), "yellow"),
             ]
             return self._ruled(row, Text("  ").join(filter(None, facts)), "━")

@@ -73,10 +73,10 @@ class DiffScreen(Dialog[Answer]):
         self._file_list.refresh()
         self.on_diff_view_moved()
         summary = totals(sum(file.added for file in self.files), sum(file.removed for file in self.files))
-        if len(self.files) > 1:
-            taken = sum(not file.skipped for file in self.files)
-            part = f"{taken:,} of " if taken < len(self.files) else ""
-            summary = Text.assemble(f"{part}{len(self.files):,} files  ", summary)
+        if len(files := [file for file in self.files if file.is_file]) > 1:
+            taken = sum(not file.skipped for file in files)
+            part = f"{taken:,} of " if taken < len(files) else ""
+            summary = Text.assemble(f"{part}{len(files):,} files  ", summary)
         if errors := sum(file.errors for file in self.files):
             summary.append(f"  {counted(errors, 'new error')}", "bold red")
         self.frame.border_subtitle = Content.from_rich_text(summary, self.app.console)
@@ -106,7 +106,7 @@ class DiffScreen(Dialog[Answer]):
 
     def action_edit(self) -> None:
         row = self.diff.current
-        if row and row.file.is_text and row.file.change.after is not None:
+        if row and row.file.is_text and row.file.change.after is not None and not row.file.is_fixed:
             self._editing = True
             self.run_worker(self._edit(row.file, _nearest_line(row) + 1))
 

@@ -17,7 +17,7 @@ from app.ui.dialogs.hints import Hint
 from app.ui.review.dialog import file_diffs
 from app.ui.review.diff_view import in_order
 from app.ui.review.file_diff import Annotation, FileDiff
-from app.ui.review.layout import DiffRow
+from app.ui.review.layout import DiffRow, place_of
 from app.ui.review.screen import DiffScreen
 from app.ui.services import Reviews
 from common.errors import WtermError
@@ -110,10 +110,7 @@ class CodeReviewDialog(DiffScreen[list[Comment]]):
             self.open_comment(f"Comment on {place}", " ".join(draft.text.split("\n")))
 
     def _comment_at(self, row: DiffRow) -> Comment:
-        """A removed line has no place in the new text, so its comment goes where it was, and says what it means."""
-        file, line, text = row.file, 0 if row.new is None else row.new + 1, ""
-        if row.new is None and row.old is not None and row.run:
-            line, text = min(row.run.new.start + 1, len(file.new)), f"(removed line {row.old + 1}) "
+        file, (line, text) = row.file, place_of(row)
         return Comment(self._name_of(file), line, quote_of(file.new[line - 1]) if line else "", "you", text)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:

@@ -82,6 +82,7 @@ def action_groups(
             _action("g", "panel", "Show or hide the agent panel", agent.toggle),
             MenuAction("panel width", "Widen or narrow the panel", widths, "< >", repeats=True),
             _action("d", "describe", "Describe a command in words", agent.describe),
+            _action("i", "review draft", "Review a draft", partial(agent.submit, "/drafts")),
             _action("", "", "New conversation", partial(agent.submit, "/new")),
             _action("", "", "Resume a conversation", partial(agent.submit, "/resume")),
             _action("", "", "Undo the last turn or rewrite", partial(agent.submit, "/undo")),

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -82,6 +83,11 @@ class AgentActions:
 
     async def submit(self, prompt: str) -> None:
         (await self.open()).submit(prompt)
+
+    async def review_draft(self, root: Path, draft: str) -> None:
+        """That of a program which has just ended in a pane."""
+        controller = await self.open()
+        controller.spawn(controller.drafts.review(root, draft))
 
     async def switch(self) -> None:
         """To the agent, or back to the shell."""

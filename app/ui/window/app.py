@@ -3,6 +3,7 @@
 import asyncio
 from contextlib import ExitStack, suppress
 from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple, cast
 
 from textual.screen import Screen
@@ -169,7 +170,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             return
         outer, new = self._outer, self._opening.new
         outer.on_attach, outer.on_detach = self._attached, self._detached
-        self._session.pane_control.set_result(self._pane_control)
+        self._session.pane_control.set_result(self._answer)
         self._preferences.show_problems()
         if new and new.first_prompt:
             self._runner.perform(partial(self._agent.submit, new.first_prompt))
@@ -187,6 +188,13 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         if new and not new.name:
             await self._sessions.look_for_others(new)
         self._main.update_bars()
+
+    async def _answer(self, action: str, arguments: dict[str, Any]) -> object:
+        if action != "review_draft":
+            return await self._pane_control(action, arguments)
+        with app_context(self):
+            self._runner.perform(partial(self._agent.review_draft, Path(arguments["root"]), arguments["draft"]))
+        return None
 
     # Clients.
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from agent.policy.sandbox.availability import why_no_sandbox
 from agent.policy.sandbox.confinement import Confinement, seatbelt_profile
-from agent.policy.sandbox.sandbox import why_no_sandbox
 from agent.protocol.client import Verdict
 from common.folders import config_dir
 from tests.support.basics import WTERM, git, wait_for, write_files
@@ -157,7 +157,7 @@ async def test_a_risky_command_asks(bench):
 
 async def test_without_a_sandbox_it_asks_and_says_why(bench, monkeypatch):
     monkeypatch.setattr(sys, "platform", "linux")
-    monkeypatch.setattr("agent.policy.sandbox.sandbox._bubblewrap", lambda root: None)
+    monkeypatch.setattr("agent.policy.sandbox.namespaces.system_program", lambda *_: None)
     assert (await run(bench, "ls")).ok
     assert not (await run(bench, "touch a")).ok
     assert "bubblewrap is not installed" in bench.client.approvals[0].reason

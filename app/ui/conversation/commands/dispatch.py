@@ -13,13 +13,19 @@ CommandTable = dict[str, Callable[[str], Awaitable[None]]]
 
 # Another ACP agent keeps its own conversations and options, and may have commands of these names.
 _OURS_ALONE = {"resume", "continue", "fork", "export", "model", "mode", "plan", "rules"}
-_LEADING = ("new", "resume", "undo", "review", "plan", "model")  # what a menu shows before it is scrolled
+_LEADING = ("new", "resume", "draft", "undo", "review", "plan", "model")  # what a menu shows before it is scrolled
 
 
 class SlashCommands:
-    def __init__(self, session: AgentSession, dialogs: Dialogs, table: CommandTable) -> None:
-        self.table: CommandTable = table | {"help": self._help}
+    def __init__(
+        self, session: AgentSession, dialogs: Dialogs, table: CommandTable, for_now: Callable[[], CommandTable]
+    ) -> None:
+        self._table, self._for_now = table | {"help": self._help}, for_now
         self._session, self._dialogs = session, dialogs
+
+    @property
+    def table(self) -> CommandTable:
+        return self._table | self._for_now()
 
     def handles(self, line: str) -> bool:
         name, session = line.split()[0][1:].lower() if line.startswith("/") else "", self._session

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from agent.changes.undo.store import checkpoint_folder, snapshot_folders
-from agent.policy.sandbox.sandbox import why_no_sandbox
+from agent.policy.sandbox.availability import why_no_sandbox
 from tests.support.basics import WTERM, run_wterm, until, wait_for, write_files
 from tests.support.clients import workbench
 from tests.support.turns import FILES, state, turn

@@ -1,0 +1,1 @@
+"""Working in a draft, and its review."""
