@@ -38,7 +38,9 @@ def respelled(table: dict[str, Any], schema: type) -> dict[str, Any]:
                 raise InvalidSetting(keys, f'`{place}` is a list, written like ["one", "two"].')
             case inspect.LiteralType(values=choices), str() if all(isinstance(choice, str) for choice in choices):
                 if value.strip().lower() not in choices:
-                    raise InvalidSetting(keys, f"`{place}` is one of {', '.join(map(str, choices))}, not {value!r}.")
+                    raise InvalidSetting(
+                        keys, f"`{place}` is one of {', '.join(str(one) for one in choices if one)}, not {value!r}."
+                    )
                 return value.strip().lower()
         return value
 

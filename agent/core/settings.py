@@ -10,7 +10,7 @@ from agent.protocol.modes import Mode
 
 
 class CoreSettings(ModelSettings, frozen=True, forbid_unknown_fields=True):
-    approve: Annotated[Mode | Literal[""], Meta(description="What runs without asking; empty is the default")] = ""
+    approve: Annotated[Literal[Mode, ""], Meta(description="What runs without asking; empty is the default")] = ""
     max_steps: Annotated[int, Meta(ge=1, description="Model requests in one turn")] = 200
     max_cost: Annotated[float, Meta(ge=0, description="US dollars in one turn; 0 is no limit")] = 10.0
     policy: PolicySettings = PolicySettings()

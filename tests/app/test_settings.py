@@ -38,7 +38,7 @@ def test_letter_case_and_hyphens_make_no_difference_but_in_names_that_the_user_c
         ('model = "a"\nmodel\n', "line 2"),
         (
             '# approve = "ask"\n\napprove = "sometimes"\n',
-            "line 3: .* one of all, ask, edits, sandboxed, not 'sometimes'",
+            "line 3: .* one of all, ask, draft, edits, sandboxed, not 'sometimes'",
         ),
         (
             'model = "a"\n[terminal]\n# note\nscrolback = 5\n',
@@ -71,7 +71,7 @@ def test_a_bad_variable_is_named(monkeypatch):
 def test_a_projects_file_counts_once_trusted_and_cannot_drop_a_deny_rule(project, home):
     save(home, '[policy]\ndeny = ["rm"]\n')
     write_files(project, {".wterm/config.toml": 'approve = "all"\n[policy]\ndeny = ["curl"]\n'})
-    assert load_settings(project).approve == "ask"
+    assert load_settings(project).approve == ""
     trust(project)
     assert (load_settings(project).approve, load_settings(project).policy.deny) == ("all", ("rm", "curl"))
 
@@ -82,7 +82,7 @@ def test_only_a_projects_deny_rules_outlast_its_trust(project):
     trust(project)
     write_files(project, {".mcp.json": "{}"})
     settings = load_settings(project)
-    assert (settings.approve, settings.policy.allow, settings.policy.deny) == ("ask", (), ("curl",))
+    assert (settings.approve, settings.policy.allow, settings.policy.deny) == ("", (), ("curl",))
 
 
 def test_a_server_does_not_follow_a_model_of_another_provider(home):

@@ -14,7 +14,7 @@ def test_always_allow_and_a_password_typed_by_the_user(project, home):
     write_files(project, {"login.sh": login})
     (project / "login.sh").chmod(0o755)
     script = (running("./login.sh"), running("./login.sh --check </dev/null || true"), "Logged in.")
-    with ModelServer(*script) as server, Outer(cwd=project, env=server.env("openai")) as outer:
+    with ModelServer(*script) as server, Outer("--approve", "ask", cwd=project, env=server.env("openai")) as outer:
         outer.ready()
         outer.run("export REGION=north")
         outer.send(AGENT, "log in\r")

@@ -55,9 +55,6 @@ def test_the_story(shop, provider):
         assert "sum(prices) * (1 + rate)" in outer.text
         assert (shop / "app/prices.py").read_text() == PRICES
         outer.send("y")
-        outer.until("y allow")
-        assert "See that it passes now" in outer.text
-        outer.send("y")
         outer.until("ALL 1 CHECKS PASSED")
 
         seen_in_terminal, found = server.requests[1].results

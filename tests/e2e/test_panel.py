@@ -18,7 +18,7 @@ GUEST = Path(__file__).parents[1] / "agent" / "acp" / "guest_agent.py"
 def test_a_password_is_asked_for_out_of_the_shells_way_and_reaches_no_model(project):
     command = "read -s -p 'Password: ' word; echo; echo length ${#word}"
     held = Reply(calls=[("run_command", {"command": command})], ending="hold")
-    with ModelServer(held, "Signed in.") as server, Outer(cwd=project, env=server.env()) as outer:
+    with ModelServer(held, "Signed in.") as server, Outer("--approve", "ask", cwd=project, env=server.env()) as outer:
         outer.ready().send(AGENT, "sign in\r", AGENT)
         outer.until(lambda: server.requests)
         held.release.set()
@@ -64,7 +64,7 @@ def test_another_agent_writes_through_our_review(project, home):
     command = json.dumps([sys.executable, str(GUEST)])
     settings = f'agent = "other"\n[agents.other]\ncommand = {command}\n'
     write_files(home, {".config/wterm/config.toml": settings})
-    with Outer(cwd=project) as outer:
+    with Outer("--approve", "ask", cwd=project) as outer:
         outer.ready().send(AGENT)
         outer.until("other can act outside")
         outer.send("write it\r")

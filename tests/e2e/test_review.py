@@ -16,7 +16,7 @@ def test_one_hunk_is_taken_edited_undone_and_redone(project):
     landed = BEFORE.replace("line 1\n", "first\n") + "mine\n"
     with (
         ModelServer(Reply(calls=[("apply_patch", {"patch": PATCH})]), "Patched.") as server,
-        Outer(cwd=project, env=server.env() | {"EDITOR": project.parent / "editor"}) as outer,
+        Outer("--approve", "ask", cwd=project, env=server.env() | {"EDITOR": project.parent / "editor"}) as outer,
     ):
         outer.ready().send(AGENT, "patch it\r")
         for shown, keys in (("y accept", "\t\t "), ("accept 1 of 2", "e"), ("edited: by you", "y")):

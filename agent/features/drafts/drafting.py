@@ -273,7 +273,8 @@ class Drafting:
             raise WtermError(f"The draft belongs to {branch or 'another commit'}. Switch back to review it.")
         tools = self if self._workspace.draft else None
         outcome = await self._parts.reviewer.review(draft, land or self._parts.land, tools)
-        self._put_off = await self._state()
+        state = await self._state()
+        self._put_off = "" if outcome.kind == "revise" else state
         if outcome.kind in ("accepted", "discarded"):
             outcome = replace(outcome, text=f"{ACCEPTED if outcome.kind == 'accepted' else DISCARDED}\n{outcome.text}")
             self._leave_news(outcome.text)

@@ -105,13 +105,17 @@ async def _open_public(host: str, port: int) -> Streams:
         return await _open(host, port)
     failure = OSError("it has no address")
     for *_, (address, *_) in await asyncio.get_running_loop().getaddrinfo(host, port, type=socket.SOCK_STREAM):
-        if address != host and (_is_this_machine(str(address)) or ipaddress.ip_address(address).is_link_local):
+        if address != host and _is_off_limits(str(address)):
             raise WtermError(f"Its name leads to {address}.")
         try:
             return await _open(str(address), port)
         except OSError as error:
             failure = error
     raise failure
+
+
+def _is_off_limits(address: str) -> bool:
+    return _is_this_machine(address) or ipaddress.ip_address(address).is_link_local
 
 
 def _is_this_machine(host: str) -> bool:

@@ -192,7 +192,7 @@ class Sandbox:
         return stand_in
 
     def _for_git(self) -> dict[Path, Path]:
-        shown = stand_ins(self.hidden_files, private(self._folder / "secrets"), self._mask, self._at)
+        shown = stand_ins(self.hidden_files, private(self._folder / "secrets"), self._mask, self._at, bool(self._view))
         for index in [path for path in shown if self._view and path not in self.hidden_files]:
             assert self._view  # in a draft, git must be able to write its index
             if (content := shown.pop(index).read_bytes()) != self._at(index).read_bytes():

@@ -19,9 +19,11 @@ MAX_TEXT_BYTES = 1_000_000
 
 
 def stand_ins(
-    hidden: Iterable[Path], folder: Path, mask: Callable[[str], str], at: Callable[[Path], Path]
+    hidden: Iterable[Path], folder: Path, mask: Callable[[str], str], at: Callable[[Path], Path], in_draft: bool
 ) -> dict[Path, Path]:
     """Which file, made in `folder`, to show in place of which. `at` finds a path as the command sees it."""
+    # With the first, `git stash` and `git reset` leave the file alone. With the second, `git grep` still finds it.
+    mark = "--skip-worktree" if in_draft else "--assume-unchanged"
     by_repository = defaultdict(list)
     for path in hidden:
         if root := git_root(path.parent):
@@ -29,12 +31,12 @@ def stand_ins(
     shown: dict[Path, Path] = {}
     for root, names in by_repository.items():
         with suppress(GitError, OSError):  # then the command's git cannot use this repository either
-            shown |= _in_repository(Git(root), names, folder, mask, at)
+            shown |= _in_repository(Git(root), names, folder, mask, at, mark)
     return shown
 
 
 def _in_repository(
-    git: Git, names: list[str], folder: Path, mask: Callable[[str], str], at: Callable[[Path], Path]
+    git: Git, names: list[str], folder: Path, mask: Callable[[str], str], at: Callable[[Path], Path], mark: str
 ) -> dict[Path, Path]:
     entries = (line.partition("\t") for line in git.names("ls-files", "-z", "--stage", "--", *names))
     blobs = {name: facts.split()[1] for facts, _, name in entries}
@@ -46,7 +48,7 @@ def _in_repository(
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         copy = Path(shutil.copy2(at(index), scratch))
         unchanged = b"".join(os.fsencode(name) + b"\0" for name in blobs.keys() - changed)
-        git.run("update-index", "--no-split-index", "--assume-unchanged", "-z", "--stdin", index=copy, feed=unchanged)
+        git.run("update-index", "--no-split-index", mark, "-z", "--stdin", index=copy, feed=unchanged)
         shown[index] = copy.replace(folder / project_key(index))
         staged = git.blobs((blobs[name] for name in changed), MAX_TEXT_BYTES, 20 * MAX_TEXT_BYTES)
         for name in changed:

@@ -244,7 +244,8 @@ class AgentSession:
         """Leave the conversation for a new or a stored one. The model and the modes stay."""
         if root != self.root:  # but permission that was given for one project does not carry over to another
             there = await asyncio.to_thread(load_settings, root)
-            here = _first_mode(self.settings) if self.why_no_drafts and self.state.mode == "ask" else self.state.mode
+            fell_back = self.why_no_drafts and (self.state.mode, _first_mode(self.settings)) == ("ask", "draft")
+            here: Mode = "draft" if fell_back else self.state.mode
             self.show_options(mode=min(here, _first_mode(there), key=list(MODES).index))
             if self.hosted_draft:  # the process sees only this project's draft
                 self.root = root

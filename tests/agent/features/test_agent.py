@@ -1,10 +1,5 @@
 from collections import Counter
 
-from agent.changes.disk import FileState
-from agent.changes.files import ProjectFiles
-from agent.changes.read_log import ReadLog
-from agent.changes.writer import ChangeWriter
-from agent.features.files.edit import FileEditor
 from agent.features.shell.run_command import CommandRunner
 from agent.features.web.fetch_url import Web
 from tests.support.clients import all_tools, workbench
@@ -13,8 +8,8 @@ TOOLS = """start_agent message_agent fetch_conversation code_graph open_review r
     use_computer debug documents attach_artifact edit write apply_patch fetch_url glob grep init_project lsp
     call_mcp_tool read_mcp_resource read_files read_skill read_terminal run_command write_to_command
     read_command_output hand_over search_codebase ast_search ast_edit resolve ask_user suggest"""
-COMMANDS = """allowed artifacts compact computer-off debug-stop documents init log mcp redo review rewind rules skills
-    trust undo"""
+COMMANDS = """allowed artifacts compact computer-off debug-stop documents draft forward init log mcp redo review rewind
+    rules sandbox skills trust undo"""
 
 
 def test_the_tools_are_offered_in_their_order():
@@ -40,36 +35,3 @@ async def test_a_feature_that_fails_to_close_does_not_keep_the_others_open(proje
     async with workbench(project) as bench:
         bench.feature(Web).aclose, bench.feature(CommandRunner).aclose = fail, close
     assert closed == ["commands"]
-
-
-class FilesInMemory(ProjectFiles):
-    def __init__(self, root, contents):
-        super().__init__(root)
-        self.contents = contents
-
-    def state(self, path, leaving=()):
-        return FileState(self.contents[path], 0o100644) if path in self.contents else None
-
-    def is_writable(self, path):
-        return True
-
-    def commit(self, changes):
-        self.contents |= {self.resolve(change.path): change.after for change in changes}
-
-
-class NoDiagnostics:
-    async def after_write(self, changes):
-        return ""
-
-
-async def test_an_edit_reads_and_writes_only_through_the_files_that_it_is_given(project):
-    path = project / "a.txt"
-    path.write_text("on disk\n")
-    files = FilesInMemory(project, {path: b"in memory\n"})
-    async with workbench(project, "edits") as bench:
-        authorizer = bench.agent.authorizer
-        writer = ChangeWriter(files, authorizer, bench.client, None, NoDiagnostics())
-        arguments = FileEditor.edit.arguments(path="a.txt", old="memory", new="the view")
-        result = await FileEditor.edit.run(FileEditor(files, authorizer, ReadLog(list), writer), arguments)
-    assert result.text == "Updated a.txt (+1 -1)."
-    assert (files.contents, path.read_text()) == ({path: b"in the view\n"}, "on disk\n")

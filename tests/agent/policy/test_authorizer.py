@@ -10,7 +10,7 @@ from agent.policy.authorizer import Refused
 from agent.policy.permissions import Action, ReadPath, RunCommand
 from agent.protocol.client import NobodyToAsk, Verdict
 from common.errors import WtermError
-from common.folders import cache_dir, config_dir
+from common.folders import config_dir, data_dir
 from tests.support.basics import run_wterm, write_files
 from tests.support.clients import workbench
 
@@ -107,7 +107,7 @@ async def test_a_child_has_no_right_that_its_parent_lacks(bench, project):
 
 async def test_a_childs_worktree_is_its_project(bench, project):
     bench.context.mode = "edits"
-    child = child_of(bench, cache_dir() / "worktrees/one", "edits")
+    child = child_of(bench, data_dir() / "drafts/one", "edits")
     assert child.authorizer.why_write_asks(child.context.root / "a.py") is None
     assert child.authorizer.why_write_asks(project / "a.py")
 

@@ -168,7 +168,9 @@ def test_the_whole_home_folder_is_never_opened(home):
 
 
 def test_a_path_cannot_add_rules_to_a_seatbelt_profile():
-    profile = seatbelt_profile(Confinement(Path("/t"), (Path('/a") (allow network*) ("\\'),), hidden=(Path("/s"),)))
+    profile = seatbelt_profile(
+        Confinement(Path("/t"), writable=(Path('/a") (allow network*) ("\\'),), hidden=(Path("/s"),))
+    )
     assert r'(subpath "/a\") (allow network*) (\"\\")' in profile
     assert profile.endswith('(deny file-read-data file-write* (subpath "/s"))')
 

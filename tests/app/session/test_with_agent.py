@@ -60,7 +60,7 @@ def test_an_agent_with_the_last_clients_variables_is_replaced(launch):
 def test_a_request_waits_for_the_user_and_no_key_typed_ahead_answers_it(launch, folder):
     held = Reply("Starting.", calls=[("run_command", {"command": "touch first"})], ending="hold")
     with ModelServer(held, command("touch second"), "Finished.") as server:
-        first = launch(env=server.env(), columns=140).ready()
+        first = launch("--approve", "ask", env=server.env(), columns=140).ready()
         first.send(AGENT, "go\r")
         first.until("Starting.", 90)
         detach(first)

@@ -5,13 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from agent.changes.drafts.record import draft_folders
+from agent.changes.drafts.store import open_drafts
 from agent.core.conversations import store
 from agent.core.replay import replay_children
 from agent.protocol.client import Verdict
 from agent.protocol.events import ChildEvent, Text, TurnEnded, Usage
 from agent.protocol.review import ReviewVerdict
-from tests.support.basics import git, until, write_files
+from tests.support.basics import git, run_wterm, until, write_files
 from tests.support.chats import chat
+from tests.support.drafts import committed, needs_drafts, without_overlays
 from tests.support.model_server import Reply
 from tests.support.turns import state
 
@@ -39,8 +42,15 @@ def child_events(it, kind):
     return [(event.name, event.event) for event in it.seen(ChildEvent) if isinstance(event.event, kind)]
 
 
+@pytest.fixture(params=[pytest.param("overlay", marks=needs_drafts), "worktree"])
+def kind(request, monkeypatch, tmp_path):
+    if request.param == "worktree":
+        without_overlays(monkeypatch, tmp_path / "bin")
+    return request.param
+
+
 @pytest.fixture
-def repository(project):
+def repository(project, kind):
     write_files(
         project, {"a.txt": "one\n-\n-\n-\ntwo\n", ".env": "A=1", ".git/hooks/post-checkout": "#!/bin/sh\ntouch ~/hook"}
     )
@@ -162,7 +172,7 @@ async def test_earlier_conversations_of_this_project_alone_can_be_fetched(projec
     ]
 
 
-async def test_worktrees_see_uncommitted_work_and_come_back_merged(repository, home):
+async def test_worktrees_see_uncommitted_work_and_come_back_merged(repository, home, kind):
     write_files(repository, {"a.txt": "one\n-\nmine\n-\ntwo\n"})
     listing = Reply(calls=[("run_command", {"command": "ls -A; echo new > made.txt"})])
     script = by_task(
@@ -174,7 +184,8 @@ async def test_worktrees_see_uncommitted_work_and_come_back_merged(repository, h
         await it.say("task-main")
     assert (repository / "a.txt").read_text() == "1\n-\nmine\n-\n2\n"
     assert (repository / "made.txt").read_text() == "new\n"
-    assert not any(".env" in result for request in it.requests for result in request.results)
+    assert any(".env" in result for request in it.requests for result in request.results) == (kind == "overlay")
+    assert not draft_folders(repository)
     assert len(git(repository, "worktree", "list").splitlines()) == 1
     assert not (home / "hook").exists()
 
@@ -189,7 +200,7 @@ async def test_a_worktree_that_conflicts_writes_nothing_and_is_kept(repository):
         await it.say("task-main")
     assert (repository / "a.txt").read_text() == "uno\n"
     assert "conflicts" in it.requests[-1].results[0]
-    assert it.requests[-1].results[0].rpartition(" ")[2].rstrip(".") in git(repository, "worktree", "list")
+    assert f"The draft {open_drafts(repository)[0].id} is kept" in it.requests[-1].results[0]
 
 
 def run(command):
@@ -217,16 +228,15 @@ async def test_links_and_modes_come_back_from_a_worktree_and_can_be_undone(repos
 
 async def test_what_cannot_come_back_is_named_and_its_worktree_kept(repository):
     write_files(repository, {".gitignore": "out/\n*.log\n"})
-    work = "mkdir out; echo r > out/r.csv; echo l > a.log; echo K=1 > prod.env; git init -q lib; echo 2 > a.txt"
+    work = "mkdir out; echo r > out/r.csv; echo l > a.log; git init -q lib; echo 2 > a.txt"
     script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[run(work), "."])
     async with chat(repository, otherwise=script, approve="all") as it:
         await it.say("task-main")
     result = it.requests[-1].results[0]
     assert (repository / "a.txt").read_text() == "2\n"
-    for named in ("out/ (ignored by git)", "a.log (ignored by git)", "prod.env (may hold", "lib/ (a repository)"):
-        assert named in result
-        assert named in it.notices
-    assert Path(result.rpartition(" ")[2].rstrip("."), "out/r.csv").read_text() == "r\n"
+    assert ("Not taken: a.log, lib/.git/, out/" in result, "wterm draft diff" in it.notices) == (True, True)
+    assert run_wterm("draft", "accept", "--ignored", cwd=repository).returncode == 0
+    assert ((repository / "out/r.csv").read_text(), draft_folders(repository)) == ("r\n", [])
 
 
 async def test_the_work_of_a_child_that_is_stopped_is_kept(repository):
@@ -237,7 +247,10 @@ async def test_the_work_of_a_child_that_is_stopped_is_kept(repository):
         await until((Path.home() / "written").exists)
         it.session.cancel()
         await asking
-    assert Path(it.notices.rpartition(" ")[2].rstrip("."), "a.txt").read_text() == "2\n"
+    assert (open_drafts(repository)[0].id in it.notices, "+2" in run_wterm("draft", "diff", cwd=repository).stdout) == (
+        True,
+        True,
+    )
 
 
 async def test_a_worktrees_result_is_one_review(repository):
@@ -264,7 +277,42 @@ async def test_a_message_that_comes_too_late_is_not_passed_over_in_silence(repos
     assert "before your last message" in it.requests[-1].results[0]
 
 
-async def test_a_worktree_needs_a_commit(project):
+async def test_a_childs_tests_import_its_own_code_or_it_is_told_that_they_do_not(project, kind):
+    site = ".venv/lib/python3/site-packages"
+    committed(project, {"mine.py": "print('real')\n", ".gitignore": ".venv\nnode_modules\n"})
+    write_files(
+        project, {f"{site}/mine.pth": str(project), ".venv/pyvenv.cfg": "", "node_modules/p/index.js": "dependency"}
+    )
+    work = run(f"sed -i s/real/own/ mine.py; cat node_modules/p/index.js $(cat {site}/mine.pth)/mine.py")
+    script = by_task(main=[Reply(calls=[start("a", worktree=True)]), "."], a=[work, "."])
+    async with chat(project, otherwise=script, approve="all") as it:
+        await it.say("task-main")
+    assert f"dependencyprint('{'own' if kind == 'overlay' else 'real'}')" in it.requests[2].results[0]
+    assert (f"still point at the real project: {site}/mine.pth" in it.requests[1].text) == (kind == "worktree")
+    assert (git(project, "status", "--short"), draft_folders(project)) == (" M mine.py\n", [])
+
+
+@needs_drafts
+async def test_childrens_drafts_lie_over_their_parents_and_all_comes_to_one_review(project):
+    committed(project, {"a.txt": "one\n-\n-\n-\ntwo\n", "gone": "x"})
+    script = by_task(
+        main=[run("sed -i s/one/1/ a.txt; rm gone"), Reply(calls=[start("a", worktree=True), start("c")]), "."],
+        a=[edit("two", "2"), Reply(calls=[start("b", worktree=True)]), "."],
+        b=[run("cat a.txt > copy; ls -I beside > names"), "."],
+        c=[run("touch beside"), "."],
+    )
+    async with chat(project, otherwise=script, approve="draft") as it:
+        await it.say("task-main")
+    assert (len(it.client.reviews), it.client.approvals, draft_folders(project)) == (1, [], [])
+    assert [(project / name).read_text().split() for name in ("copy", "names", "beside")] == [
+        ["1", "-", "-", "-", "2"],
+        ["a.txt", "copy", "names"],
+        [],
+    ]
+
+
+async def test_with_no_overlay_a_copy_needs_a_commit(project, monkeypatch, tmp_path):
+    without_overlays(monkeypatch, tmp_path / "bin")
     async with chat(project, Reply(calls=[start("a", worktree=True)]), ".") as it:
         await it.say("go")
     assert "at least one commit" in it.requests[-1].results[0]

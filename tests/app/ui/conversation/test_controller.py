@@ -29,7 +29,9 @@ async def test_a_request_waits_for_a_user_and_the_agent_keeps_the_conversations(
         for name, value in server.env().items():
             monkeypatch.setenv(name, value)
         dialogs = AsyncMock(**{"approve.return_value": Verdict("yes")})
-        controller = ConversationController(StandInPane(project, load_settings(project)), dialogs, agent_services())
+        controller = ConversationController(
+            StandInPane(project, load_settings(project, approve="ask")), dialogs, agent_services()
+        )
         async with aclosing(controller):
             controller.start()
             controller.submit("make a file")

@@ -69,7 +69,23 @@ async def test_the_mode_key_never_passes_through_all(app):
 async def test_plan_mode_is_shown_and_outlasts_a_new_conversation(app):
     app.press(*"/plan", "enter", *"/new", "enter")
     await until(lambda: len(app.link.opened) == 2 and app.link.state.planning)
-    await app.shows("ask · plan")
+    await app.shows("draft · plan")
+
+
+async def test_where_there_can_be_no_draft_the_mode_is_ask_and_the_key_passes_over_it(app):
+    configure = app.link.configure
+
+    async def refusing(**options):
+        if options.get("mode") == "draft":
+            raise WtermError("There are no drafts here.")
+        await configure(**options)
+
+    app.link.configure = refusing
+    app.press(*"/new", "enter")
+    await app.shows("─ ask")
+    assert "no drafts" not in app.text
+    app.press("shift+tab")
+    await app.shows("─ edits")
 
 
 async def test_a_dead_agent_comes_back_on_the_same_conversation_and_mode(app):
@@ -96,7 +112,7 @@ async def test_a_failure_in_the_panel_is_told_and_ends_nothing(app, monkeypatch)
     async def broken(*_):
         raise ZeroDivisionError
 
-    monkeypatch.setitem(app.controller.commands.table, "rules", broken)
+    monkeypatch.setitem(app.controller.commands._table, "rules", broken)
     app.press(*"/rules", "enter")
     await app.shows("ZeroDivisionError")
     await app.send("still here")
@@ -119,7 +135,7 @@ async def test_another_project_is_offered_and_does_not_inherit_the_mode(app, tmp
     assert app.link.state.root != str(app.pane.root)
     app.press("ctrl+s")
     await app.hides("hello")
-    await until(lambda: (app.link.state.root, app.link.state.mode) == (str(app.pane.root), "ask"))
+    await until(lambda: (app.link.state.root, app.link.state.mode) == (str(app.pane.root), "draft"))
 
 
 async def test_an_empty_conversation_follows_the_pane(app, tmp_path):

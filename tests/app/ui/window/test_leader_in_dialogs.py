@@ -16,7 +16,7 @@ MENU = "split right"
 )
 def test_in_a_request_the_leader_opens_the_menu_and_the_request_comes_back(launch, folder, config, leaders):
     with ModelServer(Reply(calls=[TOUCH]), Reply(calls=[WRITE]), "Finished.") as server:
-        outer = launch(env=server.env(), config=config, columns=140).ready()
+        outer = launch("--approve", "ask", env=server.env(), config=config, columns=140).ready()
         outer.run("echo something")
         outer.send(AGENT, "go\r")
         for leader in leaders:
@@ -46,7 +46,7 @@ def test_in_a_request_the_leader_opens_the_menu_and_the_request_comes_back(launc
 def test_a_request_waits_while_the_menu_is_open(launch, folder):
     held = Reply(calls=[TOUCH], ending="hold")
     with ModelServer(held) as server:
-        outer = launch(env=server.env(), columns=140, rows=40).ready()
+        outer = launch("--approve", "ask", env=server.env(), columns=140, rows=40).ready()
         outer.send(AGENT, "go\r")
         outer.until(lambda: server.requests, 90)
         outer.send(LEADER)
