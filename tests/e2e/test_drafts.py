@@ -32,6 +32,7 @@ def test_the_review_is_put_off_tried_in_a_shell_sent_back_and_accepted_in_part(r
         outer.until("y accept")
         assert all(words in outer.text for words in ("agent: Spelled two.", "no test or build ran", "✗ a.log"))
         outer.send(ESCAPE)
+        outer.until("The draft is kept")
         outer.until("draft · 1 file")
         outer.send(LEADER, "i")
         outer.until("y accept")

@@ -27,7 +27,8 @@ class WindowClient:
         return verdict or Verdict("no")
 
     async def review(self, review: Review) -> ReviewVerdict:
-        verdict = await self._request(f"Review: {review.changes.title}", await self._dialogs.prepare_review(review))
+        title = review.changes.title if review.draft else f"Review: {review.changes.title}"
+        verdict = await self._request(title, await self._dialogs.prepare_review(review))
         if verdict is None:
             await self._stop_turn()
         return verdict or ReviewVerdict(None)

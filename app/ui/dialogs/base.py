@@ -89,7 +89,8 @@ class Dialog(MouseFilterScreen[Answer | None]):
     def show_hints(self, hints: Sequence[Hint]) -> None:
         self._hints = tuple(hints)
         if self.listening:
-            self._hint_row.show([*hints, (self.later_key, "later")] if self.later_key else hints)
+            adds_later = self.later_key and all(what != "later" for _, what in hints)
+            self._hint_row.show([*hints, (self.later_key, "later")] if adds_later else hints)
 
     def ready(self) -> None:
         """Called once it takes keys. Move the focus no earlier."""

@@ -21,7 +21,7 @@ pytestmark = needs_drafts
 def home(home, monkeypatch):
     """One that the sandbox's own /tmp does not cover."""
     with tempfile.TemporaryDirectory(
-        dir=os.path.expanduser(f"~{Path(__file__).owner()}"), prefix=".wterm-test-"
+        dir=Path(f"~{Path(__file__).owner()}").expanduser(), prefix=".wterm-test-"
     ) as name:
         monkeypatch.setenv("HOME", name)
         shutil.copy(home / ".gitconfig", name)

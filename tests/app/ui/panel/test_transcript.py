@@ -164,6 +164,7 @@ async def test_children_show_as_a_tree_and_each_has_a_transcript(app):
 
 async def test_undo_is_hinted_after_a_turn_that_wrote(app):
     await app.send("change it")
+    await app.link.configure(mode="edits")
     app.link.emit(ToolStarted("call", "edit", "Edit a.py", "edit", {}))
     app.link.emit(ToolFinished("call", True, "", DIFF))
     app.link.end()
