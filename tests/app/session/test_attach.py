@@ -67,7 +67,9 @@ def test_the_same_terminal_gets_the_same_picture(launch):
     first = launch(columns=100).ready()
     first.run("printf '\\e[31mred\\e[m \\e[1m漢字\\n'")
     first.send(LEADER, "c", LEADER, ",logs\r", LEADER, "p", LEADER, "|", "echo right\r")
-    first.until(lambda: first.text.count(PROMPT) == 4 and "logs" in first.lines[0] and "─ echo" not in first.text)
+    first.until(
+        lambda: first.text.count(PROMPT) == 4 and "1 work   2 logs" in first.text and first.text.count("─ work") == 2
+    )
     picture = first.lines[:-1]
     detach(first)
     second = launch("attach", columns=100)

@@ -21,7 +21,7 @@ def root(request, project):
 
 
 def history(root):
-    return git(root, "log", "--all", "--format=%s").split("\n")[:-1]
+    return git(root, "log", "--all", "--topo-order", "--format=%s").split("\n")[:-1]
 
 
 async def test_the_users_commit_shows_even_after_git_has_written_in_the_draft(it, root):

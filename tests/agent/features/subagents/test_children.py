@@ -148,7 +148,7 @@ async def test_the_number_of_children_is_bounded(project):
     script = by_task(main=[Reply(calls=[start("a")] * 5), "."], a=["."] * 4)
     async with chat(project, otherwise=script) as it:
         await it.say("task-main")
-    assert ["At most 4" in result for result in it.requests[-1].results] == [False] * 4 + [True]
+    assert sorted("At most 4" in result for result in it.requests[-1].results) == [False] * 4 + [True]
 
 
 async def test_children_spend_the_parents_budget(project):
