@@ -23,25 +23,25 @@ class TabBar(Widget):
         super().__init__()
         self.display = self.auto_links = False
         self._workspace = workspace
-        self._shown: object = None
+        self._shown: list[tuple[str, bool, bool]] = []  # a redraw between two updates must not show another state
 
     def update(self) -> None:
         workspace = self._workspace
-        state = workspace.tab, [(tab.title, tab.wants_attention) for tab in workspace.tabs]
+        state = [(tab.title, tab.wants_attention, tab is workspace.tab) for tab in workspace.tabs]
         if self.display and state != self._shown:
             self._shown = state
             self.refresh()
 
     def render(self) -> Content:
-        workspace, width = self._workspace, self.size.width
-        room = min(max(width // max(len(workspace.tabs), 1) - 6, 4), 24)
+        width = self.size.width
+        room = min(max(width // max(len(self._shown), 1) - 6, 4), 24)
         cells, reach = [], 0
-        for index, tab in enumerate(workspace.tabs):
-            mark = ("●", "$warning") if tab.wants_attention else " "
-            cell = Content.assemble(f" {index + 1} ", label(tab.title, room), " ", mark)
-            look = "bold $foreground on $background" if tab is workspace.tab else "$bar-quiet"
+        for index, (title, wants_attention, in_front) in enumerate(self._shown):
+            mark = ("●", "$warning") if wants_attention else " "
+            cell = Content.assemble(f" {index + 1} ", label(title, room), " ", mark)
+            look = "bold $foreground on $background" if in_front else "$bar-quiet"
             cells.append(cell.stylize_before(look).stylize(Style.from_meta({"tab": index})))
-            if tab is workspace.tab:
+            if in_front:
                 reach = sum(one.cell_length for one in cells)
         while reach > width and len(cells) > 1:
             reach -= cells.pop(0).cell_length
