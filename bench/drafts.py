@@ -18,7 +18,7 @@ from bench.checkpoint import git, make_project, timed
 from index.client import IndexClient
 from tests.support.drafts import drafting
 
-ROUNDS = 5
+ROUNDS = 9
 
 
 async def awaited(work):

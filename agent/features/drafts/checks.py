@@ -39,6 +39,7 @@ _TEST_FILES = {
     "javascript": re.compile(r"([._-](test|spec)|(^|/)(__tests__/.*|test/[^/]*))\.[cm]?[jt]sx?$"),
     "": re.compile(r"(_spec\.rb|_test\.(rb|exs|dart|cc|cpp)|Tests?\.(java|kt|cs|php|swift))$"),
 }
+_MAX_SHOWN = 80
 _BY_NAME = ("-k", "-run", "-t", "-g", "--grep", "--filter", "--testNamePattern", "--test-name-pattern")
 _QUOTED = re.compile(r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\d?>&\d""", re.DOTALL)
 
@@ -70,6 +71,18 @@ def checks_in(command: str) -> list[Check]:
                 if match
             ][:1]
     return found
+
+
+def repeats(command: str, earlier: str) -> bool:
+    """Whether it runs every check that an earlier command did."""
+    return all(check in checks_in(command) for check in checks_in(earlier))
+
+
+def shown(command: str) -> str:
+    """A command line that also does much else is known by its checks alone."""
+    if "\n" not in command and len(command) <= _MAX_SHOWN:
+        return command
+    return "… " + "; ".join(shlex.join([*check.launcher, *check.argv]) for check in checks_in(command))
 
 
 def hides_status(command: str, check: Check) -> bool:

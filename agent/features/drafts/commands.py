@@ -9,7 +9,7 @@ from agent.changes.drafts.draft import Draft
 from agent.changes.drafts.record import StoredCheck
 from agent.changes.workspace import AgentWorkspace
 from agent.core.context import current_call
-from agent.features.drafts.checks import checks_in, hides_status
+from agent.features.drafts.checks import checks_in, hides_status, repeats
 from agent.features.shell.jobs import Job
 from common.errors import WtermError
 from common.text import encodable
@@ -74,7 +74,8 @@ class DraftCommands:
                     check = StoredCheck(
                         command, status, last_line, draft.fingerprint() if is_last else start.fingerprint
                     )
-                    stored.checks = [*(one for one in stored.checks if one.command != command), check][-MAX_CHECKS:]
+                    kept = (one for one in stored.checks if not repeats(command, one.command))
+                    stored.checks = [*kept, check][-MAX_CHECKS:]
         before, self._tips = self._tips, draft.layer.tips()
         if before is not None and self._tips.keys() - before.keys() and (commits := draft.commits()):
             made = "; ".join(map(str, commits[:5]))

@@ -278,16 +278,18 @@ class Drafting:
         if outcome.kind in ("accepted", "discarded"):
             outcome = replace(outcome, text=f"{ACCEPTED if outcome.kind == 'accepted' else DISCARDED}\n{outcome.text}")
             self._leave_news(outcome.text)
-            await self._after_landing(draft, outcome)
+            if ended := await self._after_landing(draft, outcome):
+                self._leave_news(ended)
+                outcome = replace(outcome, for_user=f"{outcome.for_user}\n{ended}")
         return replace(outcome, held=self._context.draft)
 
-    async def _after_landing(self, draft: Draft, outcome: DraftOutcome) -> None:
-        """What is taken whole leaves the draft behind the overlay's back, so that is mounted anew."""
-        if self._workspace.draft and (draft.lost_wholes or outcome.kind == "discarded"):
-            draft.lost_wholes = False
-            if self._commands and (running := self._commands.running):
-                self._leave_news(f"That ended the commands that were running in the draft: {'; '.join(running)}.")
-            await self._workspace.leave()
+    async def _after_landing(self, draft: Draft, outcome: DraftOutcome) -> str:
+        """What is taken whole leaves the draft behind the overlay's back, so that is mounted anew. Says what ends."""
+        if not (self._workspace.draft and (draft.lost_wholes or outcome.kind == "discarded")):
+            return ""
+        draft.lost_wholes, running = False, "; ".join(self._commands.running if self._commands else ())
+        await self._workspace.leave()
+        return running and f"That ended the commands that were running in the draft: {running}."
 
     def _act_on(self, outcome: DraftOutcome) -> None:
         if outcome.kind == "revise":

@@ -154,7 +154,8 @@ class Reviewer:
         )
         fingerprint, stored = pending.fingerprint, draft.record
         runs = [
-            CheckRun(one.command, one.status, one.last_line, one.fingerprint != fingerprint) for one in stored.checks
+            CheckRun(checks.shown(one.command), one.status, one.last_line, one.fingerprint != fingerprint)
+            for one in stored.checks
         ]
         changed = [draft.origin.label(change.path) for change in pending.files if change.after is not None]
         tests = [checks.Test(path) for path in changed if checks.language_of_test(path) is not None]
@@ -165,13 +166,13 @@ class Reviewer:
         ]
         files = self.checker.files
         tests = [test for test in tests if files.exists(files.root / test.path)]
-        unrun = checks.not_run(tests, [run.command for run in runs if not run.is_stale], files)
+        unrun = checks.not_run(tests, [one.command for one in stored.checks if one.fingerprint == fingerprint], files)
         report = DraftReport(
             draft.id,
             stored.summary,
             tuple(runs),
             tuple(unrun),
-            checks.command_for(unrun, [run.command for run in runs], files) if has_tools else "",
+            checks.command_for(unrun, [one.command for one in stored.checks], files) if has_tools else "",
             tuple(extra.shown for extra in pending.extras),
             tuple(change.path for change in pending.conflicts),
             (*filter(None, [trouble]), *pending.notes(), *_caches(pending)),

@@ -57,3 +57,10 @@ def test_the_command_for_tests_that_never_ran_follows_the_agents_own(project):
     assert checks.command_for([A, "t/test_x y.py", GO], ["uv run pytest -x tests"], ProjectFiles(project)) == (
         "uv run pytest -q ./tests/test_a.py './t/test_x y.py' && go test ./pkg"
     )
+
+
+def test_a_long_command_line_is_known_by_its_checks_which_a_later_run_replaces():
+    long = "cat >> t.py <<EOF\ndef test_it(): ...\nEOF\nuv run pytest -q t.py"
+    assert checks.shown(long) == "… uv run pytest -q t.py"
+    assert checks.repeats("uv run pytest -q t.py", long)
+    assert not checks.repeats("uv run pytest -q u.py", long)

@@ -7,13 +7,16 @@ import pytest
 
 from agent.changes.drafts.store import open_drafts
 from agent.features.deletion import delete_conversation
-from agent.protocol.events import State
+from agent.protocol.events import Notice, State
 from agent.protocol.prompts import Prompt
 from agent.protocol.review import ReviewVerdict
 from tests.agent.features.lsp.projects import PATIENT, PYTHON
+from tests.agent.features.mcp.test_calls import OWN, servers
+from tests.agent.features.shell.test_running_commands import WatchedTerminals
 from tests.support.basics import git, run_wterm, until
 from tests.support.chats import chat
-from tests.support.drafts import committed, needs_drafts, without_overlays
+from tests.support.clients import workbench
+from tests.support.drafts import committed, drafting, needs_drafts, without_overlays
 from tests.support.model_server import Reply
 
 pytestmark = needs_drafts
@@ -114,3 +117,19 @@ async def test_with_no_overlay_the_mode_is_ask_and_the_doctor_gives_the_remedy(r
     assert (len(it.client.approvals), it.seen(State)[-1].mode, "uid map" in it.notices) == (1, "ask", True)
     assert "no longer work in a draft" in it.requests[-1].text
     assert "AppArmor" in run_wterm("doctor", cwd=root).stdout.partition("!!  drafts")[2]
+
+
+async def test_the_user_is_told_of_a_command_that_ends_with_the_draft(root):
+    async with drafting(root) as it:
+        await it.run("echo 1 > n")
+        await it.call("run_command", command="cat", wait_seconds=0.01)
+        await it.finish(ReviewVerdict(None, action="discard"))
+        assert "running in the draft: cat." in [one for one in it.bench.events if isinstance(one, Notice)][-1].text
+
+
+async def test_what_no_draft_covers_says_that_it_acts_on_the_real_project(root):
+    async with workbench(root, "draft", terminals=WatchedTerminals(root), mcp=servers(own={"command": OWN})) as bench:
+        called = await bench.call("call_mcp_tool", server="own", tool="about")
+        typed = await bench.call("write_to_command", handle=0, text="ls")
+        said = [called.text, typed.text, *(approval.reason for approval in bench.client.approvals)]
+    assert ["acts on the real project" in text for text in said] == [True] * 4
