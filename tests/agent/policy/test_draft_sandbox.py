@@ -1,6 +1,7 @@
 """The sandbox around a draft keeps secrets, and does not mislead."""
 
 import os
+import pwd
 import shutil
 import socket
 import subprocess
@@ -20,9 +21,7 @@ pytestmark = needs_drafts
 @pytest.fixture(autouse=True)
 def home(home, monkeypatch):
     """One that the sandbox's own /tmp does not cover."""
-    with tempfile.TemporaryDirectory(
-        dir=Path(f"~{Path(__file__).owner()}").expanduser(), prefix=".wterm-test-"
-    ) as name:
+    with tempfile.TemporaryDirectory(dir=pwd.getpwuid(os.getuid()).pw_dir, prefix=".wterm-test-") as name:
         monkeypatch.setenv("HOME", name)
         shutil.copy(home / ".gitconfig", name)
         yield Path(name).resolve()
