@@ -23,7 +23,7 @@ class Git:
         """`stand_in` is a place for an empty repository, through which to look at a folder that has none."""
         self.root = root
         # In the home folder, the user's own programs are not a project's.
-        self._program = system_program("git", Path("/") if holds_home(root) else root, os.environ.get("PATH", ""))
+        self.program = system_program("git", Path("/") if holds_home(root) else root, os.environ.get("PATH", "")) or ""
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
         self._env = inherited | {"GIT_OPTIONAL_LOCKS": "0", "GIT_LITERAL_PATHSPECS": "1", "GIT_NO_LAZY_FETCH": "1"}
         if more_objects:
@@ -42,11 +42,11 @@ class Git:
 
     def run(self, *words: str, index: Path | None = None, feed: bytes = b"") -> bytes:
         env = self._env | ({"GIT_INDEX_FILE": str(index)} if index else {})
-        if not self._program:
+        if not self.program:
             raise GitError("git is not installed.")
         try:
             done = subprocess.run(
-                [self._program, *words], cwd=self.root, env=env, input=feed, capture_output=True, timeout=120
+                [self.program, *words], cwd=self.root, env=env, input=feed, capture_output=True, timeout=120
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise GitError(f"Cannot run git: {error}") from None

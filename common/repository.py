@@ -91,6 +91,32 @@ def git_folders(root: Path) -> list[Path]:
     return []
 
 
+def main_work_tree(root: Path) -> Path:
+    """For a linked work tree, the repository's own (or a bare one's folder). Otherwise the root itself.
+
+    Any folder can claim to be linked, so the repository must name it too.
+    """
+    if (
+        len(folders := git_folders(root)) < 2
+        or _linked_by(folders[0]) != root
+        or folders[0].parent != folders[1] / "worktrees"
+    ):
+        return root
+    return folders[1].parent if folders[1].name == ".git" else folders[1]
+
+
+def work_trees(root: Path) -> list[Path]:
+    """All of one repository, the main one first."""
+    main = main_work_tree(root)
+    shared = (git_folders(main) or [main])[-1]
+    linked = (_linked_by(folder) for folder in shared.glob("worktrees/*"))
+    return list(dict.fromkeys([main, root, *(one for one in linked if main_work_tree(one) == main)]))
+
+
+def _linked_by(folder: Path) -> Path:
+    return (folder / os.fsdecode(read_rules(folder / "gitdir")).strip()).resolve().parent
+
+
 def read_rules(path: Path) -> bytes:
     """Nothing of a FIFO or a device, which might never end."""
     with suppress(OSError):

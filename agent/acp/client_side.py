@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
-from acp import schema
+from acp import RequestError, schema
 
 from agent.acp import extensions
 from agent.acp.events import UpdateReader, file_changes
@@ -15,7 +15,7 @@ from agent.acp.guest import GuestServices
 from agent.changes.program_draft import ProgramDraft
 from agent.protocol.changes import ChangeSet
 from agent.protocol.client import Approval, Client, Verdict
-from agent.protocol.events import Event, State
+from agent.protocol.events import Event, State, StopReason, TurnEnded
 from agent.protocol.review import Review
 from agent.protocol.terminals import Terminals
 
@@ -31,12 +31,18 @@ class ClientSide:
         self.updates = UpdateReader(State("", ""))
         self._client = client
         self._on_event = on_event
-        self._drafted = drafted
+        self.drafted = drafted
+        self.ended: StopReason | None = None  # as the last TurnEnded said
         self._guest = GuestServices(client, self.updates, drafted) if lends else None
         self._waiting: set[asyncio.Task[Any]] = set()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._guest, name)
+
+    def on_event(self, event: Event) -> None:
+        if isinstance(event, TurnEnded):
+            self.ended = event.reason
+        self._on_event(event)
 
     def stop_waiting(self) -> None:
         """The turn is cancelled, and with it what it had asked the user."""
@@ -49,7 +55,7 @@ class ClientSide:
 
     async def ext_notification(self, method: str, params: Json) -> None:
         if method == extensions.EVENT:
-            self._on_event(msgspec.convert(params["event"], Event))
+            self.on_event(msgspec.convert(params["event"], Event))
 
     async def ext_method(self, method: str, params: Json) -> Json:
         if self._guest and method.removeprefix("wterm/") in extensions.TERMINAL_METHODS:
@@ -68,11 +74,12 @@ class ClientSide:
             asking.cancel()
             self._waiting.discard(asking)
         verdict = None if asking.cancelled() else asking.result()
-        chosen = next((option for option in options if verdict and option.kind == _OPTION_KINDS[verdict.answer]), None)
-        if verdict is None or chosen is None:
-            return schema.RequestPermissionResponse(outcome=schema.DeniedOutcome())
-        outcome = schema.AllowedOutcome(option_id=chosen.option_id)
-        return schema.RequestPermissionResponse(outcome=outcome, field_meta={"wterm": {"comment": verdict.comment}})
+        chosen = next(
+            (option for option in options if verdict and option.kind == _OPTION_KINDS.get(verdict.answer)), None
+        )
+        outcome = schema.AllowedOutcome(option_id=chosen.option_id) if chosen else schema.DeniedOutcome()
+        ours = {"wterm": msgspec.to_builtins(verdict)} if verdict else None
+        return schema.RequestPermissionResponse(outcome=outcome, field_meta=ours)
 
     async def _decide(
         self, update: schema.ToolCallUpdate, options: list[schema.PermissionOption], ours: Any
@@ -85,7 +92,7 @@ class ClientSide:
             call = self.updates.open_calls.get(update.tool_call_id) or dict(update)
             title = call.get("title") or "A tool call"
             if files := file_changes(call.get("content")):
-                if self._drafted and all(self._drafted.takes_unasked(file.path) for file in files):
+                if self.drafted and all(self.drafted.takes_unasked(file.path) for file in files):
                     return Verdict("yes")
                 verdict = await self._client.review(Review(self.updates.state.root, ChangeSet(title, files)))
                 # The agent makes this change itself, so a part of it cannot be accepted.
@@ -97,3 +104,29 @@ class ClientSide:
             always = next((option.name for option in options if option.kind == "allow_always"), "")
             details = json.dumps(call["raw_input"], indent=2, ensure_ascii=False) if call.get("raw_input") else ""
             return await self._client.approve(Approval("Allow this?", f"{title}\n{details}".strip(), always=always))
+
+
+class SharedSides:
+    """Passes what our own agent sends to the side of the conversation that it is about."""
+
+    def __init__(self) -> None:
+        self.by_session: dict[str, ClientSide] = {}
+
+    async def session_update(self, session_id: str, update: Any, **_: Any) -> None:
+        if side := self.by_session.get(session_id):
+            await side.session_update(update)
+
+    async def ext_notification(self, method: str, params: Json) -> None:
+        if side := self.by_session.get(params.get("sessionId", "")):
+            await side.ext_notification(method, params)
+
+    async def ext_method(self, method: str, params: Json) -> Json:
+        return await self._side(params.get("sessionId", "")).ext_method(method, params)
+
+    async def request_permission(self, session_id: str, **request: Any) -> schema.RequestPermissionResponse:
+        return await self._side(session_id).request_permission(**request)
+
+    def _side(self, session_id: str) -> ClientSide:
+        if session_id not in self.by_session:
+            raise RequestError.invalid_params({"details": "That conversation has been closed."})
+        return self.by_session[session_id]

@@ -6,11 +6,12 @@ from typing import Any, cast
 
 import msgspec
 from acp import schema
+from msgspec.structs import replace
 
 from agent.acp.content import text_block
 from agent.acp.extensions import Remote, as_wterm_errors
 from agent.acp.outbox import Outbox
-from agent.core.context import current_call
+from agent.core.context import call_place, current_call
 from agent.protocol.client import Approval, Client, NobodyToAsk, Question, Verdict
 from agent.protocol.review import Review, ReviewVerdict
 from agent.protocol.terminals import Terminals
@@ -40,9 +41,10 @@ class EditorClient:
             approval.asker,
             [_text("\n\n".join(filter(None, details)))],
             [_YES, *[always] * bool(approval.always), _NO, *[_NEVER] * approval.offers_never],
-            wterm=msgspec.to_builtins(approval) if self._outbox.extended else None,
+            wterm=msgspec.to_builtins(replace(approval, place=call_place.get())) if self._outbox.extended else None,
         )
-        return Verdict(cast(Any, choice or "no"), str(meta.get("comment", "")))
+        answer: Any = choice or ("again" if meta.get("answer") == "again" else "no")
+        return Verdict(answer, str(meta.get("comment", "")), str(meta.get("edited", "")))
 
     async def review(self, review: Review) -> ReviewVerdict:
         content: list[Any] = []

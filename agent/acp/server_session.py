@@ -33,6 +33,7 @@ class ServerSession:
         self._load_settings = load_settings
         self._trusted, self._loaded = is_trusted(conversation.root), load_settings(conversation.root)
         self._settings_fault: WtermError | None = None
+        self._reasoning: str | None = None  # once the user has chosen it for this conversation
         self.agent = Agent(conversation, self._loaded, client, self._emit, connect)
         self.session = self.agent.session
 
@@ -49,12 +50,19 @@ class ServerSession:
         return self.session.steer(prompt)
 
     async def configure(
-        self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
+        self,
+        *,
+        model: str | None = None,
+        mode: Mode | None = None,
+        planning: bool | None = None,
+        reasoning: str | None = None,
     ) -> None:
         context = self.session.context
         if mode == "draft" != context.mode and (why := await asyncio.to_thread(why_no_drafts, context.root)):
             raise WtermError(f"There are no drafts here: {why}. `wterm doctor` has the remedy.")
         chosen = self._load_settings(context.root).with_model(model) if model else None
+        self._reasoning = self._reasoning if reasoning is None else reasoning
+        self.agent.settings = self._with_own_reasoning(self.agent.settings)
         self.agent.configure(model=chosen, mode=mode, planning=planning)
         await self.outbox.flush()
 
@@ -77,13 +85,17 @@ class ServerSession:
                 self._emit(Notice(f"{error}\nThe settings stay as they were.", "warning"))
             self._settings_fault = error
             return
-        self.agent.settings = replace(new, model=self.agent.settings.model, api_base=self.agent.settings.api_base)
+        own = self.agent.settings
+        self.agent.settings = self._with_own_reasoning(replace(new, model=own.model, api_base=own.api_base))
         if trusted != self._trusted:
             moved = (new.model, new.api_base) != (old.model, old.api_base)
             self.agent.configure(
                 model=new if moved else None, mode=(new.approve or "ask") if new.approve != old.approve else None
             )
         self._trusted, self._loaded, self._settings_fault = trusted, new, None
+
+    def _with_own_reasoning(self, settings: AgentSettings) -> AgentSettings:
+        return settings if self._reasoning is None else replace(settings, reasoning=self._reasoning)
 
     def _emit(self, event: Event) -> None:
         if isinstance(event, Notice) and event.level == "error":

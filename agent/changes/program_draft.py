@@ -83,18 +83,33 @@ class ProgramDraft:
         return self._seen not in ("", before)
 
 
+async def _refuse(_: Action) -> None:
+    raise WtermError("This draft has no sandbox.")
+
+
+@asynccontextmanager
+async def worktree_draft(root: Path, title: str, existing: str = "") -> AsyncIterator[ProgramDraft]:
+    """For a machine with no overlay. `existing` is the id of one to go on in."""
+    workspace = AgentWorkspace(root, lambda: Policy(root), _refuse, str)
+    real = workspace.real
+    draft = await to_the_end(
+        lambda: Draft(real, store.folder_of(root, existing)) if existing else Draft.create(real, title, kind="worktree")
+    )
+    try:
+        yield ProgramDraft(workspace, draft)
+    finally:
+        await to_the_end(lambda: store.close_draft(draft))
+
+
 @asynccontextmanager
 async def program_draft(
     root: Path, title: str, env: Mapping[str, str], settings: PolicySettings, existing: Path | None = None
 ) -> AsyncIterator[ProgramDraft]:
     """A new one, or that in the folder `existing`. It is deleted afterwards only if it has no changes."""
 
-    async def refuse(_: Action) -> None:
-        raise WtermError("This draft has no sandbox.")
-
     if why := await asyncio.to_thread(why_no_drafts, root):
         raise WtermError(f"There are no drafts here: {why}. `wterm doctor` has the remedy.")
-    workspace = AgentWorkspace(root, lambda: Policy(root, settings), refuse, str)
+    workspace = AgentWorkspace(root, lambda: Policy(root, settings), _refuse, str)
     draft = await to_the_end(
         lambda: Draft(workspace.real, existing) if existing else Draft.create(workspace.real, title)
     )

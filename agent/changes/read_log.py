@@ -140,10 +140,12 @@ class ReadLog:
                 "A line that was cut short or masked does not count as read."
             )
 
-    def check_loose_matches(self, path: Path, name: str, content: bytes, quotations: Sequence[Quotation]) -> None:
+    def check_loose_matches(
+        self, path: Path, name: str, content: bytes, quotations: Sequence[Quotation], on_disk: bytes
+    ) -> None:
         """Raises where a quotation may differ from the file because the file has changed, and not by mistake."""
         versions = self._versions(path, self._entries()) if quotations else []
-        if all(version.name == version_of(content) for version in versions):
+        if all(version.name == version_of(on_disk) for version in versions):
             return
         now = [checksum(line) for line in text_lines(content)]
         known: set[int] = set()

@@ -1,6 +1,7 @@
 """Builds a change set from steps that each see the ones before, and touch no file."""
 
 import stat
+from copy import copy
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -24,6 +25,11 @@ class Stage:
         self._found: dict[Path, FileState | None] = {}  # what is on disk at each opened path
         self._now: dict[Path, FileChange] = {}  # what would be there; its `path` is where it came from
         self._deleted: list[FileChange] = []
+
+    def copy(self) -> "Stage":
+        other = copy(self)
+        other._found, other._now, other._deleted = dict(self._found), dict(self._now), list(self._deleted)
+        return other
 
     async def open(self, name: str, follow_link: bool = True) -> Path:
         """Stage the file that a model named, as it is now, and return its real path.
@@ -57,6 +63,10 @@ class Stage:
             hint = f" Did you mean {label(near)}?" if near and near != path else ""
             raise EditError(f"{label(path)} does not exist.{hint}")
         return content
+
+    def original(self, path: Path) -> bytes:
+        """What that file held before any step. Empty for a new one."""
+        return self._now[path].before or b""
 
     def put(self, path: Path, edited: Edited) -> None:
         change = self._now[path]

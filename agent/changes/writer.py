@@ -2,8 +2,9 @@
 
 import asyncio
 import re
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from agent.changes.outcome import describe_outcome
 from agent.changes.read_log import view_of_change
@@ -37,6 +38,17 @@ class Diagnostics(Protocol):
         """What it did break, for the model."""
 
 
+class Written(NamedTuple):
+    """What came of a change set."""
+
+    proposed: ChangeSet
+    landed: ChangeSet
+    remarks: str  # the user's comment, and new diagnostics
+
+
+Previewer = Callable[[ChangeSet], Awaitable[Sequence[Finding]]]
+
+
 class ChangeWriter:
     """It has no recorder in a child's worktree, whose work can be undone once it is merged."""
 
@@ -47,42 +59,54 @@ class ChangeWriter:
         client: Client,
         recorder: Recorder | None,
         diagnostics: Diagnostics,
+        overlaps: Previewer,
     ) -> None:
         self._workspace, self._files = workspace, workspace.files
         self._authorizer = authorizer
         self._client = client
         self._recorder = recorder
-        self._diagnostics = diagnostics
+        self._diagnostics, self._overlaps = diagnostics, overlaps
 
     async def propose(self, changes: ChangeSet) -> Result:
         """Write what the policy or the user accepts. If this raises, or the result is not ok, nothing was written."""
+        self.check(changes)
+        return await self.result_of(await self.write(changes))
+
+    def check(self, changes: ChangeSet) -> None:
+        """Raises for one that nobody should be shown."""
         if not changes.files:
             raise EditError("That changes nothing: the text is already so.")
         for change in changes.files:
             refuse_placeholders(change, self._files.label(change.path))
 
-        reasons = self._reasons_to_ask(changes)
-        verdict = await self._review(changes, reasons) if reasons else ReviewVerdict(changes)
+    async def write(self, changes: ChangeSet) -> Written:
+        verdict = ReviewVerdict(None, action="again")
+        while verdict.action == "again":
+            reasons = self.reasons_to_ask(changes)
+            verdict = await self._review(changes, reasons) if reasons else ReviewVerdict(changes)
         comment = f"\nThe user says: {verdict.comment}" if verdict.comment else ""
-        if not verdict.accepted or not verdict.accepted.files:
-            self._authorizer.log_write(_paths(changes), "rejected")
-            return Result(f"The user rejected the change, and nothing was written.{comment}", ok=False)
-
-        landed = verdict.accepted
-        self._reasons_to_ask(landed)  # raises if plan mode was switched on during the review
-        self._authorizer.log_write(_paths(landed), "approved" if reasons else "allowed")
+        if not (landed := verdict.accepted) or not landed.files:
+            self._authorizer.log_write(paths_of(changes.files), "rejected")
+            return Written(changes, ChangeSet("", ()), comment)
+        self.reasons_to_ask(landed)  # raises if plan mode was switched on during the review
+        self._authorizer.log_write(paths_of(landed.files), "approved" if reasons else "allowed")
         await self._workspace.commit(landed, self._recorder)
-        diagnostics = await self._diagnostics.after_write(landed)
-        root = self._files.root
+        return Written(changes, landed, f"{comment}\n{await self._diagnostics.after_write(landed)}")
+
+    async def result_of(self, written: Written) -> Result:
+        (changes, landed, remarks), root = written, self._files.root
+        if not landed.files:
+            return Result(f"The user rejected the change, and nothing was written.{remarks}".rstrip(), ok=False)
         texts = await asyncio.to_thread(lambda: (describe_outcome(changes, landed, root), unified_diff(landed, root)))
         said, diff = map(self._files.with_tmp, texts)
         # The model knows its own version. What the user made of that is a change that it has yet to read.
-        written = {change.path for change in landed.files if change.after is not None}
-        views = await asyncio.to_thread(tuple, (view_of_change(one) for one in changes.files if one.path in written))
-        return Result(f"{said}{comment}\n{diagnostics}".rstrip(), diff=diff, views=views)
+        kept = {change.path for change in landed.files if change.after is not None}
+        views = await asyncio.to_thread(tuple, (view_of_change(one) for one in changes.files if one.path in kept))
+        return Result(f"{said}{remarks}".rstrip(), diff=diff, views=views)
 
-    def _reasons_to_ask(self, changes: ChangeSet) -> dict[str, str]:
-        return {path: reason for path in _paths(changes) if (reason := self._authorizer.why_write_asks(Path(path)))}
+    def reasons_to_ask(self, changes: ChangeSet) -> dict[str, str]:
+        paths = paths_of(changes.files)
+        return {path: reason for path in paths if (reason := self._authorizer.why_write_asks(Path(path)))}
 
     async def _review(self, changes: ChangeSet, reasons: dict[str, str]) -> ReviewVerdict:
         # Where every edit asks, only a reason beyond that is news.
@@ -91,16 +115,16 @@ class ChangeWriter:
             Finding("note", path, 0, f"Needs approval: {reason}") for path, reason in reasons.items() if reason != usual
         ]
         try:
-            findings = (*notes, *await self._diagnostics.preview(changes))
-            return await self._client.review(Review(str(self._files.root), changes, findings))
+            findings = (*notes, *await self._overlaps(changes), *await self._diagnostics.preview(changes))
+            return await self._client.review(Review(str(self._files.root), changes, findings, follows_mode=True))
         except NobodyToAsk as error:
-            self._authorizer.log_write(_paths(changes), "refused")
+            self._authorizer.log_write(paths_of(changes.files), "refused")
             why = "; ".join(f"{self._files.label(path)}: {reason}" for path, reason in list(reasons.items())[:5])
             raise EditError(f"Nothing was written: the change needs the user's approval ({why}). {error}") from None
 
 
-def _paths(changes: ChangeSet) -> list[str]:
-    return list(dict.fromkeys(path for change in changes.files for path in (change.source, change.path)))
+def paths_of(changes: Iterable[FileChange]) -> list[str]:
+    return list(dict.fromkeys(path for change in changes for path in (change.source, change.path)))
 
 
 def refuse_placeholders(change: FileChange, name: str) -> None:

@@ -19,6 +19,8 @@ TOKENS_PER_DOLLAR = 200_000  # of `max_cost`, for responses whose cost is unknow
 
 # The id of the tool call that this task serves.
 current_call: ContextVar[str] = ContextVar("current_call", default="")
+# Where that stands among several of one response, such as "3 of 20".
+call_place: ContextVar[str] = ContextVar("call_place", default="")
 
 
 @dataclass

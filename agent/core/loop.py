@@ -4,9 +4,12 @@ import asyncio
 import itertools
 from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
+from functools import partial
 
+from agent.changes.batch import EditBatch
 from agent.changes.read_log import delivered
-from agent.core.context import Context
+from agent.core.context import Context, call_place
 from agent.core.gate import Gate
 from agent.core.intake import Intake
 from agent.core.prompt.rules import RuleFiles
@@ -18,6 +21,7 @@ from common.errors import WtermError
 MAX_REPEATS = 3  # of one failing call
 MAX_AT_ONCE = 8
 
+_READS, _EDITS = object(), object()
 CANCELLED = "The user cancelled the turn before this call ran."
 STOPPED = "The user cancelled the turn during this call. It may have had effects."
 # By a response's finish reason: what stopped it, and what the model can do about that.
@@ -35,6 +39,7 @@ class Loop:
         intake: Intake,
         replies: Replies,
         rules: RuleFiles,
+        edits: EditBatch,
         after_call: Callable[[], None],
     ) -> None:
         self._context = context
@@ -42,6 +47,7 @@ class Loop:
         self._intake = intake
         self._replies = replies
         self._rules = rules
+        self._edits = edits
         self._after_call = after_call
 
     async def run_turn(self, max_steps: int, max_cost: float) -> StopReason:
@@ -89,10 +95,12 @@ class Loop:
         """Neighbours that change nothing run side by side, and the others in order. With `why_not`, none runs."""
         results: dict[str, ResultEntry] = {}
         started: set[str] = set()
+        order = {call.id: number for number, call in enumerate(calls, 1)}
         places = asyncio.Semaphore(MAX_AT_ONCE)
 
         async def run(call: Call) -> None:
-            async with places:
+            call_place.set(f"{order[call.id]} of {len(calls)}" if calls[1:] else "")
+            async with places if self._group_of(call) == _READS else nullcontext():
                 started.add(call.id)
                 result = await self._gate.call(call.id, call.name, call.arguments)
             views = delivered(result.views, result.text)
@@ -100,12 +108,15 @@ class Loop:
             self._context.conversation.add(results[call.id])
             self._after_call()
 
-        batches = itertools.groupby(() if why_not else calls, lambda call: self._is_concurrent(call) or call.id)
+        batches = itertools.groupby(() if why_not else calls, self._group_of)
         try:
-            for _, batch in batches:
+            for kind, batch in batches:
                 async with asyncio.TaskGroup() as group:
-                    for call in batch:
-                        group.create_task(run(call))
+                    if kind == _EDITS:
+                        await self._edits.run([partial(run, call) for call in batch], group)
+                    else:
+                        for call in batch:
+                            group.create_task(run(call))
         except* WtermError as failed:  # the conversation could not be saved
             raise failed.exceptions[0] from None
         finally:
@@ -118,5 +129,6 @@ class Loop:
                 self._context.conversation.add(results[call.id])
         return [results[call.id] for call in calls]
 
-    def _is_concurrent(self, call: Call) -> bool:
-        return call.name in self._gate.tools and self._gate.tools[call.name].concurrent
+    def _group_of(self, call: Call) -> object:
+        tool = self._gate.tools.get(call.name)
+        return _READS if tool and tool.concurrent else _EDITS if tool and tool.stages else call.id

@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from agent.changes.batch import EditBatch
 from agent.changes.files import ProjectFiles
 from agent.core.context import Context
 from agent.core.conversations.database import take_damage_report
@@ -16,6 +17,7 @@ from agent.core.gate import Gate
 from agent.core.intake import Intake
 from agent.core.loop import Loop
 from agent.core.prompt.builder import PromptBuilder
+from agent.core.prompt.contents import describe_context
 from agent.core.prompt.rules import RuleFiles
 from agent.core.prompt.skills import Skill
 from agent.core.reply import Replies
@@ -48,15 +50,16 @@ class Session:
         files: ProjectFiles,
         rules: RuleFiles,
         environment: ShellEnvironment,
+        edits: EditBatch,
         mask: Callable[[str], str],
     ) -> None:
         self.context, self._emit = context, context.emit
         self._settings, self._features, self._files = settings, features, files
-        self._rules, self._environment = rules, environment
+        self._rules, self._environment, self._model = rules, environment, model
         self._prompt = PromptBuilder(context, files, rules, gate, features, mask)
         self._intake = Intake(context, files, model, gate, self._prompt, mask)
         replies = Replies(context, model, self._prompt, self._intake)
-        self._loop = Loop(context, gate, self._intake, replies, rules, after_call=self._show_new_state)
+        self._loop = Loop(context, gate, self._intake, replies, rules, edits, after_call=self._show_new_state)
         self._turn: asyncio.Task[StopReason] | None = None
         self._listening = False  # whether the turn may still take another step
         self._shown: tuple[object, ...] = ()
@@ -103,9 +106,11 @@ class Session:
         context = self.context
         commands = [CommandInfo(command.name, command.description) for command in self._commands().values()]
         rules = self._rule_labels()
-        self._shown = rules, context.mode, context.draft
-        identity = (context.conversation.id, str(context.root), self._settings().model)
-        self._emit(State(*identity, context.mode, context.planning, rules, tuple(commands), context.draft))
+        title, settings = context.conversation.heading, self._settings()
+        self._shown = rules, context.mode, context.draft, title
+        identity = (context.conversation.id, str(context.root), settings.model)
+        options = context.mode, context.planning
+        self._emit(State(*identity, *options, rules, tuple(commands), context.draft, title, settings.reasoning))
 
     async def aclose(self) -> None:
         self.cancel()
@@ -119,7 +124,11 @@ class Session:
     async def _take_turn(self, prompt: Prompt) -> StopReason:
         context = self.context
         context.spent = context.unpriced_tokens = 0
-        if not context.conversation.entries and prompt.labels and prompt.labels[0].startswith("$ "):
+        if (
+            not (context.conversation.entries or context.conversation.title)
+            and prompt.labels
+            and prompt.labels[0].startswith("$ ")
+        ):
             # One key sends the same words about every failed command.
             context.conversation.title = encodable(f"{prompt.labels[0][:40]}: {prompt.text}")
         try:
@@ -186,9 +195,13 @@ class Session:
             for feature in self._features
             for command in feature.commands
         }
+        commands["context"] = _BoundCommand("context", "Show what fills the model's context window", self._show_context)
         for name, skill in self._prompt.skills.items():
             commands.setdefault(name, _BoundCommand(skill.name, skill.description, partial(_follow_skill, skill)))
         return commands
+
+    async def _show_context(self, _: str) -> str:
+        return describe_context(self.context.conversation.entries, self._prompt, await self._model.profile())
 
     def _command_in(self, text: str) -> tuple[_BoundCommand, str] | None:
         """Other text that starts with a slash, such as a path, is an ordinary prompt. So is all that a child is sent:
@@ -201,7 +214,8 @@ class Session:
         return tuple(map(self._files.label, self._rules.in_force()))
 
     def _show_new_state(self) -> None:
-        if (self._rule_labels(), self.context.mode, self.context.draft) != self._shown:
+        context = self.context
+        if (self._rule_labels(), context.mode, context.draft, context.conversation.heading) != self._shown:
             self.show_state()
 
 

@@ -52,6 +52,7 @@ class Tool(Generic[A]):
     unavailable: Callable[[Any], str | None]  # why it is not offered here; cheap, as it runs at each turn
     concurrent: bool  # whether it may run beside other calls: true for tools that change nothing
     lean: bool  # whether models with a small context get it too
+    stages: bool  # whether it edits through the `EditBatch`
 
 
 def tool(
@@ -62,6 +63,7 @@ def tool(
     unavailable: Callable[[Any], str | None] = lambda feature: None,
     concurrent: bool = False,
     lean: bool = False,
+    stages: bool = False,
 ) -> Callable[[Function[A]], Tool[A]]:
     """Make a tool of `async def name(self, arguments)`. Its docstring is the description that the model reads."""
 
@@ -69,7 +71,17 @@ def tool(
         model: Any = get_type_hints(function)["arguments"]
         description = " ".join((inspect.getdoc(function) or "").split())
         return Tool(
-            function.__name__, description, model, function, kind, title, permissions, unavailable, concurrent, lean
+            function.__name__,
+            description,
+            model,
+            function,
+            kind,
+            title,
+            permissions,
+            unavailable,
+            concurrent,
+            lean,
+            stages,
         )
 
     return build

@@ -4,13 +4,16 @@ import asyncio
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
 
+from agent.changes.batch import EditBatch
 from agent.changes.drafts import store as drafts
 from agent.changes.drafts.draft import Draft
 from agent.changes.read_log import ReadLog
+from agent.changes.stage import Stage
 from agent.changes.undo.by_hand import commit_as_a_turn
 from agent.changes.undo.recorder import Recorder, to_the_end
 from agent.changes.undo.store import TurnRecord
@@ -31,6 +34,7 @@ from agent.features.debug.feature import Debug
 from agent.features.documents.tools import Documents
 from agent.features.drafts.drafting import Drafting, Parts
 from agent.features.drafts.feature import Drafts
+from agent.features.drafts.overlaps import overlaps_with_drafts
 from agent.features.drafts.review import Reviewer
 from agent.features.files.edit import FileEditor
 from agent.features.files.glob import Glob
@@ -130,7 +134,8 @@ class Agent:
             parent.mcp_servers if parent else McpServers(root, lambda: self.settings.mcp, environment)
         )
         checker = ChangeChecker(files, language_servers, indexes)
-        writer = ChangeWriter(workspace, authorizer, client, recorder, checker)
+        writer = ChangeWriter(workspace, authorizer, client, recorder, checker, partial(overlaps_with_drafts, real))
+        edits = EditBatch(writer, lambda: Stage(files, authorizer))
         self._read_log = ReadLog(lambda: conversation.entries)
         self._child_runs: Counter[str] = parent._child_runs if parent else Counter()
         self.documents = Documents(context, files)
@@ -166,7 +171,7 @@ class Agent:
             Computer(context, authorizer),
             debug,
             self.documents,
-            FileEditor(files, authorizer, self._read_log, writer),
+            FileEditor(files, self._read_log, edits),
             Web(context, authorizer, mask),
             Glob(files),
             Grep(context, files),
@@ -189,7 +194,7 @@ class Agent:
 
         self.gate = Gate(self.features, context, authorizer, self.masker, environment)
         self.session: Session = Session(
-            context, lambda: self.settings, self.features, self.gate, self.model, files, rules, environment, mask
+            context, lambda: self.settings, self.features, self.gate, self.model, files, rules, environment, edits, mask
         )
 
     def configure(

@@ -86,14 +86,24 @@ class Authorizer:
                 )
 
     async def authorize_command(
-        self, run: RunCommand, shell: Shell, leaving_draft: Callable[[], Awaitable[str]] | None = None
+        self,
+        run: RunCommand,
+        shell: Shell,
+        leaving_draft: Callable[[], Awaitable[str]] | None = None,
+        *,
+        is_editable: bool = False,
     ) -> Decision:
         """`leaving_draft` comes before the question whether it may act on the real project, and may add a warning."""
         title = "Run it again, outside the sandbox?" if run.blocked_by else "Run this command?"
-        approval = Approval(title, run.command, "", shell.cwd, run.rationale, run.citations)
-        return await self._settle(
+        approval = Approval(title, run.command, "", shell.cwd, run.rationale, run.citations, is_editable=is_editable)
+        decision = await self._settle(
             "run", approval, lambda policy: policy.on_command(run, shell), slow=True, leaving_draft=leaving_draft
         )
+        if edited := decision.edited:  # it runs where the question said, and deny rules still hold
+            found = await asyncio.to_thread(self.policy().on_command, replace(run, command=edited), shell)
+            self._refuse_if_denied("run", edited, found)
+            self._log("run", edited, "approved", "you edited it")
+        return decision
 
     async def authorize_input(self, job: RunningCommand, spelled: str, line: str) -> None:
         """Input can make a program do anything, so it is approved like a command. `line` is what deny rules see."""
@@ -146,9 +156,7 @@ class Authorizer:
     ) -> Decision:
         async def decided(policy: Policy) -> Decision:
             decision = await asyncio.to_thread(decide, policy) if slow else decide(policy)
-            if decision.verdict == "deny":
-                self._log(action, approval.subject, "denied", decision.why)
-                raise Refused(f"Refused: {decision.why}. Do not try to reach the same end in another way.")
+            self._refuse_if_denied(action, approval.subject, decision)
             return decision
 
         decision = await decided(policy := self.policy())
@@ -160,12 +168,18 @@ class Authorizer:
             approval = structs.replace(approval, title="Run this on the real project?")
             decision = replace(decision, why="; ".join(filter(None, (decision.why, await leaving_draft()))))
         try:
-            asked = structs.replace(approval, reason=decision.why, always=offered, offers_never=bool(never))
+            asked = structs.replace(
+                approval, reason=decision.why, always=offered, offers_never=bool(never), follows_mode=True
+            )
             verdict = await self._client.approve(asked)
         except NobodyToAsk as error:
             self._log(action, approval.subject, "refused", f"nobody to ask; {decision.why}".removesuffix("; "))
             because = f" ({decision.why})" if decision.why else ""
             raise Refused(f"Refused: it needs the user's approval{because}. {error}") from None
+        if verdict.answer == "again":
+            return await self._settle(
+                action, approval, decide, slow=slow, always=always, never=never, leaving_draft=leaving_draft
+            )
         if verdict.answer == "never" and never:
             set_grants(policy.project, [*grants_in(policy.project), never])
         if verdict.answer in ("no", "never"):
@@ -173,6 +187,8 @@ class Authorizer:
             raise Refused(f"The user said no{f': {verdict.comment}' if verdict.comment else '.'}")
         if self.policy() != policy:  # plan mode may have been switched on while the question was open
             await decided(self.policy())
+        if approval.is_editable and verdict.edited not in ("", approval.subject):
+            return replace(decision, read_only=False, edited=verdict.edited)
         remembers = verdict.answer == "always" and bool(offered)
         self._log(
             action,
@@ -185,6 +201,11 @@ class Authorizer:
             if decision.offer:
                 set_grants(policy.project, [*grants_in(policy.project), *decision.offer])
         return decision
+
+    def _refuse_if_denied(self, action: str, subject: str, decision: Decision) -> None:
+        if decision.verdict == "deny":
+            self._log(action, subject, "denied", decision.why)
+            raise Refused(f"Refused: {decision.why}. Do not try to reach the same end in another way.")
 
     def _log(self, action: str, subject: str, outcome: log.Outcome, why: str) -> None:
         policy = self.policy()

@@ -41,6 +41,7 @@ class Decision:
     offer: tuple[Grant, ...] = ()  # what "always allow" would remember
     sees_machine: bool = False  # the real processes and ports, even from the sandbox
     outside_draft: bool = False
+    edited: str = ""  # the command that the user approved in its place
 
 
 @dataclass(frozen=True)

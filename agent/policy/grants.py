@@ -9,6 +9,7 @@ from msgspec import Struct
 from agent.policy import records
 from common.folders import data_dir
 from common.project import project_key
+from common.repository import main_work_tree
 
 
 class Grant(Struct, frozen=True):
@@ -35,9 +36,13 @@ def _file(root: Path) -> Path:
 
 
 def grants_in(root: Path) -> list[Grant]:
-    record = records.load(_file(root), _Grants)
-    return record.grants if record else []
+    """Those of the repository, for all its work trees. One of these may also have a file of its own."""
+    found = (records.load(_file(place), _Grants) for place in dict.fromkeys((main_work_tree(root), root)))
+    return list(dict.fromkeys(grant for record in found if record for grant in record.grants))
 
 
 def set_grants(root: Path, grants: Iterable[Grant]) -> None:
-    records.save(_file(root), _Grants(ascii(str(root))[1:-1], list(dict.fromkeys(grants))))
+    main = main_work_tree(root)
+    records.save(_file(main), _Grants(ascii(str(main))[1:-1], list(dict.fromkeys(grants))))
+    if main != root and records.load(_file(root), _Grants):
+        _file(root).unlink()

@@ -6,6 +6,7 @@ from pathlib import Path
 from agent.policy import records
 from common.folders import data_dir
 from common.project import project_key
+from common.repository import main_work_tree, work_trees
 from common.text import visible
 
 SETTINGS_FILES = (".wterm/config.toml", ".mcp.json", ".cursor/mcp.json", ".warp/.mcp.json", ".codex/config.toml")
@@ -35,31 +36,41 @@ def digests(root: Path) -> Digests:
     return found
 
 
+def _records(root: Path) -> list[_Trust]:
+    """A work tree has the trust of its repository, if its settings are the same."""
+    found = (records.load(_file(place), _Trust) for place in dict.fromkeys((root, main_work_tree(root))))
+    return list(filter(None, found))
+
+
 def is_trusted(root: Path) -> bool:
-    record = records.load(_file(root), _Trust)
-    return record is not None and digests(root).items() <= record.files.items()
+    return any(digests(root).items() <= record.files.items() for record in _records(root))
 
 
 def was_trusted(root: Path) -> bool:
     """Also true once trust has lapsed, but not after it was revoked."""
-    return records.load(_file(root), _Trust) is not None
+    return bool(_records(root))
 
 
 def trust(root: Path, shown: Digests | None = None) -> None:
     """Trust the settings as they are now, or as they were when the user was shown them."""
-    records.save(_file(root), _Trust(ascii(str(root))[1:-1], digests(root) if shown is None else shown))
+    files, main = digests(root) if shown is None else shown, main_work_tree(root)
+    for place in {root, *[main] * (not is_trusted(main))}:
+        records.save(_file(place), _Trust(ascii(str(place))[1:-1], files))
 
 
 def revoke(root: Path) -> bool:
-    """Returns whether there was anything to revoke."""
-    existed = _file(root).exists()
-    _file(root).unlink(missing_ok=True)
-    return existed
+    """In all its work trees. Returns whether there was anything to revoke."""
+    files = [file for file in map(_file, work_trees(root)) if file.exists()]
+    for file in files:
+        file.unlink(missing_ok=True)
+    return bool(files)
 
 
 def untrusted_notice(root: Path) -> str | None:
     """What to tell the user if the project has settings that are not in force. It reads a few small files at most."""
-    record, files = records.load(_file(root), _Trust), digests(root)
+    if is_trusted(root):
+        return None
+    record, files = next(iter(_records(root)), None), digests(root)
     names = ", ".join(name for name, digest in files.items() if not record or record.files.get(name) != digest)
     if not names:
         return None

@@ -23,11 +23,15 @@ class Approval(Struct, frozen=True):
     always: str = ""  # what "always allow" would cover; empty where it is not offered
     asker: str = ""  # a child agent's name
     offers_never: bool = False  # whether a refusal can be kept for the project
+    is_editable: bool = False
+    follows_mode: bool = False  # whether another mode might settle it
+    place: str = ""  # of its call among those of one response, such as "3 of 20"
 
 
 class Verdict(Struct, frozen=True):
-    answer: Literal["yes", "always", "no", "never"]
+    answer: Literal["yes", "always", "no", "never", "again"]  # the last: the mode has changed, so decide anew
     comment: str = ""
+    edited: str = ""  # the subject, if the user has changed it
 
 
 class Question(Struct, frozen=True):

@@ -118,6 +118,8 @@ class State(_Event, frozen=True):
     rules: tuple[str, ...] = ()
     commands: tuple[CommandInfo, ...] = ()
     draft: str = ""  # what the conversation's draft holds, such as "3 files"; empty if it has no changes
+    title: str = ""
+    reasoning: str = ""  # the effort; empty for the model's own
 
 
 class TurnEnded(_Event, frozen=True):

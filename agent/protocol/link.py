@@ -46,7 +46,12 @@ class AgentLink(Protocol):
         """Stop the turn. Calls to the client that are still waiting are cancelled."""
 
     async def configure(
-        self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
+        self,
+        *,
+        model: str | None = None,
+        mode: Mode | None = None,
+        planning: bool | None = None,
+        reasoning: str | None = None,
     ) -> None:
         """Change the open conversation's options, at any time. A State event follows."""
 
@@ -78,8 +83,10 @@ class StartAgent(Protocol):
         *,
         lends: bool,
         draft: DraftRequest | None = None,
+        shared: bool = False,
     ) -> AbstractAsyncContextManager[AgentLink]:
         """Start an agent's process. What it starts in turn ends with it.
 
-        It gets none of our files or terminals unless we lend them.
+        It gets none of our files or terminals unless we lend them. A `shared` one must be our own agent, and serves
+        all who ask for the same command and environment.
         """

@@ -88,10 +88,11 @@ class Review(Struct, frozen=True):
     asker: str = ""  # a child agent's name
     takes_comment: bool = True  # false where no model would read it
     draft: DraftReport | None = None
+    follows_mode: bool = False  # whether another mode might settle it
 
 
-# What to do with a draft of which nothing is accepted.
-DraftAction = Literal["later", "discard", "revise", "resolve", "test", "shell"]
+# What to do with a draft of which nothing is accepted. `again` is for any review: the mode has changed.
+DraftAction = Literal["later", "discard", "revise", "resolve", "test", "shell", "again"]
 
 
 class ReviewVerdict(Struct, frozen=True):

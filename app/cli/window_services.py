@@ -1,6 +1,8 @@
 """The agent's code behind `app.ui.services`. Each part is imported only when the window first asks for it."""
 
-from collections.abc import Mapping
+import asyncio
+from collections.abc import AsyncIterator, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from agent.acp.client import connect
@@ -10,12 +12,23 @@ from agent.protocol.documents import Document
 from agent.protocol.review import DraftSummary, Review
 from app.settings import Settings
 from app.terminal.maskers import TextMasker
-from app.ui.services import AgentServices, DocumentStore, ModelChoice, Models, PromptHistory, Reviews
+from app.ui.common.preload import preload
+from app.ui.services import AgentServices, DocumentStore, ModelChoice, Models, ProjectCopy, PromptHistory, Reviews
 
 
 def agent_services() -> AgentServices:
     return AgentServices(
-        connect, holds_mask, _new_masker, _prompt_history, _documents, _reviews, _models, _commit, _open_drafts
+        connect,
+        holds_mask,
+        _new_masker,
+        _prompt_history,
+        _documents,
+        _reviews,
+        _models,
+        _commit,
+        _open_drafts,
+        _why_no_drafts,
+        _open_copy,
     )
 
 
@@ -43,6 +56,27 @@ def _open_drafts(root: Path) -> list[DraftSummary]:
     return open_drafts(root)
 
 
+def _why_no_drafts(root: Path) -> str | None:
+    from agent.policy.sandbox.availability import why_no_drafts
+
+    return why_no_drafts(root)
+
+
+@asynccontextmanager
+async def _open_copy(root: Path, title: str, existing: str) -> AsyncIterator[ProjectCopy]:
+    await preload("agent.changes.program_draft")
+    from agent.changes.drafts.worktree import WorktreeLayer
+    from agent.changes.program_draft import worktree_draft
+
+    async def news() -> str:
+        return opened.held if await opened.has_news() else ""
+
+    async with worktree_draft(root, title, existing) as opened:
+        layer = opened.draft.layer
+        assert isinstance(layer, WorktreeLayer)
+        yield ProjectCopy(root, opened.draft.id, layer.top, await asyncio.to_thread(layer.description), news)
+
+
 def _documents() -> DocumentStore:
     from agent.core.conversations import store as conversations
     from agent.features.documents import plans, store
@@ -66,11 +100,16 @@ def _documents() -> DocumentStore:
 
 def _reviews() -> Reviews:
     from agent.changes.files import ProjectFiles
+    from agent.features.review import staging
     from agent.features.review.changes import changes_to_review
     from agent.features.review.comments import changing_comments as changing
     from agent.features.review.comments import load_comments
 
     class GitReviews:
+        staged = staticmethod(staging.staged)
+        stage = staticmethod(staging.stage)
+        revert = staticmethod(staging.revert)
+        to_commit = staticmethod(staging.to_commit)
         comments = staticmethod(load_comments)
         changing_comments = staticmethod(changing)
 
@@ -83,6 +122,7 @@ def _reviews() -> Reviews:
 def _models() -> Models:
     from agent.model import credentials, names
     from agent.model import providers as table
+    from agent.model.recent import note_models, recent_models
 
     class ProviderModels:
         providers = table.PROVIDERS
@@ -91,7 +131,11 @@ def _models() -> Models:
         served = staticmethod(table.served_models)
         ollama_address = staticmethod(table.ollama_address)
         server_address = staticmethod(table.server_address)
-        save_choice = staticmethod(table.save_choice)
+        recent = staticmethod(recent_models)
+
+        def save_choice(self, config: Path, model: str, api_base: str, before: str) -> None:
+            table.save_choice(config, model, api_base, before)
+            note_models(model, before)
 
         def key_sources(self, environment: Mapping[str, str]) -> dict[str, str]:
             stored = credentials.providers_with_keys()

@@ -16,6 +16,7 @@ from msgspec import Meta, Struct
 
 from agent.protocol.terminals import BLOCKS_ON_A_SCREEN, Block, Keys
 from app.session.channel import Message
+from app.terminal.at_prompt import run_at_prompt, why_not_ready
 from app.terminal.maskers import Mask, Maskers
 from app.terminal.shell import ShellProgram
 from app.terminal.workspace import Pane, Workspace
@@ -25,10 +26,6 @@ from common.text import encodable
 
 MAX_INPUT_BYTES = 1 << 20
 WITHHELD = "[Output withheld: the command names a secret file.]"
-
-_FIRST_PROMPT_SECONDS, _NEXT_PROMPT_SECONDS = 20.0, 2.0
-_EDITOR_SECONDS = 0.5  # from a prompt's mark to its line editor's being ready
-_START_SECONDS = 10.0
 
 
 class _Arguments(Struct, forbid_unknown_fields=True):
@@ -96,8 +93,9 @@ class PaneControl:
             raise WtermError(f"Pane {arguments.id} is running another caller's command.")
         self._in_use.add(shell)
         try:
-            await _wait_for_prompt(shell, arguments.id, command)
-            block, status = await _run_at_prompt(shell, command, arguments.timeout)
+            if why := await why_not_ready(shell, command):
+                raise WtermError(f"Pane {arguments.id} {why}. Use `send` and `read`, or `split` for another pane.")
+            block, status = await run_at_prompt(shell, command, arguments.timeout)
         finally:
             self._in_use.discard(shell)
         return {"status": status, "output": await self._masked(shell, lambda mask: _output(block, mask))}
@@ -149,56 +147,6 @@ def _describe(block: Block, mask: Mask) -> str:
     status = "still running" if block.exit_status is None else f"exit status {block.exit_status}"
     lines = f"$ {_command(block.command, mask)}", _output(block, mask), f"[{status}, in {block.cwd}]"
     return "\n".join(filter(None, lines))
-
-
-async def _until(shell: ShellProgram, holds: Callable[[], object], seconds: float | None) -> bool:
-    """False if the time ran out, or the shell ended, first."""
-    changed = asyncio.Event()
-    stop_listening = shell.listen(changed.set)
-    try:
-        with suppress(TimeoutError):
-            async with asyncio.timeout(seconds):
-                while not holds() and shell.exit_status is None:
-                    await changed.wait()
-                    changed.clear()
-    finally:
-        stop_listening()
-    return bool(holds())
-
-
-async def _wait_for_prompt(shell: ShellProgram, name: str, command: str) -> None:
-    def ready() -> bool:
-        return shell.at_prompt and not shell.entered and shell.exit_status is None
-
-    starting = shell.held.pipe and shell.name in ("bash", "zsh", "fish") and not (shell.prompts or shell.was_used)
-    if await _until(shell, ready, _FIRST_PROMPT_SECONDS if starting else _NEXT_PROMPT_SECONDS):
-        await _until(shell, lambda: shell.screen.mode(2004), _EDITOR_SECONDS)
-    if not shell.hooked:
-        raise WtermError(f"The shell in pane {name} does not report its commands. Use `send` and `read`.")
-    if not ready():
-        raise WtermError(f"Pane {name} is not at its prompt. Use `send`, or `split` for another pane.")
-    if not shell.screen.mode(2004) and ("\n" in command or "\t" in command):
-        raise WtermError(f"The shell in pane {name} cannot take a command with a tab or several lines.")
-
-
-async def _run_at_prompt(shell: ShellProgram, command: str, seconds: float | None) -> tuple[Block, int | None]:
-    prompts, before = shell.prompts, shell.blocks.all[-1] if shell.blocks.all else None
-
-    def started() -> bool:
-        return bool(shell.blocks.all) and shell.blocks.all[-1] is not before
-
-    def ended() -> bool:
-        return shell.prompts > prompts or not shell.hooked
-
-    shell.enter(command)
-    if not await _until(shell, lambda: started() or ended(), _START_SECONDS) and shell.exit_status is None:
-        shell.send(Keys(keys=("ctrl+c",)))
-        raise WtermError("The shell was waiting for more of the command, such as a closing quote. It was cancelled.")
-    if not started():  # a comment, or a syntax error
-        return Block(command, "", shell.blocks.since_last_prompt()), shell.exit_status or shell.last_status
-    block = shell.blocks.all[-1]
-    await _until(shell, ended, seconds)
-    return shell.blocks.snapshot(block), shell.exit_status if block.exit_status is None else block.exit_status
 
 
 def _runs_wterm(shell: ShellProgram) -> bool:

@@ -74,8 +74,8 @@ class TerminalSession:
         return self._ran_something() or any(shell.was_used for shell in self._workspace.shells)
 
     def _ran_something(self) -> bool:
-        panel, shells = self.state.panel, self._workspace.shells
-        self.state.used |= bool(panel and panel.conversation)
+        shells = self._workspace.shells
+        self.state.used |= any(panel.conversation for panel in self.state.panels.values())
         self.state.used |= any(shell.blocks.all or (shell.entered and not shell.hooked) for shell in shells)
         return self.state.used
 

@@ -26,6 +26,8 @@ class PanelState(Struct, frozen=True):
     zoomed: bool = False
     share: float | None = None  # of the window's width
     hosted_draft: str = ""
+    reasoning: str | None = None
+    copy: tuple[str, str] | None = None  # for a task in a worktree, its project and its draft
 
 
 class SessionState(Struct):
@@ -39,7 +41,7 @@ class SessionState(Struct):
     used: bool = False  # whether anything was ever run in it
     size: tuple[int, int] = (80, 24)
     tabs: list[SavedTab] = []
-    panel: PanelState | None = None
+    panels: dict[int, PanelState] = {}  # each by the number of a shell in its tab
     version: int = _FORMAT.version
 
 

@@ -20,7 +20,7 @@ class Program(Listener):
     def __init__(self, child: PtyChild, columns: int, rows: int, scrollback: int = 10_000) -> None:
         self.revision = 0
         self.exit_status: int | None = None
-        self.listener = Listener()  # gets the bell, clipboard writes and notifications
+        self.listener = Listener()  # gets the bell, clipboard writes, notifications and changes of status
         self.kitty_keys = True  # false where the keys come from a terminal that lacks that protocol
         self._listeners: list[Callable[[], None]] = []
         self._size = columns, rows
@@ -117,6 +117,9 @@ class Program(Listener):
 
     def notify(self, text: str) -> None:
         self.listener.notify(text)
+
+    def status_changed(self) -> None:
+        self.listener.status_changed()
 
     def frame_begins(self) -> None:
         self.frames.hold()

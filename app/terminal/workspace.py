@@ -43,6 +43,21 @@ class Tab:
     name: str = ""
     zoomed: bool = False
     wants_attention: bool = False
+    owner: "Tab | None" = None  # for one that shows a program of that tab's agent
+
+    @property
+    def home(self) -> "Tab":
+        """The tab whose conversation it shows."""
+        return self.owner if self.owner and not self.shells else self
+
+    @property
+    def shells(self) -> list[ShellProgram]:
+        return [pane.shell for pane in self.panes if pane.shell]
+
+    @property
+    def shell(self) -> ShellProgram | None:
+        """That of its active pane, or else its first."""
+        return self.active.shell or next(iter(self.shells), None)
 
     @property
     def title(self) -> str:
@@ -70,7 +85,7 @@ class Workspace:
         self.on_change: Callable[[], None] = lambda: None
         self.on_pane: Callable[[Pane], None] = lambda pane: None
         self.on_block: Callable[[Pane, ShellBlock], None] = lambda pane, block: None
-        self.stays_open: Callable[[], bool] = lambda: False  # asked when the last shell exits
+        self.stays_open: Callable[[Tab], bool] = lambda tab: False  # asked when its last shell exits
         self._closing: set[asyncio.Task[None]] = set()
 
     @property
@@ -112,17 +127,23 @@ class Workspace:
         return pane
 
     def _program_ended(self, pane: Pane) -> None:
-        shell, shells = pane.shell, [other for other in self.panes if other.shell]
+        shell, tab = pane.shell, self.tab_of(pane)
         # A shell that ends untouched is broken, and so would its successor be.
-        if shell and shells == [pane] and (shell.blocks.line_touched or shell.blocks.all) and self.stays_open():
+        if (
+            shell
+            and tab
+            and tab.shells == [shell]
+            and (shell.blocks.line_touched or shell.blocks.all)
+            and self.stays_open(tab)
+        ):
             with suppress(WtermError):
-                self.add_tab(self.new_shell())
+                tab.root = Split(True, tab.root, self.new_shell(shell.cwd))
         self.close(pane)
 
-    def add_tab(self, root: Node[Pane], name: str = "") -> Tab:
-        tab = Tab(root, layout.leaves(root)[0], name)
+    def add_tab(self, root: Node[Pane], name: str = "", *, owner: Tab | None = None, behind: bool = False) -> Tab:
+        tab = Tab(root, layout.leaves(root)[0], name, owner=owner)
         self.tabs.append(tab)
-        self.focus(tab.active)
+        self.focus(self.pane if behind else tab.active)
         return tab
 
     def split(self, side_by_side: bool, here: Pane | None = None, cwd: str | None = None) -> Pane:
@@ -141,8 +162,8 @@ class Workspace:
         if tab := self.tab_of(pane):
             tab.zoomed &= pane is tab.active
             self.tab, tab.active, tab.wants_attention = tab, pane, False
-            if pane.shell:
-                self.last_shell = pane.shell
+            if shell := tab.home.shell:
+                self.last_shell = shell
             self.on_change()
 
     def close(self, pane: Pane) -> None:

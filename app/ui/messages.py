@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from textual.message import Message
+from textual.widget import Widget
 
 
 @dataclass
@@ -16,12 +17,8 @@ class ActionChosen(Message):
 
 
 @dataclass
-class AgentStatusChanged(Message):
-    text: str  # the agent's part of the status line
-
-
-@dataclass
 class AgentAlert(Message):
+    panel: Widget
     text: str
     in_view: bool  # then it is only for a user who is in another window
 

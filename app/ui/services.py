@@ -1,11 +1,11 @@
 """What the window needs from the agent's side, besides the protocol. The `wterm` command supplies it."""
 
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, AbstractContextManager
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
-from agent.protocol.changes import ChangeSet
+from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.documents import Document
 from agent.protocol.link import StartAgent
 from agent.protocol.review import Comment, DraftSummary, Review
@@ -44,6 +44,18 @@ class Reviews(Protocol):
     def changing_comments(self, root: Path) -> AbstractContextManager[list[Comment]]:
         """The list is saved as the block leaves it."""
 
+    def staged(self, root: Path, changes: Sequence[FileChange]) -> dict[str, bytes | None]:
+        """What git's index has of each file that differs there from the last commit, by its full path."""
+
+    def stage(self, root: Path, change: FileChange, content: bytes | None) -> None:
+        """Make that the index's version of the file: its new content, its old one, or something between."""
+
+    def revert(self, root: Path, change: FileChange, content: bytes | None) -> str:
+        """Likewise, the working tree's. Says how to undo that."""
+
+    def to_commit(self, root: Path) -> tuple[str, str]:
+        """The diff of what is staged, or else of all, without secret files; and the last commits' subjects."""
+
 
 class ModelChoice(NamedTuple):
     model: str
@@ -77,11 +89,24 @@ class Models(Protocol):
 
     def locate(self, settings: Settings, name: str) -> ModelChoice: ...
 
+    def recent(self) -> list[str]:
+        """The last that were chosen, the latest first."""
+
     def save_choice(self, config: Path, model: str, api_base: str, before: str) -> None: ...
 
 
+class ProjectCopy(NamedTuple):
+    """A draft in a git worktree, for a task on a machine with no overlay."""
+
+    root: Path  # of the real project
+    id: str
+    folder: Path
+    description: str  # for the model
+    news: Callable[[], Awaitable[str]]  # what it holds, if that has changed since this was last asked
+
+
 class AgentServices(NamedTuple):
-    """All but the first two load code or block, so call them in a thread."""
+    """All but the first two and the last load code or block, so call them in a thread."""
 
     connect: StartAgent
     holds_mask: Callable[[str], bool]
@@ -92,3 +117,5 @@ class AgentServices(NamedTuple):
     models: Callable[[], Models]
     commit: Callable[[Path, ChangeSet], str]  # writes a project's files, and says how to undo that
     open_drafts: Callable[[Path], list[DraftSummary]]
+    why_no_drafts: Callable[[Path], str | None]
+    open_copy: Callable[[Path, str, str], AbstractAsyncContextManager[ProjectCopy]]  # a project, a title, any id

@@ -2,15 +2,15 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from textual.app import App
 
+from agent.protocol.terminals import Shell
 from app.ui.common.preload import preload
-from app.ui.common.workers import EditFile
-from app.ui.conversation.pane import BoundPane
+from app.ui.common.workers import EditFile, RunProgram
 from app.ui.services import AgentServices
 from common.errors import WtermError
 
@@ -18,17 +18,29 @@ if TYPE_CHECKING:
     from index.client import IndexClient
 
 
+class Place(Protocol):
+    """Where the user is."""
+
+    @property
+    def root(self) -> Path: ...
+
+    def shell(self) -> Shell: ...
+
+
 @dataclass(frozen=True)
 class Views:
     """A method's name and arguments are those of the agent's `OpenView` event."""
 
     app: App[Any]
-    pane: BoundPane
+    pane: Place
     services: AgentServices
     edit_file: EditFile
     index: Callable[[], Awaitable["IndexClient"]]
     attach: Callable[[str, str], Awaitable[None]]  # a label and a text, to the next prompt
     submit: Callable[[str], Awaitable[None]]
+    complete: Callable[[str, str], Awaitable[str]]  # the model's answer to instructions and a text, which is masked
+    run_program: RunProgram
+    viewed: set[int] = field(default_factory=set)  # the hashes of the changes that were marked so in a review
 
     async def search(self, query: str = "") -> None:
         await preload("app.ui.search.view")
@@ -49,15 +61,15 @@ class Views:
 
     async def review(self, base: str = "", root: str = "", unasked: bool = False) -> None:
         await preload("app.ui.review.view")
-        from app.ui.review.dialog import file_diffs
         from app.ui.review.view import CodeReviewDialog, fix_request
+        from app.ui.review.working_tree import WorkingTree
 
         project, reviews = Path(root or self.pane.root), await asyncio.to_thread(self.services.reviews)
-        review = await asyncio.to_thread(reviews.changes, project, base)
-        if not review.changes.files:
-            raise WtermError(f"{review.changes.title}: there are none.")
-        files = await asyncio.to_thread(file_diffs, review)
-        view = CodeReviewDialog(reviews, project, base, review.changes.title, files, self.edit_file, unasked)
+        tree = WorkingTree(reviews, project, self.complete, self.run_program)
+        title, files = await asyncio.to_thread(tree.files, base)
+        if not files:
+            raise WtermError(f"{title}: there are none.")
+        view = CodeReviewDialog(tree, base, title, files, self.edit_file, self.viewed, unasked)
         if batch := await view.ask(self.app):
             await self.submit(fix_request(batch, base))
             sent = {comment.id for comment in batch}

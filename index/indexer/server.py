@@ -11,6 +11,7 @@ import msgspec
 from common.database import DAMAGE
 from common.errors import WtermError
 from common.framing import LineFraming
+from common.repository import work_trees
 from common.rpc import JsonRpc, RpcConnection, Streams
 from common.text import encodable
 from index.indexer.project import ProjectIndex
@@ -25,7 +26,7 @@ _STATUS_INTERVAL_SECONDS = 0.05
 
 async def serve(root: Path) -> None:
     """Return when the last client has left. The caller holds the project's lock."""
-    server = _IndexServer(root, Store(index_folder(root)))
+    server = _IndexServer(root, Store(index_folder(root), map(index_folder, work_trees(root))))
     mark_used(root)
     loop = asyncio.get_running_loop()
     loop.call_later(FIRST_CLIENT_SECONDS, server.end_if_unused)

@@ -3,8 +3,8 @@
 import logging
 import os
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 from zlib import crc32
@@ -88,17 +88,34 @@ def with_vectors(db: apsw.Connection) -> apsw.Connection:
 
 
 class Store:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, relatives: Iterable[Path] = ()) -> None:
+        """A new index starts as a copy of one in the folders of `relatives`, so only what differs is parsed."""
         # Each format has a file of its own, so no version of wterm ever opens, or harms, another's.
         layout = crc32(f"{_SCHEMA}{graph.SCHEMA}".encode())
         self.path = folder / f"index-{FORMAT}.{splitter.FORMAT}.{graph.VERSION}-{layout:08x}.sqlite"
         self._writing = threading.Lock()
         self._idle_readers: list[apsw.Connection] = []
+        if not self.path.exists() and (
+            found := [one / self.path.name for one in relatives if (one / self.path.name).exists()]
+        ):
+            self._copy(found[0])
         try:
             self._writer = self._create()
         except DAMAGE:
             remove_database(self.path)
             self._writer = self._create()
+
+    def _copy(self, source: Path) -> None:
+        temporary = self.path.with_name(f"new-{self.path.name}")
+        with suppress(apsw.Error, OSError, WtermError):  # it is then built from nothing
+            with (
+                closing(connect(source)) as old,
+                closing(connect(temporary)) as new,
+                new.backup("main", old, "main") as copy,
+            ):
+                copy.step()
+            temporary.rename(self.path)
+        remove_database(temporary)
 
     def _create(self) -> apsw.Connection:
         db = self._connect()

@@ -2,7 +2,7 @@
 
 import asyncio
 import os
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, nullcontext
 from unittest.mock import AsyncMock, Mock
 
 from msgspec.structs import replace
@@ -20,6 +20,7 @@ from app.settings import load_settings
 from app.ui.conversation.controller import ConversationController
 from app.ui.panel.dialogs import PanelDialogs
 from app.ui.panel.panel import AgentPanel
+from app.ui.panel.status import status_line
 from app.ui.views import Views
 from app.ui.window.notifications import Notifier
 from tests.support.basics import until
@@ -83,7 +84,8 @@ class ScriptedLink:
 class StandInPane:
     def __init__(self, root, settings):
         self.root, self.settings, self.env = root, settings, dict(os.environ)
-        self.programs, self.closed = [], asyncio.Event()
+        self.programs, self.closed, self.placed = [], asyncio.Event(), []
+        self.pinned, self.place = nullcontext, self.placed.append
 
     def shell(self):
         return Shell(str(self.root), self.env)
@@ -100,18 +102,20 @@ class Window(App):
         super().__init__(ansi_color=True)
         self.theme = "ansi-dark"
         self.shell, self.pane, self.outer = Input(id="shell"), StandInPane(root, settings), Mock(focused=True)
-        self.links, self.copied, self.alerts, self.status = [], [], [], ""
+        self.links, self.copied, self.alerts = [], [], []
         self.index, self.edit_file = AsyncMock(), AsyncMock()
         self.notifier = Notifier(self, self.alerts.append, self.outer, Mock())
         services = agent_services()._replace(connect=self.connect)
-        self.views = Views(self, self.pane, services, self.edit_file, self.index, self.attach, self.submit)
-        dialogs = PanelDialogs(self, self.views, lambda: settings.keys.agent, lambda: self.agent_panel.size.width + 1)
-        self.controller = ConversationController(self.pane, dialogs, services)
+        self.views = Views(
+            self, self.pane, services, self.edit_file, self.index, self.attach, self.submit, AsyncMock(), AsyncMock()
+        )
+        dialogs = PanelDialogs(self, self.views, lambda: settings.keys.agent)
+        self.controller = ConversationController(self.pane, dialogs, services, {})
         self.session = self.controller.session
-        self.agent_panel = AgentPanel(self.controller)
+        self.agent_panel = dialogs.panel = AgentPanel(self.controller)
 
     @asynccontextmanager
-    async def connect(self, argv, client, on_event, env, lends, draft=None):
+    async def connect(self, argv, client, on_event, env, lends, draft=None, shared=False):
         self.links.append(ScriptedLink(argv, client, on_event, env, is_ours=argv[-1] == "acp"))
         yield self.link
 
@@ -127,8 +131,9 @@ class Window(App):
     def on_copy_requested(self, message):
         self.copied.append(message.text)
 
-    def on_agent_status_changed(self, message):
-        self.status = message.text
+    @property
+    def status(self):
+        return status_line(self.session, self.controller.requests.waiting, beside_panel=False)
 
     def on_agent_alert(self, message):
         self.notifier.alert(message.text, in_view=message.in_view)

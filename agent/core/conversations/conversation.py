@@ -34,7 +34,7 @@ class Conversation:
     @classmethod
     def open(cls, conversation_id: str) -> Self:
         summary = store.find(conversation_id)
-        conversation = cls(Path(summary.root), summary.parent)
+        conversation = cls(Path(summary.root), summary.parent, summary.title)
         conversation.id = summary.id
         conversation._load()
         return conversation
@@ -42,6 +42,15 @@ class Conversation:
     @property
     def folder(self) -> Path:
         return store.folder_of(self.id)
+
+    @property
+    def heading(self) -> str:
+        """Empty until it has a name or a prompt."""
+        return _one_line(self.title or (self.turns[0].prompt if self.turns else ""))
+
+    def rename(self, title: str) -> None:
+        self.title = encodable(title)
+        store.rename(self.id, self.heading)
 
     @contextmanager
     def taking_turn(self, prompt: str) -> Iterator[None]:
@@ -52,7 +61,7 @@ class Conversation:
             yield
 
     def add(self, entry: Entry) -> None:
-        title = " ".join((self.title or (self.turns[0] if self.turns else self.turn).prompt).split())[:100]
+        title = self.heading or _one_line(self.turn.prompt)
         summary = Summary(self.id, str(self.root), title, time.time(), self.parent)
         store.append(summary, self.turn.id, entry)
         self._remember(self.turn.id, entry)
@@ -74,3 +83,7 @@ class Conversation:
         if isinstance(entry, UserEntry) and entry.typed and (not self.turns or self.turns[-1].id != turn_id):
             self.turns.append(Turn(turn_id, entry.typed, self._last_turn_start))
         self.entries.append(entry)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text[:1000].split())[:100]

@@ -74,10 +74,13 @@ def find(conversation: str) -> Summary:
 
 def search(root: Path | None, query: str = "") -> list[Summary]:
     """A project's conversations, or everyone's, that hold each word of the query. Newest first."""
-    holds_word = " AND EXISTS (SELECT 1 FROM entries WHERE conversation = id AND instr(words, ?))"
+    holds_word = (
+        " AND (instr(lower(title), ?) OR EXISTS (SELECT 1 FROM entries WHERE conversation = id AND instr(words, ?)))"
+    )
     words = query.casefold().split()[:50]
+    twice = [word for word in words for _ in range(2)]
     wanted = f"parent = '' AND root = coalesce(?, root){holds_word * len(words)} ORDER BY updated DESC"
-    return transact(lambda database: _summaries(database, wanted, str(root) if root else None, *words))
+    return transact(lambda database: _summaries(database, wanted, str(root) if root else None, *twice))
 
 
 def children(conversation: str) -> list[Summary]:
@@ -106,6 +109,12 @@ def fork(conversation: str) -> str:
         if folder_of(old).is_dir():
             shutil.copytree(folder_of(old), folder_of(new))
     return copies[original.id]
+
+
+def rename(conversation: str, title: str) -> None:
+    transact(
+        lambda database: database.execute("UPDATE conversations SET title = ? WHERE id = ?", (title, conversation))
+    )
 
 
 def truncate(conversation: str, length: int) -> None:

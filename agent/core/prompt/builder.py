@@ -73,6 +73,16 @@ class PromptBuilder:
             self._prefixes[lean] = Prefix(system, offered, len(json.dumps([system, offered])) // 4)
         return self._prefixes[lean]
 
+    def sizes(self, lean: bool) -> dict[str, int]:
+        """The prefix's parts, in tokens."""
+        system, tools, tokens = self.prefix(lean)
+        sizes = {
+            "Tool descriptions": len(json.dumps(tools)) // 4,
+            "Rules": sum(min(len(self._rules.text_of(path)), len(system)) for path in self._rules.top()) // 4,
+            "Skill descriptions": 0 if lean else len(self._skill_list()) // 4,
+        }
+        return {"Instructions": max(tokens - sum(sizes.values()), 0)} | sizes
+
     def _sections(self, lean: bool) -> Iterable[str]:
         context = self._context
         yield system_prompt.LEAN if lean else system_prompt.FULL

@@ -7,6 +7,7 @@ from agent.core.feature import Feature, command
 from agent.core.prompt.rules import RuleFiles
 from agent.core.prompt.skills import find_skills
 from agent.model.model import Model
+from common.errors import WtermError
 
 
 class ConversationCommands(Feature):
@@ -24,6 +25,14 @@ class ConversationCommands(Feature):
             "The model now has a summary in place of the earlier turns." if done else "There is nothing to summarise."
         )
 
+    @command("rename")
+    async def rename(self, title: str) -> str:
+        """Name this conversation: /rename TITLE"""
+        if not title:
+            raise WtermError("Say /rename and a title.")
+        self._context.conversation.rename(title)
+        return f"This conversation is now “{self._context.conversation.heading}”."
+
     @command("rules")
     async def list_rules(self, _arguments: str) -> str:
         """List the rule files in force"""
@@ -37,4 +46,4 @@ class ConversationCommands(Feature):
         lines = [f"/{skill.name}: {skill.description}" for skill in library.skills.values()]
         return "\n".join([*lines, *(f"Skipped: {problem}" for problem in library.problems)])
 
-    commands = (compact_now, list_rules, list_skills)
+    commands = (compact_now, rename, list_rules, list_skills)

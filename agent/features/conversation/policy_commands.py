@@ -33,7 +33,7 @@ class PolicyCommands(Feature):
         shown = trust.digests(root)
         reason = "its settings can run programs as you, approve commands and choose where your code is sent"
         verdict = await self._client.approve(Approval("Trust this project?", trust.describe(root), reason, str(root)))
-        trusted = verdict.answer != "no"
+        trusted = verdict.answer in ("yes", "always")
         outcome: log.Outcome = "approved" if trusted else "rejected"
         log.record(
             root, self._context.conversation.id, self._context.mode, "trust", str(root), outcome, ", ".join(shown)

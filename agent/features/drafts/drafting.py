@@ -285,6 +285,8 @@ class Drafting:
 
     async def _after_landing(self, draft: Draft, outcome: DraftOutcome) -> str:
         """What is taken whole leaves the draft behind the overlay's back, so that is mounted anew. Says what ends."""
+        if draft.record.kind == "worktree":  # what was skipped or discarded goes from its files
+            await to_the_end(draft.catch_up)
         if not (self._workspace.draft and (draft.lost_wholes or outcome.kind == "discarded")):
             return ""
         draft.lost_wholes, running = False, "; ".join(self._commands.running if self._commands else ())

@@ -14,6 +14,7 @@ from agent.changes.undo.recorder import to_the_end
 from agent.core.context import Context
 from agent.features.documents.artifacts import save_artifact
 from agent.features.drafts import checks
+from agent.features.drafts.overlaps import overlaps_with_drafts
 from agent.features.lsp.callers import tests_affected
 from agent.features.lsp.checks import ChangeChecker
 from agent.features.search.indexes import Indexes
@@ -149,8 +150,10 @@ class Reviewer:
 
     async def _prepared(self, draft: Draft, pending: Pending, title: str, trouble: str, has_tools: bool) -> Review:
         title, changes = title or draft.record.title, ChangeSet("", tuple(pending.files))
-        found, affected = await asyncio.gather(
-            self.checker.preview(changes), tests_affected(self.indexes, draft.root, changes)
+        found, affected, overlaps = await asyncio.gather(
+            self.checker.preview(changes),
+            tests_affected(self.indexes, draft.root, changes),
+            overlaps_with_drafts(draft.origin, changes, draft.id),
         )
         fingerprint, stored = pending.fingerprint, draft.record
         runs = [
@@ -179,7 +182,7 @@ class Reviewer:
             has_shell=has_tools,
         )
         shown = sorted([*pending.files, *pending.conflicts], key=lambda change: change.path)
-        findings = (*_warnings(draft, pending), *found)
+        findings = (*_warnings(draft, pending), *overlaps, *found)
         return Review(str(draft.root), ChangeSet(f"Draft: {title}", tuple(shown)), findings, draft=report)
 
 

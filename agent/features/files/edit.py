@@ -7,6 +7,7 @@ from pathlib import Path
 
 from pydantic import Field
 
+from agent.changes.batch import EditBatch
 from agent.changes.files import ProjectFiles
 from agent.changes.read_log import ReadLog, view_of_change
 from agent.changes.stage import Stage
@@ -15,11 +16,9 @@ from agent.changes.text.patch_format import Section, parse_patch
 from agent.changes.text.replace import replace_text
 from agent.changes.text.text_file import TextFile, encode
 from agent.changes.text.transfer import Edited
-from agent.changes.writer import ChangeWriter
 from agent.core.feature import Feature
 from agent.core.tools import Arguments, tool
 from agent.model.entries import Result
-from agent.policy.authorizer import Authorizer
 from agent.protocol.changes import FileChange
 
 
@@ -48,52 +47,51 @@ def _patch_title(arguments: PatchArguments) -> str:
 
 
 class FileEditor(Feature):
-    def __init__(self, files: ProjectFiles, authorizer: Authorizer, read_log: ReadLog, writer: ChangeWriter) -> None:
+    def __init__(self, files: ProjectFiles, read_log: ReadLog, batch: EditBatch) -> None:
         self._files = files
-        self._authorizer = authorizer
         self._read_log = read_log
-        self._writer = writer
+        self._batch = batch
 
-    @tool(kind="edit", title=lambda arguments: f"Edit {arguments.path}", lean=True)
+    @tool(kind="edit", title=lambda arguments: f"Edit {arguments.path}", lean=True, stages=True)
     async def edit(self, arguments: EditArguments) -> Result:
         """Replace text in a file that you have read. `old` must match one place, unless replace_all: quote just enough
         lines to make it unique. The user may accept only part; the result says what landed, and any new errors."""
-        stage = Stage(self._files, self._authorizer)
+        stage = self._batch.stage()
         path = await stage.open(arguments.path)
         name, content = self._files.label(path), stage.content(path)
         edited = await asyncio.to_thread(
             replace_text, name, content, arguments.old, arguments.new, arguments.replace_all
         )
         await self._put(stage, path, name, edited)
-        return await self._writer.propose(stage.changes(f"Edit {name}"))
+        return await self._batch.propose(stage, f"Edit {name}")
 
-    @tool(kind="edit", title=lambda arguments: f"Write {arguments.path}", lean=True)
+    @tool(kind="edit", title=lambda arguments: f"Write {arguments.path}", lean=True, stages=True)
     async def write(self, arguments: WriteArguments) -> Result:
         """Create a file, with its folders, or replace one that you have read whole. To change part, use edit."""
-        stage = Stage(self._files, self._authorizer)
+        stage = self._batch.stage()
         path = await stage.open(arguments.path)
         name = self._files.label(path)
         if stage.exists(path):
             file = TextFile(name, stage.content(path))
-            await asyncio.to_thread(self._read_log.check_replacement, path, name, stage.content(path))
+            await asyncio.to_thread(self._read_log.check_replacement, path, name, stage.original(path))
             stage.put(path, Edited(file.rewritten(arguments.content), ""))
         else:
             stage.create(path, encode(arguments.content))
-        result = await self._writer.propose(stage.changes(f"Write {name}"))
+        result = await self._batch.propose(stage, f"Write {name}")
         whole = FileChange(str(path), None, stage.content(path))
-        return replace(result, views=(await asyncio.to_thread(view_of_change, whole),)) if result.ok else result
+        return replace(result, views=(await asyncio.to_thread(view_of_change, whole),)) if result.diff else result
 
-    @tool(kind="edit", title=_patch_title)
+    @tool(kind="edit", title=_patch_title, stages=True)
     async def apply_patch(self, arguments: PatchArguments) -> Result:
         """Change, add, move and delete several files at once, all or nothing, with a V4A patch. Start each hunk with
         `@@` and give about 3 lines of context; where they repeat, name the enclosing line after the `@@`. `*** End of
         File` after a hunk pins it to the end. `Move to` is optional."""
-        stage = Stage(self._files, self._authorizer)
+        stage = self._batch.stage()
         for section in parse_patch(arguments.patch):
             await self._stage_section(stage, section)
         for path, content in stage.replaced().items():
             await asyncio.to_thread(self._read_log.check_replacement, path, self._files.label(path), content)
-        return await self._writer.propose(stage.changes(_patch_title(arguments)))
+        return await self._batch.propose(stage, _patch_title(arguments))
 
     async def _stage_section(self, stage: Stage, section: Section) -> None:
         """Hunks change the file that a link points to. Deleting or moving takes the link itself."""
@@ -111,7 +109,9 @@ class FileEditor(Feature):
             stage.move(source, await stage.open(section.move_to, follow_link=False))
 
     async def _put(self, stage: Stage, path: Path, name: str, edited: Edited) -> None:
-        await asyncio.to_thread(self._read_log.check_loose_matches, path, name, stage.content(path), edited.quotations)
+        await asyncio.to_thread(
+            self._read_log.check_loose_matches, path, name, stage.content(path), edited.quotations, stage.original(path)
+        )
         stage.put(path, edited)
 
     tools = (edit, write, apply_patch)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from pathlib import Path
 
-from tree_sitter import Node, Parser
+from tree_sitter import Parser, Tree
 
 from agent.changes.files import ProjectFiles
 from agent.features.lsp import comparison
@@ -128,7 +128,7 @@ def _new_syntax_errors(change: FileChange) -> list[Diagnostic]:
     return added(_syntax_errors(path, language, change.before or b""), after) if after else []
 
 
-def _parse(language: str, source: bytes) -> Node:
+def parse_in_time(language: str, source: bytes) -> Tree:
     """Recovering from errors can take minutes, so the text is cut off when the time is up."""
     if is_too_deep(language, source):
         raise TimeoutError
@@ -140,12 +140,12 @@ def _parse(language: str, source: bytes) -> Node:
     tree = Parser(grammar(language)).parse(read)
     if time.thread_time() >= deadline:
         raise TimeoutError
-    return tree.root_node
+    return tree
 
 
 def _syntax_errors(path: Path, language: str, source: bytes) -> list[Diagnostic]:
     found: list[Diagnostic] = []
-    root = _parse(language, source)
+    root = parse_in_time(language, source).root_node
     lines, pending = source.split(b"\n"), [root] if root.has_error else []
     while pending and len(found) < _MAX_SYNTAX_ERRORS:
         node = pending.pop()

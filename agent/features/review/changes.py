@@ -34,7 +34,7 @@ def changes_to_review(project: ProjectFiles, base: str = "") -> Review:
     git = Git(root)
     start, *tip = re.split(r"\.\.\.?", base.strip(), maxsplit=1)
     end = _commit(git, tip[0] or "HEAD") if tip else ""
-    origin = _fork_point(git, start or "HEAD", end or "HEAD") if start or tip else _head_or_nothing(git)
+    origin = _fork_point(git, start or "HEAD", end or "HEAD") if start or tip else head_or_nothing(git)
     fields = git.names("diff-tree", "-r", *_RAW, origin, end) if end else git.names("diff-index", *_RAW, origin, "--")
     entries = {}
     for facts, name in zip(fields[::2], fields[1::2], strict=True):
@@ -62,7 +62,7 @@ def _fork_point(git: Git, start: str, end: str) -> str:
         raise WtermError(f"{start} and {end} have no commit in common.") from None
 
 
-def _head_or_nothing(git: Git) -> str:
+def head_or_nothing(git: Git) -> str:
     try:
         return _commit(git, "HEAD")
     except WtermError:

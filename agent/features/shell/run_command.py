@@ -118,7 +118,10 @@ class CommandRunner(Feature):
 
     async def _run(self, arguments: RunArguments, run: RunCommand, shell: Shell) -> tuple[Job, str]:
         workspace, notes = self._workspace, list[str]()
-        decision = await self._authorizer.authorize_command(run, shell, self._draft.leaving)
+        decision = await self._authorizer.authorize_command(run, shell, self._draft.leaving, is_editable=True)
+        if decision.edited:
+            run = replace(run, command=decision.edited)
+            notes.append(f"The user changed the command, and this is what ran: {run.command}")
         if decision.sandboxed and workspace.start_sandbox().hides(Path(shell.cwd).resolve()):
             notes.append(f"It ran in the project's root, as the sandbox hides {shell.cwd}.")
             shell = Shell(str(self._files.root), shell.env)

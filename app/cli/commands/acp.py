@@ -1,10 +1,12 @@
 """`wterm acp`: the agent, served on standard input and output."""
 
 import argparse
+import asyncio
 import gc
 import os
 import stat
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import aclosing
 from functools import partial
 
@@ -13,6 +15,8 @@ from app.cli.console_agent import add_approve_option, log_to_file, run_until_sig
 from app.settings import load_settings
 from app.terminal.local import LocalTerminals
 from common.errors import WtermError
+
+_THREADS = 128
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -41,6 +45,8 @@ async def _serve(arguments: argparse.Namespace) -> int:
     from agent.acp.server import AgentServer
     from agent.acp.warmup import start_warming
 
+    # The default is six on two cores, and one conversation's slow calls would then hold up all the others.
+    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(_THREADS))
     reader, writer = await stdio_streams(DEFAULT_STDIO_BUFFER_LIMIT_BYTES)
     sys.stdout = sys.stderr  # a library's stray print must not reach the protocol
     env = dict(os.environ)  # before litellm's switches join it

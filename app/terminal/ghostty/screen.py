@@ -14,6 +14,11 @@ MAX_CLIPBOARD_BYTES = 8 << 20
 _GRAPHEME_CLUSTERS = 2027
 # The core writes out only the modes that differ from these.
 _DEFAULTS = b"\x1b[m\x1b(B\x1b[r\x1b[4l\x1b>\x1b[?1;6;1000;1002;1003;1004;1006;2004l\x1b[?7;25h\x1b[H\x1b[2J"
+_PROGRESS = {
+    lib.GHOSTTY_TERMINAL_PROGRESS_STATE_REMOVE: "",
+    lib.GHOSTTY_TERMINAL_PROGRESS_STATE_ERROR: "failed",
+    lib.GHOSTTY_TERMINAL_PROGRESS_STATE_PAUSE: "paused",
+}
 _VERSION = ffi.new("uint8_t[]", f"wterm {__version__}".encode())
 
 
@@ -34,6 +39,9 @@ class Listener:
     def copy(self, text: str) -> None: ...
 
     def notify(self, text: str) -> None: ...
+
+    def status_changed(self) -> None:
+        """Its title, or the progress that it reports."""
 
     def private_sequence(self, content: bytes) -> None:
         """An OSC that the core does not know. The screen is as the output before it left it."""
@@ -75,6 +83,7 @@ class Screen:
         self._scrollback = scrollback
         self._widest = 80
         self.dark = True
+        self.progress = ""  # by OSC 9;4: "running", "failed", "paused", or nothing
         self._callbacks: list[Any] = []
         self._mode = ffi.new("GhosttyTerminalModeConfig*")
         self._set("SCROLLBACK_MAX_LINES", ffi.NULL)  # a cap in lines costs nine tenths of the throughput
@@ -276,6 +285,8 @@ class Screen:
         on("COLOR_SCHEME", "ColorScheme", self._report_scheme)
         on("CLIPBOARD_WRITE", "ClipboardWrite", self._write_clipboard)
         on("DESKTOP_NOTIFICATION", "DesktopNotification", self._notify)
+        on("TITLE_CHANGED", "TitleChanged", lambda: self.listener.status_changed())
+        on("PROGRESS_REPORT", "ProgressReport", self._progress)
         on("UNKNOWN_SEQUENCE", "UnknownSequence", self._unknown)
         on("RENDER_HOLD", "RenderHold", lambda held: self.listener.frame_begins() if held else None)
 
@@ -296,6 +307,10 @@ class Screen:
         if request.contents_len:
             self.listener.copy(text_of(request.contents[0].data))
         request.reply(request, sized("GhosttyClipboardWriteReply"))
+
+    def _progress(self, report: Any) -> None:
+        self.progress = _PROGRESS.get(report.state, "running")
+        self.listener.status_changed()
 
     def _notify(self, notice: Any) -> None:
         self.listener.notify(": ".join(filter(None, (text_of(notice.title), text_of(notice.body)))))

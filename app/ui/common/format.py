@@ -32,6 +32,10 @@ def short_number(number: int) -> str:
     return str(number)
 
 
+def dollars(amount: float) -> str:
+    return f"${amount:.2f}" if amount >= 0.01 else "<$0.01"
+
+
 def duration(seconds: float, decimals: int = 0) -> str:
     """Decimals show only below a minute."""
     minutes, rest = divmod(int(seconds), 60)

@@ -1,7 +1,7 @@
 """Work that a dialog does for the user, which must not take the window down if it fails."""
 
 import tempfile
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +11,7 @@ from common.errors import WtermError
 from common.text import visible
 
 EditFile = Callable[[Path, int | None], Awaitable[None]]  # runs $EDITOR at a line, and returns when it exits
+RunProgram = Callable[[Sequence[str], Path], Awaitable[tuple[int, str]]]  # in a folder; gives its status and output
 
 
 @contextmanager

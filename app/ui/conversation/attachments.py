@@ -1,6 +1,16 @@
 """What goes with the next prompt besides its words."""
 
 from agent.protocol.prompts import Attachment, Image, Prompt
+from agent.protocol.terminals import Block
+from common.text import shortened
+
+MAX_CHARACTERS = 20_000  # of a block or a selection
+
+
+def attachment_of(block: Block, note: str = "") -> Attachment:
+    ending = "is still running" if block.exit_status is None else f"exited with status {block.exit_status}"
+    text = f"$ {block.command}\n(in {block.cwd}; it {ending}{note})\n{shortened(block.output, MAX_CHARACTERS)}"
+    return Attachment(f"$ {block.command.splitlines()[0]}", text)
 
 
 class Attachments:

@@ -47,6 +47,9 @@ class Card(Item):
         self.result = result
         self.text = result.diff or result.output
 
+    def end(self, ok: bool, output: str) -> None:
+        self.finish(ToolFinished(self.call.id, ok, output))
+
     def watch(self, program: Program) -> None:
         def let_go_once_ended() -> None:
             if program.exit_status is not None:

@@ -3,18 +3,23 @@
 import asyncio
 from collections.abc import Callable, Coroutine
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
+
+from msgspec.structs import replace
 
 from agent.protocol.events import Event, OpenView, StopReason, TurnEnded
 from agent.protocol.link import AgentGone
 from agent.protocol.prompts import Attachment, Prompt
 from agent.protocol.terminals import Terminals
 from app.terminal.maskers import Maskers
+from app.terminal.pane_agents import AgentState
 from app.ui.conversation.attachments import Attachments
 from app.ui.conversation.client import WindowClient
+from app.ui.conversation.commands.answers import AnswerCommands
 from app.ui.conversation.commands.contents import ContentCommands
 from app.ui.conversation.commands.conversations import ArchiveCommands
-from app.ui.conversation.commands.dispatch import SlashCommands
+from app.ui.conversation.commands.dispatch import CommandTable, SlashCommands
 from app.ui.conversation.commands.drafts import DraftCommands
 from app.ui.conversation.commands.options import OptionCommands
 from app.ui.conversation.dialogs import Dialogs
@@ -23,7 +28,7 @@ from app.ui.conversation.idle_agent import IdleAgent
 from app.ui.conversation.pane import BoundPane
 from app.ui.conversation.requests import RequestQueue
 from app.ui.conversation.session import AgentSession
-from app.ui.services import AgentServices
+from app.ui.services import AgentServices, ProjectCopy
 from common.errors import WtermError
 
 _VIEWS = ("review", "documents", "search", "structural")
@@ -32,7 +37,8 @@ _VIEWS = ("review", "documents", "search", "structural")
 class ConversationController:
     """It works whether or not anything draws it. What does sets the `on_…` functions."""
 
-    def __init__(self, pane: BoundPane, dialogs: Dialogs, services: AgentServices) -> None:
+    def __init__(self, pane: BoundPane, dialogs: Dialogs, services: AgentServices, of_window: CommandTable) -> None:
+        """`of_window` has the commands that reach beyond one conversation."""
         self.on_change: Callable[[], None] = lambda: None
         self.on_urgent_change: Callable[[], None] = lambda: None  # one that the user is waiting for
         self.on_send: Callable[[], None] = lambda: None
@@ -47,13 +53,28 @@ class ConversationController:
         conversations = ArchiveCommands(session, pane, dialogs, self.editor, self.submit)
         contents = ContentCommands(session, dialogs, self.editor, self.attachments, self.requests)
         self.drafts = DraftCommands(session, pane, dialogs, self.attachments, services, self.changed)
+        self.answers = AnswerCommands(session, pane, dialogs, self.attachments)
         tables = self._options.table | conversations.table | contents.table | self.drafts.table
+        tables |= self.answers.table | of_window
         self.commands = SlashCommands(session, dialogs, tables, lambda: self.drafts.for_hosted)
         self._dialogs, self._services = dialogs, services
         self._maskers, self._disk = Maskers(services.new_masker), ThreadPoolExecutor(1, "prompts")
         self._tasks: set[asyncio.Task[object]] = set()
         self._following = asyncio.Lock()
         self._doubted = ""
+        self.is_unseen = False  # whether the last turn ended out of the user's sight
+        self.resources = AsyncExitStack()  # closed with it
+
+    @property
+    def state(self) -> AgentState:
+        session, requests = self.session, self.requests
+        if requests.waiting:
+            return "ready to review" if requests.only_drafts_wait else "needs you"
+        if session.busy:
+            return "working"
+        if session.outcome in ("error", "limit"):
+            return "failed"
+        return "ready to review" if session.state.draft else "done" if self.is_unseen else "idle"
 
     def start(self) -> None:
         self.session.process.start()
@@ -66,7 +87,12 @@ class ConversationController:
             task.cancel()
         await self.session.stop()
         self.idle_agent.cancel()
+        await self.resources.aclose()
         await asyncio.to_thread(self._disk.shutdown)
+
+    async def work_in(self, opening: AbstractAsyncContextManager[ProjectCopy]) -> None:
+        """Its pane is in that copy, whose changes are then reviewed after each turn."""
+        self.drafts.copy = await self.resources.enter_async_context(opening)
 
     def attach(self, label: str, text: str) -> None:
         """Add context to the next prompt."""
@@ -77,6 +103,9 @@ class ConversationController:
         """Run one of the window's slash commands, or send a prompt with what is attached."""
         if self.commands.handles(prompt):
             self.spawn(self.commands.run(prompt))
+        elif prompt.startswith("!") and prompt[1:].strip():
+            self.on_send()
+            self.spawn(self.answers.run_in_shell(prompt[1:].strip()))
         elif prompt != self._doubted and (doubt := self.commands.doubt_about(prompt)):
             self._doubted = prompt
             self.editor.replace(prompt)
@@ -108,6 +137,14 @@ class ConversationController:
             await self.commands.run("/model")
         return not self.session.needs_model
 
+    async def complete(self, instructions: str, text: str) -> str:
+        """One answer outside the conversation, to a text from the project."""
+        if self.session.needs_model:
+            raise WtermError("No model is chosen.")
+        shell = self.pane.shell()
+        masking = self._disk.submit(lambda: self._maskers.mask_for(shell.cwd, [shell.env])(text, ""))
+        return await (await self.session.process.link()).complete(instructions, await asyncio.wrap_future(masking))
+
     async def document_names(self) -> list[str]:
         try:
             return await asyncio.to_thread(lambda: self._services.documents().names(self.session.root))
@@ -123,7 +160,7 @@ class ConversationController:
     # What the session uses.
 
     def client_for(self, terminals: Terminals) -> WindowClient:
-        return WindowClient(terminals, self._dialogs, self.requests, self.session.cancel)
+        return WindowClient(terminals, self._dialogs, self.requests, self.session.cancel, self._options.change_mode)
 
     def received(self, event: Event) -> None:
         if isinstance(event, OpenView) and event.view in _VIEWS:
@@ -132,6 +169,8 @@ class ConversationController:
             self.spawn(self.drafts.draft(""))
         elif isinstance(event, TurnEnded):
             self.on_turn_end(event.reason)
+            if self.drafts.copy and event.reason != "cancelled":
+                self.spawn(self.drafts.after_turn())
         self.changed()
 
     def changed(self) -> None:
@@ -168,6 +207,10 @@ class ConversationController:
                     self.take_back([prompt])
         if session.transcript.ended == "error":
             await self._options.offer_restart_for_keys()
+        if (copy := self.drafts.copy) and not session.stored:
+            prompt = replace(
+                prompt, attachments=(Attachment("a copy of the project", copy.description), *prompt.attachments)
+            )
         if steer:
             await session.steer(prompt)
         else:

@@ -1,6 +1,7 @@
 """What a conversation asks the user, and shows them, outside its transcript."""
 
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Protocol
 
 from agent.protocol.client import Approval, Question, Verdict
@@ -17,8 +18,12 @@ class Postponed(Exception):
     """The user left a request unanswered, to come back to it."""
 
 
+class ModeWanted(Exception):
+    """The user left a request, to change the mode first."""
+
+
 class Dialogs(Protocol):
-    """None means that the user closed the dialog. The agent's three requests may raise Postponed."""
+    """None means that the user closed the dialog. The agent's three requests may raise Postponed or ModeWanted."""
 
     async def approve(self, approval: Approval) -> Verdict | None: ...
 
@@ -43,5 +48,7 @@ class Dialogs(Protocol):
     async def show_child(self, name: str, transcript: Transcript, request_waits: Callable[[], bool]) -> None: ...
 
     async def show_view(self, view: str, arguments: Mapping[str, Any]) -> None: ...
+
+    async def edit_file(self, path: Path, line: int | None) -> None: ...
 
     def copy(self, text: str) -> None: ...

@@ -17,6 +17,8 @@ _BLOCKS = MarkdownIt("commonmark", {"html": False}).enable("table").disable(["re
 _INLINE_STYLES = {"strong": "bold", "em": "italic", "s": "strike", "link": "underline"}
 _LIST_ITEM = re.compile(r"\s*([-+*]|\d+[.)])\s")
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
+PLACE = re.compile(r"(?<![\w.@+~/:-])[\w.@+~/-]{0,300}(?:\.[A-Za-z]\w{0,9}|file):\d{1,9}\b")  # path:line
+_SHELLS = ("", "sh", "bash", "zsh", "fish", "shell", "console")
 _LONGEST_PARSED = 10_000  # a longer block keeps its inline marks
 _DEEPEST = 19  # the parser drops what is nested deeper
 
@@ -86,9 +88,11 @@ def _block(node: Node, width: int) -> list[Text]:
     match node.type:
         case "fence" | "code_block":
             language = next(iter(node.info.split()), "")
-            top = spread(Text.assemble("╭ ", one_line(language), style=QUIET), Text("copy", QUIET), width)
-            top.apply_meta({"copy": node.content.rstrip("\n")})
-            return [top, *code_rows(node.content.rstrip("\n"), language, width)]
+            code, place = node.content.rstrip("\n"), Text("to shell  " * (language.lower() in _SHELLS), QUIET)
+            place.apply_meta({"place": code})
+            top = spread(Text.assemble("╭ ", one_line(language), style=QUIET), place + Text("copy", QUIET), width)
+            top.apply_meta({"copy": code})
+            return [top, *code_rows(code, language, width)]
         case "heading":
             return wrap(Text.assemble(_inline(node), style=f"bold {ACCENT}" if node.tag <= "h2" else "bold"), width)
         case "bullet_list" | "ordered_list":
@@ -123,7 +127,10 @@ def _inline(node: Node) -> Text:
     if node.type in ("softbreak", "hardbreak"):
         return Text("\n")
     if not node.children and node.token:
-        return plain(node.content, "cyan" if node.type == "code_inline" else "")
+        text = plain(node.content, "cyan" if node.type == "code_inline" else "")
+        for found in PLACE.finditer(text.plain):
+            text.stylize(Style(underline=True, meta={"open": found[0]}), *found.span())
+        return text
     text = Text.assemble(*map(_inline, node.children), style=_INLINE_STYLES.get(node.type, ""))
     # An address is always shown: a label could otherwise pass for another address.
     address = str(node.attrs.get("href") or node.attrs.get("src") or "") if node.type in ("link", "image") else ""

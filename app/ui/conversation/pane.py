@@ -1,9 +1,10 @@
 """The pane that a conversation is bound to."""
 
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Protocol
 
-from agent.protocol.terminals import Keys, PaneView, Shell
+from agent.protocol.terminals import Block, Keys, PaneView, Shell
 from app.settings import Settings
 from app.terminal.program import Program
 
@@ -18,6 +19,15 @@ class BoundPane(Protocol):
         """That project's."""
 
     def shell(self) -> Shell: ...
+
+    def pinned(self) -> AbstractContextManager[None]:
+        """For a turn: it stays with this shell and directory, wherever the user goes meanwhile."""
+
+    def place(self, command: str) -> None:
+        """Put it on the shell's line, without running it, and give the shell the keyboard."""
+
+    async def run(self, command: str) -> Block:
+        """At the shell's prompt."""
 
     def read(self, blocks: int) -> PaneView: ...
 

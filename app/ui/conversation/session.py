@@ -12,7 +12,7 @@ from typing import Literal, Protocol
 from msgspec.structs import replace
 
 from agent.protocol.client import Client
-from agent.protocol.events import Event, Indicator, Notice, State, TurnEnded, Usage, UserMessage
+from agent.protocol.events import Event, Indicator, Notice, State, StopReason, TurnEnded, Usage, UserMessage
 from agent.protocol.link import AgentGone, AgentLink, DraftRequest, StartAgent
 from agent.protocol.modes import MODES, Mode
 from agent.protocol.prompts import Prompt
@@ -55,6 +55,9 @@ class AgentSession:
         self.foreign = bool(self.name)
         self.state = State("", str(self.root), self.settings.model, _first_mode(self.settings))
         self.hosted_draft = ""  # the id of that in which another agent works
+        self.copy_holds = ""  # likewise, what a task's worktree holds
+        self.reasoning: str | None = None  # once the user has chosen it
+        self.outcome: StopReason | None = None  # of the last turn that was no slash command
         self.why_no_drafts = "" if sys.platform == "linux" else "There are drafts only on Linux."
         self.transcript = Transcript()
         self.indicators: dict[str, Indicator] = {}
@@ -71,13 +74,14 @@ class AgentSession:
         self._opening = self._shows_replay = False
         self._client_sockets: dict[str, str] = {}  # as the agent's process got them
         self._note_on_opening = ""
+        self._planned = False  # whether the last turn was in plan mode
         self.resting = False  # its process was stopped for being idle, and what is shown is whole
 
     @property
     def running(self) -> list[str]:
         """What leaving the conversation would end."""
         turn = ["the agent's turn"] if self.busy else []
-        return [*turn, *self.terminals.alive, *(one.text for one in self.indicators.values())]
+        return [*turn, *self.terminals.alive.values(), *(one.text for one in self.indicators.values())]
 
     @property
     def folder(self) -> Path:
@@ -90,6 +94,11 @@ class AgentSession:
     @property
     def has_stale_client(self) -> bool:
         return self._client_sockets != client_sockets()
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """That of the agent's process."""
+        return os.environ | self._keys_given
 
     def _shell_keys(self) -> dict[str, str]:
         return {name: key for name, key in self._pane.shell().env.items() if name.endswith("_API_KEY")}
@@ -122,9 +131,15 @@ class AgentSession:
         if worker := self._worker:
             worker.cancel()
         await self.process.stop()
+        self.outcome = None
         if worker:
             await asyncio.wait([worker])
         self._give_back()
+
+    @property
+    def has_plan(self) -> bool:
+        """Whether one waits to be approved."""
+        return self.state.planning and self._planned and self.outcome == "done" and not self.busy
 
     def save(self, prompt: str) -> PanelState:
         state = self.state
@@ -139,13 +154,14 @@ class AgentSession:
             self.busy,
             prompt,
             hosted_draft=self.hosted_draft,
+            reasoning=self.reasoning,
         )
 
     def restore(self, saved: PanelState) -> None:
         """Before the agent starts."""
         self.root = Path(saved.root) if saved.conversation else self.root
         self.name, self.foreign, self.stored = saved.agent, bool(saved.agent), bool(saved.conversation)
-        self.hosted_draft = saved.hosted_draft
+        self.hosted_draft, self.reasoning = saved.hosted_draft, saved.reasoning
         self.state = replace(
             self.state, conversation=saved.conversation, model=saved.model, mode=saved.mode, planning=saved.planning
         )
@@ -167,12 +183,12 @@ class AgentSession:
         argv = self.settings.agents[self.name].command if self.name else own_command("acp")
         self._keys_given, self._client_sockets = self._shell_keys(), client_sockets()
         terminals = self.terminals = self.new_terminals()
-        client, env = self._owner.client_for(terminals), os.environ | self._keys_given
+        client, env = self._owner.client_for(terminals), self.environment
         is_drafted = self.name and self.state.mode == "draft" and not self.directory
         draft = DraftRequest(self.root, self.hosted_draft, self.settings.policy.draft_megabytes) if is_drafted else None
         try:
             async with self._start_agent(
-                argv, client, self._received, env, lends=not self.directory, draft=draft
+                argv, client, self._received, env, lends=not self.directory, draft=draft, shared=not self.name
             ) as link:
                 self.foreign, self.hosted_draft = not link.is_ours, link.draft
                 await self._reopen(link, replay=not rested)
@@ -218,6 +234,7 @@ class AgentSession:
         finally:
             self._opening = False
         self.root, self.indicators = root, {}
+        self.outcome = None if replay else self.outcome
         self.transcript.apply(TurnEnded("done"))
         self._owner.changed()
         if link.is_ours:
@@ -225,7 +242,9 @@ class AgentSession:
             if state.mode == "draft" and not await self._try_drafts(link) and self.settings.approve == "draft":
                 self.tell(self.why_no_drafts, "warning")
             mode = "ask" if state.mode == "draft" and self.why_no_drafts else state.mode
-            await link.configure(model=state.model or None, mode=mode, planning=state.planning)
+            await link.configure(
+                model=state.model or None, mode=mode, planning=state.planning, reasoning=self.reasoning
+            )
 
     async def _try_drafts(self, link: AgentLink) -> bool:
         self._opening = True  # its answer has none of the window's other options yet
@@ -261,18 +280,24 @@ class AgentSession:
                 raise
 
     async def configure(
-        self, *, model: str | None = None, mode: Mode | None = None, planning: bool | None = None
+        self,
+        *,
+        model: str | None = None,
+        mode: Mode | None = None,
+        planning: bool | None = None,
+        reasoning: str | None = None,
     ) -> None:
         """The change shows at once, even while the agent starts."""
-        wanted = {"model": model, "mode": mode, "planning": planning}
+        wanted = {"model": model, "mode": mode, "planning": planning, "reasoning": reasoning}
         wanted = {name: value for name, value in wanted.items() if value is not None}
         before = {name: getattr(self.state, name) for name in wanted}
         self.show_options(**wanted)
         try:
-            await (await self.process.link()).configure(model=model, mode=mode, planning=planning)
+            await (await self.process.link()).configure(model=model, mode=mode, planning=planning, reasoning=reasoning)
         except WtermError:
             self.show_options(**before)
             raise
+        self.reasoning = self.reasoning if reasoning is None else reasoning
 
     def show_options(self, **options: object) -> None:
         self.state = replace(self.state, **options)
@@ -286,7 +311,7 @@ class AgentSession:
             case State() if self.foreign:
                 self.state = replace(event, mode=self.state.mode)
             case State():
-                self.state = event
+                self.state = replace(event, draft=event.draft or self.copy_holds)
             case Indicator(name, text):
                 self.indicators.pop(name, None)
                 self.indicators |= {name: event} if text else {}
@@ -345,15 +370,18 @@ class AgentSession:
                 self._owner.changed()
 
     async def _take_turn(self, link: AgentLink, prompt: Prompt) -> None:
-        self.turn_began = time.monotonic()
+        self.turn_began, is_command = time.monotonic(), prompt.text.startswith("/")
+        self.outcome, self._planned = (self.outcome, self._planned) if is_command else ("error", self.state.planning)
         self._owner.changed()
         try:
             # A command may take turns back.
             before = []
-            if link.is_ours and prompt.text.startswith("/"):
+            if link.is_ours and is_command:
                 with suppress(WtermError):  # an older wterm, on another machine, does not list them
                     before = await link.conversations.prompts(self.state.conversation)
-            reason = await link.prompt(prompt)
+            with self._pane.pinned():
+                reason = await link.prompt(prompt)
+            self.outcome = self.outcome if is_command else reason
         except WtermError:
             if self.transcript.ended:  # the turn never began
                 self.queued.insert(0, prompt)

@@ -26,9 +26,10 @@ class PaneTerminals(LocalTerminals):
         return dict(self._titles)
 
     @property
-    def alive(self) -> list[str]:
-        """The titles of those too that have ended, while what they started with & lives on."""
-        return [title for program, title in self._unreleased.values() if program.exit_status is None or program.fd >= 0]
+    def alive(self) -> dict[str, str]:
+        """With those that have ended, while what they started with & lives on."""
+        commands = self._unreleased.items()
+        return {handle: title for handle, (one, title) in commands if one.exit_status is None or one.fd >= 0}
 
     async def shell(self) -> Shell:
         return self._bound.shell()

@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterator
 from itertools import takewhile
 
+from msgspec.structs import replace
 from rich.text import Text
 
 from agent.protocol import events
@@ -64,6 +65,24 @@ class Transcript:
         results = (item.result for item in turn if isinstance(item, Card) and item.call.kind == "edit")
         return any(result and result.diff for result in results)
 
+    @property
+    def first_prompt(self) -> str:
+        return next((item.text for item in self.items if isinstance(item, UserPrompt) and item.text[:1] != "/"), "")
+
+    @property
+    def edits(self) -> int:
+        return sum(
+            bool(item.result and item.result.diff)
+            for item in self.items
+            if isinstance(item, Card) and item.call.kind == "edit"
+        )
+
+    @property
+    def last_words(self) -> str:
+        """What the agent said last in this turn."""
+        turn = takewhile(lambda item: not isinstance(item, UserPrompt), reversed(self.items))
+        return next((item.text.strip() for item in turn if isinstance(item, Answer)), "")
+
     def add(self, item: Item) -> None:
         self._response, self.retry = [], None
         self.items.append(item)
@@ -72,9 +91,16 @@ class Transcript:
         """The card of the call that started this command, or else a new one."""
         cards = (card for _, one in self.walk() for card in one.running.values() if not card.program)
         if (card := next((one for one in cards if one.call.id == launch.call_id), None)) is None:
-            card = Card(events.ToolStarted("", "terminal", launch.title, "execute", {}))
-            card.finish(events.ToolFinished("", True, ""))
-            self.add(card)
+            card = self.add_command(launch.title)
+            card.end(True, "")
+            self._response, self.retry = [], None
+        elif card.call.name == "run_command":  # the user may have edited it
+            card.call = replace(card.call, title=launch.title)
+        return card
+
+    def add_command(self, title: str) -> Card:
+        """One that is no call of a tool."""
+        self.items.append(card := Card(events.ToolStarted("", "terminal", title, "execute", {})))
         return card
 
     def _add_prompt(self, prompt: UserPrompt) -> None:
@@ -106,8 +132,8 @@ class Transcript:
             self.items.append(self._response[-1])
 
     def _end(self, reason: events.StopReason) -> None:
-        for call, card in self.running.items():
-            card.finish(events.ToolFinished(call, ok=False, output="Interrupted."))
+        for card in self.running.values():
+            card.end(False, "Interrupted.")
         if reason == "cancelled" and self.ended is None:
             self.items.append(Note(events.Notice("Stopped.")))
         self.running, self._response, self.retry, self.ended = {}, [], None, reason

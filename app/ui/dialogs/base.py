@@ -3,8 +3,8 @@
 import asyncio
 import math
 import time
-from collections.abc import Iterable, Sequence
-from typing import Any, ClassVar, TypeVar
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, ClassVar, Protocol, TypeVar
 
 from rich.console import Console, ConsoleOptions, RenderableType
 from rich.segment import Segment
@@ -12,9 +12,10 @@ from rich.style import Style
 from textual import events
 from textual.app import App, ComposeResult
 from textual.await_complete import AwaitComplete
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Vertical
 from textual.content import Content
+from textual.geometry import Region
 from textual.renderables.background_screen import BackgroundScreen
 from textual.widget import Widget
 
@@ -28,6 +29,17 @@ Answer = TypeVar("Answer")
 # About the time that it takes to see a dialog and react to it.
 SETTLE_SECONDS = 0.3
 WIDTH = 84
+_KEEP_UP_SECONDS = 0.1
+
+
+class Dock(Protocol):
+    """The panel, as the place of a request."""
+
+    @property
+    def room(self) -> Region:
+        """All that a request may cover. It stands at the bottom of that."""
+
+    def reserve(self, rows: int) -> None: ...
 
 
 class _Dimmed:
@@ -48,7 +60,7 @@ class Dialog(MouseFilterScreen[Answer | None]):
     """
 
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "decline")]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "decline"), Binding("shift+tab", "mode", priority=True)]
     DEFAULT_CSS = """
     Dialog { align: center middle; overflow: hidden; }
     Dialog > #frame {
@@ -56,12 +68,14 @@ class Dialog(MouseFilterScreen[Answer | None]):
         background: $surface; border: round $primary; border-title-style: bold; border-title-color: $foreground;
     }
     Dialog > #frame > KeyHints { dock: bottom; margin-top: 1; }
+    Dialog.-docked { align: left bottom; }
     Dialog * { scrollbar-size-vertical: 1; }
     """
 
     def __init__(self, heading: str, hints: Sequence[Hint] = (), *, unasked: bool = True, full: bool = False) -> None:
         super().__init__()
         self.frame = Vertical(id="frame")
+        self.place: Callable[[], str] = str  # of a request among those that wait, which its heading shows
         self.show_heading(heading)
         self.frame.styles.width, self.frame.styles.height = ("100%", "100%") if full else (WIDTH, None)
         self._hints = tuple(hints)
@@ -70,10 +84,13 @@ class Dialog(MouseFilterScreen[Answer | None]):
         self._last_key = 0.0
         self._interrupted: Widget | None = None
         self._answered = False
+        self._kept_up: object = None
         self.closed = asyncio.Event()
         self._answer: Answer | None = None
         self.later_key = ""  # set for a request, which can be postponed
         self.postponed = False
+        self.offers_mode = self.wants_mode = False  # a request can be left, to change the mode
+        self.dock: Dock | None = None
         self.keep_clear = 0  # columns at the right, which it leaves in view if it can
 
     def body(self) -> ComposeResult:
@@ -84,13 +101,19 @@ class Dialog(MouseFilterScreen[Answer | None]):
         return self._listening_since < math.inf
 
     def show_heading(self, heading: str) -> None:
-        self.frame.border_title = Content(visible(heading))
+        self._heading = heading
+        self.frame.border_title = Content(visible(" · ".join(filter(None, (self.place(), heading)))))
 
     def show_hints(self, hints: Sequence[Hint]) -> None:
         self._hints = tuple(hints)
         if self.listening:
             adds_later = self.later_key and all(what != "later" for _, what in hints)
-            self._hint_row.show([*hints, (self.later_key, "later")] if adds_later else hints)
+            more = [("shift+tab", "mode")] * self._takes_mode + [(self.later_key, "later")] * bool(adds_later)
+            self._hint_row.show([*hints, *more])
+
+    @property
+    def _takes_mode(self) -> bool:
+        return self.offers_mode and not hasattr(self.focused, "value")
 
     def ready(self) -> None:
         """Called once it takes keys. Move the focus no earlier."""
@@ -126,6 +149,10 @@ class Dialog(MouseFilterScreen[Answer | None]):
     def action_decline(self) -> None:
         self.dismiss(None)
 
+    def action_mode(self) -> None:
+        self.wants_mode = True
+        self.dismiss(None)
+
     def compose(self) -> ComposeResult:
         with self.frame:
             yield from self.body()
@@ -133,16 +160,34 @@ class Dialog(MouseFilterScreen[Answer | None]):
 
     def render(self) -> RenderableType:
         behind = super().render()
-        return _Dimmed(behind) if isinstance(behind, BackgroundScreen) else behind
+        return _Dimmed(behind) if isinstance(behind, BackgroundScreen) and not self.dock else behind
 
     def on_resize(self) -> None:
         self.make_way()
 
     def make_way(self) -> None:
+        if self.dock:
+            room, styles = self.dock.room, self.frame.styles
+            styles.width, styles.max_height = room.width, room.height
+            styles.margin = (0, 0, max(self.size.height - room.bottom, 0), room.x)
+            self.dock.reserve(self.frame.outer_size.height)
+            return
         fits = self.size.width - self.keep_clear >= WIDTH
         self.frame.styles.margin = (0, self.keep_clear if fits else 0, 0, 0)
 
+    def _keep_up(self) -> None:
+        """Other requests arrive, and the panel under it moves."""
+        if (self.place(), self.dock and self.dock.room, self.frame.outer_size) != self._kept_up:
+            self._kept_up = self.place(), self.dock and self.dock.room, self.frame.outer_size
+            self.show_heading(self._heading)
+            self.make_way()
+
     def on_mount(self) -> None:
+        if self.later_key:
+            self.set_class(bool(self.dock), "-docked")
+            self._keep_up()
+            self.call_after_refresh(self._keep_up)
+            self.set_interval(_KEEP_UP_SECONDS, self._keep_up)
         if self.listening:
             self.ready()
         else:
@@ -155,6 +200,8 @@ class Dialog(MouseFilterScreen[Answer | None]):
 
     def on_unmount(self) -> None:
         self._answered = True
+        if self.dock:
+            self.dock.reserve(0)
         self.closed.set()
 
     def _settle(self) -> None:
@@ -182,4 +229,4 @@ class Dialog(MouseFilterScreen[Answer | None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
         """Priority bindings run before the screen sees their key."""
-        return self.listening
+        return self.listening and (action != "mode" or self._takes_mode)

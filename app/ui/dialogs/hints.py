@@ -10,6 +10,7 @@ from textual.widget import Widget
 Hint = tuple[str, str]  # a key as Textual names it, and what it does
 
 _LABELS = {"escape": "esc", "up": "↑", "down": "↓", "left": "←", "right": "→", "slash": "/", "question_mark": "?"}
+_LABELS |= {"plus": "+", "minus": "−"}
 _GAP = "  "
 
 

@@ -22,7 +22,7 @@ class QuestionDialog(Dialog[str]):
         ("pagedown", "page(1)"),
     ]
     DEFAULT_CSS = """
-    QuestionDialog VerticalScroll { height: auto; max-height: 35vh; margin: 1 0; text-style: bold; }
+    QuestionDialog VerticalScroll { height: auto; max-height: 30vh; margin-bottom: 1; text-style: bold; }
     QuestionDialog Choices { max-height: 30vh; margin-bottom: 1; }
     """
 

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from textual.app import App
@@ -13,19 +14,20 @@ from app.settings import Settings
 from app.ui.common.choice import Choice, Value
 from app.ui.common.preload import preload
 from app.ui.conversation.archive import Archive
-from app.ui.conversation.dialogs import Postponed
+from app.ui.conversation.dialogs import ModeWanted, Postponed
 from app.ui.conversation.transcript import Transcript
-from app.ui.dialogs.approval import ApprovalDialog
 from app.ui.dialogs.base import Answer, Dialog
 from app.ui.dialogs.confirm import may_end
 from app.ui.dialogs.help import Help
 from app.ui.dialogs.pick import Pick
 from app.ui.dialogs.question import QuestionDialog
 from app.ui.messages import CopyRequested
+from app.ui.panel.approval import ApprovalDialog
 from app.ui.panel.child_view import ChildView
 from app.ui.panel.conversation_list import ConversationList
 from app.ui.panel.keys import HELP
 from app.ui.panel.model_picker import ModelPicker
+from app.ui.panel.panel import AgentPanel
 from app.ui.services import ModelChoice, Models
 from app.ui.views import Views
 
@@ -34,19 +36,22 @@ if TYPE_CHECKING:
 
 
 class PanelDialogs:
-    """Implements `Dialogs`. `later_key` postpones a request, and `panel_columns` stay in view beside one."""
+    """Implements `Dialogs`, once it has been given its `panel`. `later_key` postpones a request."""
 
-    def __init__(
-        self, app: App[Any], views: Views, later_key: Callable[[], str], panel_columns: Callable[[], int]
-    ) -> None:
-        self._app, self._views, self._later_key, self._panel_columns = app, views, later_key, panel_columns
+    def __init__(self, app: App[Any], views: Views, later_key: Callable[[], str]) -> None:
+        self.panel: AgentPanel
+        self._app, self._views, self._later_key = app, views, later_key
         self._undecided: dict[str, list[FileDiff]] = {}  # the comments and choices made in a draft's last review
 
     async def approve(self, approval: Approval) -> Verdict | None:
-        return await self._request(ApprovalDialog(approval))
+        dialog = ApprovalDialog(approval)
+        dialog.dock, dialog.offers_mode = self.panel, approval.follows_mode
+        return await self._request(dialog, approval.place and f"call {approval.place}")
 
     async def ask(self, question: Question) -> str | None:
-        return await self._request(QuestionDialog(question))
+        dialog = QuestionDialog(question)
+        dialog.dock = self.panel
+        return await self._request(dialog)
 
     async def prepare_review(self, review: Review) -> Callable[[], Awaitable[ReviewVerdict | None]]:
         if review.draft:
@@ -54,8 +59,9 @@ class PanelDialogs:
         await preload("app.ui.review.dialog")
         from app.ui.review.dialog import ReviewDialog, file_diffs
 
-        files = await asyncio.to_thread(file_diffs, review)
-        return lambda: self._request(ReviewDialog(review, files, self._views.edit_file))
+        files, transcript = await asyncio.to_thread(file_diffs, review), self.panel.controller.session.transcript
+        said = next((one.last_words for path, one in transcript.walk() if "/".join(path) == review.asker), "")
+        return lambda: self._request(ReviewDialog(review, files, self._views.edit_file, said * review.takes_comment))
 
     async def _prepare_draft(self, review: Review, draft: str) -> Callable[[], Awaitable[ReviewVerdict | None]]:
         await preload("app.ui.review.draft_dialog")
@@ -72,11 +78,12 @@ class PanelDialogs:
 
         return show
 
-    async def _request(self, dialog: Dialog[Answer]) -> Answer | None:
-        dialog.later_key, dialog.keep_clear = self._later_key(), self._panel_columns()
+    async def _request(self, dialog: Dialog[Answer], place: str = "") -> Answer | None:
+        dialog.later_key, dialog.keep_clear = self._later_key(), self.panel.size.width + 1
+        dialog.place = lambda: self.panel.controller.requests.place or place
         answer = await dialog.ask(self._app)
-        if dialog.postponed:
-            raise Postponed
+        if dialog.postponed or dialog.wants_mode:
+            raise Postponed if dialog.postponed else ModeWanted
         return answer
 
     async def pick(self, heading: str, choices: Sequence[Choice[Value]], start: int = 0) -> Value | None:
@@ -91,7 +98,9 @@ class PanelDialogs:
     async def pick_model(
         self, models: Models, environment: Mapping[str, str], settings: Settings
     ) -> ModelChoice | None:
-        return await ModelPicker(self._app, models).pick(environment, settings)
+        return await ModelPicker(self._app, models).pick(
+            environment, settings, self.panel.controller.session.state.model
+        )
 
     async def show_help(self, commands: Mapping[str, str]) -> None:
         listed = [(f"/{name}", description) for name, description in commands.items()]
@@ -102,6 +111,9 @@ class PanelDialogs:
 
     async def show_view(self, view: str, arguments: Mapping[str, Any]) -> None:
         await getattr(self._views, view)(**arguments)
+
+    async def edit_file(self, path: Path, line: int | None) -> None:
+        await self._views.edit_file(path, line)
 
     def copy(self, text: str) -> None:
         self._app.post_message(CopyRequested(text))

@@ -4,6 +4,7 @@ from agent.protocol.modes import Mode
 from agent.protocol.prompts import Prompt
 from app.ui.conversation.controller import ConversationController
 from app.ui.conversation.items import Answer, Note
+from app.ui.conversation.markdown import PLACE
 from app.ui.panel.prompt import PromptBox
 from app.ui.panel.transcript_view import TranscriptView
 
@@ -13,8 +14,11 @@ _COMMAND_KEYS = {
     "ctrl+r": "/history",
     "ctrl+s": "/switch",
     "ctrl+v": "/image",
+    "alt+e": "/edit",
+    "alt+r": "/effort",
     "f1": "/help",
 }
+_TRANSCRIPT_KEYS = {"question_mark": "/help", "o": "/open", "p": "/place"}
 # A running turn would act on `all` even in passing, so only /mode reaches it.
 _NEXT_MODE: dict[Mode, Mode] = {
     "ask": "draft",
@@ -31,6 +35,8 @@ HELP = {
         ("tab", "Complete, or take a suggestion. During a turn, queue"),
         ("ctrl+j", "A new line; also shift+enter, or \\ and enter"),
         ("@", "Mention a file, or a document as @doc:NAME"),
+        ("!", "At the start: run it in your shell, and attach the output"),
+        ("alt+e", "Write it in your editor"),
         ("↑ ↓ ctrl+r", "Earlier prompts, and a search of them"),
         ("→", "Take the rest of an earlier prompt"),
         ("ctrl+v", "Attach the clipboard's image"),
@@ -40,6 +46,7 @@ HELP = {
     "The agent": (
         ("esc", "Stop the turn"),
         ("shift+tab", "Next approval mode. Only /mode reaches “all”"),
+        ("alt+r", "Reasoning effort"),
         ("ctrl+t", "Take the keyboard of a running command, in a pane"),
         ("ctrl+x", "End computer use, debugging or forwarding"),
         ("ctrl+s", "Switch to the active pane's project"),
@@ -47,6 +54,7 @@ HELP = {
     "The transcript": (
         ("pageup", "Scroll; also pagedown, and the wheel"),
         ("ctrl+o", "Go through it: enter unfolds, c copies"),
+        ("then o, p", "Open a path:line; put code on the shell's line"),
         ("ctrl+y", "Copy a code block"),
         ("click, drag", "Unfold; copy what is covered"),
     ),
@@ -70,8 +78,8 @@ class PanelKeys:
         if key in ("escape", "ctrl+o", "ctrl+c", "tab", "q"):
             self._view.follow()
             self._prompt.screen.set_focus(self._prompt)
-        elif key == "question_mark":
-            self._controller.submit("/help")
+        elif key in _TRANSCRIPT_KEYS:
+            self._controller.submit(_TRANSCRIPT_KEYS[key])
         else:
             return False
         return True
@@ -89,6 +97,8 @@ class PanelKeys:
             self._prompt.replace(suggestion.prompt)
         elif key == "enter" and self._session.needs_model:
             self._controller.submit("/model")
+        elif key == "enter" and self._session.has_plan and not self._controller.attachments.labels:
+            self._controller.submit("/go")
         else:
             return False
         return True
@@ -149,7 +159,10 @@ class PanelKeys:
             return []  # a dialog has the keys
         if chosen := self._view.chosen:
             fold = [] if isinstance(chosen, Answer | Note) else [("enter", "fold" if chosen.unfolded else "unfold")]
-            code = [("ctrl+y", "code")] if isinstance(chosen, Answer) and "```" in chosen.text else []
+            text = chosen.text[-20_000:] if isinstance(chosen, Answer) else ""
+            code = [("o", "open")] * bool(PLACE.search(text)) + [("ctrl+y", "code"), ("p", "to shell")] * (
+                "```" in text
+            )
             return [("esc", "back"), *fold, *code, ("c", "copy"), ("↑↓", "move"), *take]
         if not (self._prompt.has_focus or self._view.has_focus):
             return []  # the status line names the key that leads here
@@ -157,6 +170,8 @@ class PanelKeys:
             return [("tab", "complete"), ("↑↓", f"{self._prompt.menu_index + 1} of {len(menu)}"), ("esc", "close")]
         if session.stuck:
             return [("esc", "restart the agent")]
+        if self._prompt.text.startswith("!"):
+            return [("enter", "run in your shell")]
         if session.busy and self._prompt.text:
             return [("enter", "steer"), ("tab", "queue"), ("esc", "stop")]
         if session.busy:

@@ -16,6 +16,7 @@ from app.ui.services import ModelChoice, ModelList, Models
 from common.errors import WtermError
 
 _OLLAMA, _SERVER, _NEW_KEY, _BY_NAME = "ollama_chat", "server", "key", "name"
+_RECENT = "recent:"
 
 
 class _PickModel(Pick[str]):
@@ -37,18 +38,22 @@ class ModelPicker:
     def __init__(self, app: App[Any], models: Models) -> None:
         self._app, self._models = app, models
 
-    async def pick(self, environment: Mapping[str, str], settings: Settings) -> ModelChoice | None:
+    async def pick(self, environment: Mapping[str, str], settings: Settings, current: str) -> ModelChoice | None:
         """Nothing is asked of any server until the user has chosen it."""
         api_base = settings.with_model("openai/").api_base or next(iter(settings.servers_of("openai/")), "")
         sources = await asyncio.to_thread(self._models.key_sources, environment)
+        recent = [name for name in await asyncio.to_thread(self._models.recent) if name != current]
         choices = [
+            *(Choice(f"{_RECENT}{name}", name, "used lately") for name in recent),
             *(Choice(name, self._models.providers[name], source) for name, source in sources.items()),
             Choice(_NEW_KEY, "Enter an API key", "Anthropic, OpenAI, Gemini, OpenRouter and others"),
             Choice(_OLLAMA, "Ollama", self._models.ollama_address()),
             Choice(_SERVER, "OpenAI-compatible server", api_base or "LM Studio, llama.cpp, vLLM, a proxy"),
             Choice(_BY_NAME, "Any litellm model", "Bedrock, Vertex, Azure: by name"),
         ]
-        source = await Pick("Where is the model?", choices).ask(self._app)
+        source = await Pick("Which model, or from where?" if recent else "Where is the model?", choices).ask(self._app)
+        if source and (again := source.removeprefix(_RECENT)) != source:
+            return ModelChoice(again, settings.with_model(again).api_base)
         if source == _NEW_KEY:
             source = await self._enter_provider_key()
         if source == _OLLAMA:

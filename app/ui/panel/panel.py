@@ -5,13 +5,14 @@ import asyncio
 from rich.text import Text
 from textual import events
 from textual.app import ComposeResult
+from textual.geometry import Region
 from textual.message import Message
 from textual.widget import Widget
 
 from agent.protocol.events import StopReason
 from app.ui.conversation import images
 from app.ui.conversation.controller import ConversationController
-from app.ui.messages import AgentAlert, AgentStatusChanged
+from app.ui.messages import AgentAlert
 from app.ui.panel import progress, status
 from app.ui.panel.completion import PromptCompleter
 from app.ui.panel.keys import PanelKeys
@@ -34,7 +35,7 @@ class AgentPanel(Widget):
         self._header, self._above_prompt, self._below_prompt = Lines(), Lines(), Lines()
         self._keys = PanelKeys(controller, self.view, self.prompt)
         self._repaints = Repaints(self._paint, self._user_is_here)
-        self._status = ""
+        self._reserved = 0  # rows, for a request
 
     def compose(self) -> ComposeResult:
         yield from (self._header, self.view, self._above_prompt, self.prompt, self._below_prompt)
@@ -50,6 +51,23 @@ class AgentPanel(Widget):
         self._repaints.stop()
         self.controller.requests.user_is_present = lambda: False
 
+    @property
+    def room(self) -> Region:
+        top = self.region.y + self._header.size.height
+        return Region(self.region.x, top, self.region.width, max(self.prompt.region.y - top, 1))
+
+    def reserve(self, rows: int) -> None:
+        self._reserved = rows
+        self._repaints.now()
+
+    def status_line(self) -> str:
+        """Its part of the window's."""
+        return status.status_line(self.controller.session, self.controller.requests.waiting, self._is_shown)
+
+    @property
+    def _is_shown(self) -> bool:
+        return self.controller.requests.attended and all(node.display for node in self.ancestors_with_self)
+
     def _user_is_here(self) -> bool:
         return (
             self.controller.requests.attended and self.is_attached and self.has_focus_within and self.screen.is_active
@@ -62,28 +80,29 @@ class AgentPanel(Widget):
 
     def _turn_ended(self, reason: StopReason) -> None:
         if reason in _ENDINGS:
-            self._report(AgentAlert(_ENDINGS[reason], in_view=bool(self.size.area)))
+            self.controller.is_unseen = not self._is_shown
+            self._report(AgentAlert(self, _ENDINGS[reason], in_view=self._is_shown))
 
     def _call_user(self, request: str) -> None:
-        self._report(AgentAlert(f"The agent needs you: {request}", in_view=self.has_focus_within))
+        self._report(AgentAlert(self, f"The agent needs you: {request}", in_view=self.has_focus_within))
 
     # Drawing.
 
     def _paint(self) -> float | None:
         """Returns the seconds until the spinner moves, if it turns."""
         session, view, waiting = self.controller.session, self.view, self.controller.requests.waiting
-        if (line := status.status_line(session, waiting)) != self._status:
-            self._status = line
-            self._report(AgentStatusChanged(line))
-        if not self.size.area or not self.prompt.is_attached:
+        if not self._is_shown or not self.size.area or not self.prompt.is_attached:
             return None
+        if self.controller.is_unseen:
+            self.controller.is_unseen = False
+            self.controller.on_progress()
         width = max(self.size.width - 2, 8)
         self._header.show(status.header(session, width))
         if view.transcript is not session.transcript:
             view.show(session.transcript)
         view.greeting = [] if session.transcript.items else status.greeting(session, width)
         view.redraw()
-        self._above_prompt.show([self._activity(width), *self._progress(width)])
+        self._above_prompt.show([Text()] * self._reserved or [self._activity(width), *self._progress(width)])
         self.prompt.update(status.placeholder(session))
         self._below_prompt.show([status.options(session, width), status.hint_row(self._keys.hints(), width)])
         if waiting or (session.turn_began is None and not session.process.starting):
@@ -163,6 +182,10 @@ class AgentPanel(Widget):
 
     def on_lines_clicked(self, event: Lines.Clicked) -> None:
         self.controller.submit(event.command)
+
+    def on_transcript_view_chosen(self, message: TranscriptView.Chosen) -> None:
+        answers = self.controller.answers
+        self.controller.spawn((answers.open if message.action == "open" else answers.place_code)(message.text))
 
     def on_transcript_view_moved(self) -> None:
         self._repaints.now()

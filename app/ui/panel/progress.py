@@ -60,6 +60,8 @@ def offers(session: AgentSession, elsewhere: Path | None, attached: Sequence[str
     for indicator in session.indicators.values():
         text = one_line(f"● {indicator.text}", f"bold {BAD}" if indicator.name == URGENT else WARNING)
         yield spread(text, key_hint("ctrl+x", "ends") if indicator.stop_command else Text(), width)
+    if session.has_plan:
+        yield clickable(spread(Text("Plan ready", f"bold {GOOD}"), key_hint("enter", "approve and go"), width), "/go")
     if elsewhere:
         text = one_line(f"Pane is in {project_name(elsewhere)}", WARNING)
         yield clickable(spread(text, key_hint("ctrl+s", "switches"), width), "/switch")

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from agent.protocol.events import Usage
 from agent.protocol.modes import Mode
-from app.ui.common.format import duration, short_number
+from app.ui.common.format import dollars, duration, short_number
 from app.ui.common.rows import ACCENT, BAD, GOOD, QUIET, WARNING, clickable, clip, key_hint, one_line, plain, wrap
 from app.ui.conversation.session import AgentSession
 
@@ -45,7 +45,12 @@ def greeting(session: AgentSession, width: int) -> list[Text]:
         words, keys = "No model is chosen yet. The terminal and search work without one.", [("enter", "choose a model")]
     else:
         words = "Ask about this project, or for a change."
-        keys = [("@", "mention a file"), ("/", "commands"), ("shift+tab", "what runs unasked")]
+        keys = [
+            ("@", "mention a file"),
+            ("/", "commands"),
+            ("!", "run in your shell"),
+            ("shift+tab", "what runs unasked"),
+        ]
     keys += [("/resume", "earlier conversations"), ("?", "all keys")]
     return [Text(), *wrap(Text(words), width), Text(), *(key_hint(f"{key:<10}", action) for key, action in keys)]
 
@@ -72,6 +77,8 @@ def options(session: AgentSession, width: int) -> Text:
         parts.append(clickable(Text("plan", "bold magenta"), "/plan"))
     if model := _model_name(session):
         parts.append(clickable(one_line(model, QUIET), "/model"))
+    if state.reasoning:
+        parts.append(clickable(one_line(state.reasoning, QUIET), "/effort"))
     return rule(_DOT.join(parts), Text(), width)
 
 
@@ -87,19 +94,26 @@ def spending(usage: Usage, room: int) -> Text:
         share = usage.context_used / usage.context_size
         facts.append(Text(f"{share:.0%} {'of context' if roomy else 'ctx'}", WARNING if share >= 0.75 else QUIET))
     if usage.cost:
-        facts.append(Text(f"${usage.cost:.2f}" if usage.cost >= 0.01 else "<$0.01", QUIET))
+        facts.append(Text(dollars(usage.cost), QUIET))
     while facts and _DOT.join(facts).cell_len > room:
         del facts[0]
     return _DOT.join(facts)
 
 
-def status_line(session: AgentSession, waiting: Sequence[str]) -> str:
-    """The agent's part of the window's status line, which is in view when the panel is not."""
+def status_line(session: AgentSession, waiting: Sequence[str], beside_panel: bool) -> str:
+    """The agent's part of the window's status line. It leaves to the panel what that shows."""
     state = session.state
-    doing = "◆ needs you" if waiting else "working" if session.busy else ""
-    mode = "" if session.foreign else state.mode + " plan" * state.planning
     others = {name: indicator.text for name, indicator in session.indicators.items()}
-    parts = (others.pop(URGENT, ""), doing, mode, *others.values(), session.name, _model_name(session))
+    parts = [others.pop(URGENT, ""), "◆ needs you" * bool(waiting)]
+    if not beside_panel:
+        mode = "" if session.foreign else state.mode + " plan" * state.planning
+        parts += [
+            "working" * (session.busy and not waiting),
+            mode,
+            *others.values(),
+            session.name,
+            _model_name(session),
+        ]
     return one_line(" · ".join(filter(None, parts))).plain
 
 

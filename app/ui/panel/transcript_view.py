@@ -1,5 +1,6 @@
 """A window on a transcript. It mounts no widgets and measures only what is in view, so length costs nothing."""
 
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from rich.style import Style
@@ -51,6 +52,11 @@ class TranscriptView(Widget, can_focus=True):
 
     class Moved(Message):
         pass
+
+    @dataclass
+    class Chosen(Message):
+        action: str  # "open" for a path and line, or "place" for code
+        text: str
 
     def __init__(self, transcript: Transcript) -> None:
         super().__init__()
@@ -236,7 +242,7 @@ class TranscriptView(Widget, can_focus=True):
             self.refresh()
 
     def on_mouse_up(self, event: events.MouseUp) -> None:
-        """A drag copies what it covered. A click copies a code block, or folds an item."""
+        """A drag copies what it covered. A click acts on a code block or a path, or folds an item."""
         self.release_mouse()
         if not self._drag:
             return
@@ -246,7 +252,10 @@ class TranscriptView(Widget, can_focus=True):
             text = "\n".join(self.render_line(y).crop(*span).text.rstrip() for y, span in spans)
             self.post_message(CopyRequested(text))
         elif 0 <= event.y < len(self._lines) and (index := self._lines[event.y].item) is not None:
-            if code := self.screen.get_style_at(*event.screen_offset).meta.get("copy"):
+            meta = self.screen.get_style_at(*event.screen_offset).meta
+            if action := next((one for one in ("open", "place") if one in meta), None):
+                self.post_message(self.Chosen(action, meta[action]))
+            elif code := meta.get("copy"):
                 self.post_message(CopyRequested(code))
             elif index < len(self.transcript.items):
                 self._fold(index)

@@ -55,9 +55,11 @@ class ReviewDialog(DiffScreen[ReviewVerdict]):
         ("f", "toggle_file"),
     )
 
-    def __init__(self, review: Review, files: list[FileDiff], edit_file: EditFile) -> None:
+    def __init__(self, review: Review, files: list[FileDiff], edit_file: EditFile, explanation: str = "") -> None:
         title = review.changes.title
-        super().__init__(f"{review.asker} asks: {title}" if review.asker else title, files, ticks=True, unasked=True)
+        heading = f"{review.asker} asks: {title}" if review.asker else title
+        super().__init__(heading, files, ticks=True, unasked=True, explanation=explanation)
+        self.offers_mode = review.follows_mode
         self._review, self._edit_file = review, edit_file
 
     def hints(self) -> Sequence[Hint]:

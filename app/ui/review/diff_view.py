@@ -12,11 +12,13 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from agent.protocol.diffs import CONTEXT_LINES
 from app.ui.review.file_diff import FileDiff
 from app.ui.review.layout import DiffRow, Layout
 from app.ui.review.painter import Painter, tints_for
 
 _LEXING_SECONDS = 0.01  # at a stretch
+_CONTEXTS = (CONTEXT_LINES, 10, 30, 100, 1000)  # lines around a hunk
 _CURSOR = Style(color="blue")
 
 
@@ -42,6 +44,8 @@ class DiffView(ScrollView, can_focus=True):
         ("right,right_square_bracket", "next_file(1)"),
         ("left,left_square_bracket", "next_file(-1)"),
         ("s", "toggle_split"),
+        ("plus,equals_sign", "widen(1)"),
+        ("minus", "widen(-1)"),
     )
 
     class Moved(Message):
@@ -51,7 +55,7 @@ class DiffView(ScrollView, can_focus=True):
         super().__init__()
         self.files = files
         self.split = False
-        self.cursor = 0
+        self.cursor = self.widened = 0
         self._ticks = ticks
         self._arranged = Layout([], 0, False)
         self._painted: dict[int, list[Segment]] = {}
@@ -77,7 +81,7 @@ class DiffView(ScrollView, can_focus=True):
     def arrange_rows(self) -> None:
         """Lay the files out again, with the cursor on the same line."""
         was, on_screen = self.current, self.cursor - self.scroll_offset.y
-        self._arranged = Layout(self.files, self._text_width, self.split)
+        self._arranged = Layout(self.files, self._text_width, self.split, _CONTEXTS[self.widened])
         tints = tints_for(self.app.current_theme.dark, self.app.console.color_system == "truecolor")
         self._painter = Painter(self._arranged, tints, self._ticks)
         self.virtual_size = Size(self._text_width, len(self.rows))
@@ -130,6 +134,10 @@ class DiffView(ScrollView, can_focus=True):
 
     def action_toggle_split(self) -> None:
         self.split = not self.split
+        self.arrange_rows()
+
+    def action_widen(self, step: int) -> None:
+        self.widened = min(max(self.widened + step, 0), len(_CONTEXTS) - 1)
         self.arrange_rows()
 
     def on_click(self, event: events.Click) -> None:

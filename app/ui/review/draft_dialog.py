@@ -31,10 +31,10 @@ class _Part(FileDiff):
 
 
 def draft_diffs(review: Review) -> list[FileDiff]:
-    """The summary, the files, and the extras."""
+    """The checks, the files, and the extras."""
     report = review.draft
     assert report
-    summary, files = _Part("Summary", review.root, list(_summary(report))), file_diffs(review)
+    summary, files = _Part("Checks", review.root, list(_summary(report))), file_diffs(review)
     summary.is_fixed = True
     for file in (file for file in files if file.change.path in report.conflicts):
         file.toggle_file()
@@ -44,7 +44,6 @@ def draft_diffs(review: Review) -> list[FileDiff]:
 
 
 def _summary(report: DraftReport) -> Iterator[Annotation]:
-    yield from [Annotation(0, "agent", report.summary)] * bool(report.summary)
     yield from (Annotation(0, run.outcome, run.text) for run in report.checks)
     if tests := report.unrun_tests:
         more = f" and {len(tests) - _MAX_TESTS_NAMED:,} more" if tests[_MAX_TESTS_NAMED:] else ""
@@ -72,8 +71,8 @@ class DraftDialog(ReviewDialog):
     )
 
     def __init__(self, review: Review, files: list[FileDiff], edit_file: EditFile) -> None:
-        super().__init__(review, files, edit_file)
         assert review.draft
+        super().__init__(review, files, edit_file, review.draft.summary)
         self._report = review.draft
         self._commented: tuple[FileDiff, Annotation] | None = None
 

@@ -10,6 +10,7 @@ from agent.protocol.changes import FileChange
 from agent.protocol.diffs import Run, differences, hunks, is_binary, lines_of, remarks, shown_path
 from app.ui.common.format import unmistakable
 from app.ui.common.syntax import Syntax
+from app.ui.review.scopes import scopes_at
 
 LONGEST_LINE = 10_000
 AFTER = -1  # as the line of a note, puts it below the file
@@ -37,7 +38,10 @@ class FileDiff:
         self.skipped = False
         self.is_file = True  # false for a part of a review that has only notes
         self.is_fixed = False  # whether it is taken is not the user's to choose
+        self.is_viewed = self.is_staged = False  # in the working tree's review, where a viewed file is folded
+        self.staged: set[int] = set()
         self._count()
+        self.scopes = self._scopes()
         self.old_shown, self.new_shown = self._shown(self.old), self._shown(self.new)
         self.old_syntax, self.new_syntax = Syntax(change.source, self.old_shown), Syntax(change.path, self.new_shown)
 
@@ -77,6 +81,17 @@ class FileDiff:
             lines += self.old[done : run.old.start] + self.new[run.new.start : run.new.stop]
             done = run.old.stop
         return replace(self.change, after="".join(lines + self.old[done:]).encode(errors="surrogateescape"))
+
+    def _scopes(self) -> list[str]:
+        """For each hunk, that of the first line that it changes and that is not blank."""
+        sides, firsts = (self.old, self.new), []
+        for hunk in self.hunks:
+            rows = ((side, row) for run in hunk for side in (1, 0) for row in run[side] if sides[side][row].strip())
+            firsts.append(next(rows, (1, hunk[0].new.start - 1)))
+        names = [
+            scopes_at(self.change.path, sides[side], {row for own, row in firsts if own == side}) for side in (0, 1)
+        ]
+        return [_one_line(names[side].get(row, "")) * bool(self.old and self.new) for side, row in firsts]
 
     def _taken_runs(self) -> list[Run]:
         return [run for at, hunk in enumerate(self.hunks) if at not in self.rejected for run in hunk]

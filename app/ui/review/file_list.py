@@ -45,10 +45,17 @@ class FileList(ScrollView, can_focus=False):
 
     def _entry(self, file: FileDiff) -> Text:
         is_current = file is self._current
-        mark = Text.assemble(("▸" if is_current else " ", "blue"), tick(file) if self._ticks else "")
+        mark = Text.assemble(
+            ("▸" if is_current else " ", "blue"),
+            tick(file) if self._ticks else ("✓ " if file.is_viewed else "  ", "dim"),
+        )
         alarming = any(note.kind in ("error", "conflict") for note in file.notes)
         numbers = (
-            Text.assemble(("● " * bool(file.notes), "red" if alarming else "yellow"), totals(file.added, file.removed))
+            Text.assemble(
+                ("staged " * file.is_staged, "green"),
+                ("● " * bool(file.notes), "red" if alarming else "yellow"),
+                totals(file.added, file.removed),
+            )
             if file.is_file
             else Text()
         )

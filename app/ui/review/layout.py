@@ -32,11 +32,13 @@ def place_of(row: DiffRow) -> tuple[int, str]:
 
 
 class Layout:
-    def __init__(self, files: list[FileDiff], width: int, split: bool) -> None:
-        self.width, self.split = width, split
+    def __init__(self, files: list[FileDiff], width: int, split: bool, context: int = CONTEXT_LINES) -> None:
+        self.width, self.split, self._context = width, split, context
         self.digits = len(str(max((max(len(file.old), len(file.new)) for file in files), default=0)))
         self.gutter = self.digits + 3  # a space, the number, a space and the sign
-        self.rows = [row for file in files for row in self._file_rows(file)][:-1]
+        self.rows = [row for file in files for row in self._file_rows(file)]
+        if self.rows and self.rows[-1].kind == "blank":
+            self.rows.pop()
 
     def is_split(self, file: FileDiff) -> bool:
         return self.split and bool(file.old and file.new)
@@ -46,6 +48,8 @@ class Layout:
 
     def _file_rows(self, file: FileDiff) -> Iterator[DiffRow]:
         yield DiffRow("file", file)
+        if file.is_viewed:
+            return
         notes: dict[int, list[Annotation]] = {}
         for note in file.notes:
             notes.setdefault(min(note.line, len(file.new)) - 1, []).append(note)
@@ -64,9 +68,9 @@ class Layout:
 
     def _line_rows(self, file: FileDiff, noted: list[int]) -> Iterator[DiffRow]:
         """The hunks, and between them each line that has a note."""
-        shift = done = 0  # an unchanged line's old number is its new one plus `shift`
+        shift = done = ended = 0  # an unchanged line's old number is its new one plus `shift`
         for at, hunk in enumerate([*file.hunks, []]):
-            start = max(hunk[0].new.start - CONTEXT_LINES, 0) if hunk else len(file.new)
+            start = max(hunk[0].new.start - self._context, ended) if hunk else len(file.new)
             while noted and noted[-1] < start:
                 if (new := noted.pop()) >= done:
                     yield from [DiffRow("gap", file)] * (new > done)
@@ -74,15 +78,19 @@ class Layout:
                     done = new + 1
             if not hunk:
                 return
-            yield from [DiffRow("hunk", file, at, new=hunk[0].new.start)] * (len(file.hunks) > 1)
+            if len(file.hunks) > 1 or file.scopes[at]:
+                yield DiffRow("hunk", file, at, new=hunk[0].new.start)
+            elif start > done > 0:
+                yield DiffRow("gap", file)
             done = start
             for run in hunk:
                 yield from (DiffRow("line", file, at, new + shift, new) for new in range(done, run.new.start))
                 yield from (DiffRow("line", file, at, old, new, run) for old, new in self._pairs(file, run))
                 shift, done = run.old.stop - run.new.stop, run.new.stop
-            end = min(done + CONTEXT_LINES, len(file.new))
+            following = file.hunks[at + 1 : at + 2]  # which keeps its own share of what lies between
+            end = min(done + self._context, (done + following[0][0].new.start) // 2 if following else len(file.new))
             yield from (DiffRow("line", file, at, new + shift, new) for new in range(done, end))
-            done = end
+            done = ended = end
 
     def _pairs(self, file: FileDiff, run: Run) -> Iterator[tuple[int | None, int | None]]:
         if self.is_split(file):

@@ -22,6 +22,7 @@ _NOTE_COLOURS = {
     "loose match": "yellow",
     "conflict": "red",
     "author uncertain": "yellow",
+    "other draft": "yellow",
     "caller": "cyan",
     "agent": "magenta",
     "passed": "green",
@@ -80,10 +81,18 @@ class Painter:
                 Text(file.name, "bold"),
                 totals(file.added, file.removed) if file.is_file else Text(),
                 Text(", ".join(file.remarks), "yellow"),
+                Text("staged" if file.is_staged else "partly staged" * bool(file.staged), "green"),
+                Text("viewed" * file.is_viewed, "dim"),
             ]
             return self._ruled(row, Text("  ").join(filter(None, facts)), "━")
         if row.kind == "hunk":
-            return self._ruled(row, Text(f"hunk {(row.hunk or 0) + 1} of {len(file.hunks)}", "dim"), "┄")
+            at, is_one_of_several = row.hunk or 0, len(file.hunks) > 1
+            facts = [
+                Text(f"hunk {at + 1} of {len(file.hunks)}" * is_one_of_several, "dim"),
+                Text(file.scopes[at], "cyan"),
+                Text("staged" * (at in file.staged and is_one_of_several), "green"),
+            ]
+            return self._ruled(row, Text("  ").join(filter(None, facts)), "┄")
         if row.kind == "gap":
             return Text("⋮".rjust(self._layout.digits + 1), "dim")
         if row.note:

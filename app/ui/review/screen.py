@@ -1,7 +1,7 @@
 """What both kinds of review share: the list of files beside the diff, and a line for a comment."""
 
 from abc import abstractmethod
-from collections.abc import Sequence
+from collections.abc import Awaitable, Sequence
 from typing import ClassVar, TypeVar
 
 from rich.text import Text
@@ -16,6 +16,7 @@ from app.ui.dialogs.base import Dialog
 from app.ui.dialogs.controls import Field
 from app.ui.dialogs.hints import Hint
 from app.ui.review.diff_view import DiffView, in_order
+from app.ui.review.explanation import Explanation
 from app.ui.review.file_diff import FileDiff
 from app.ui.review.file_list import FileList
 from app.ui.review.layout import DiffRow
@@ -30,7 +31,7 @@ _FILE_LIST_ROWS = 4
 
 
 class DiffScreen(Dialog[Answer]):
-    BINDINGS: ClassVar[list[BindingType]] = in_order(("c,C", "comment"), ("e", "edit"))
+    BINDINGS: ClassVar[list[BindingType]] = in_order(("c,C", "comment"), ("e", "edit"), ("a", "explain"))
     DEFAULT_CSS = """
     DiffScreen #panes { height: 1fr; }
     DiffScreen #panes FileList { max-height: 3; margin-bottom: 1; }
@@ -40,13 +41,16 @@ class DiffScreen(Dialog[Answer]):
     DiffScreen #commenting { height: 2; border-top: solid $primary; border-title-color: $foreground; display: none; }
     """
 
-    def __init__(self, heading: str, files: list[FileDiff], *, ticks: bool, unasked: bool) -> None:
+    def __init__(
+        self, heading: str, files: list[FileDiff], *, ticks: bool, unasked: bool, explanation: str = ""
+    ) -> None:
         super().__init__(heading, unasked=unasked, full=True)
         self.files = files
         self.diff = DiffView(files, ticks)
+        self._explanation = Explanation(explanation)
         self._field = Field(select_on_focus=False)
         self._commenting = Container(self._field, id="commenting")
-        self._editing = False
+        self._is_working = False
         self._file_list = FileList(files, ticks)
         self._panes = Container(self._file_list, self.diff, id="panes")
 
@@ -57,6 +61,7 @@ class DiffScreen(Dialog[Answer]):
     async def edit(self, file: FileDiff, line: int) -> None: ...
 
     def body(self) -> ComposeResult:
+        yield self._explanation
         yield self._panes
         yield self._commenting
 
@@ -89,7 +94,12 @@ class DiffScreen(Dialog[Answer]):
     def make_way(self) -> None:
         """A small change leaves the conversation in view."""
         styles, several = self.frame.styles, len(self.files) > 1
-        styles.max_height = len(self.diff.rows) + _OTHER_ROWS + _FILE_LIST_ROWS * (several and self.size.width < _WIDE)
+        styles.max_height = (
+            len(self.diff.rows)
+            + self._explanation.rows
+            + _OTHER_ROWS
+            + _FILE_LIST_ROWS * (several and self.size.width < _WIDE)
+        )
         if several or self.diff.split:
             styles.max_width, styles.margin = None, (0, 0)
         else:
@@ -101,30 +111,46 @@ class DiffScreen(Dialog[Answer]):
         self.diff.seek(1, lambda at: rows[at].kind == "file" and rows[at].file is event.file)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool | None:
-        busy = self._editing or (self.commenting and action != "decline")
+        busy = self._is_working or (self.commenting and action != "decline")
         return not busy and super().check_action(action, parameters)
+
+    def action_explain(self) -> None:
+        self._explanation.toggle()
+        self.on_diff_view_moved()
 
     def action_edit(self) -> None:
         row = self.diff.current
         if row and row.file.is_text and row.file.change.after is not None and not row.file.is_fixed:
-            self._editing = True
-            self.run_worker(self._edit(row.file, _nearest_line(row) + 1))
+            self.work_on(self.edit(row.file, _nearest_line(row) + 1))
 
-    async def _edit(self, file: FileDiff, line: int) -> None:
-        with reporting_errors(self):
-            await self.edit(file, line)
-        self._editing = False
+    def work_on(self, work: Awaitable[None]) -> None:
+        """It takes no key meanwhile."""
+
+        async def run() -> None:
+            with reporting_errors(self):
+                await work
+            self._is_working = False
+
+        self._is_working = True
+        self.run_worker(run())
 
     @property
     def commenting(self) -> bool:
         return bool(self._commenting.display)
 
-    def open_comment(self, title: str, value: str = "") -> None:
+    def open_comment(self, title: str, value: str = "", placeholder: str = "") -> None:
         self._commenting.border_title, self._commenting.display = Content(f" {title} "), True
-        self._field.value, self._field.cursor_position = value, len(value)
+        self._field.value = ""
+        self.offer_text(value, placeholder)
         self.set_focus(self._field)
         self.diff.can_focus = False  # or a click or tab would turn the next letters into commands
         self.show_hints(self.hints())
+
+    def offer_text(self, value: str, placeholder: str) -> None:
+        """Unless the user has begun to type."""
+        self._field.placeholder = placeholder
+        if not self._field.value:
+            self._field.value, self._field.cursor_position = value, len(value)
 
     def close_comment(self) -> None:
         self._commenting.display, self.diff.can_focus = False, True
@@ -139,6 +165,10 @@ class DiffScreen(Dialog[Answer]):
     def moving_hints(self) -> list[Hint]:
         hints = [("tab", "hunk")] * any(len(file.hunks) > 1 for file in self.files)
         hints += [("right", "file")] * (len(self.files) > 1)
+        hints += [("a", "less" if self._explanation.is_open else "all it says")] * (
+            self._explanation.is_cut or self._explanation.is_open
+        )
+        hints += [("plus", "context"), *[("minus", "less")] * bool(self.diff.widened)]
         return [*hints, ("s", "unified" if self.diff.split else "split")]
 
 

@@ -1,4 +1,4 @@
-"""Code review: git's changes, the agent's comments and the user's, and the way to send them back."""
+"""Code review: git's changes, the agent's comments and the user's, and the keys that act on them."""
 
 import asyncio
 from collections.abc import Sequence
@@ -12,16 +12,16 @@ from textual.widgets import Input
 
 from agent.protocol.diffs import shown_path
 from agent.protocol.review import Comment, quote_of
+from app.ui.common.format import single_line
 from app.ui.common.workers import EditFile, reporting_errors
 from app.ui.dialogs.hints import Hint
-from app.ui.review.dialog import file_diffs
 from app.ui.review.diff_view import in_order
 from app.ui.review.file_diff import Annotation, FileDiff
 from app.ui.review.layout import DiffRow, place_of
 from app.ui.review.screen import DiffScreen
-from app.ui.services import Reviews
+from app.ui.review.working_tree import WorkingTree
 from common.errors import WtermError
-from common.text import counted, encodable
+from common.text import counted, encodable, visible
 
 _POLL_SECONDS = 0.5  # the agent may go on pinning comments while the view is open
 
@@ -43,31 +43,43 @@ class CodeReviewDialog(DiffScreen[list[Comment]]):
         ("d", "drop"),
         ("full_stop", "next_comment(1)"),
         ("comma", "next_comment(-1)"),
+        ("v", "toggle_viewed"),
+        ("space", "stage"),
+        ("r", "revert"),
+        ("m", "commit"),
     )
 
     def __init__(
         self,
-        reviews: Reviews,
-        root: Path,
+        tree: WorkingTree,
         base: str,
         title: str,
         files: list[FileDiff],
         edit_file: EditFile,
+        viewed: set[int],
         unasked: bool,
     ) -> None:
         super().__init__(title, files, ticks=False, unasked=unasked)
-        self._reviews, self._root, self._base, self._edit_file = reviews, root, base, edit_file
-        self._stored = reviews.comments(root)
+        self._tree, self._reviews, self._root = tree, tree.reviews, tree.root
+        self._base, self._edit_file, self._viewed = base, edit_file, viewed
+        self._stored = self._reviews.comments(self._root)
+        self._is_committing, self._message = False, ""  # the message outlasts a commit that a hook refuses
         self._shown: dict[str, Comment] = {}  # at the lines where they are now
         self._draft: Comment | None = None
         self._pin_comments()
 
     def hints(self) -> Sequence[Hint]:
         if self.commenting:
-            return [("enter", "pin"), ("escape", "back")]
+            return [("enter", "commit" if self._is_committing else "pin"), ("escape", "back")]
         hints = [("y", f"send {counted(len(self._shown), 'comment')} to the agent")] * bool(self._shown)
         hints += [("c", "reword"), ("d", "drop")] if self._under_cursor else [("c", "comment")]
         hints += [(".", "next comment")] * bool(self._shown) + [("e", "edit")] * (".." not in self._base)
+        if row := self.diff.current:
+            hints += [("v", "unfold" if row.file.is_viewed else "viewed")]
+            is_staged = row.file.is_staged if row.hunk is None else row.hunk in row.file.staged
+            what = "file" if row.hunk is None else "hunk"
+            own = [("space", f"{'unstage' if is_staged else 'stage'} {what}"), ("r", "revert"), ("m", "commit")]
+            hints += own * (not self._base)
         return [*hints, *self.moving_hints(), ("escape", "close")]
 
     def on_mount(self) -> None:
@@ -85,6 +97,7 @@ class CodeReviewDialog(DiffScreen[list[Comment]]):
         self._shown = {}
         for file in self.files:
             file.notes = [note for note in file.notes if not note.key]
+            file.is_viewed = hash(file.change) in self._viewed
             name = self._name_of(file)
             for comment in sorted((one for one in self._stored if one.path == name), key=lambda one: one.line):
                 line = comment.place_in(file.new)
@@ -105,6 +118,7 @@ class CodeReviewDialog(DiffScreen[list[Comment]]):
 
     def action_comment(self) -> None:
         if row := self.diff.current:
+            self._is_committing = False
             draft = self._draft = self._under_cursor or self._comment_at(row)
             place = f"{row.file.name}:{draft.line}" if draft.line else row.file.name
             self.open_comment(f"Comment on {place}", " ".join(draft.text.split("\n")))
@@ -114,8 +128,13 @@ class CodeReviewDialog(DiffScreen[list[Comment]]):
         return Comment(self._name_of(file), line, quote_of(file.new[line - 1]) if line else "", "you", text)
 
     def on_input_submitted(self, event: Input.Submitted) -> None:
+        if self._is_committing and not event.value.strip():
+            return
         self.close_comment()
-        if self._draft and (text := encodable(event.value.strip())) and text != self._draft.text.strip():
+        if self._is_committing:
+            self._message = event.value.strip()
+            self.work_on(self._commit())
+        elif self._draft and (text := encodable(event.value.strip())) and text != self._draft.text.strip():
             self._replace(self._draft, [replace(self._draft, text=text, author="you")])
 
     def action_drop(self) -> None:
@@ -135,9 +154,66 @@ class CodeReviewDialog(DiffScreen[list[Comment]]):
         if self._shown:
             self.dismiss(list(self._shown.values()))
 
+    def action_toggle_viewed(self) -> None:
+        """A file counts as viewed until it changes."""
+        if row := self.diff.current:
+            self._viewed ^= {hash(row.file.change)}
+            self._show_again()
+            rows = self.diff.rows
+            if row.file.is_viewed:
+                self.diff.seek(1, lambda at: rows[at].kind == "file" and not rows[at].file.is_viewed)
+
+    async def action_stage(self) -> None:
+        if (row := self.diff.current) and not self._base:
+            with reporting_errors(self):
+                await asyncio.to_thread(self._tree.toggle_staged, row.file, row.hunk)
+                await self._reload()
+
+    async def action_revert(self) -> None:
+        """Only on a hunk or on a file's heading, where it is plain what is meant."""
+        if (row := self.diff.current) and not self._base and (row.hunk is not None or row.kind == "file"):
+            with reporting_errors(self):
+                self.notify(f"Reverted. {await asyncio.to_thread(self._tree.revert, row.file, row.hunk)}", markup=False)
+                await self._reload()
+
+    def action_commit(self) -> None:
+        if self.files and not self._base:
+            staged, self._is_committing = sum(bool(one.is_staged or one.staged) for one in self.files), True
+            what = (
+                f"what is staged, in {counted(staged, 'file')}" if staged else f"all {counted(len(self.files), 'file')}"
+            )
+            self.open_comment(
+                f"Commit {what}", self._message, "" if self._message else "Asking the model for a message…"
+            )
+            if not self._message:
+                self.run_worker(self._propose_message(), group="message", exclusive=True)
+
+    async def _propose_message(self) -> None:
+        try:
+            proposed = await self._tree.propose_message()
+        except WtermError as error:
+            proposed = ""
+            self.notify(visible(f"No message was proposed. {error}"), markup=False)
+        if self.commenting and self._is_committing:
+            self.offer_text(single_line(proposed), "The commit's message")
+
+    async def _commit(self) -> None:
+        try:
+            everything = not any(file.is_staged or file.staged for file in self.files)
+            self.notify(
+                visible(f"Committed {await self._tree.commit(self._message, everything=everything)}"), markup=False
+            )
+            self._message = ""
+        finally:
+            await self._reload()
+
     async def edit(self, file: FileDiff, line: int) -> None:
         if ".." not in self._base:  # a branch that is not checked out has no files to edit
             await self._edit_file(Path(file.change.path), line)
-            review = await asyncio.to_thread(self._reviews.changes, self._root, self._base)
-            self.files[:] = await asyncio.to_thread(file_diffs, review)
-            self._show_again()
+            await self._reload()
+
+    async def _reload(self) -> None:
+        self.files[:] = (await asyncio.to_thread(self._tree.files, self._base))[1]
+        self._show_again()
+        if not self.files:
+            self.dismiss(None)

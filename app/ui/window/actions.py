@@ -7,6 +7,7 @@ from app.ui.window.agent_actions import AgentActions
 from app.ui.window.block_actions import BlockActions
 from app.ui.window.dialogs import WindowDialogs
 from app.ui.window.menu import ActionGroups, MenuAction
+from app.ui.window.overview import Overview
 from app.ui.window.pane_actions import PaneActions
 from app.ui.window.preferences import Preferences
 from app.ui.window.runner import Run
@@ -25,6 +26,7 @@ def action_groups(
     blocks: BlockActions,
     text: TextActions,
     agent: AgentActions,
+    overview: Overview,
     views: Views,
     dialogs: WindowDialogs,
     preferences: Preferences,
@@ -80,7 +82,10 @@ def action_groups(
         ),
         "Agent": (
             _action("g", "panel", "Show or hide the agent panel", agent.toggle),
-            MenuAction("panel width", "Widen or narrow the panel", widths, "< >", repeats=True),
+            _action("k", "new task", "Start a task in the background, in a tab of its own", agent.task),
+            _action("l", "list agents", "List every agent and its commands", overview.show),
+            _action("j", "next waiting", "Go to the next agent that needs you", overview.go_to_next),
+            MenuAction("", "Widen or narrow the panel", widths, "< >", repeats=True),
             _action("d", "describe", "Describe a command in words", agent.describe),
             _action("i", "review draft", "Review a draft", partial(agent.submit, "/drafts")),
             _action("", "", "New conversation", partial(agent.submit, "/new")),

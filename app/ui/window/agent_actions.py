@@ -1,88 +1,75 @@
-"""The window's conversation and the panel that draws it. Both are loaded when they are first wanted."""
+"""Actions on the conversation of the tab in front, and starting a task in another."""
 
 import asyncio
-import gc
-from collections.abc import Callable
+from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
 from agent.protocol.terminals import Keys
-from app.session.session import TerminalSession
+from app.terminal.workspace import Tab, Workspace
+from app.ui.common.format import single_line
 from app.ui.common.preload import preload
-from app.ui.conversation.pane import BoundPane
 from app.ui.services import AgentServices
-from app.ui.views import Views
+from app.ui.window.conversations import TabConversations
 from app.ui.window.screen import MainScreen
+from common.errors import WtermError
 
 if TYPE_CHECKING:
     from app.ui.conversation.controller import ConversationController
 
+_TAB_NAME = 40
+
 
 class AgentActions:
     def __init__(
-        self,
-        screen: MainScreen,
-        pane: BoundPane,
-        session: TerminalSession,
-        services: AgentServices,
-        views: Callable[[], Views],
+        self, workspace: Workspace, screen: MainScreen, conversations: TabConversations, services: AgentServices
     ) -> None:
-        self.controller: ConversationController | None = None
-        self._screen, self._sidebar = screen, screen.sidebar
-        self._pane, self._services, self._views = pane, services, views
-        self._session, self._attended = session, True
-        self._opening = asyncio.Lock()
-        if saved := session.state.panel:  # its room is kept from the start, so that no program is resized
-            self._sidebar.display, self._sidebar.zoomed, self._sidebar.share = saved.shown, saved.zoomed, saved.share
+        self._workspace, self._screen, self._sidebar = workspace, screen, screen.sidebar
+        self._conversations, self._services = conversations, services
+
+    def running_in(self, tab: Tab) -> list[str]:
+        """What closing it would end."""
+        one = self._conversations.by_tab.get(tab)
+        return one.controller.session.running if one else []
 
     @property
     def running(self) -> list[str]:
-        """What closing the window would end."""
-        return self.controller.session.running if self.controller else []
+        return [work for tab in self._conversations.by_tab for work in self.running_in(tab)]
 
     @property
     def waiting(self) -> list[str]:
-        return ["a request that needs you"] if self.controller and self.controller.requests.waiting else []
+        return [
+            "a request that needs you" for one in self._conversations.by_tab.values() if one.controller.requests.waiting
+        ]
 
     async def open(self, *, focus: bool = True) -> "ConversationController":
         """Without `focus`, a panel that is hidden stays so."""
-        async with self._opening:
-            controller = self.controller or await self._load(show=focus)
-        if focus:
-            self._show(True)
+        controller = (await self._conversations.load(tab := self._workspace.tab.home)).controller
+        if focus and tab is self._workspace.tab.home:
+            self._sidebar.open_in.add(tab)
             self._screen.focus_sidebar()
         return controller
 
-    @property
-    def to_reopen(self) -> bool:
-        """Whether an earlier window of this session was showing the panel."""
-        return not self.controller and bool(self._session.state.panel and self._session.state.panel.shown)
-
     async def reopen(self) -> None:
-        saved = self._session.state.panel
-        await self.open(focus=bool(saved and saved.has_keyboard))
-
-    def attend(self, attended: bool) -> None:
-        self._attended = attended
-        if self.controller:
-            self.controller.attend(attended)
-
-    def note_state(self) -> None:
-        """For the next window, should this one die."""
-        if (controller := self.controller) and self._sidebar.focus_target:
-            saved, bar = controller.session.save(controller.editor.with_pastes), self._sidebar
-            self._session.state.panel = replace(
-                saved, shown=bar.display, has_keyboard=bar.has_keyboard, zoomed=bar.zoomed, share=bar.share
-            )
-            self._session.changed()
+        """The panels that an earlier window of this session was showing, or working in."""
+        for tab, saved in list(self._conversations.saved.items()):
+            if saved.shown or saved.working:
+                await self._conversations.load(tab)
+            if saved.has_keyboard and tab is self._workspace.tab:
+                await self.open()
+                self._sidebar.zoomed = saved.zoomed
+                self._screen.lay_out()
 
     async def attach(self, label: str, text: str) -> None:
         (await self.open()).attach(label, text)
 
     async def submit(self, prompt: str) -> None:
         (await self.open()).submit(prompt)
+
+    async def complete(self, instructions: str, text: str) -> str:
+        return await (await self.open(focus=False)).complete(instructions, text)
 
     async def review_draft(self, root: Path, draft: str) -> None:
         """That of a program which has just ended in a pane."""
@@ -99,8 +86,8 @@ class AgentActions:
 
     async def toggle(self) -> None:
         if self._sidebar.display:
+            self._sidebar.open_in.discard(self._workspace.tab.home)
             self._screen.focus_terminal()
-            self._show(False)
         else:
             await self.open()
 
@@ -111,54 +98,59 @@ class AgentActions:
 
         if command := await describe_command(self._screen.app, controller):
             self._screen.focus_terminal()
-            self._pane.send(Keys(paste=command))
+            self._workspace.last_shell.send(Keys(paste=command))
 
-    def project_changed(self) -> None:
-        if self.controller:
-            self.controller.project_changed()
+    async def task(self, prompt: str = "") -> None:
+        """Start a task in a tab of its own, in the background: /task PROMPT"""
+        origin = await self.open(focus=False)
+        if not prompt and self._sidebar.has_keyboard:
+            prompt = origin.editor.take()
+        if not prompt:
+            from app.ui.dialogs.confirm import AskLine
+
+            words = "An agent works on it in a draft of its own, while you go on here."
+            prompt = await AskLine("Start a task", words).ask(self._screen.app) or ""
+        try:
+            if prompt and await origin.ensure_model():
+                await self._start_task(origin, prompt)
+                prompt = ""
+        finally:
+            if prompt:
+                origin.editor.replace("\n".join(filter(None, (prompt, origin.editor.text))))
+
+    async def _start_task(self, origin: "ConversationController", prompt: str) -> None:
+        workspace, shell, services = self._workspace, self._workspace.last_shell.shell(), self._services
+        root, mode = (
+            origin.drafts.copy.root if origin.drafts.copy else origin.pane.root,
+            origin.pane.settings.approve or "draft",
+        )
+        folder = Path(shell.cwd).resolve()
+        inner = folder.relative_to(origin.pane.root) if folder.is_relative_to(origin.pane.root) else Path()
+        async with AsyncExitStack() as stack:
+            copy = None
+            why_no_drafts = await asyncio.to_thread(services.why_no_drafts, root)
+            if mode == "draft" and why_no_drafts:
+                try:
+                    copy, mode = await stack.enter_async_context(services.open_copy(root, prompt, "")), "sandboxed"
+                except WtermError as error:
+                    raise WtermError(f"A task needs a copy of the project to work in. {error}") from None
+            place = str(copy.folder / inner) if copy else shell.cwd
+            tab = workspace.add_tab(workspace.new_shell(place), single_line(prompt)[:_TAB_NAME], behind=True)
+            like = origin.session.save("")
+            like = replace(like, conversation="", mode=mode, planning=False, working=False, hosted_draft="")
+            controller, _, pane = await self._conversations.load(tab, like)
+            controller.drafts.copy, pane.inherited = copy, shell.env
+            controller.resources.push_async_exit(stack.pop_all())
+        controller.attachments.restore(origin.attachments.take(""))
+        controller.submit(prompt)
+        leader = pane.settings.keys.leader
+        self._screen.status_line.flash(f"Started in tab {workspace.tabs.index(tab) + 1}. {leader} l lists the agents.")
 
     def menu_toggled(self, shown: bool) -> None:
-        if self.controller:
-            self.controller.requests.pause(shown)
+        for one in self._conversations.by_tab.values():
+            one.controller.requests.pause(shown)
 
-    async def discard(self) -> None:
+    def discard(self) -> None:
         """Drop a panel that has failed, and its conversation, which may be why. The next `open` makes new ones."""
-        controller, self.controller, self._sidebar.focus_target = self.controller, None, None
-        self._session.state.panel = None
+        self._conversations.close(self._workspace.tab.home)
         self._screen.focus_terminal()
-        self._screen.status_line.agent = ""
-        self._show(False)
-        await self._sidebar.remove_children("AgentPanel")
-        if controller:
-            await controller.aclose()
-
-    async def aclose(self) -> None:
-        if self.controller:
-            await self.controller.aclose()
-
-    async def _load(self, show: bool) -> "ConversationController":
-        self._screen.status_line.flash("Opening the agent…")
-        await preload("app.ui.panel.panel")
-        await preload("app.ui.panel.dialogs")
-        from app.ui.conversation.controller import ConversationController
-        from app.ui.panel.dialogs import PanelDialogs
-        from app.ui.panel.panel import AgentPanel
-
-        gc.freeze()  # as at the start
-        self._show(show or self._sidebar.display)
-        pane, sidebar = self._pane, self._sidebar
-        dialogs = PanelDialogs(sidebar.app, self._views(), lambda: pane.settings.keys.agent, lambda: sidebar.size.width)
-        controller = self.controller = ConversationController(pane, dialogs, self._services)
-        controller.requests.attended, controller.on_progress = self._attended, self.note_state
-        if saved := self._session.state.panel:
-            controller.session.restore(saved)
-            controller.editor.replace(saved.prompt)
-        await sidebar.mount(panel := AgentPanel(controller))
-        sidebar.focus_target = panel.prompt
-        controller.start()
-        self._screen.status_line.flash("")
-        return controller
-
-    def _show(self, shown: bool) -> None:
-        self._sidebar.display = shown
-        self._screen.lay_out()

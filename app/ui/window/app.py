@@ -14,8 +14,8 @@ from app.session.panes import PaneControl
 from app.session.session import TerminalSession
 from app.terminal.blocks import ShellBlock
 from app.terminal.maskers import Maskers
-from app.terminal.workspace import Pane, Workspace
-from app.ui.messages import ActionChosen, AgentAlert, AgentStatusChanged, CopyRequested
+from app.terminal.workspace import Pane, Tab, Workspace
+from app.ui.messages import ActionChosen, AgentAlert, CopyRequested
 from app.ui.services import AgentServices
 from app.ui.terminal.pointer import Pointer
 from app.ui.textual_adapter import ResilientApp, app_context
@@ -24,15 +24,16 @@ from app.ui.tty.input import Token
 from app.ui.tty.terminal import OuterTerminal
 from app.ui.views import Views
 from app.ui.window.actions import action_groups
-from app.ui.window.active_pane import ActivePane
 from app.ui.window.agent_actions import AgentActions
 from app.ui.window.block_actions import BlockActions
+from app.ui.window.conversations import TabConversations
 from app.ui.window.desktop import DesktopIntegration
 from app.ui.window.dialogs import WindowDialogs
 from app.ui.window.driver import OuterDriver
-from app.ui.window.editor import edit_file
+from app.ui.window.editor import edit_file, run_program
 from app.ui.window.errors import ErrorHandler
 from app.ui.window.notifications import Notifier, PaneListener
+from app.ui.window.overview import Overview
 from app.ui.window.pane_actions import PaneActions
 from app.ui.window.persistence import Persistence
 from app.ui.window.preferences import Preferences
@@ -94,21 +95,25 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         notifier = self._notifier = Notifier(self, screen.status_line.flash, outer, self._desktop)
         preferences = self._preferences = Preferences(self, settings, workspace, screen, notifier)
         project = self._project = ActiveProject(settings, workspace, preferences.follow_file, notifier.warn)
-        pane, edit = ActivePane(workspace, project, screen.focus_pane), partial(edit_file, self, workspace, screen)
-        agent = self._agent = AgentActions(screen, pane, session, services, lambda: views)
-        views: Views = Views(self, pane, services, edit, project.index, agent.attach, agent.submit)
+        edit, run = partial(edit_file, self, workspace, screen), partial(run_program, self, workspace, screen)
+        conversations = self._conversations = TabConversations(workspace, screen, project, session, services)
+        agent = self._agent = AgentActions(workspace, screen, conversations, services)
+        overview = self._overview = Overview(workspace, screen, conversations, agent)
+        views = Views(self, project, services, edit, project.index, agent.attach, agent.submit, agent.complete, run)
         self._errors = ErrorHandler(self, screen, notifier, agent.discard)
-        runner = self._runner = ActionRunner(self, project.follow, screen.update_bars_soon, self._errors.report)
+        runner = self._runner = ActionRunner(self, self._follow_project, screen.update_bars_soon, self._errors.report)
 
         panes = self._panes = PaneActions(workspace, screen, agent)
         sessions = self._sessions = SessionActions(self, session, workspace, self._persistence, notifier.flash)
         blocks = BlockActions(workspace, screen, agent, notifier, services.holds_mask)
-        text = TextActions(screen, pane, blocks, notifier, edit, runner.perform)
+        text = TextActions(screen, project, blocks, notifier, edit, runner.perform)
         dialogs = WindowDialogs(self, settings, workspace, screen.menu, runner.perform)
-        screen.menu.groups = action_groups(panes, blocks, text, agent, views, dialogs, preferences, sessions)
+        screen.menu.groups = action_groups(panes, blocks, text, agent, overview, views, dialogs, preferences, sessions)
         self._router = Router(screen, settings, runner, Pointer(text), self._outer_driver.process_message, agent.switch)
 
-        project.on_move, project.on_index = agent.project_changed, screen.update_bars_soon
+        conversations.views, conversations.place_on_line = views, blocks.place_on_line
+        conversations.commands = {"task": agent.task, "agents": overview.show}
+        project.on_index = screen.update_bars_soon
         screen.on_update, screen.menu.on_toggle = self._follow_panes, agent.menu_toggled
         session.agent_work = lambda: agent.waiting + agent.running
         self._pane_control = PaneControl(workspace, Maskers(services.new_masker), services.holds_mask)
@@ -129,13 +134,13 @@ class WtermApp(ResilientApp, inherit_bindings=False):
                 raise RuntimeError("The application stopped by itself.")
         finally:
             self._unwatched.close()
-            workspace.on_change, workspace.stays_open = lambda: None, lambda: False
+            workspace.on_change, workspace.stays_open = lambda: None, lambda tab: False
             self._main.on_update = lambda: None
             self._sessions.withdraw_offers()
             with app_context(self), suppress(TimeoutError):
                 async with asyncio.timeout(_STOP_SECONDS):
                     await self._project.aclose()
-                    await self._agent.aclose()
+                    await self._conversations.aclose()
             self.exit()
             await asyncio.wait([running], timeout=_STOP_SECONDS)
 
@@ -152,7 +157,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             self.call_later(self._preferences.use_theme)
 
         workspace.on_pane, workspace.on_block, workspace.on_change = welcome, self._block_ended, self._layout_changed
-        outer.on_answers, workspace.stays_open = outer_answered, self._ask_before_quitting
+        outer.on_answers, workspace.stays_open = outer_answered, self._ask_before_closing
         for pane in workspace.panes:
             welcome(pane)
         self._preferences.use_theme()
@@ -208,8 +213,8 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             self._desktop.forget()
             self._outer_driver.send_size()
             self._main.update_bars_soon()
-            self._agent.attend(True)
-            if self._agent.to_reopen:
+            self._conversations.attend(True)
+            if self._conversations.saved:
                 self._runner.perform(self._agent.reopen)
             self._main.repaint()
 
@@ -218,7 +223,7 @@ class WtermApp(ResilientApp, inherit_bindings=False):
             return
         with app_context(self):
             self._router.let_go()
-            self._agent.attend(False)
+            self._conversations.attend(False)
             self._main.update_bars_soon()
             self._main.draw("")
             self._unwatched.enter_context(self.batch_update())
@@ -231,18 +236,21 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         with app_context(self):
             # Keys meant for one of the agent's programs, perhaps a password, must not run in the user's shell.
             before, self._active = self._active, self._workspace.pane
-            if before.closed.is_set() and not before.shell and self._agent.controller:
+            if before.closed.is_set() and not before.shell and self._conversations.current:
                 self._runner.perform(self._agent.open)
             self._persistence.changed(layout=True)
             self._session.publish()
             self._main.lay_out()
 
+    def _follow_project(self) -> None:
+        self._project.follow()
+        self._conversations.follow()
+
     def _follow_panes(self) -> None:
         self._project.keep_indexed(self._outer.attached or bool(self._agent.running))
-        self._project.follow()
+        self._follow_project()
         self._persistence.changed()
-        self._agent.note_state()
-        self._session.changed()
+        self._overview.update()
         pane = self._workspace.pane
         self._desktop.describe(pane.program.screen.title or f"{pane.title} – wterm", self._workspace.last_shell.cwd)
 
@@ -253,22 +261,25 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         if isinstance(listener := pane.program.listener, PaneListener):
             self.call_later(listener.block_ended, block)
 
-    def _ask_before_quitting(self) -> bool:
-        if at_work := bool(self._agent.running):
-            self._runner.perform(self._sessions.quit)
+    def _ask_before_closing(self, tab: Tab) -> bool:
+        workspace, at_work = self._workspace, bool(self._agent.running_in(tab))
+        if at_work and tab is workspace.tab:
+            self._runner.perform(self._sessions.quit if tab.shells == workspace.shells else self._panes.close_tab)
         return at_work
 
     def _status(self) -> WindowStatus:
-        project, screen = self._project, self._main
+        project, screen, current = self._project, self._main, self._conversations.current
+        named = project.settings.agent or project.settings.model.rpartition("/")[2] or "no model"
         return WindowStatus(
             mode=screen.mode.status() if screen.mode else None,
             keys=self._settings.values.keys,
             branch=project.branch,
             index_state=project.index_state,
             index_ready=project.index_ready,
-            agent_name=project.settings.agent or project.settings.model.rpartition("/")[2],
+            agent=current.panel.status_line() if current else named,
+            others_waiting=self._overview.others_waiting,
             in_panel=screen.sidebar.has_keyboard,
-            offers=self._sessions.offers,
+            offers=[] if self._conversations.by_tab else self._sessions.offers,
         )
 
     # Messages.
@@ -299,12 +310,11 @@ class WtermApp(ResilientApp, inherit_bindings=False):
         self._notifier.copy(message.text)
 
     def on_agent_alert(self, message: AgentAlert) -> None:
-        self._notifier.alert(message.text, in_view=message.in_view)
-
-    def on_agent_status_changed(self, message: AgentStatusChanged) -> None:
-        if self._agent.controller:
-            self._main.status_line.agent = message.text
-            self._main.update_bars_soon()
+        tabs, by_tab = self._workspace.tabs, self._conversations.by_tab
+        own = (tab for tab in tabs if tab in by_tab and by_tab[tab].panel is message.panel)
+        tab = next(own, self._workspace.tab)
+        place = f"Tab {tabs.index(tab) + 1}: " * (tab is not self._workspace.tab.home and tab in tabs)
+        self._notifier.alert(place + message.text, in_view=message.in_view)
 
     # In place of Textual's own.
 

@@ -6,13 +6,12 @@ from agent.protocol.terminals import INSIDE, Block, Keys
 from app.terminal.blocks import ShellBlock
 from app.terminal.shell import ShellProgram
 from app.terminal.workspace import Workspace
+from app.ui.conversation.attachments import MAX_CHARACTERS, attachment_of
 from app.ui.window.agent_actions import AgentActions
 from app.ui.window.notifications import Notifier
 from app.ui.window.screen import MainScreen
 from common.errors import WtermError
 from common.text import encodable, shortened
-
-MAX_ATTACHED_CHARACTERS = 20_000
 
 
 def _last(shell: ShellProgram) -> ShellBlock:
@@ -70,7 +69,7 @@ class BlockActions:
         """A selection comes first; a full-screen program, or a shell with no blocks, gives its screen."""
         shell, selection = self._workspace.last_shell, self._screen.panes.active_view.selection
         if not block and selection and selection.text():
-            await self._agent.attach("selection", shortened(selection.text(), MAX_ATTACHED_CHARACTERS))
+            await self._agent.attach("selection", shortened(selection.text(), MAX_CHARACTERS))
         elif block or (shell.blocks.all and shell.hooked and not shell.full_screen):
             await self._attach_block(block or _last(shell))
         else:
@@ -89,12 +88,8 @@ class BlockActions:
         await self._agent.submit(task)
 
     async def _attach_block(self, block: ShellBlock) -> None:
-        found = self._snapshot(block)
-        ending = "is still running" if found.exit_status is None else f"exited with status {found.exit_status}"
-        inside = f". {INSIDE}" * block.interactive
-        output = shortened(found.output, MAX_ATTACHED_CHARACTERS)
-        text = f"$ {found.command}\n(in {found.cwd}; it {ending}{inside})\n{output}"
-        await self._agent.attach(f"$ {found.command.splitlines()[0]}", text)
+        attachment = attachment_of(self._snapshot(block), f". {INSIDE}" * block.interactive)
+        await self._agent.attach(attachment.label, attachment.text)
 
     async def _attach_screen(self) -> None:
         shell = self._workspace.last_shell

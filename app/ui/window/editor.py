@@ -1,8 +1,9 @@
-"""The user's editor, run above everything else, dialogs too."""
+"""The user's editor or another program, run above everything else, dialogs too."""
 
 import asyncio
 import os
 import shlex
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -55,13 +56,19 @@ class EditorScreen(ModalScreen[None], inherit_bindings=False):
 async def edit_file(app: App[Any], workspace: Workspace, surface: Surface, path: Path, line: int | None) -> None:
     """Returns when the editor exits."""
     shell = workspace.last_shell.shell()
-    cwd = shell.cwd if Path(shell.cwd).is_dir() else "/"
-    program = Program.start(editor_command(shell.env, path, line), cwd, shell.env, *app.size)
+    await run_program(app, workspace, surface, editor_command(shell.env, path, line), Path(shell.cwd))
+
+
+async def run_program(
+    app: App[Any], workspace: Workspace, surface: Surface, argv: Sequence[str], folder: Path
+) -> tuple[int, str]:
+    """With the shell's variables, and the whole window. Returns its status and what it printed."""
+    program = Program.start(argv, str(folder) if folder.is_dir() else "/", workspace.last_shell.shell().env, *app.size)
     workspace.on_pane(Pane(program))
     screen = EditorScreen(TerminalView(surface, program))
     try:
         await app.push_screen(screen)
-        await program.wait()
+        return await program.wait(), program.text()
     finally:
         if program.exit_status is None:
             await asyncio.shield(program.aclose())

@@ -3,7 +3,7 @@
 import asyncio
 import time
 import traceback
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 from typing import Any
 
 from textual.app import App
@@ -19,7 +19,7 @@ from common.errors import WtermError
 
 class ErrorHandler:
     def __init__(
-        self, app: App[Any], screen: MainScreen, notifier: Notifier, discard_panel: Callable[[], Awaitable[None]]
+        self, app: App[Any], screen: MainScreen, notifier: Notifier, discard_panel: Callable[[], None]
     ) -> None:
         self._app, self._screen, self._notifier, self._discard_panel = app, screen, notifier, discard_panel
         self._last: tuple[str, float] = ("", 0.0)

@@ -1,5 +1,6 @@
 """Tells the user things: in the status line, in a box over the panes, or through the outer terminal."""
 
+import asyncio
 import time
 from collections.abc import Callable
 from typing import Any
@@ -8,12 +9,15 @@ from textual.app import App
 
 from app.terminal.blocks import ShellBlock
 from app.terminal.ghostty.screen import Listener
+from app.terminal.pane_agents import AgentWatch, PaneAgent
 from app.terminal.workspace import Pane, Workspace
 from app.ui.common.format import duration
 from app.ui.tty.terminal import OuterTerminal
 from app.ui.window.desktop import DesktopIntegration
 from app.ui.window.screen import MainScreen
 from common.text import visible
+
+_LOOK_SECONDS = 0.2
 
 
 class Notifier:
@@ -47,10 +51,29 @@ class PaneListener(Listener):
     ) -> None:
         self._pane, self._workspace, self._screen = pane, workspace, screen
         self._desktop, self._notifier = desktop, notifier
-        self._notified_at = 0.0
+        self._notified_at, self._is_due = 0.0, False
+        self.watch = AgentWatch(pane.shell) if pane.shell else None
+        self._agent: PaneAgent | None = None
 
     def bell(self) -> None:
         self._desktop.ring()
+        self._called("")
+
+    def status_changed(self) -> None:
+        """A spinner in a title does this ten times a second, so the bars follow only a change of state."""
+        if not self._is_due:
+            self._is_due = True
+            asyncio.get_running_loop().call_later(_LOOK_SECONDS, self._look)
+
+    def _look(self) -> None:
+        before, self._agent, self._is_due = self._agent, self.watch.look() if self.watch else None, False
+        if (before and before.state) != (self._agent and self._agent.state):
+            self._screen.update_bars_soon()
+
+    def _called(self, text: str) -> None:
+        if self.watch:
+            self.watch.called(text)
+        self.status_changed()
         self._mark_tab()
 
     def copy(self, text: str) -> None:
@@ -61,9 +84,10 @@ class PaneListener(Listener):
         if time.monotonic() > self._notified_at + 1:
             self._notified_at = time.monotonic()
             self._notifier.alert(text)
-            self._mark_tab()
+            self._called(text)
 
     def block_ended(self, block: ShellBlock) -> None:
+        self.status_changed()
         if 0 < self._workspace.settings.notify_seconds <= block.seconds:
             ending = f"failed with status {block.exit_status}" if block.failed else "finished"
             text = f"{block.command[:40]} {ending} after {duration(block.seconds, decimals=1)}"

@@ -71,8 +71,8 @@ class PaneActions:
         from app.ui.dialogs.confirm import may_end
 
         running = [job for pane in panes if pane.shell for job in pane.shell.jobs()]
-        if not any(pane.shell for pane in self._workspace.panes if pane not in panes):
-            running += self._agent.running
+        if not any(pane.shell for pane in self._workspace.tab.panes if pane not in panes):
+            running += self._agent.running_in(self._workspace.tab)
         if await may_end(self._screen.app, question, running, "close anyway"):
             for pane in panes:
                 self._workspace.close(pane)

@@ -1,5 +1,7 @@
 """The panes of the tab in front, with the lines and titles between them."""
 
+from collections.abc import Callable
+
 from textual import events
 from textual.content import Content
 from textual.geometry import Region
@@ -8,7 +10,7 @@ from textual.widget import Widget
 
 from app.terminal import layout
 from app.terminal.layout import Box, Split
-from app.terminal.workspace import Pane, Workspace
+from app.terminal.workspace import Pane, Tab, Workspace
 from app.ui.terminal.view import Surface, TerminalView
 from app.ui.window.labels import label
 
@@ -28,13 +30,13 @@ class PaneArea(Widget):
     def active_view(self) -> TerminalView:
         return self.views[self._workspace.pane]
 
-    def arrange_panes(self, area: Box) -> None:
-        self._workspace.area, panes = area, self._workspace.panes
+    def arrange_panes(self, area_of: Callable[[Tab], Box]) -> None:
+        self._workspace.area, panes = area_of(self._workspace.tab), self._workspace.panes
         for pane in [pane for pane in self.views if pane not in panes]:
             self.views[pane].show(False)
             self.views.pop(pane).remove()
         for tab in self._workspace.tabs:
-            boxes = layout.boxes(tab.shown, area)
+            boxes = layout.boxes(tab.shown, area_of(tab))
             for pane in tab.panes:
                 if pane not in self.views:
                     self.views[pane] = TerminalView(self._surface, pane.program)

@@ -6,7 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.settings import load_settings
+from agent.protocol.terminals import Shell
+from app.settings import Settings, load_settings
 from app.terminal.workspace import Workspace
 from app.ui.common.preload import preload
 from app.ui.window_settings import WindowSettings
@@ -42,7 +43,6 @@ class ActiveProject:
         warn: Callable[[str], None],
     ) -> None:
         """`reload` reads the user's settings again if they were edited, and says whether they were."""
-        self.on_move: Callable[[], None] = lambda: None
         self.on_index: Callable[[], None] = lambda: None
         self.root = project_root(user_settings.folder)
         self.settings = user_settings.values
@@ -56,6 +56,9 @@ class ActiveProject:
         self._watcher: asyncio.Task[None] | None = None
         self._connecting = asyncio.Lock()
 
+    def shell(self) -> Shell:
+        return self._workspace.last_shell.shell()
+
     def follow(self) -> None:
         shell = self._workspace.last_shell
         if shell.hooked and not self.stale and shell.cwd == self._folder:
@@ -65,11 +68,9 @@ class ActiveProject:
         self.branch = branch_of(root)
         moved, self.root = root != self.root, root
         if self._reload() or moved:
-            self._load_settings()
+            self.settings = self._load_settings(root)
         if moved or not self._watcher:
             self._watch_again()
-        if moved:
-            self.on_move()
 
     def keep_indexed(self, wanted: bool) -> None:
         """With nobody attached and the agent idle it is not, so that the indexer can exit."""
@@ -101,13 +102,16 @@ class ActiveProject:
             self._watcher.cancel()
         await self._disconnect()
 
-    def _load_settings(self) -> None:
+    def settings_of(self, root: Path) -> Settings:
+        return self.settings if root == self.root else self._load_settings(root)
+
+    def _load_settings(self, root: Path) -> Settings:
         try:
-            self.settings = load_settings(self.root, **self._user_settings.flags)
+            return load_settings(root, **self._user_settings.flags)
         except WtermError as error:
-            self.settings = self._user_settings.values
             if not any(str(error) in problem for problem in self._user_settings.problems):
                 self._warn(str(error))
+            return self._user_settings.values
 
     async def _disconnect(self) -> None:
         client, self._client = self._client, None

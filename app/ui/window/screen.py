@@ -30,7 +30,7 @@ class MainScreen(ResilientScreen, inherit_bindings=False):
     def __init__(self, workspace: Workspace, outer: OuterTerminal, status: Callable[[], WindowStatus]) -> None:
         super().__init__(id="_default")
         self.outer = outer
-        self.tab_bar, self.panes, self.sidebar = TabBar(workspace), PaneArea(workspace, self), Sidebar()
+        self.tab_bar, self.panes, self.sidebar = TabBar(workspace), PaneArea(workspace, self), Sidebar(workspace)
         self.status_line, self.menu = StatusLine(workspace, status), Menu()
         self.mode: InputMode | None = None
         self.captures_mouse = False
@@ -75,6 +75,9 @@ class MainScreen(ResilientScreen, inherit_bindings=False):
 
     def focus_sidebar(self) -> None:
         self.set_mode(None)
+        self.lay_out()  # for the tab that is in front now
+        self.sidebar.in_use = True
+        self.lay_out()
         if self.sidebar.focus_target:
             self.set_focus(self.sidebar.focus_target)
 
@@ -88,6 +91,7 @@ class MainScreen(ResilientScreen, inherit_bindings=False):
 
     def on_descendant_focus(self) -> None:
         if self.sidebar.has_keyboard:
+            self.sidebar.in_use = True
             self.set_mode(None)
         self.update_bars_soon()
 
@@ -127,9 +131,8 @@ class MainScreen(ResilientScreen, inherit_bindings=False):
             return
         width, height = self.app.size
         self.tab_bar.display = len(self._workspace.tabs) > 1
-        self.sidebar.styles.width = taken = self.sidebar.columns(width)
-        self.panes.display = taken < width
-        self.panes.arrange_panes(Box(0, 0, width - taken or width, max(height - 1 - self.tab_bar.display, 1)))
+        self.panes.display, rows = self.sidebar.lay_out(width) < width, max(height - 1 - self.tab_bar.display, 1)
+        self.panes.arrange_panes(lambda tab: Box(0, 0, width - self.sidebar.beside(tab, width), rows))
         if self.mode and self.mode.view is not self.panes.active_view:
             self.set_mode(None)
         if not self.sidebar.has_keyboard:

@@ -1,4 +1,4 @@
-"""The place of the agent panel, beside the panes."""
+"""The place of the agent panels, beside the panes. It shows that of the tab in front."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,10 @@ from textual import events
 from textual.message import Message
 from textual.widget import Widget
 
+from app.terminal.workspace import Tab, Workspace
+
 _MIN_PANEL_COLUMNS, _MIN_PANE_COLUMNS = 30, 20
+_SIDE_BY_SIDE_COLUMNS = 100  # a narrower window shows one at a time
 
 
 class Divider(Widget):
@@ -34,36 +37,53 @@ class Sidebar(Widget):
     class Resized(Message):
         pass
 
-    def __init__(self) -> None:
+    def __init__(self, workspace: Workspace) -> None:
         self.divider = Divider()
         super().__init__(self.divider)
         self.display = self.zoomed = False
-        self.focus_target: Widget | None = None
+        self.in_use = False  # it has the keyboard, or is about to
         self.share: float | None = None
+        self.open_in: set[Tab] = set()
+        self.panels: dict[Tab, tuple[Widget, Widget]] = {}  # each with the widget in it that takes the focus
+        self._workspace = workspace
+        self._tab: Tab | None = None
+
+    @property
+    def focus_target(self) -> Widget | None:
+        return self.panels[self._tab][1] if self._tab in self.panels else None
 
     @property
     def has_keyboard(self) -> bool:
         focused = self.screen.focused if self.display and self.is_attached else None
-        return focused is not None and self in focused.ancestors
+        return focused is not None and self._tab in self.panels and self.panels[self._tab][0] in focused.ancestors
 
-    def columns(self, total: int) -> int:
-        """How many it takes of the window's. Where both cannot fit, it takes all or, out of use, none."""
-        if not self.display:
+    def beside(self, tab: Tab, total: int) -> int:
+        """The columns that it takes from a tab's panes. It takes none where it covers them, so they do not reflow."""
+        if tab.home not in self.open_in or total < _SIDE_BY_SIDE_COLUMNS:
             return 0
-        if self.zoomed or total < _MIN_PANEL_COLUMNS + _MIN_PANE_COLUMNS:
-            return total
         wanted = round(total * self.share) if self.share else min(max(total * 2 // 5, 42), 90)
         return min(max(wanted, _MIN_PANEL_COLUMNS), total - _MIN_PANE_COLUMNS)
 
+    def lay_out(self, total: int) -> int:
+        """Returns its width."""
+        tab = self._workspace.tab.home
+        if tab is not self._tab:
+            self.give_way()
+        self._tab, columns = tab, self.beside(tab, total)
+        if tab in self.open_in and self.in_use and (self.zoomed or not columns):
+            columns = total
+        for other, (panel, _) in self.panels.items():
+            panel.display = other is tab
+        self.display, self.divider.display, self.styles.width = bool(columns), columns < total, columns
+        return columns
+
     def widen(self, columns: int) -> None:
-        if self.display:
-            self._set_columns(self.columns(self.app.size.width) + columns)
+        if now := self.beside(self._workspace.tab, self.app.size.width):
+            self._set_columns(now + columns)
 
     def give_way(self) -> None:
         """The terminal is about to get the keyboard, so it must be in view."""
-        self.zoomed = False
-        if self.columns(total := self.app.size.width) == total:
-            self.display = False
+        self.zoomed = self.in_use = False
 
     def on_divider_dragged(self, event: Divider.Dragged) -> None:
         self._set_columns(self.app.size.width - event.x)

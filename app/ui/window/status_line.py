@@ -26,7 +26,8 @@ class WindowStatus(NamedTuple):
     branch: str
     index_state: str
     index_ready: bool
-    agent_name: str  # or the model's, until the agent reports for itself
+    agent: str  # its state, mode and model, as far as the panel does not show them
+    others_waiting: int  # agents in other tabs or in panes that want the user
     in_panel: bool
     offers: list[tuple[str, str]]  # other sessions: the key after the leader, and its words
 
@@ -41,6 +42,14 @@ def _hint(key: str, text: str, click: str = "") -> Content:
     return hint.stylize(Style.from_meta({"click": click})) if click else hint
 
 
+def _waiting(status: WindowStatus) -> Content:
+    if not status.others_waiting:
+        return Content()
+    return Content.assemble(
+        (f"◆ {status.others_waiting} ", "bold $warning"), _hint(f"{status.keys.leader} j", "next", "j")
+    )
+
+
 class StatusLine(Widget):
     ALLOW_SELECT = False
 
@@ -53,7 +62,6 @@ class StatusLine(Widget):
     def __init__(self, workspace: Workspace, status: Callable[[], WindowStatus]) -> None:
         super().__init__()
         self.auto_links = False
-        self.agent = ""
         self._workspace, self._status = workspace, status
         self._flash = ""
         self._flash_timer: Timer | None = None
@@ -102,7 +110,8 @@ class StatusLine(Widget):
             index = f"index ✓ {index}" if width > 110 else "index ✓"
         right = [
             Part(3, label(index, 36).stylize("$bar-quiet")),
-            self._agent_part(status.agent_name, max(width // 4, 24)),
+            self._agent_part(status.agent, max(width // 4, 24)),
+            Part(94, _waiting(status)),
             Part(80, self._agent_hint(status)),
             Part(81, _hint(keys.leader, "menu", "menu")),
         ]
@@ -124,14 +133,14 @@ class StatusLine(Widget):
             return _hint(keys.agent, "shell", "agent")
         return _hint(f"{keys.leader} " * self._workspace.pane.program.full_screen + keys.agent, "agent", "agent")
 
-    def _agent_part(self, name: str, room: int) -> Part:
-        pieces = (self.agent or name or "no model").split(" · ")
+    def _agent_part(self, agent: str, room: int) -> Part:
+        pieces = agent.split(" · ")
         urgent = [piece for piece in pieces if "needs you" in piece or "computer use" in piece.lower()]
         pieces = urgent + [piece for piece in pieces if piece not in urgent]
         while len(pieces) > max(len(urgent), 1) and len(" · ".join(pieces)) > room:
             pieces.pop()
         shown = (label(piece, room).stylize("bold $warning" if piece in urgent else "") for piece in pieces)
-        return Part(95 if urgent else 6 if self.agent else 4, Content(" · ").join(shown))
+        return Part(95 if urgent else 6, Content(" · ").join(shown))
 
     def _notice(self, status: WindowStatus) -> Content:
         leader, shell, screen = status.keys.leader, self._workspace.last_shell, self._workspace.pane.program.screen
@@ -139,4 +148,4 @@ class StatusLine(Widget):
             return Content.styled(f"↑ {screen.history_rows - screen.top} lines back", "$warning")
         if shell.at_prompt and shell.blocks.all and (last := shell.blocks.all[-1]).failed:
             return Content.assemble((f"✗ {last.exit_status} ", "$error"), _hint(f"{leader} f", "fix", "f"))
-        return _GAP.join(_hint(f"{leader} {key}", text, key) for key, text in status.offers if not self.agent)
+        return _GAP.join(_hint(f"{leader} {key}", text, key) for key, text in status.offers)

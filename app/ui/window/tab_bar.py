@@ -1,6 +1,7 @@
 """The row of tabs, there only when a window has more than one."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from textual import events
 from textual.content import Content
@@ -8,8 +9,20 @@ from textual.message import Message
 from textual.style import Style
 from textual.widget import Widget
 
-from app.terminal.workspace import Workspace
+from app.terminal.pane_agents import AgentState
+from app.terminal.workspace import Tab, Workspace
+from app.ui.common.agent_states import MARKS
 from app.ui.window.labels import label
+
+_ROOM_FOR_WORDS = 20
+_WORDS = {"ready to review": "review"}
+
+
+class _Cell(NamedTuple):
+    title: str
+    state: AgentState
+    wants_attention: bool
+    in_front: bool
 
 
 class TabBar(Widget):
@@ -23,22 +36,31 @@ class TabBar(Widget):
         super().__init__()
         self.display = self.auto_links = False
         self._workspace = workspace
-        self._shown: list[tuple[str, bool, bool]] = []  # a redraw between two updates must not show another state
+        self._shown: list[_Cell] = []  # a redraw between two updates must not show another state
+        self.states: dict[Tab, AgentState] = {}
 
     def update(self) -> None:
-        workspace = self._workspace
-        state = [(tab.title, tab.wants_attention, tab is workspace.tab) for tab in workspace.tabs]
-        if self.display and state != self._shown:
-            self._shown = state
+        tabs, front = self._workspace.tabs, self._workspace.tab
+        cells = [_Cell(tab.title, self.states.get(tab, "idle"), tab.wants_attention, tab is front) for tab in tabs]
+        if self.display and cells != self._shown:
+            self._shown = cells
             self.refresh()
 
     def render(self) -> Content:
+        """States are spelt out where there is room."""
         width = self.size.width
-        room = min(max(width // max(len(self._shown), 1) - 6, 4), 24)
+        room = max(width // max(len(self._shown), 1) - 6, 4)
         cells, reach = [], 0
-        for index, (title, wants_attention, in_front) in enumerate(self._shown):
-            mark = ("●", "$warning") if wants_attention else " "
-            cell = Content.assemble(f" {index + 1} ", label(title, room), " ", mark)
+        for index, (title, state, wants_attention, in_front) in enumerate(self._shown):
+            sign, colour = ("•", "$warning") if wants_attention and state == "idle" else MARKS[state]
+            words = f" {_WORDS.get(state, state)}" * (room >= _ROOM_FOR_WORDS and state != "idle")
+            cell = Content.assemble(
+                f" {index + 1} ",
+                label(title, min(room - len(words), 24)),
+                " ",
+                (sign + words, colour),
+                " " * bool(words),
+            )
             look = "bold $foreground on $background" if in_front else "$bar-quiet"
             cells.append(cell.stylize_before(look).stylize(Style.from_meta({"tab": index})))
             if in_front:

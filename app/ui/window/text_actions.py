@@ -8,9 +8,9 @@ from app.terminal.blocks import ShellBlock
 from app.terminal.ghostty.encoder import encode_paste
 from app.terminal.links import Link, links_in_view
 from app.ui.common.workers import EditFile
-from app.ui.conversation.pane import BoundPane
 from app.ui.terminal.modes import Browsing, ChoosingLink
 from app.ui.terminal.view import TerminalView
+from app.ui.views import Place
 from app.ui.window.block_actions import BlockActions
 from app.ui.window.desktop import open_url
 from app.ui.window.notifications import Notifier
@@ -22,7 +22,7 @@ class TextActions:
     def __init__(
         self,
         screen: MainScreen,
-        pane: BoundPane,
+        pane: Place,
         blocks: BlockActions,
         notifier: Notifier,
         edit_file: EditFile,

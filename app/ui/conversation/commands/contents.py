@@ -1,22 +1,20 @@
-"""Commands on what a conversation holds: the next prompt, the answers, running commands and child agents."""
+"""Commands on what a conversation holds: the next prompt, running commands and child agents."""
 
 import asyncio
 
 from agent.protocol.prompts import read_image
 from app.ui.common.choice import Choice
 from app.ui.common.format import from_home
+from app.ui.common.workers import edit_copy
 from app.ui.conversation import images
 from app.ui.conversation.attachments import Attachments
 from app.ui.conversation.commands.dispatch import CommandTable
 from app.ui.conversation.dialogs import Dialogs
 from app.ui.conversation.editor import Editor
-from app.ui.conversation.items import Answer
-from app.ui.conversation.markdown import code_blocks
 from app.ui.conversation.requests import RequestQueue
 from app.ui.conversation.session import AgentSession
 from app.ui.conversation.transcript import child_state
 from common.errors import WtermError
-from common.text import counted
 
 
 class ContentCommands:
@@ -25,7 +23,7 @@ class ContentCommands:
     ) -> None:
         self._session, self._dialogs, self._editor = session, dialogs, editor
         self._attachments, self._requests = attachments, requests
-        commands = self.image, self.copy, self.take, self.children, self.rules, self.history
+        commands = self.image, self.edit, self.take, self.children, self.rules, self.history
         self.table: CommandTable = {command.__name__: command for command in commands}
 
     async def image(self, place: str) -> None:
@@ -36,21 +34,12 @@ class ContentCommands:
         else:
             self._attachments.add("image from the clipboard", await asyncio.to_thread(images.clipboard_image))
 
-    async def copy(self, _: str) -> None:
-        """Copy a code block from the last answers"""
-        transcript = self._session.transcript
-        items = [transcript.selected] if isinstance(transcript.selected, Answer) else transcript.items[-200:]
-        if not (answers := [item.text for item in items if isinstance(item, Answer)]):
-            raise WtermError("There is no answer to copy from.")
-        blocks = next(filter(None, map(code_blocks, reversed(answers))), [("", answers[-1])])
-        choices = [
-            Choice(
-                code, code.strip().partition("\n")[0], f"{language} {counted(len(code.splitlines()), 'line')}".strip()
-            )
-            for language, code in blocks
-        ]
-        if code := blocks[0][1] if len(blocks) == 1 else await self._dialogs.pick("Copy which?", choices):
-            self._dialogs.copy(code)
+    async def edit(self, _: str) -> None:
+        """Write the prompt in your editor"""
+        edited = await edit_copy(
+            self._dialogs.edit_file, "prompt.md", self._editor.with_pastes.encode(errors="replace")
+        )
+        self._editor.replace(edited.decode("utf-8-sig", "replace").replace("\r\n", "\n").strip())
 
     async def take(self, _: str) -> None:
         """Take the keyboard of a running command, in a pane"""

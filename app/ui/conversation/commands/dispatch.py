@@ -12,7 +12,7 @@ from common.errors import WtermError
 CommandTable = dict[str, Callable[[str], Awaitable[None]]]
 
 # Another ACP agent keeps its own conversations and options, and may have commands of these names.
-_OURS_ALONE = {"resume", "continue", "fork", "export", "model", "mode", "plan", "rules"}
+_OURS_ALONE = {"resume", "continue", "fork", "export", "model", "mode", "effort", "plan", "go", "rules"}
 _LEADING = ("new", "resume", "draft", "undo", "review", "plan", "model")  # what a menu shows before it is scrolled
 
 

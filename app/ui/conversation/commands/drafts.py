@@ -1,10 +1,8 @@
-"""Reviews of drafts that are not our agent's own: a hosted agent's, a program's, another conversation's."""
+"""Reviews of drafts that are not our agent's own: a hosted agent's, a worktree, a program's, another conversation's."""
 
 import asyncio
-import os
 from collections.abc import AsyncIterator, Callable
 from contextlib import aclosing, asynccontextmanager
-from itertools import takewhile
 from pathlib import Path
 
 from agent.protocol.events import Event, Notice, ToolFinished, ToolStarted
@@ -16,15 +14,14 @@ from app.ui.common.format import ago
 from app.ui.conversation.attachments import Attachments
 from app.ui.conversation.commands.dispatch import CommandTable
 from app.ui.conversation.dialogs import Dialogs
-from app.ui.conversation.items import Answer, UserPrompt
 from app.ui.conversation.pane import BoundPane
 from app.ui.conversation.session import AgentSession
-from app.ui.services import AgentServices
+from app.ui.services import AgentServices, ProjectCopy
 from common.errors import WtermError
 
 
 class DraftCommands:
-    """Each review is the work of an agent's process of its own, so the open conversation is not disturbed."""
+    """Each review has a link to our agent of its own, so the open conversation is not disturbed."""
 
     def __init__(
         self,
@@ -37,17 +34,23 @@ class DraftCommands:
     ) -> None:
         self._session, self._pane, self._dialogs = session, pane, dialogs
         self._attachments, self._services, self._changed = attachments, services, changed
+        self.copy: ProjectCopy | None = None  # that the conversation works in
         self._under_review: set[str] = set()
         self.table: CommandTable = {"drafts": self.drafts}
 
     @property
+    def _own(self) -> tuple[Path, str]:
+        """The real project, and the draft of it that the whole conversation is in, if there is one."""
+        return (self.copy.root, self.copy.id) if self.copy else (self._session.root, self._session.hosted_draft)
+
+    @property
     def for_hosted(self) -> CommandTable:
         """What our own agent would do by itself."""
-        return {"draft": self.draft, "undo": self.undo, "redo": self.redo} if self._session.hosted_draft else {}
+        return {"draft": self.draft, "undo": self.undo, "redo": self.redo} if self._own[1] else {}
 
     async def drafts(self, wanted: str) -> None:
         """Review one of this project's drafts: /drafts [ID]"""
-        session, root = self._session, self._pane.root
+        session, root = self._session, self.copy.root if self.copy else self._pane.root
         found = await asyncio.to_thread(self._services.open_drafts, root)
         if not (found := [one for one in found if one.id.startswith(wanted.lower())]):
             raise WtermError(f"This project has no open draft{wanted and f' {wanted}'}.")
@@ -67,24 +70,28 @@ class DraftCommands:
 
     async def draft(self, _: str) -> None:
         """Review the agent's draft"""
-        await self.review(self._session.root, self._session.hosted_draft)
+        await self.review(*self._own)
+
+    async def after_turn(self) -> None:
+        if self.copy and (held := await self.copy.news()):
+            self._show_held(held)
+            await self.draft("")
 
     async def undo(self, words: str) -> None:
         """Revert the files that were last accepted"""
-        async with self._own_agent(self._session.root) as link:
+        async with self._own_agent(self._own[0]) as link:
             await link.prompt(Prompt(f"/undo {words}"))
 
     async def redo(self, words: str) -> None:
         """Take back the last undo"""
-        async with self._own_agent(self._session.root) as link:
+        async with self._own_agent(self._own[0]) as link:
             await link.prompt(Prompt(f"/redo {words}"))
 
     async def review(self, root: Path, draft: str) -> None:
         if draft in self._under_review:
             return
-        session, is_hosted = self._session, draft == self._session.hosted_draft
-        turn = takewhile(lambda item: not isinstance(item, UserPrompt), reversed(session.transcript.items))
-        summary = next((item.text for item in turn if isinstance(item, Answer) and is_hosted), "")
+        session, is_hosted = self._session, draft == self._own[1]
+        summary = session.transcript.last_words * is_hosted
         self._under_review.add(draft)
         try:
             async with self._own_agent(root) as link:
@@ -92,7 +99,7 @@ class DraftCommands:
         finally:
             self._under_review.discard(draft)
         if is_hosted:
-            session.show_options(draft=outcome.held)
+            self._show_held(outcome.held)
         if outcome.kind != "revise":
             session.tell(outcome.for_user + f" {'/draft' if is_hosted else '/drafts'} reviews it." * bool(outcome.held))
             if is_hosted and outcome.kind != "later":
@@ -103,6 +110,10 @@ class DraftCommands:
             self._dialogs.copy(outcome.text)
             session.tell(f"This is copied, for the program that works in the draft {draft}:\n{outcome.text}")
 
+    def _show_held(self, held: str) -> None:
+        self._session.copy_holds = held if self.copy else ""
+        self._session.show_options(draft=held)
+
     @asynccontextmanager
     async def _own_agent(self, root: Path) -> AsyncIterator[AgentLink]:
         def show(event: Event) -> None:
@@ -112,6 +123,8 @@ class DraftCommands:
 
         async with aclosing(self._session.new_terminals()) as terminals:
             client = self._session.client_for(terminals)
-            async with self._services.connect(own_command("acp"), client, show, os.environ, lends=True) as link:
+            async with self._services.connect(
+                own_command("acp"), client, show, self._session.environment, lends=True, shared=True
+            ) as link:
                 await link.open(root)
                 yield link

@@ -17,6 +17,15 @@ from app.ui.conversation.session import AgentSession
 from app.ui.services import Models
 from common.errors import WtermError
 
+EFFORTS = {
+    "default": "The model's own",
+    "none": "No reasoning, where the model allows that",
+    "low": "The quickest and cheapest",
+    "medium": "",
+    "high": "",
+    "xhigh": "Only some models have this",
+}
+
 
 class OptionCommands:
     def __init__(
@@ -31,7 +40,7 @@ class OptionCommands:
         self._load_models, self._submit = load_models, submit
         self._choosing_model = asyncio.Lock()
         self._doubted_model = ""
-        commands = self.model, self.mode, self.plan, self.agent
+        commands = self.model, self.mode, self.effort, self.plan, self.go, self.agent
         self.table: CommandTable = {command.__name__: command for command in commands}
 
     async def offer_restart_for_keys(self) -> None:
@@ -77,6 +86,32 @@ class OptionCommands:
         start = modes.index(self._session.state.mode)
         if chosen := chosen or await self._dialogs.pick("What runs without asking?", choices, start):
             await self._session.configure(mode=chosen)
+
+    async def change_mode(self) -> bool:
+        """Whether the user chose another."""
+        before = self._session.state.mode
+        try:
+            await self.mode("")
+        except WtermError as error:
+            self._session.tell(str(error), "warning")
+        return self._session.state.mode != before
+
+    async def effort(self, level: str) -> None:
+        """How hard the model thinks in this conversation: /effort [LEVEL]"""
+        levels, now = list(EFFORTS), self._session.state.reasoning or "default"
+        if level and level.lower() not in levels:
+            raise WtermError(f"There is no effort {level!r}. There are: {', '.join(levels)}.")
+        choices = [Choice(one, one, meaning) for one, meaning in EFFORTS.items()]
+        start = levels.index(now) if now in levels else 0
+        if chosen := level.lower() or await self._dialogs.pick("Reasoning effort", choices, start):
+            await self._session.configure(reasoning=chosen.removeprefix("default"))
+
+    async def go(self, words: str) -> None:
+        """Approve the plan: end plan mode, and have the agent carry it out"""
+        if not self._session.state.planning:
+            raise WtermError("There is no plan to approve. /plan starts one.")
+        await self._session.configure(planning=False)
+        self._submit(f"I approve the plan. Carry it out. {words}".strip())
 
     async def plan(self, prompt: str) -> None:
         """Plan mode, in which nothing is written: on or off"""

@@ -1,0 +1,85 @@
+"""What the user does to their repository from a review: staging, reverting, and preparing a commit."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from agent.changes.disk import MAX_FILE_BYTES, read_state
+from agent.changes.files import ProjectFiles
+from agent.changes.undo.by_hand import commit_as_a_turn
+from agent.features.review.changes import MAX_BYTES, changes_to_review, head_or_nothing
+from agent.protocol.changes import ChangeSet, FileChange
+from agent.protocol.diffs import unified_diff
+from common.errors import WtermError
+from common.git import Git, GitError
+from common.secret_files import is_secret
+
+_SUBJECTS = 10
+
+
+def staged(root: Path, changes: Sequence[FileChange]) -> dict[str, bytes | None]:
+    """One that is too large to read counts as being staged as it is."""
+    git, whole = Git(root), {change.path: change.after for change in changes}
+    fields = git.names(
+        "diff-index", "--cached", "-z", "--raw", "--no-abbrev", "--no-renames", head_or_nothing(git), "--"
+    )
+    ids = {str(root / name): facts.split()[3] for facts, name in zip(fields[::2], fields[1::2], strict=True)}
+    blobs = git.blobs(ids.values(), MAX_FILE_BYTES, MAX_BYTES)
+    return {path: blobs.get(one, whole.get(path)) if one.strip("0") else None for path, one in ids.items()}
+
+
+def stage(root: Path, change: FileChange, content: bytes | None) -> None:
+    names = [os.path.relpath(path, root) for path in dict.fromkeys((change.source, change.path))]
+    is_staged = change.path in staged(root, [change])
+    if content == change.before and (is_staged or change.before != change.after):
+        _as_the_user(root, "reset", "--quiet", "--", *names)
+    elif content == change.after:
+        _as_the_user(root, "update-index", "--add", "--remove", "--replace", "--", *names)
+    else:
+        assert content is not None
+        blob = _as_the_user(root, "hash-object", "-w", "--stdin", "--no-filters", feed=content).strip()
+        _as_the_user(root, "update-index", "--add", "--cacheinfo", f"{change.mode_before:o},{blob},{names[-1]}")
+        if change.moved_from:
+            _as_the_user(root, "update-index", "--force-remove", "--", names[0])
+
+
+def revert(root: Path, change: FileChange, content: bytes | None) -> str:
+    name, now = os.path.relpath(change.path, root), read_state(Path(change.path))
+    if Git(root).names("check-attr", "-z", "filter", "--", name)[2] not in ("unspecified", "unset"):
+        raise WtermError(f"git stores {name} through a filter. Use `git restore`.")
+    on_disk = now.content if now else None
+    if on_disk != change.after:
+        if not on_disk or on_disk.replace(b"\r\n", b"\n") != change.after:
+            raise WtermError(f"{name} has changed since it was shown, or is too large to show.")
+        content = content and content.replace(b"\n", b"\r\n")  # as git converts it
+    undone = FileChange(change.path, on_disk, content, mode_before=now.mode if now else 0)
+    if content == change.before:  # all of it, so its place and its mode too
+        undone = replace(undone, mode_after=change.mode_before * (change.mode_before != change.mode_after))
+        undone = replace(undone, path=change.source, moved_from=change.path) if change.moved_from else undone
+    return commit_as_a_turn(root, ChangeSet(f"Revert a change to {name}", (undone,)))
+
+
+def to_commit(root: Path) -> tuple[str, str]:
+    changes = changes_to_review(ProjectFiles(root)).changes.files
+    if in_index := staged(root, changes):
+        changes = tuple(replace(one, after=in_index[one.path]) for one in changes if one.path in in_index)
+    diff = unified_diff(ChangeSet("", tuple(one for one in changes if not is_secret(one.path))), root)
+    try:
+        return diff, Git(root).line("log", f"-n{_SUBJECTS}", "--no-merges", "--format=%s")
+    except GitError:  # there is no commit yet
+        return diff, ""
+
+
+def _as_the_user(root: Path, *words: str, feed: bytes = b"") -> str:
+    """With their filters, unlike `Git`: this is `git add` on their own word."""
+    env = {
+        name: value for name, value in os.environ.items() if name not in ("GIT_DIR", "GIT_INDEX_FILE", "GIT_WORK_TREE")
+    }
+    argv = [Git(root).program, "--literal-pathspecs", *words]
+    done = subprocess.run(argv, cwd=root, env=env, input=feed, capture_output=True, check=False)
+    if done.returncode:
+        raise GitError(f"git {words[0]}: {os.fsdecode(done.stderr).strip() or 'failed'}")
+    return os.fsdecode(done.stdout)

@@ -1,0 +1,41 @@
+"""How an agent's state is shown, in a tab and in the overview."""
+
+from collections.abc import Awaitable, Callable, Iterable, Sequence
+from typing import NamedTuple, get_args
+
+from app.terminal.pane_agents import AgentState
+
+MARKS: dict[AgentState, tuple[str, str]] = {
+    "needs you": ("◆", "bold $warning"),
+    "ready to review": ("±", "bold $success"),
+    "failed": ("✗", "bold $error"),
+    "done": ("✓", "$success"),
+    "working": ("●", "$primary"),
+    "idle": (" ", ""),
+}
+WANT_THE_USER: tuple[AgentState, ...] = ("needs you", "ready to review", "failed", "done")
+
+
+Act = Callable[[], Awaitable[None]]
+
+
+class CommandRow(NamedTuple):
+    title: str
+    open: Act | None  # None where only what it started with & is left
+    end: Act
+
+
+class AgentRow(NamedTuple):
+    tab: int
+    state: AgentState
+    name: str  # empty for our own
+    task: str
+    open: Act
+    changes: str = ""
+    cost: float | None = None
+    end: Act | None = None  # its turn
+    commands: Sequence[CommandRow] = ()
+
+
+def most_urgent(states: Iterable[AgentState]) -> AgentState:
+    return min(states, key=get_args(AgentState).index, default="idle")
