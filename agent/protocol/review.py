@@ -20,6 +20,9 @@ class Finding(Struct, frozen=True):
     text: str
 
 
+OTHER_DRAFT = "other draft"  # the kind of finding where a change meets one
+
+
 class Extra(Struct, frozen=True):
     """A part of a draft that is taken whole or not at all: ignored files, or what is too large for a diff."""
 
@@ -91,7 +94,7 @@ class Review(Struct, frozen=True):
     follows_mode: bool = False  # whether another mode might settle it
 
 
-# What to do with a draft of which nothing is accepted. `again` is for any review: the mode has changed.
+# What to do with a draft of which nothing is accepted. `again` has any review made anew.
 DraftAction = Literal["later", "discard", "revise", "resolve", "test", "shell", "again"]
 
 

@@ -41,7 +41,7 @@ class SessionState(Struct):
     used: bool = False  # whether anything was ever run in it
     size: tuple[int, int] = (80, 24)
     tabs: list[SavedTab] = []
-    panels: dict[int, PanelState] = {}  # each by the number of a shell in its tab
+    panels: dict[str, PanelState] = {}  # each by the number of a shell in its tab
     version: int = _FORMAT.version
 
 

@@ -1,6 +1,7 @@
 """What fills the model's context window, for `/context`."""
 
 import json
+import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -48,4 +49,4 @@ def _label(call: Call) -> str:
         subject = json.loads(call.arguments, strict=False)
     while isinstance(subject, dict | list):
         subject = next(iter(subject.values() if isinstance(subject, dict) else subject), "")
-    return " ".join(f"{call.name} {subject}"[:60].split())
+    return textwrap.shorten(f"{call.name} {subject}"[:200], 48, placeholder=" …")

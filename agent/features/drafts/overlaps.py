@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import closing, suppress
@@ -18,13 +19,12 @@ from agent.features.lsp.checks import parse_in_time
 from agent.features.lsp.text import text_of
 from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.diffs import Run, differences, split_lines
-from agent.protocol.review import Finding
+from agent.protocol.review import OTHER_DRAFT, Finding
 from common.errors import WtermError
 from index.fragments.languages import language_of
 from index.graph.facts import TYPE_KINDS, CallSite, FileFacts, SymbolFact, extract
 from index.graph.gaps import family_at
 
-KIND = "other draft"
 MAX_DRAFTS, MAX_PARSED_FILES, MAX_FINDINGS = 20, 100, 20
 
 _DISTINCTIVE = re.compile(r"[a-z0-9](_[a-z]|[A-Z])")  # of several words, and so unlikely to be a library's too
@@ -89,11 +89,11 @@ def _overlaps(real: ProjectFiles, changes: ChangeSet, own: str) -> list[Finding]
     for _, folder in sorted(others, reverse=True)[:MAX_DRAFTS]:
         with suppress(WtermError, OSError), closing(Draft(real, folder)) as draft:
             theirs = list(map(_File, pending_in(draft).files))
-            name = f"“{draft.record.title[:40]}”" if draft.record.title else draft.id
+            name = f"“{textwrap.shorten(draft.record.title, 50, placeholder=' …')}”" if draft.record.title else draft.id
             found += [*_same_lines(ours, theirs, name), *_same_symbols(ours, theirs, name, real)] if theirs else []
     found = list(dict.fromkeys(found))
     more = [
-        Finding(KIND, one.path, 0, f"{len(found) - MAX_FINDINGS:,} more are not listed.")
+        Finding(OTHER_DRAFT, one.path, 0, f"{len(found) - MAX_FINDINGS:,} more are not listed.")
         for one in found[MAX_FINDINGS:][:1]
     ]
     return [*found[:MAX_FINDINGS], *more]
@@ -112,11 +112,11 @@ def _same_lines(ours: Sequence[_File], theirs: Sequence[_File], name: str) -> It
         ):
             verb = "creates" if other.change.before is None else "deletes" if other.change.after is None else "changes"
             verb = "moves" if other.change.moved_from else verb
-            yield Finding(KIND, mine.change.path, 0, f"{name} {verb} this file")
+            yield Finding(OTHER_DRAFT, mine.change.path, 0, f"{name} {verb} this file")
             continue
         taken = {place for run in other.runs for place in _places(run)}
         for run in (run for run in mine.runs if not taken.isdisjoint(_places(run))):
-            yield Finding(KIND, mine.change.path, max(run.new.stop, 1), f"{name} changes these lines too")
+            yield Finding(OTHER_DRAFT, mine.change.path, max(run.new.stop, 1), f"{name} changes these lines too")
 
 
 def _places(run: Run) -> range:
@@ -128,10 +128,10 @@ def _same_symbols(ours: Sequence[_File], theirs: Sequence[_File], name: str, rea
     for file, symbol, caller, call, doubt in _calls_between(ours, theirs):
         place = f"{real.label(caller.change.path)}:{call.line}"
         text = f"{name} calls {symbol.name} at {place}, and this {symbol.fate} it{doubt}"
-        yield Finding(KIND, file.change.path, symbol.line, text)
+        yield Finding(OTHER_DRAFT, file.change.path, symbol.line, text)
     for file, symbol, caller, call, doubt in _calls_between(theirs, ours):
         text = f"{name} {symbol.fate} {symbol.name} in {real.label(file.path)}, which this calls{doubt}"
-        yield Finding(KIND, caller.change.path, call.line, text)
+        yield Finding(OTHER_DRAFT, caller.change.path, call.line, text)
 
 
 def _calls_between(

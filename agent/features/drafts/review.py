@@ -114,6 +114,8 @@ class Reviewer:
             said = await self.accept(acceptance, land, has_seen_rest=True)
             return DraftOutcome("accepted", said + comment, acceptance.summary)
         match verdict.action:
+            case "again":
+                return None
             case "discard":
                 kept = self._keep_diff(draft, review)
                 await to_the_end(lambda: take_back_all(draft))

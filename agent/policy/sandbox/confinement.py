@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -77,7 +78,14 @@ def _sockets() -> set[Path]:
     except OSError:
         return set()
     paths = {Path(os.path.realpath(name)) for name in re.findall(r"(?m)^(?:\S+ +){7}(/.*)$", table)}
-    return {path for path in paths if os.path.exists(path) and path.is_socket()}  # noqa: PTH110
+    return {path for path in paths if os.path.exists(path) and path.is_socket() and not _is_shut_off(path)}  # noqa: PTH110
+
+
+def _is_shut_off(path: Path) -> bool:
+    """Root sees into other users' folders, but not from a user namespace, where it cannot mount there either."""
+    with suppress(OSError):
+        return not os.getuid() and any(one.st_uid and not one.st_mode & 0o011 for one in map(os.stat, path.parents))
+    return False
 
 
 def seatbelt_profile(confinement: Confinement) -> str:

@@ -4,18 +4,20 @@ import tempfile
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-from textual.widget import Widget
+from typing import TYPE_CHECKING
 
 from common.errors import WtermError
 from common.text import visible
+
+if TYPE_CHECKING:
+    from textual.widget import Widget
 
 EditFile = Callable[[Path, int | None], Awaitable[None]]  # runs $EDITOR at a line, and returns when it exits
 RunProgram = Callable[[Sequence[str], Path], Awaitable[tuple[int, str]]]  # in a folder; gives its status and output
 
 
 @contextmanager
-def reporting_errors(widget: Widget) -> Iterator[None]:
+def reporting_errors(widget: "Widget") -> Iterator[None]:
     try:
         yield
     except (WtermError, OSError) as error:

@@ -1,5 +1,6 @@
 """The agent's way to the user, when the user is at a window."""
 
+import time
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
@@ -10,6 +11,8 @@ from app.ui.conversation.dialogs import Dialogs, ModeWanted, Postponed
 from app.ui.conversation.requests import RequestQueue
 
 Answer = TypeVar("Answer")
+
+FRESH_SECONDS = 3.0  # a draft's review that has waited longer is made anew: the project and other drafts move on
 
 
 class WindowClient:
@@ -35,7 +38,13 @@ class WindowClient:
     async def review(self, review: Review) -> ReviewVerdict:
         title = review.changes.title if review.draft else f"Review: {review.changes.title}"
         again = ReviewVerdict(None, action="again") if review.follows_mode else None
-        verdict = await self._request(title, await self._dialogs.prepare_review(review), again, bool(review.draft))
+        show, made = await self._dialogs.prepare_review(review), time.monotonic()
+
+        async def show_if_fresh() -> ReviewVerdict | None:
+            is_stale = review.draft and time.monotonic() > made + FRESH_SECONDS
+            return ReviewVerdict(None, action="again") if is_stale else await show()
+
+        verdict = await self._request(title, show_if_fresh, again, bool(review.draft))
         if verdict is None:
             await self._stop_turn()
         return verdict or ReviewVerdict(None)

@@ -1,5 +1,6 @@
 """Asks whether the agent may do something, and shows all of it."""
 
+import math
 from typing import ClassVar
 
 from textual import events
@@ -19,7 +20,8 @@ from app.ui.panel.completion import PromptCompleter
 from app.ui.panel.prompt import PromptBox
 from common.text import visible
 
-_OTHER_ROWS = 8  # the frame, the hints and a comment
+_OTHER_ROWS = 5  # the frame, a gap and a comment
+_HINT_COLUMNS, _LONGEST_HINT = 110, 16  # of all its hints, and of one
 
 
 class _CommandBox(PromptBox):
@@ -89,8 +91,10 @@ class ApprovalDialog(Dialog[Verdict]):
 
     def make_way(self) -> None:
         super().make_way()
-        rows = self.dock.room.height if self.dock else self.size.height
-        self._page.styles.max_height = max(rows - _OTHER_ROWS - self._command.size.height, 2)
+        columns, rows = self.dock.room.size if self.dock else self.size
+        # The frame must never cut the page off, or its end would count as read.
+        rows -= _OTHER_ROWS + math.ceil(_HINT_COLUMNS / max(columns - _LONGEST_HINT, 1)) + self._command.size.height
+        self._page.styles.max_height = max(rows, 2)
         self.call_after_refresh(self._update_hints)
 
     def ready(self) -> None:

@@ -68,12 +68,13 @@ class PanelDialogs:
         from app.ui.review.draft_dialog import DraftDialog, carry_comments, draft_diffs
 
         files = await asyncio.to_thread(draft_diffs, review)
-        carry_comments(self._undecided.pop(draft, []), files)
+        carry_comments(self._undecided.get(draft, []), files)
+        self._undecided = {draft: files}
 
         async def show() -> ReviewVerdict:
             verdict = await self._request(DraftDialog(review, files, self._views.edit_file)) or ReviewVerdict(None)
-            if verdict.accepted is None and verdict.action in ("later", "test", "shell"):
-                self._undecided = {draft: files}
+            if verdict.accepted is not None or verdict.action not in ("later", "test", "shell"):
+                self._undecided = {}
             return verdict
 
         return show

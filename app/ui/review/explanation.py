@@ -44,7 +44,8 @@ class Explanation(Widget):
 
     def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
         if width != self._drawn[0]:
-            rows = [row for row in MarkdownRows(width - _LABEL.cell_len).of(self._text) if row.plain.strip()]
+            rows = MarkdownRows(width - _LABEL.cell_len).of(self._text)
+            rows = [row for row in rows if row.plain.strip()[:1] not in ("", "╭")]  # nor a code block's top
             self._drawn = width, behind(_LABEL, rows, Text.assemble(("┃".ljust(_LABEL.cell_len), "magenta")))
         return min(len(self._drawn[1]), self._most)
 

@@ -11,6 +11,7 @@ from rich.cells import chop_cells
 from rich.text import Span, Text
 
 from agent.protocol.diffs import differences
+from agent.protocol.review import OTHER_DRAFT
 from app.ui.common.rows import totals
 from app.ui.review.file_diff import FileDiff
 from app.ui.review.layout import DiffRow, Layout, line_text
@@ -22,7 +23,7 @@ _NOTE_COLOURS = {
     "loose match": "yellow",
     "conflict": "red",
     "author uncertain": "yellow",
-    "other draft": "yellow",
+    OTHER_DRAFT: "yellow",
     "caller": "cyan",
     "agent": "magenta",
     "passed": "green",
@@ -89,7 +90,7 @@ class Painter:
             at, is_one_of_several = row.hunk or 0, len(file.hunks) > 1
             facts = [
                 Text(f"hunk {at + 1} of {len(file.hunks)}" * is_one_of_several, "dim"),
-                Text(file.scopes[at], "cyan"),
+                Text.assemble(("in ", "dim"), (file.scopes[at], "cyan")) if file.scopes[at] else Text(),
                 Text("staged" * (at in file.staged and is_one_of_several), "green"),
             ]
             return self._ruled(row, Text("  ").join(filter(None, facts)), "┄")

@@ -7,7 +7,8 @@ _KEYWORDS = (
     r"def|defp|defmodule|class|func|fn|fun|function\*?|sub|impl|struct|enum|trait|interface|type|mod|module|object"
 )
 _DEFINITION = re.compile(
-    rf"""(?:[\w@()]+\ ){{0,4}}?(?:{_KEYWORDS})(?:<.{{0,80}}?>)?\ +(?:\(\w*\ ?\*?(?P<owner>\w+)[^)]*\)\ )?(?P<name>\w[\w.:$!?]*)
+    rf"""(?:[\w@()]+\ ){{0,4}}?(?:{_KEYWORDS})(?:<.{{0,80}}?>)?\ +
+         (?:\(\w*\ ?\*?(?P<owner>\w+)[^)]*\)\ )?(?P<name>\w[\w.:$!?]*)
        | (?:export\ )?(?:const|let|var)\ (?P<bound>[\w$]+)\b.*(?:=>|\bfunction\b)
        | (?:describe|it|test)[.\w]*[(\ ]["'`](?P<test>[^"'`]+)""",
     re.VERBOSE,

@@ -10,6 +10,7 @@ from textual.binding import BindingType
 from textual.containers import Container
 from textual.content import Content
 
+from agent.protocol.review import OTHER_DRAFT
 from app.ui.common.rows import totals
 from app.ui.common.workers import reporting_errors
 from app.ui.dialogs.base import Dialog
@@ -84,6 +85,8 @@ class DiffScreen(Dialog[Answer]):
             summary = Text.assemble(f"{part}{len(files):,} files  ", summary)
         if errors := sum(file.errors for file in self.files):
             summary.append(f"  {counted(errors, 'new error')}", "bold red")
+        if met := sum(note.kind == OTHER_DRAFT for file in self.files for note in file.notes):
+            summary.append(f"  meets other drafts in {counted(met, 'place')}", "bold yellow")
         self.frame.border_subtitle = Content.from_rich_text(summary, self.app.console)
 
     def on_diff_view_moved(self) -> None:

@@ -54,7 +54,7 @@ class TabConversations:
         self._loading = asyncio.Lock()
         self._closing: set[asyncio.Task[None]] = set()
         self._noted: dict[Tab, object] = {}
-        panels = session.state.panels
+        panels = {int(number): one for number, one in session.state.panels.items()}
         # As an earlier window left them, until they are loaded.
         self.saved = {
             tab: panels[one.held.number] for tab in workspace.tabs for one in tab.shells if one.held.number in panels
@@ -170,5 +170,5 @@ class TabConversations:
                 share=bar.share,
                 copy=(str(copy.root), copy.id) if copy else None,
             )
-        self._session.state.panels = {tab.shells[0].held.number: one for tab, one in panels.items() if tab.shells}
+        self._session.state.panels = {str(tab.shells[0].held.number): one for tab, one in panels.items() if tab.shells}
         self._session.changed()

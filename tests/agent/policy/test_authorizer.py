@@ -166,3 +166,21 @@ def test_the_policy_command_prints_the_verdict_and_why_and_runs_nothing(project)
     printed = [run_wterm("policy", command, cwd=project).stdout for command in ("ls", "ls > a", "git push")]
     assert printed == ["allow\nit only reads\n", "ask\nit writes to a\n", "deny\nthe deny rule `git push` names it\n"]
     assert not (project / "a").exists()
+
+
+async def test_an_edited_command_runs_in_place_of_the_models_unless_a_rule_denies_it(project):
+    async with workbench(project, policy={"deny": ["rm"]}) as bench:
+        bench.client.answers += [Verdict("yes", edited="touch b"), Verdict("yes", edited="rm b")]
+        edited, denied = [await bench.call("run_command", command="touch a") for _ in range(2)]
+    assert ("what ran: touch b" in edited.text, denied.ok, [path.name for path in project.glob("[ab]")]) == (
+        True,
+        False,
+        ["b"],
+    )
+    assert "you edited it" in log.latest(project, 5)
+
+
+@pytest.mark.parametrize(("mode", "questions"), [("all", 1), ("edits", 2)])
+async def test_a_request_is_decided_again_under_a_new_mode(bench, mode, questions):
+    bench.client.answers.append(lambda _: bench.agent.configure(mode=mode) or Verdict("again"))
+    assert ((await bench.call("run_command", command="touch a")).ok, len(bench.client.approvals)) == (True, questions)

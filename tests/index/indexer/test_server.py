@@ -2,7 +2,7 @@ import asyncio
 import shutil
 import subprocess
 import sys
-from contextlib import aclosing
+from contextlib import aclosing, closing
 from pathlib import Path
 
 import pytest
@@ -11,10 +11,12 @@ from common.errors import WtermError
 from index import client as client_module
 from index.client import IndexClient, IndexerGone
 from index.settings import IndexSettings
+from index.store.database import Store, totals
 from index.store.paths import index_folder, socket_path
 from index.team.settings import TeamSettings
 from tests.index.indexes import connected, functions, indexers, is_running
-from tests.support.basics import until, write_files
+from tests.support.basics import git, until, write_files
+from tests.support.drafts import committed
 
 
 async def found(client, query):
@@ -150,3 +152,18 @@ async def test_a_folder_that_is_no_project_is_not_indexed_unasked(tmp_path):
 def test_the_client_imports_nothing_heavy():
     code = "import sys, index.client; print({'numpy', 'apsw', 'tree_sitter'} & sys.modules.keys())"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
+
+
+async def test_a_work_trees_index_starts_from_its_repositorys_and_answers_for_its_own_files(project):
+    committed(project, {"same.py": "alpha = 1", "changed.py": "beta = 1", "gone.py": "gamma = 1"})
+    git(project, "worktree", "add", linked := project.with_name("linked"))
+    write_files(linked, {"changed.py": "delta = 1"})
+    (linked / "gone.py").unlink()
+    async with connected(project) as client:
+        await client.complete()
+        with closing(Store(index_folder(linked), [index_folder(project)])) as store, store.reading() as db:
+            assert totals(db).files == 3
+        shutil.rmtree(index_folder(linked))
+        async with connected(linked) as other:
+            answers = [await found(other, word) for word in ("alpha", "beta", "gamma", "delta")]
+        assert (answers, await found(client, "delta")) == ([["same.py"], [], [], ["changed.py"]], [])

@@ -30,7 +30,7 @@ async def test_a_request_waits_for_a_user_and_the_agent_keeps_the_conversations(
             monkeypatch.setenv(name, value)
         dialogs = AsyncMock(**{"approve.return_value": Verdict("yes")})
         controller = ConversationController(
-            StandInPane(project, load_settings(project, approve="ask")), dialogs, agent_services()
+            StandInPane(project, load_settings(project, approve="ask")), dialogs, agent_services(), {}
         )
         async with aclosing(controller):
             controller.start()

@@ -5,8 +5,11 @@ from unittest.mock import patch
 
 import pytest
 
+from agent.protocol import events
+from agent.protocol.changes import ChangeSet, FileChange
 from agent.protocol.client import Approval, Question, Verdict
 from agent.protocol.events import OpenView
+from agent.protocol.review import DraftReport, Review
 from app.ui.conversation import requests
 from tests.support.basics import until
 from tests.support.panels import window
@@ -62,12 +65,12 @@ async def test_always_works_only_where_it_is_offered(app):
 
 async def test_hidden_characters_in_a_command_are_spelled_out(app):
     verdict = await asked(app, Approval("Run?", "ls\r\x1b[K \u202egpj\u00a0\u2060[b]x"))
-    await app.shows(r"ls\x0d\x1b[K \u202egpj\xa0\u2060[b]x")
+    await app.shows(r"ls\x0d\x1b[K", r"\u202egpj\xa0\u2060[b]x")
     verdict.cancel()
 
 
 async def test_a_command_that_does_not_fit_is_read_to_its_end_first(app):
-    verdict = await asked(app, Approval("Run?", "ls" + "\n" * 25 + "rm -rf build"), "y read on")
+    verdict = await asked(app, Approval("Run?", "ls" + "\n" * 15 + "rm -rf build"), "y read on")
     assert "rm -rf" not in app.text
     app.press("y")
     await app.shows("rm -rf build", "y allow")
@@ -157,8 +160,39 @@ async def test_a_question_takes_a_choice_or_words(app, keys, answer):
     assert await asking == answer
 
 
-async def test_in_a_wide_window_a_request_leaves_the_conversation_in_view(project):
+async def test_a_request_stands_in_the_panel_below_the_conversation_and_leaves_the_shell_in_view(project):
     async with window(project, size=(130, 24)) as app:
+        app.link.emit(events.Text("\n\n".join(f"line {number}" for number in range(40))))
         verdict = await asked(app)
-        assert app.screen.frame.region.right <= app.agent_panel.region.x
+        await app.shows("line 39")
+        assert app.agent_panel.region.contains_region(app.screen.frame.region)
         verdict.cancel()
+
+
+@pytest.mark.parametrize(("keys", "edited"), [(("ctrl+w", *"yes no"), "rm -rf yes no"), ((), "")])
+async def test_a_command_can_be_edited_before_it_is_allowed(app, keys, edited):
+    verdict = await asked(app, Approval("Run?", "rm -rf build", is_editable=True), "e edit")
+    app.press("e", *keys, "enter")
+    assert await verdict == Verdict("yes", edited=edited)
+
+
+async def test_requests_that_wait_together_are_counted_and_a_new_mode_has_them_decided_again(app):
+    await app.session.configure(mode="ask")
+    approvals = [Approval("Run?", f"make {number}", follows_mode=number < 4) for number in range(1, 5)]
+    verdicts = [asyncio.create_task(app.link.client.approve(one)) for one in approvals]
+    await app.shows("1 of 4 · Run?", "y allow")
+    app.press("y")
+    await app.shows("2 of 4 · Run?", "shift+tab mode")
+    app.press("shift+tab")
+    await app.shows("What runs without asking?", "sandboxed")
+    app.press(*"sandboxed", "enter")
+    await app.shows("make 4", "y allow")
+    assert ("shift+tab mode" in app.text, app.link.state.mode) == (False, "sandboxed")
+    app.press("n")
+    assert [(await one).answer for one in verdicts] == ["yes", "again", "again", "no"]
+
+
+async def test_the_review_of_a_draft_that_has_waited_is_made_anew(app, monkeypatch):
+    monkeypatch.setattr("app.ui.conversation.client.FRESH_SECONDS", -1)
+    review = Review("/p", ChangeSet("", (FileChange("/p/a", None, b"x"),)), draft=DraftReport("id"))
+    assert (await app.link.client.review(review)).action == "again"

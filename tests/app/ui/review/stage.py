@@ -1,7 +1,9 @@
 """A bare app on which a view can be shown, and whose editor is a function."""
 
 import asyncio
+import subprocess
 from contextlib import asynccontextmanager
+from unittest.mock import AsyncMock
 
 from textual.app import App
 from textual.events import Key
@@ -13,12 +15,17 @@ from tests.support.basics import until
 from tests.support.panels import StandInPane
 
 
+async def run_program(argv, folder):
+    done = subprocess.run(argv, cwd=folder, capture_output=True, text=True, check=False)
+    return done.returncode, done.stdout + done.stderr
+
+
 class BareApp(App):
     def __init__(self, root):
         super().__init__(ansi_color=True)
-        self.views = Views(
-            self, StandInPane(root, None), agent_services(), self.edit_file, None, self.attach, self.submit
-        )
+        self.complete = AsyncMock(return_value="```\nSay it\n```")
+        actions = self.attach, self.submit, self.complete, run_program
+        self.views = Views(self, StandInPane(root, None), agent_services(), self.edit_file, None, *actions)
         self.editor, self.edited, self.prompts, self.attached = None, [], [], []
         self.copied = []
 
@@ -78,7 +85,7 @@ class Scene:
 async def showing(opener, root="/p", size=(80, 24)):
     """Run `opener(app.views)`, and wait until what it shows takes keys."""
     app = BareApp(root)
-    async with app.run_test(size=size) as pilot:
+    async with app.run_test(size=size, notifications=True) as pilot:
         task = asyncio.create_task(opener(app.views))
         await until(lambda: task.done() or getattr(app.screen, "listening", False))
         await pilot.pause()

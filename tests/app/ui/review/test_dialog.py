@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from agent.protocol.changes import ChangeSet, FileChange
-from agent.protocol.review import Finding, Review, ReviewVerdict
+from agent.protocol.review import DraftReport, Finding, Review, ReviewVerdict
 from app.ui.review.dialog import review_changes
+from app.ui.review.draft_dialog import DraftDialog, draft_diffs
 from app.ui.review.file_diff import Annotation, FileDiff
 from app.ui.review.layout import Layout
 from tests.app.ui.review.stage import showing
@@ -168,3 +169,26 @@ def test_leaving_out_every_hunk_gives_the_old_bytes(before, after):
     for hunk in range(len(file.hunks)):
         file.toggle_hunk(hunk)
     assert file.accepted().after == before
+
+
+async def test_the_agents_words_stay_in_sight_and_a_hunk_names_its_function_and_shows_more():
+    before = b"def long():\n" + b"".join(b"    step(%d)\n" % n for n in range(60))
+    change = FileChange("/p/a.py", before, before.replace(b"(30)", b"(31)"))
+    review = Review(
+        "/p", ChangeSet("Title", (change,)), draft=DraftReport("id", "\n\n".join(f"Why {n}." for n in range(6)))
+    )
+    async with showing(lambda views: DraftDialog(review, draft_diffs(review), None).ask(views.app)) as scene:
+        assert [words in scene.text for words in ("in long", "step(26)", "Why 5")] == [True, False, False]
+        await scene.press("+", "+", "end")
+        await scene.shows("step(59)")
+        assert "agent: Why 0." in scene.text
+        await scene.press("a")
+        await scene.shows("Why 5")
+
+
+@given(st.sets(st.integers(0, 59), max_size=6), st.integers(0, 59), st.sampled_from([3, 10, 1000]))
+def test_no_line_shows_twice_however_much_context_there_is(changed, noted, context):
+    before, after = ("".join(f"{n}{'x' * (n in rows)}\n" for n in range(60)).encode() for rows in ((), changed))
+    file = FileDiff(FileChange("/p/a", before, after), "/p", [Annotation(noted + 1, "note", "here")])
+    shown = [row.new for row in Layout([file], 80, False, context).rows if row.kind == "line" and row.new is not None]
+    assert shown == sorted({*shown, noted, *(n for n in range(60) if any(abs(n - one) <= context for one in changed))})

@@ -143,7 +143,7 @@ def test_a_start_up_file_that_runs_wterm_does_not_recurse(launch, home, line):
 
 @pytest.mark.parametrize("broken", ["body", "render", "on_key"])
 def test_an_error_in_a_dialog_or_the_panel_never_ends_the_shell(launch, broken):
-    outer = launch(argv=with_changed_window(BROKEN.format(broken)), errors=True).ready()
+    outer = launch(argv=with_changed_window(BROKEN.format(broken)), errors=True, columns=100).ready()
     outer.send("kept=yes\r", LEADER, "?")
     if broken == "on_key":
         outer.until("Help")

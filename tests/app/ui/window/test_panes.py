@@ -119,7 +119,7 @@ def test_a_long_command_that_ends_out_of_sight_is_announced(launch, folder):
     outer = launch(config="[terminal]\nnotify_seconds = 0.01\n").ready()
     outer.send("mkfifo gate; sleep 0.02; cat gate; false\r", LEADER, "c", "\x1b[O", "sleep 0.1; : > gate\r")
     outer.until(lambda: any("failed with status 1" in text for text in outer.notifications))
-    outer.until(lambda: outer.bells and "●" in outer.lines[0])
+    outer.until(lambda: outer.bells and "•" in outer.lines[0])
 
 
 def test_mouse_capture_can_be_switched_off(outer):
@@ -137,7 +137,8 @@ def test_the_two_keys_can_be_changed(launch, record):
     outer.until("split right")
 
 
-def test_the_panel_takes_keys_typed_ahead_gives_them_back_and_resizes(outer):
+def test_the_panel_takes_keys_typed_ahead_gives_them_back_and_resizes(launch):
+    outer = launch(columns=100).ready()
     outer.send(AGENT, "to the agent", AGENT, "to the shell")
     outer.until(lambda: "❯ to the agent" in outer.text and f"{PROMPT} to the shell" in outer.text)
     before = divider(outer)
@@ -147,6 +148,18 @@ def test_the_panel_takes_keys_typed_ahead_gives_them_back_and_resizes(outer):
     outer.until(lambda: "to the agent!" in outer.text and PROMPT not in outer.text)
     outer.send(LEADER, "g")
     outer.until(lambda: PROMPT in outer.text and "to the agent" not in outer.text)
+
+
+def test_a_narrow_window_shows_the_panel_or_the_shell_and_never_resizes_that(outer, folder):
+    outer.run("trap 'touch resized' WINCH")
+    outer.send(AGENT, "to the agent")
+    outer.until(lambda: "❯ to the agent" in outer.text and PROMPT not in outer.text)
+    assert outer.text.count("no model") == 1
+    outer.send(AGENT, "echo $COLUMNS-wide\r")
+    outer.until(lambda: "80-wide" in outer.text and "❯" not in outer.text)
+    assert not (folder / "resized").exists()
+    outer.resize(120, 24)
+    outer.until(lambda: "❯ to the agent" in outer.text and PROMPT in outer.text)
 
 
 def test_the_bars_suit_a_light_outer_terminal(launch):
