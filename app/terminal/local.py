@@ -13,7 +13,9 @@ from pathlib import Path
 
 from agent.protocol.terminals import Keys, Launch, PaneView, Shell, Snapshot
 from app.terminal.ghostty.screen import Point
+from app.terminal.pty import own_child
 from app.terminal.reaper import Reaper, session_members
+from app.terminal.spawn import spawn_without_fork
 from app.terminal.transcript import TranscribedProgram
 from common.errors import WtermError
 
@@ -22,6 +24,7 @@ from common.errors import WtermError
 # It first waits for an Enter, whose echo it takes back: until the reaper knows of it, a kill -9 would leave it running.
 _AS_A_JOB = ("/bin/sh", "-c", r'read _ || exit; printf "\033[H"; set -m; "$@"; exit $?', "wterm")
 
+_SIZE = 120, 40
 _POLL_SECONDS = 0.1  # turning echo off makes no output, so it has to be looked for
 _PROMPT_SECONDS = 0.25  # a prompt is followed by silence, where a progress display is not
 _NAMES_A_PASSWORD = re.compile(r"(?i)\b(pass(word|phrase|code)|pin|verification code)\b.*:$")
@@ -38,6 +41,7 @@ class LocalTerminals:
     def __init__(self, cwd: Path | str, env: Mapping[str, str] | None = None) -> None:
         self._shell = Shell(str(cwd), dict(os.environ if env is None else env))
         self._commands: dict[str, _Command] = {}
+        self._over: dict[str, Snapshot] = {}
         self._numbers: Iterator[int] = itertools.count(1)
         self._reaper = Reaper()
 
@@ -53,14 +57,48 @@ class LocalTerminals:
     async def start(self, launch: Launch) -> str:
         env = {name: value for name, value in launch.env.items() if name not in ("COLUMNS", "LINES")}
         env["TERM"] = "xterm-256color"
-        command = _Command(TranscribedProgram.start([*_AS_A_JOB, *launch.argv], launch.cwd, env))
-        self._reaper.watch(command.program.pid)
+        self._let_screens_go()
+        pid, fd = await self._spawn([*_AS_A_JOB, *launch.argv], launch.cwd, env)
+        command = _Command(TranscribedProgram(own_child(pid, fd), *_SIZE))
         command.program.write(b"\n")
         command.program.listen(lambda: self._changed(command))
         self._commands[handle := f"command-{next(self._numbers)}"] = command
         return handle
 
+    async def _spawn(self, argv: list[str], cwd: str, env: dict[str, str]) -> tuple[int, int]:
+        """In a thread, or keys would wait for it."""
+
+        def start() -> tuple[int, int]:
+            pid, fd = spawn_without_fork(argv, cwd, env, _SIZE)
+            self._reaper.watch(pid)
+            return pid, fd
+
+        def abandon(done: asyncio.Future[tuple[int, int]]) -> None:
+            if not done.cancelled() and not done.exception():
+                self._reaper.end((child := own_child(*done.result())).pid)
+                os.close(child.fd)
+
+        starting = asyncio.get_running_loop().run_in_executor(None, start)
+        try:
+            return await asyncio.shield(starting)
+        except asyncio.CancelledError:
+            starting.add_done_callback(abandon)
+            raise
+
+    def _let_screens_go(self) -> None:
+        """Of a command that is over only the text is kept, since a screen takes a kilobyte for each row."""
+        for handle, command in list(self._commands.items()):
+            if (
+                command.program.fd < 0
+                and command.program.exit_status is not None
+                and not self.user_has_keyboard(handle)
+            ):
+                self._over[handle] = self._snapshot(handle, command)
+                self._commands.pop(handle).program.free_screen()
+
     async def read(self, handle: str, wait_seconds: float = 0, after_revision: int | None = None) -> Snapshot:
+        if handle in self._over:
+            return self._over[handle]
         command = self._command(handle)
         program, deadline = command.program, time.monotonic() + wait_seconds
         while program.exit_status is None and (left := deadline - time.monotonic()) > 0:
@@ -71,6 +109,10 @@ class LocalTerminals:
                 async with asyncio.timeout(min(left, _POLL_SECONDS)):
                     await (program.wait() if after_revision is None else command.changed.wait())
         self._close_if_over(program)
+        return self._over.get(handle) or self._snapshot(handle, command)
+
+    def _snapshot(self, handle: str, command: _Command) -> Snapshot:
+        program = command.program
         return Snapshot(
             program.transcript(),
             program.revision,
@@ -88,13 +130,15 @@ class LocalTerminals:
         program.send(keys)
 
     async def kill(self, handle: str) -> None:
-        program = self.program(handle)
-        self._reaper.end(program.pid)
-        await program.aclose()
+        if handle not in self._over:
+            program = self.program(handle)
+            self._reaper.end(program.pid)
+            await program.aclose()
 
     async def release(self, handle: str) -> None:
         await self.kill(handle)
         self._commands.pop(handle, None)
+        self._over.pop(handle, None)
 
     async def hand_over(self, handle: str, reason: str) -> None:
         raise WtermError("There is no user here to take the keyboard.")
@@ -109,9 +153,12 @@ class LocalTerminals:
         self._reaper.close()
         programs = [command.program for command in self._commands.values()]
         self._commands.clear()
+        self._over.clear()
         await asyncio.gather(*(program.aclose() for program in programs))
 
     def _command(self, handle: str) -> _Command:
+        if handle in self._over:
+            raise WtermError("The command has ended.")
         if handle not in self._commands:
             raise WtermError(f"There is no command with the handle {handle!r}.")
         return self._commands[handle]
@@ -123,7 +170,7 @@ class LocalTerminals:
 
     def _close_if_over(self, program: TranscribedProgram) -> None:
         if program.exit_status is not None and program.fd >= 0 and not session_members(program.pid):
-            self._reaper.end(program.pid)
+            self._reaper.forget(program.pid)
             program.pty.close()
 
 

@@ -27,7 +27,10 @@ class PtyChild(NamedTuple):
 
 def start_child(argv: Sequence[str], cwd: str, env: Mapping[str, str], size: tuple[int, int]) -> PtyChild:
     """One of this process's own. Raises WtermError if it cannot start."""
-    pid, fd = spawn(argv, cwd, env, size)
+    return own_child(*spawn(argv, cwd, env, size))
+
+
+def own_child(pid: int, fd: int) -> PtyChild:
     child = PtyChild(pid, fd, asyncio.get_running_loop().create_future())
     watch(child, lambda: exit_status(os.waitpid(pid, 0)[1]))
     return child

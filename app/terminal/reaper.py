@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import threading
 import time
 from contextlib import suppress
 
@@ -50,6 +51,11 @@ class Reaper:
             started, watchdog = self._watched.pop(session)
             _end_session(session, started)
             watchdog.cancel()
+
+    def forget(self, session: int) -> None:
+        """One that has no members left. Keys must not wait for its watchdog to die."""
+        if watched := self._watched.pop(session, None):
+            threading.Thread(target=watched[1].cancel).start()
 
     def close(self) -> None:
         for session in list(self._watched):

@@ -28,6 +28,12 @@ class TranscribedProgram(Program):
             return self._head + with_tabs(self._open_line + self.screen.text(start))
         return f"{(self._head + self._open_line).rstrip()}\n{GAP}\n{with_tabs(self.text())}"
 
+    def free_screen(self) -> None:
+        """Once it is over, and nothing shows it. The collector knows nothing of that memory, so it would be late."""
+        self.screen.stop_listening()
+        self._listeners.clear()
+        del self._unsaved, self.frames, self.screen
+
     def _feed(self, piece: bytes) -> None:
         super()._feed(piece)
         if len(self._head) + len(self._open_line) < MAX_HEAD_CHARACTERS:

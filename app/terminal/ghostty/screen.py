@@ -102,6 +102,10 @@ class Screen:
         self.tabs.feed(data)
         lib.ghostty_terminal_vt_write(self.core, data, len(data))
 
+    def stop_listening(self) -> None:
+        """It must not be fed again. Nothing of its own then keeps it alive."""
+        self._callbacks.clear()
+
     def resize(self, columns: int, rows: int) -> None:
         # A row takes about nine bytes a column, and rows are dropped a page at a time.
         self._widest = max(self._widest, columns)

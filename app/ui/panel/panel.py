@@ -42,7 +42,7 @@ class AgentPanel(Widget):
 
     def on_mount(self) -> None:
         controller = self.controller
-        controller.on_change, controller.on_urgent_change = self._repaints.soon, self._repaints.now
+        controller.on_change, controller.on_urgent_change = self._changed, self._repaints.now
         controller.on_send, controller.on_turn_end = self.view.follow, self._turn_ended
         controller.requests.user_is_present, controller.requests.on_request = self._user_is_here, self._call_user
         self.app.screen_change_signal.subscribe(self, lambda _: self._focus_moved())
@@ -87,6 +87,10 @@ class AgentPanel(Widget):
         self._report(AgentAlert(self, f"The agent needs you: {request}", in_view=self.has_focus_within))
 
     # Drawing.
+
+    def _changed(self) -> None:
+        if self.display:  # another tab's is painted when it is shown
+            self._repaints.soon()
 
     def _paint(self) -> float | None:
         """Returns the seconds until the spinner moves, if it turns."""
