@@ -34,7 +34,7 @@ SCRIPT = (
     Reply("`total` returns the tax alone, and not the basket with it.", calls=[FIX]),
     Reply(calls=[("run_command", {"command": "sh check", "rationale": "See that it passes"})]),
     Reply(calls=[("ask_user", {"question": "Should it round to cents?", "choices": ["Yes", "No"]})]),
-    Reply(calls=[("start_agent", {"name": "reader", "task": "Read the README"})]),
+    Reply(calls=[("start_agent", {"name": "reader", "prompt": "Read the README"})]),
     "It has only a title.",
     "The fix is in prices.py:3. To try it:\n\n```sh\nsh check\n```",
     Reply(calls=[PLAN]),
