@@ -55,7 +55,8 @@ def test_the_story(shop, provider):
         assert "sum(prices) * (1 + rate)" in outer.text
         assert (shop / "app/prices.py").read_text() == PRICES
         outer.send("y")
-        outer.until("ALL 1 CHECKS PASSED")
+        outer.until("Accepted 1 file")
+        assert "ALL 1 CHECKS PASSED" in outer.text
 
         seen_in_terminal, found = server.requests[1].results
         assert "the tax is wrong" in seen_in_terminal

@@ -44,8 +44,10 @@ SCRIPT = (
     Reply(calls=[("run_command", {"command": "sed -i s/total/price_of/ prices.py"})]),
     "I renamed `total` to `price_of`.",
 )
-# The count of tokens grows with the system prompt.
-_UNSTEADY = re.compile(r"\d\.\ds\b| [\d.k]+ (tok|in) [^─│]*| \d+% (ctx|of context)[^─│]*")
+# Times, ids, and the count of tokens, which grows with the system prompt.
+_UNSTEADY = re.compile(
+    r"\d\.\ds\b|(just now|\d+\s?m\w* ago)[^│]*| [\d.k]+ (tok|in) [^─│]*| \d+% (ctx|of context)[^─│]*"
+)
 
 
 class Screens:
@@ -102,6 +104,8 @@ def test_every_screen(home, columns, rows):
         screens.see("empty-panel", AGENT, "shift+tab mode")
         screens.glance("panel-help", "?", "The agent panel")
         screens.glance("modes", "/mode\r", "What runs without")
+        screens.glance("efforts", "/effort\r", "The quickest")
+        screens.glance("models", "/model\r", "API key")
         outer.send("/mode ask\r")
         outer.until("─ ask")
         screens.see("edit-review", "why does the check fail?\r", "y accept")
@@ -109,7 +113,7 @@ def test_every_screen(home, columns, rows):
         screens.see("question", "y", "round to cents")
         screens.see("answer", "\r", "to shell")
         screens.glance("child", "/children reader\r", "Child agent reader")
-        screens.glance("conversations", "/resume\r", "just now")
+        screens.glance("conversations", "/resume\r", "Conversations in")
         screens.see("plan", "/plan add discounts\r", "approve and go")
         screens.glance("documents", LEADER + "w", "Documents")
         screens.glance("working-tree", LEADER + "e", "m commit")

@@ -47,11 +47,9 @@ def main(picture):
             outer.send(AGENT, "ls\r", "pytest -q\r")
             outer.until("1 failed")
             outer.send(AGENT, "why did that fail? fix it\r")
-            for hint in ("y accept", "y allow"):
-                outer.until(hint)
-                outer.send("y")
-            outer.until("Both")
-            outer.until_gone("working")
+            outer.until("y accept")
+            outer.send("y")
+            outer.until("Accepted")
             outer.screenshot(picture)
 
 

@@ -12,7 +12,7 @@ from rich.style import Style
 from textual import events
 from textual.app import App, ComposeResult
 from textual.await_complete import AwaitComplete
-from textual.binding import Binding, BindingType
+from textual.binding import BindingType
 from textual.containers import Vertical
 from textual.content import Content
 from textual.geometry import Region
@@ -60,7 +60,8 @@ class Dialog(MouseFilterScreen[Answer | None]):
     """
 
     AUTO_FOCUS = ""
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "decline"), Binding("shift+tab", "mode", priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,ctrl+c", "decline")]
+    MODE_KEY = "shift+tab"
     DEFAULT_CSS = """
     Dialog { align: center middle; overflow: hidden; }
     Dialog > #frame {
@@ -108,7 +109,7 @@ class Dialog(MouseFilterScreen[Answer | None]):
         self._hints = tuple(hints)
         if self.listening:
             adds_later = self.later_key and all(what != "later" for _, what in hints)
-            more = [("shift+tab", "mode")] * self._takes_mode + [(self.later_key, "later")] * bool(adds_later)
+            more = [(self.MODE_KEY, "mode")] * self._takes_mode + [(self.later_key, "later")] * bool(adds_later)
             self._hint_row.show([*hints, *more])
 
     @property

@@ -53,6 +53,7 @@ class ApprovalDialog(Dialog[Verdict]):
         # The keys that follow these at once are then the text's.
         Binding("c,C", "comment", priority=True),
         Binding("e,E", "edit", priority=True),
+        Binding(Dialog.MODE_KEY, "mode", priority=True),
     ]
     DEFAULT_CSS = """
     ApprovalDialog > #frame { border: round $warning; }

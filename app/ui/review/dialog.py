@@ -48,7 +48,9 @@ def file_diffs(review: Review) -> list[FileDiff]:
 
 
 class ReviewDialog(DiffScreen[ReviewVerdict]):
+    MODE_KEY = "m"  # shift+tab goes back a hunk
     BINDINGS: ClassVar[list[BindingType]] = in_order(
+        (MODE_KEY, "mode"),
         ("y,Y", "accept"),
         ("n,N", "reject"),
         ("space", "toggle_hunk"),

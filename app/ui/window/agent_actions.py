@@ -1,6 +1,7 @@
 """Actions on the conversation of the tab in front, and starting a task in another."""
 
 import asyncio
+from collections.abc import Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -36,12 +37,21 @@ class AgentActions:
 
     @property
     def running(self) -> list[str]:
-        return [work for tab in self._conversations.by_tab for work in self.running_in(tab)]
+        return self._by_tab(self.running_in)
 
     @property
     def waiting(self) -> list[str]:
+        by_tab = self._conversations.by_tab
+        return self._by_tab(lambda tab: ["a request that needs you"] * bool(by_tab[tab].controller.requests.waiting))
+
+    def _by_tab(self, work_in: Callable[[Tab], list[str]]) -> list[str]:
+        """Each names its tab, if several have a conversation."""
+        by_tab = self._conversations.by_tab
         return [
-            "a request that needs you" for one in self._conversations.by_tab.values() if one.controller.requests.waiting
+            work + f" (tab {number})" * (len(by_tab) > 1)
+            for number, tab in enumerate(self._workspace.tabs, 1)
+            if tab in by_tab
+            for work in work_in(tab)
         ]
 
     async def open(self, *, focus: bool = True) -> "ConversationController":

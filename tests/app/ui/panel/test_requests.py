@@ -192,6 +192,19 @@ async def test_requests_that_wait_together_are_counted_and_a_new_mode_has_them_d
     assert [(await one).answer for one in verdicts] == ["yes", "again", "again", "no"]
 
 
+async def test_a_review_keeps_shift_tab_for_its_hunks_and_changes_the_mode_with_m(app):
+    await app.session.configure(mode="ask")
+    changes = ChangeSet("Edit", (FileChange("/p/a.txt", b"a\n", b"b\n"),))
+    verdict = asyncio.create_task(app.link.client.review(Review("/p", changes, follows_mode=True)))
+    await app.shows("m mode")
+    app.press("shift+tab", "s")
+    await app.shows("s unified")
+    app.press("m")
+    await app.shows("What runs without asking?", "edits")
+    app.press(*"edits", "enter")
+    assert (await verdict).action == "again"
+
+
 async def test_the_review_of_a_draft_that_has_waited_is_made_anew(app, monkeypatch):
     monkeypatch.setattr("app.ui.conversation.client.FRESH_SECONDS", -1)
     review = Review("/p", ChangeSet("", (FileChange("/p/a", None, b"x"),)), draft=DraftReport("id"))
