@@ -5,6 +5,7 @@ import sys
 import pytest
 
 from tests.support.basics import git, needs, write_files
+from tests.support.drafts import needs_drafts
 from tests.support.model_server import ModelServer, Reply
 from tests.support.outer import AGENT, ESCAPE, Outer
 from tests.support.processes import descendants_with
@@ -30,6 +31,7 @@ def shop(project):
     return project
 
 
+@needs_drafts
 @needs("vim")
 @pytest.mark.parametrize("provider", ["openai", "anthropic"])
 def test_the_story(shop, provider):

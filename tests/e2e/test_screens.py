@@ -44,9 +44,9 @@ SCRIPT = (
     Reply(calls=[("run_command", {"command": "sed -i s/total/price_of/ prices.py"})]),
     "I renamed `total` to `price_of`.",
 )
-# Times, ids, and the count of tokens, which grows with the system prompt.
+# Times, ids, ports, and the count of tokens, which grows with the system prompt.
 _UNSTEADY = re.compile(
-    r"\d\.\ds\b|(just now|\d+\s?m\w* ago)[^│]*| [\d.k]+ (tok|in) [^─│]*| \d+% (ctx|of context)[^─│]*"
+    r"\d\.\ds\b|(just now|\d+m ago)[^│]*|(?<=0\.1:)\d+| [\d.k]+ (tok|in) [^─│]*| \d+% (ctx|of context)[^─│]*"
 )
 
 

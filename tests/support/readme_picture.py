@@ -50,6 +50,7 @@ def main(picture):
             outer.until("y accept")
             outer.send("y")
             outer.until("Accepted")
+            outer.until_gone("needs you")
             outer.screenshot(picture)
 
 
