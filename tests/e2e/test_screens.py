@@ -125,4 +125,7 @@ def test_every_screen(home, columns, rows):
         screens.glance("agents", LEADER + "l", "go there")
         screens.see("draft-review", LEADER + "j", "n discard")
         screens.glance("sessions", LEADER + "A", "New session")
-        screens.see("quit", AGENT + LEADER + "q", "Quit wterm?")
+        outer.until("n discard")
+        outer.send(AGENT)
+        outer.until_gone("n discard")
+        screens.see("quit", LEADER + "q", "Quit wterm?")

@@ -77,7 +77,8 @@ def _sockets() -> set[Path]:
         table = Path("/proc/net/unix").read_text(errors="surrogateescape")
     except OSError:
         return set()
-    paths = {Path(os.path.realpath(name)) for name in re.findall(r"(?m)^(?:\S+ +){7}(/.*)$", table)}
+    # A name in /proc, as a keeper's is, led through a descriptor that its binder has closed or used again.
+    paths = {Path(os.path.realpath(name)) for name in re.findall(r"(?m)^(?:\S+ +){7}(/(?!proc/).*)$", table)}
     return {path for path in paths if os.path.exists(path) and path.is_socket() and not _is_shut_off(path)}  # noqa: PTH110
 
 

@@ -1,4 +1,5 @@
 import json
+import os
 import socket
 import subprocess
 import sys
@@ -96,6 +97,21 @@ async def test_the_temporary_folder_is_private_and_lasts_for_the_conversation(be
     place = (await run(bench, 'echo kept > "$TMPDIR/wterm-note"; echo "$TMPDIR"')).text.split()[0]
     assert "kept" in (await run(bench, f"cat {place}/wterm-note")).text
     assert not Path("/tmp/wterm-note").exists()
+
+
+@needs_sandbox
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /proc")
+async def test_another_sandbox_that_is_starting_does_not_keep_a_command_from_running(bench, outside, monkeypatch):
+    def closed_meanwhile(path, read=os.readlink, **options):
+        if str(path).endswith(f"/fd/{folder}"):
+            raise FileNotFoundError(path)
+        return read(path, **options)
+
+    with socket.socket(socket.AF_UNIX) as server:
+        server.bind(f"/proc/self/fd/{(folder := os.open(outside, os.O_RDONLY))}/keeper")
+        monkeypatch.setattr(os, "readlink", closed_meanwhile)
+        assert (await run(bench, "echo ran | tee made")).text == "ran\n[exit status 0]"
+    os.close(folder)
 
 
 @needs_sandbox
