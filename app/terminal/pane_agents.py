@@ -80,7 +80,7 @@ class AgentWatch:
             "done": self._is_done,
         }
         state: AgentState = next((state for state, holds in states.items() if holds), "idle")
-        return PaneAgent(name, self._call or re.sub(r"^\W+", "", title), state)
+        return PaneAgent(name, self._call or re.sub(rf"^\W+({name}$)?", "", title), state)
 
     def _find_name(self) -> str:
         shell = self._shell
