@@ -63,7 +63,14 @@ def masked(window: SavedWindow, mask_for: Callable[[str], Mask]) -> SavedWindow:
             return replace(one, first=node(one.first), second=node(one.second))
         return replace(one, blocks=tuple(map(block, one.blocks)))
 
-    return replace(window, tabs=[replace(tab, root=node(tab.root)) for tab in window.tabs])
+    def tab(one: SavedTab) -> SavedTab:
+        first = one.root
+        while isinstance(first, SavedSplit):
+            first = first.first
+        name = one.name and mask_in(first.cwd)(one.name, "")  # a task's tab is named after its prompt
+        return replace(one, root=node(one.root), name=name)
+
+    return replace(window, tabs=list(map(tab, window.tabs)))
 
 
 def restore(workspace: Workspace, window: SavedWindow) -> None:

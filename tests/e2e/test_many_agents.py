@@ -58,6 +58,18 @@ def test_each_tab_has_its_own_conversation_which_stays_with_its_pane_and_directo
     assert (ran.split()[:2], "MINE=moved" in pane, "other-split" in pane) == ([f"{root}/d", "first-pane"], True, False)
 
 
+def test_no_part_of_a_secret_in_a_task_is_saved_as_the_name_of_its_tab(root, home):
+    secret = "q7Lm2Xv9Rt4Zp8Wc3Nb6Hd1"
+    with ModelServer(otherwise=lambda request: Reply("Done.")) as server, window(root, server) as outer:
+        outer.ready().run(f" export SHOP_TOKEN={secret}")
+        outer.send(LEADER, "k")
+        outer.until("Start a task")
+        outer.send(f"sign in to the shop with {secret} and order\r")
+        saved = home / ".local/state/wterm/windows"
+        outer.until(lambda: any("sign in" in one.read_text() for one in saved.glob("*.json")))
+        assert not any(secret[:8] in one.read_text() for one in saved.glob("*.json"))
+
+
 @needs_drafts
 def test_tasks_work_in_the_background_and_the_overview_leads_to_each(root):
     script = by_task(

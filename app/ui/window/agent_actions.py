@@ -1,6 +1,7 @@
 """Actions on the conversation of the tab in front, and starting a task in another."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -20,7 +21,7 @@ from common.errors import WtermError
 if TYPE_CHECKING:
     from app.ui.conversation.controller import ConversationController
 
-_TAB_NAME = 40
+_TAB_NAME = r"(.{40}\S*).*"  # to the end of a word, since half a secret would be saved unmasked
 
 
 class AgentActions:
@@ -145,7 +146,9 @@ class AgentActions:
                 except WtermError as error:
                     raise WtermError(f"A task needs a copy of the project to work in. {error}") from None
             place = str(copy.folder / inner) if copy else shell.cwd
-            tab = workspace.add_tab(workspace.new_shell(place), single_line(prompt)[:_TAB_NAME], behind=True)
+            tab = workspace.add_tab(
+                workspace.new_shell(place), re.sub(_TAB_NAME, r"\1", single_line(prompt)), behind=True
+            )
             like = origin.session.save("")
             like = replace(like, conversation="", mode=mode, planning=False, working=False, hosted_draft="")
             controller, _, pane = await self._conversations.load(tab, like)
