@@ -6,6 +6,7 @@ from contextlib import aclosing, asynccontextmanager, nullcontext
 from unittest.mock import AsyncMock, Mock
 
 from msgspec.structs import replace
+from textual._context import visible_screen_stack
 from textual.app import App
 from textual.events import Key, Paste
 from textual.keys import _character_to_key
@@ -148,6 +149,8 @@ class Window(App):
 
     @property
     def text(self):
+        # Without this, what lies behind a dialog is drawn blank, and stays so in Textual's cache.
+        visible_screen_stack.set(self._background_screens)
         return "\n".join(strip.text for strip in self.screen._compositor.render_strips())
 
     async def shows(self, *texts):
