@@ -19,6 +19,7 @@ Exceptions = Literal["none", "uncaught", "all"]
 START_SECONDS = 60
 
 _BLOCKED_AFTER_SECONDS = 1.5
+_PAUSE_SECONDS, _PAUSE_REPEATS = 1.0, 3
 _CLIENT = {"clientID": "wterm", "pathFormat": "path", "linesStartAt1": True, "columnsStartAt1": True}
 # The names under which debugpy, lldb, gdb and others offer to stop on exceptions.
 _FILTERS: dict[Exceptions, tuple[str, ...]] = {
@@ -126,6 +127,13 @@ class DebugSession(DapConnection):
             # It stops a thread at its next line, which a deadlocked one never reaches. Its stack can still be read.
             await self.wait(_BLOCKED_AFTER_SECONDS)
             self.stopped = self.stopped or {"reason": "blocked in a call", "threadId": thread}
+        elif self.name == "lldb":
+            # It resumes a program after saying so, as at the end of an attach, and drops a pause that comes between.
+            for _ in range(_PAUSE_REPEATS):
+                await self.wait(_PAUSE_SECONDS)
+                if self.stopped or self.over:
+                    break
+                await self.request("pause", {"threadId": thread})
 
     async def wait(self, seconds: float) -> None:
         """Until it stops or ends, or the time is up."""
