@@ -154,7 +154,7 @@ def test_a_narrow_window_shows_the_panel_or_the_shell_and_never_resizes_that(out
     outer.run("trap 'touch resized' WINCH")
     outer.send(AGENT, "to the agent")
     outer.until(lambda: "❯ to the agent" in outer.text and PROMPT not in outer.text)
-    assert outer.text.count("no model") == 1
+    outer.until(lambda: outer.text.count("no model") == 1)
     outer.send(AGENT, "echo $COLUMNS-wide\r")
     outer.until(lambda: "80-wide" in outer.text and "❯" not in outer.text)
     assert not (folder / "resized").exists()
