@@ -79,10 +79,8 @@ class TerminalView(Widget, can_focus=True, inherit_bindings=False):
         self._surface.update_bars_soon()  # last, since an echo waits for the rest
 
     def _paint(self) -> None:
-        if not self._surface.outer.attached:
-            self._rows = []
-            return
-        if not self.display or not (region := self.region):
+        if not (self._surface.outer.attached and self.display and (region := self.region)):
+            self._rows = []  # read again when it comes into view
             return
         before, self._rows = self._rows, self._marked_rows()
         changed = changed_rows(before, self._rows)
